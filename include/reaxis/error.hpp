@@ -1,0 +1,31 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "reaxis/export.h"
+
+namespace reaxis {
+
+enum class ErrorCode {
+  invalid_argument,  // a shape, axis, stride or option is wrong
+  invalid_type,      // element types do not match, or the operation is not defined for them
+  unsupported,       // valid, but beyond this build or this device
+  out_of_memory,
+  device,  // a CUDA or MPI call failed
+  io,
+  cancelled,
+};
+
+/// The one exception that reaxis throws. Arguments are checked before the first byte moves.
+class REAXIS_API Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+}  // namespace reaxis

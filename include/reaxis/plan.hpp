@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "reaxis/arithmetic.hpp"
+#include "reaxis/move.hpp"
+
+namespace reaxis {
+
+enum class Strategy : std::uint8_t {
+  copy,    // one contiguous run is left
+  direct,  // set-up would cost more than the data
+  rows,    // the last axis stays
+  tiles,   // the last axis moves
+  narrow,  // a fast axis is a few elements wide
+  packed,  // many short axes
+};
+
+[[nodiscard]] REAXIS_API const char* to_string(Strategy strategy);
+
+struct PlanOptions {
+  /// At most this many CPU threads; 0 means `num_threads()`.
+  int threads = 0;
+  /// For tests and tuning: use this strategy where it can do the job. See `PlanInfo::strategy`.
+  std::optional<Strategy> strategy{};
+  /// Whether CPU stores bypass the cache. By default they do when the operands outgrow it.
+  std::optional<bool> streaming{};
+
+  friend bool operator==(const PlanOptions&, const PlanOptions&) = default;
+};
+
+struct RunOptions {
+  Arithmetic arithmetic{};
+  /// A `cudaStream_t`; null is the default stream.
+  void* stream = nullptr;
+  /// At least `Plan::workspace_bytes()`. If empty, the calling thread's own scratch is used.
+  std::span<std::byte> workspace{};
+};
+
+/// Options of the calls that plan and run in one step.
+struct Options {
+  int threads = 0;
+  Arithmetic arithmetic{};
+  void* stream = nullptr;
+};
+
+/// What a plan decided. Where there are several moves, the tiling is that of `move`, the largest.
+struct PlanInfo {
+  Strategy strategy = Strategy::direct;
+  /// The instruction set or the GPU kernel, and how it is used.
+  std::string kernel;
+  Move move;
+  /// The extent of a tile along each axis of `move`.
+  std::vector<Index> tile;
+  /// The axes of `move` in the order that tiles are numbered, slowest first.
+  std::vector<int> tile_order;
+  Index tile_count = 0;
+  /// CPU threads or GPU blocks. Worker `w` starts with the `w`-th equal share of the tiles.
+  Index workers = 1;
+  bool streaming = false;
+  Index workspace_bytes = 0;
+};
+
+/// A prepared job: immutable, cheap to copy, free of data pointers, and safe to run from many
+/// threads at once.
+class REAXIS_API Plan {
+ public:
+  explicit Plan(const Problem& problem, const PlanOptions& options = {});
+
+  /// Offsets count from `src` and `dst`. If the two overlap, the result is as if the source had
+  /// been copied first; only then does a repeated run allocate.
+  void run(const void* src, void* dst, const RunOptions& options = {}) const;
+  void operator()(const void* src, void* dst, const RunOptions& options = {}) const {
+    run(src, dst, options);
+  }
+
+  /// The simplified problem.
+  [[nodiscard]] const Problem& problem() const;
+  [[nodiscard]] PlanInfo info() const;
+  [[nodiscard]] Index workspace_bytes() const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// Several lines: the reduced problem, the strategy, the tiles and the thread split.
+[[nodiscard]] REAXIS_API std::string to_string(const Plan& plan);
+REAXIS_API std::ostream& operator<<(std::ostream& stream, const Plan& plan);
+
+/// Plans and runs. Each thread remembers its last few plans.
+REAXIS_API void execute(const Problem& problem, const void* src, void* dst,
+                        const Options& options = {});
+
+}  // namespace reaxis

@@ -1,0 +1,61 @@
+// What every part of the Python binding needs.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "reaxis/dims.hpp"
+
+namespace reaxis::python {
+
+namespace nb = nanobind;
+
+void bind_types(nb::module_& module);
+void bind_arithmetic(nb::module_& module);
+void bind_plans(nb::module_& module);
+void bind_numpy(nb::module_& module);
+void bind_dlpack(nb::module_& module);
+void bind_cuda(nb::module_& module);
+void bind_layouts(nb::module_& module);
+void bind_tiling(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_inplace(nb::module_& module);
+
+/// Reads a tuple or list of plain `int`s. False, with no Python error set, for anything else; the
+/// package's `as_dims` accepts more, and says what is wrong.
+inline bool read_dims(PyObject* object, Dims& dims) noexcept {
+  if (!PyTuple_Check(object) && !PyList_Check(object)) return false;
+  const Py_ssize_t size = PySequence_Fast_GET_SIZE(object);
+  if (size > kMaxRank) return false;
+  dims.resize(0);
+  for (Py_ssize_t i = 0; i < size; ++i) {
+    PyObject* item = PySequence_Fast_GET_ITEM(object, i);
+    if (!PyLong_CheckExact(item)) return false;
+    int overflow = 0;
+    dims.push_back(PyLong_AsLongLongAndOverflow(item, &overflow));
+    if (overflow != 0) return false;
+  }
+  return true;
+}
+
+}  // namespace reaxis::python
+
+/// `Dims` are tuples in Python.
+template <>
+struct nanobind::detail::type_caster<reaxis::Dims> {
+  NB_TYPE_CASTER(reaxis::Dims, const_name("tuple[int, ...]"))
+
+  bool from_python(handle source, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    return reaxis::python::read_dims(source.ptr(), value);
+  }
+
+  static handle from_cpp(const reaxis::Dims& dims, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
+    object result = steal(PyTuple_New(dims.size()));
+    for (int i = 0; result && i < dims.size(); ++i) {
+      PyObject* item = PyLong_FromLongLong(dims[i]);
+      if (item == nullptr) return {};
+      PyTuple_SET_ITEM(result.ptr(), i, item);
+    }
+    return result.release();
+  }
+};

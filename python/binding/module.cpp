@@ -1,0 +1,69 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "binding/binding.hpp"
+#include "reaxis/error.hpp"
+#include "reaxis/runtime.hpp"
+
+namespace reaxis::python {
+namespace {
+
+PyObject* exception_for(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid_argument:
+    case ErrorCode::unsupported:
+      return PyExc_ValueError;
+    case ErrorCode::invalid_type:
+      return PyExc_TypeError;
+    case ErrorCode::out_of_memory:
+      return PyExc_MemoryError;
+    case ErrorCode::io:
+      return PyExc_OSError;
+    case ErrorCode::cancelled:
+      return PyExc_KeyboardInterrupt;
+    case ErrorCode::device:
+      break;
+  }
+  return PyExc_RuntimeError;
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    // Messages may quote users' text, which need not be valid UTF-8.
+    PyErr_Format(exception_for(error.code()), "%s", error.what());
+  }
+}
+
+void bind_runtime(nb::module_& module) {
+  module.attr("MAX_RANK") = kMaxRank;
+  module.attr("MAX_THREADS") = kMaxThreads;
+  module.def("version", version);
+  module.def("num_threads", num_threads);
+  module.def("set_num_threads", set_num_threads, nb::arg("threads"));
+  module.def("instruction_sets", instruction_sets);
+  module.def("instruction_set", instruction_set);
+  module.def("set_instruction_set", set_instruction_set, nb::arg("name"));
+}
+
+}  // namespace
+}  // namespace reaxis::python
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace reaxis::python;
+  // Types that the package caches at module level outlive the interpreter's last collection.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  bind_runtime(module);
+  bind_types(module);
+  bind_arithmetic(module);
+  bind_plans(module);
+  bind_numpy(module);
+  bind_dlpack(module);
+  bind_cuda(module);
+  bind_layouts(module);
+  bind_tiling(module);
+  bind_files(module);
+  bind_inplace(module);
+}

@@ -1,0 +1,5 @@
+import sys
+
+from reaxis.cli import main
+
+sys.exit(main())

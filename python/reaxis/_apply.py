@@ -1,0 +1,108 @@
+"""Runs an operation on any kind of array: borrows the input, checks or makes the result."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from reaxis import _autograd, _core, _packed
+from reaxis._arguments import Dims, as_threads
+from reaxis._arithmetic import Arithmetic
+from reaxis._arrays import Element, Library, Operand, as_device, as_element, library_of
+from reaxis._arrays.devices import as_stream
+
+
+class Operation(Protocol):
+    """A rearrangement of elements. Its shapes count 4-bit elements where the data is packed."""
+
+    def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
+        """Check the source, and return the shape of a result of type ``dtype``."""
+
+    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
+        """Move the data."""
+
+    def adjoint(self, source: _core.View, dtype: _core.DType) -> "Operation":
+        """Return the operation that takes the result's gradient to the source's."""
+
+
+@dataclass(slots=True)
+class Request:
+    """The options that all array functions share, as the caller gave them."""
+
+    out: Any = None
+    threads: int | None = None
+    stream: Any = None
+    dtype: Any = None
+    device: Any = None
+    bits: int | None = None
+    arithmetic: Arithmetic | None = None
+    # The element type that x must have, where a plan has fixed it.
+    source_dtype: Element | None = None
+
+
+def apply(operation: Operation, x: Any, request: Request) -> Any:
+    """Return ``request.out``, or a new array of ``x``'s kind, that holds the result."""
+    library = library_of(x, "x")
+    out = request.out
+    out_library = library if out is None else library_of(out, "out")
+    if out is not None and (library.tracks_gradient(x) or out_library.tracks_gradient(out)):
+        raise ValueError("out cannot be used where x or out requires grad; leave it out, or detach")
+    if library.tracks_gradient(x):
+        return _autograd.apply_tracked(operation, x, request)
+
+    threads = as_threads(request.threads)
+    source_device = library.device_of(x)
+    device = _result_device(source_device, out_library, request)
+    stream = _stream_for(request, (library, source_device), (out_library, device))
+    source = library.read(x, "x", stream)
+    if request.source_dtype not in (None, source.element):
+        raise TypeError(
+            f"x has dtype {source.element}, but the plan was made for {request.source_dtype}"
+        )
+    element = source.element if request.dtype is None else as_element(request.dtype)
+
+    packed = _packed.is_packed(request.bits, source.element, element)
+    source_view = _packed.as_nibbles(source.view, "x") if packed else source.view
+    shape = operation.result_shape(source_view, source_view.dtype if packed else element.core)
+    arithmetic = None
+    if request.arithmetic is not None or element != source.element:
+        wanted = request.arithmetic or Arithmetic()
+        wanted.check(source.element, element, has_out=out is not None, packed=packed)
+    if packed:
+        shape = _packed.packed_shape(shape, element)
+
+    if out is None:
+        result = library.empty(shape, element, device, stream)
+    else:
+        result = out_library.write(out, "out", stream)
+        _check_out(result, shape, element)
+    result_view = _packed.as_nibbles(result.view, "out") if packed else result.view
+    if request.arithmetic is not None:
+        arithmetic = request.arithmetic.bind(result_view)
+    operation.run(source_view, result_view, _core.Options(threads, arithmetic, stream))
+    return library.finish(result, x, stream) if out is None else out
+
+
+def _result_device(source: _core.Device, out_library: Library, request: Request) -> _core.Device:
+    asked = None if request.device is None else as_device(request.device)
+    if request.out is None:
+        return source if asked is None else asked
+    actual = out_library.device_of(request.out)
+    if asked is not None and asked != actual:
+        raise ValueError(f"device is {asked}, but out is on {actual}")
+    return actual
+
+
+def _stream_for(request: Request, *sides: tuple[Library, _core.Device]) -> int:
+    if request.stream is not None:
+        return as_stream(request.stream)
+    for library, device in sides:
+        if not device.is_cpu:
+            return library.current_stream(device)
+    return 0
+
+
+def _check_out(out: Operand, shape: Dims, element: Element) -> None:
+    if out.element != element:
+        raise TypeError(f"out has dtype {out.element}, but the result has dtype {element}")
+    if out.view.shape != shape:
+        raise ValueError(f"out has shape {out.view.shape}, but the result has shape {shape}")
+    out.view.check_destination("out")

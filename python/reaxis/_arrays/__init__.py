@@ -1,0 +1,39 @@
+"""Borrows the memory of any supported array, and makes new arrays of the same kind."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from reaxis._arrays.base import Library, Operand
+from reaxis._arrays.devices import CPU, as_device
+from reaxis._arrays.dlpack_arrays import DLPackLibrary
+from reaxis._arrays.elements import Element, as_element
+from reaxis._arrays.jax_arrays import JaxLibrary
+from reaxis._arrays.numpy_arrays import NumPyLibrary
+from reaxis._arrays.torch_arrays import TorchLibrary
+
+__all__ = ["CPU", "Element", "Library", "Operand", "as_device", "as_element", "library_of"]
+
+# By module and class name, so that no library is imported unless the caller already did.
+_OPTIONAL: list[tuple[str, str, Library]] = [
+    ("torch", "Tensor", TorchLibrary()),
+    ("jax", "Array", JaxLibrary()),
+]
+_NUMPY = NumPyLibrary()
+_DLPACK = DLPackLibrary()
+
+
+def library_of(array: Any, name: str) -> Library:
+    """Return the library that ``array`` belongs to; ``name`` is how an error refers to it."""
+    if isinstance(array, np.ndarray | np.generic):
+        return _NUMPY
+    for module, kind, library in _OPTIONAL:
+        if isinstance(array, getattr(sys.modules.get(module), kind, ())):
+            return library
+    if hasattr(array, "__dlpack__"):
+        return _DLPACK
+    raise TypeError(
+        f"{name} must be a NumPy array, a PyTorch tensor or another DLPack array, "
+        f"not {type(array).__name__}"
+    )

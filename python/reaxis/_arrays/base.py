@@ -1,0 +1,50 @@
+"""What reaxis needs from an array library."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from reaxis import _core
+from reaxis._arguments import Dims
+from reaxis._arrays.elements import Element
+
+
+@dataclass(slots=True)
+class Operand:
+    """An array's memory. ``owner`` keeps it alive."""
+
+    view: _core.View
+    element: Element
+    owner: Any
+
+
+class Library(ABC):
+    """One kind of array. Streams are ``cudaStream_t`` values, with 0 for the default one."""
+
+    @abstractmethod
+    def device_of(self, array: Any) -> _core.Device:
+        """Return where the array lives."""
+
+    @abstractmethod
+    def read(self, array: Any, name: str, stream: int) -> Operand:
+        """Borrow an array that work on ``stream`` will read."""
+
+    @abstractmethod
+    def write(self, array: Any, name: str, stream: int) -> Operand:
+        """Borrow an array that work on ``stream`` will write."""
+
+    @abstractmethod
+    def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
+        """Allocate a dense result."""
+
+    def finish(self, result: Operand, like: Any, stream: int) -> Any:
+        """Return what the caller gets for an operand from `empty`, once the work is queued."""
+        return result.owner
+
+    def current_stream(self, device: _core.Device) -> int:
+        """Return the stream on which the library queues its own work for a GPU."""
+        return 0
+
+    def tracks_gradient(self, array: Any) -> bool:
+        """Return whether derivatives must flow through an operation on this array."""
+        return False

@@ -1,0 +1,36 @@
+"""NumPy arrays."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from reaxis import _core
+from reaxis._arguments import Dims
+from reaxis._arrays.base import Library, Operand
+from reaxis._arrays.devices import CPU
+from reaxis._arrays.elements import Element, numpy_element
+
+
+class NumPyLibrary(Library):
+    """Subclasses give plain arrays, except masked arrays, which would lose their mask."""
+
+    def device_of(self, array: Any) -> _core.Device:
+        return CPU
+
+    def read(self, array: Any, name: str, stream: int) -> Operand:
+        if isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+            raise TypeError(f"{name} is a masked array; pass its .data and .mask separately")
+        array = np.asarray(array)
+        element = numpy_element(array.dtype, name)
+        return Operand(_core.numpy_view(array, element.core), element, array)
+
+    def write(self, array: Any, name: str, stream: int) -> Operand:
+        if not isinstance(array, np.ndarray) or not array.flags.writeable:
+            raise ValueError(f"{name} is read-only")
+        return self.read(array, name, stream)
+
+    def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
+        if not device.is_cpu:
+            raise ValueError(f"a NumPy result cannot live on {device}; pass an out that does")
+        return self.read(np.empty(shape, element.numpy_dtype()), "the result", stream)

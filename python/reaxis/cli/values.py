@@ -1,0 +1,54 @@
+"""Argument values, taken as people type them."""
+
+import argparse
+import re
+
+from reaxis._arguments import Dims, as_dims
+from reaxis._arrays import Element, as_element
+
+_SIZE_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+# As in PyTorch and C; NumPy's "float" has 64 bits.
+_DTYPE_WORDS = {"float": "float32", "int": "int32", "f16": "float16", "f32": "float32"}
+_DTYPE_WORDS |= {"f64": "float64", "i8": "int8", "u8": "uint8", "i16": "int16", "u16": "uint16"}
+_DTYPE_WORDS |= {"i32": "int32", "u32": "uint32", "i64": "int64", "u64": "uint64"}
+
+
+def integers(text: str) -> Dims:
+    """Parse ``0,2,1``, ``0 2 1``, ``(0, 2, 1)``, ``[2, 3]`` or ``2x3x5``."""
+    inner = text.strip()
+    if inner[:1] + inner[-1:] in ("()", "[]"):
+        inner = inner[1:-1].strip()
+    inner = inner.removesuffix(",")
+    words = re.split(r"\s*[,xX*\N{MULTIPLICATION SIGN}]\s*|\s+", inner) if inner else []
+    if not all(re.fullmatch(r"[-+]?[0-9]{1,30}", word) for word in words):
+        raise argparse.ArgumentTypeError(f"expected integers such as 0,2,1 or 2x3x5, not {text!r}")
+    try:
+        return as_dims(map(int, words), "the list")
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def positive(text: str) -> int:
+    """Parse a count of at least 1."""
+    if not re.fullmatch(r"\s*0*[1-9][0-9]{0,17}\s*", text):
+        raise argparse.ArgumentTypeError(f"expected a positive integer, not {text!r}")
+    return int(text)
+
+
+def dtype(text: str) -> Element:
+    """Parse ``float16``, ``fp16``, ``half``, ``BF16``, ``torch.int8`` or a NumPy type string."""
+    word = text.strip().removeprefix("torch.").removeprefix("numpy.").removeprefix("np.")
+    for spelling in (_DTYPE_WORDS.get(word.lower(), word), word.lower()):
+        try:
+            return as_element(spelling)
+        except TypeError:
+            continue
+    raise argparse.ArgumentTypeError(f"expected an element type such as float16, not {text!r}")
+
+
+def byte_count(text: str) -> int:
+    """Parse ``4096``, ``256M``, ``1.5G`` or ``512MiB``. All units are powers of 1024."""
+    match = re.fullmatch(r"([0-9]{1,18}(?:\.[0-9]*)?)\s*(?:([kmgt])i?)?b?", text.strip().lower())
+    if match is None:
+        raise argparse.ArgumentTypeError(f"expected a size such as 256M or 1G, not {text!r}")
+    return int(float(match[1]) * 1024 ** _SIZE_POWERS[match[2] or ""])

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+
+#include "core/fail.hpp"
+#include "reaxis/dims.hpp"
+
+namespace reaxis {
+
+inline constexpr Index kCacheLine = 64;
+
+/// Uninitialised host memory that starts on a cache line.
+class HostBuffer {
+ public:
+  HostBuffer() = default;
+
+  /// `purpose` completes the error "cannot allocate N bytes for ...".
+  HostBuffer(Index bytes, const char* purpose) : size_(bytes) {
+    void* memory = nullptr;
+    if (bytes > 0 && posix_memalign(&memory, kCacheLine, static_cast<std::size_t>(bytes)) != 0) {
+      fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes for ", purpose);
+    }
+    data_.reset(static_cast<std::byte*>(memory));
+  }
+
+  [[nodiscard]] std::byte* data() const { return data_.get(); }
+  [[nodiscard]] Index size() const { return data_ ? size_ : 0; }
+
+ private:
+  struct Free {
+    void operator()(std::byte* memory) const { std::free(memory); }
+  };
+  std::unique_ptr<std::byte, Free> data_;
+  Index size_ = 0;
+};
+
+}  // namespace reaxis

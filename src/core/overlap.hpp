@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "reaxis/move.hpp"
+
+namespace reaxis {
+
+enum class Overlap { none, found, undecided };
+
+/// Whether two destination elements of `width` units share one. Exact, except that strides which
+/// interleave too intricately for a bounded search are `undecided`. No extent may be 0.
+Overlap destination_overlap(const Axes& axes, Index width);
+
+/// Whether the byte ranges, counted from their pointers, have a byte in common.
+inline bool ranges_overlap(const void* a, Range in_a, const void* b, Range in_b) {
+  const auto distance =
+      static_cast<Index>(reinterpret_cast<std::uintptr_t>(b) - reinterpret_cast<std::uintptr_t>(a));
+  return !in_a.empty() && !in_b.empty() && distance < in_a.end - in_b.begin &&
+         distance > in_a.begin - in_b.end;
+}
+
+}  // namespace reaxis

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "core/executor.hpp"
+
+namespace reaxis::cpu {
+
+/// For a simplified, non-empty problem in host memory. `options.threads` is at least 1.
+std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options);
+
+}  // namespace reaxis::cpu

@@ -1,0 +1,224 @@
+#include "cpu/threads.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "core/host_buffer.hpp"
+#include "core/integer.hpp"
+
+namespace reaxis {
+namespace cpu {
+namespace {
+
+// A sleeping thread takes 20 to 60 us to wake, so it pays to wait about that long for more work.
+constexpr std::chrono::microseconds kSpinTime{60};
+
+using Task = FunctionRef<void(int)>;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+template <class Condition>
+bool spin_until(Condition condition) {
+  constexpr int kChecksPerClockRead = 32;
+  if (condition()) return true;
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int i = 0; i < kChecksPerClockRead; ++i) {
+      relax();
+      if (condition()) return true;
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+// One thread and its mailbox. Never destroyed: the thread may outlive `main`.
+class alignas(kCacheLine) Helper {
+ public:
+  explicit Helper(int worker) : worker_(worker) {
+    // The new thread inherits a full mask, so signals go to the application's own threads.
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_t thread;
+    const auto entry = [](void* self) -> void* { static_cast<Helper*>(self)->serve(); };
+    started_ = pthread_create(&thread, nullptr, entry, this) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    if (started_) pthread_detach(thread);
+  }
+
+  [[nodiscard]] bool started() const { return started_; }
+
+  void post(const Task& task) {
+    task_ = &task;
+    set(State::posted);
+  }
+
+  /// Takes the task back, unless the thread has begun it.
+  bool withdraw() { return claim(State::idle); }
+
+  void await_idle() { await(State::idle); }
+
+ private:
+  enum class State { idle, posted, running };
+
+  [[noreturn]] void serve() {
+    while (true) {
+      await(State::posted);
+      if (!claim(State::running)) continue;
+      (*task_)(worker_);
+      set(State::idle);
+    }
+  }
+
+  bool claim(State next) {
+    State expected = State::posted;
+    return state_.compare_exchange_strong(expected, next);
+  }
+
+  void set(State state) {
+    state_.store(state);
+    if (sleepers_.load() == 0) return;
+    const std::lock_guard lock(mutex_);
+    changed_.notify_all();
+  }
+
+  // The helper may come back without its state: a wake-up whose task was withdrawn meanwhile
+  // should still leave it spinning, ready for the next one.
+  void await(State state) {
+    const auto reached = [&] { return state_.load() == state; };
+    while (!spin_until(reached)) {
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      if (!reached()) changed_.wait(lock);
+      --sleepers_;
+    }
+  }
+
+  std::atomic<State> state_{State::idle};
+  std::atomic<int> sleepers_{0};
+  const Task* task_ = nullptr;
+  int worker_;
+  bool started_ = false;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+};
+
+class Pool {
+ public:
+  /// False if another call is using the pool.
+  bool try_run(int workers, const Task& task) {
+    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    grow(workers - 1);
+    const int helping = std::min(workers - 1, size_);
+    for (int i = 0; i < helping; ++i) helpers_[i]->post(task);
+    task(0);
+    for (int worker = 1; worker < workers; ++worker) {
+      if (worker > helping || helpers_[worker - 1]->withdraw()) task(worker);
+    }
+    for (int i = 0; i < helping; ++i) helpers_[i]->await_idle();
+    busy_.store(false, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  // If the system refuses a thread, the work is shared among those there are.
+  void grow(int size) {
+    while (size_ < size) {
+      std::unique_ptr<Helper> helper(new (std::nothrow) Helper(size_ + 1));
+      if (!helper || !helper->started()) return;
+      helpers_[size_++] = helper.release();
+    }
+  }
+
+  std::atomic<bool> busy_{false};
+  int size_ = 0;
+  Helper* helpers_[kMaxThreads] = {};
+
+  friend void forget_threads();
+};
+
+constinit Pool pool;
+
+// Schedulers are kept for ever, since another thread may still be inside a replaced one.
+struct SchedulerNode {
+  Scheduler scheduler;
+  const SchedulerNode* previous;
+};
+constinit std::atomic<const SchedulerNode*> current_scheduler{nullptr};
+
+// A forked child has none of its parent's threads.
+void forget_threads() {
+  pool.size_ = 0;
+  pool.busy_.store(false);
+}
+const int fork_handler = pthread_atfork(nullptr, nullptr, forget_threads);
+
+struct alignas(kCacheLine) Share {
+  Index next;  // advanced atomically
+  Index end;
+};
+
+// Shares live on the stack; with more workers than this, neighbours start on the same share.
+constexpr int kMaxShares = 256;
+
+}  // namespace
+
+void run_workers(int workers, Task task) {
+  if (workers > 1) {
+    const SchedulerNode* node = current_scheduler.load(std::memory_order_acquire);
+    if (node != nullptr && node->scheduler) {
+      node->scheduler(workers, std::cref(task));
+      return;
+    }
+    if (pool.try_run(workers, task)) return;
+  }
+  for (int worker = 0; worker < workers; ++worker) task(worker);
+}
+
+void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range, int)> body) {
+  if (workers == 1) {
+    for (Index begin = 0; begin < count; begin += grain) {
+      body({begin, std::min(begin + grain, count)}, 0);
+    }
+    return;
+  }
+  const int share_count = std::min(workers, kMaxShares);
+  Share shares[kMaxShares];
+  for (int i = 0; i < share_count; ++i) {
+    shares[i] = {share_begin(count, share_count, i), share_begin(count, share_count, i + 1)};
+  }
+  run_workers(workers, [&](int worker) {
+    for (int i = 0; i < share_count; ++i) {
+      Share& share = shares[(worker + i) % share_count];
+      while (__atomic_load_n(&share.next, __ATOMIC_RELAXED) < share.end) {
+        const Index begin = __atomic_fetch_add(&share.next, grain, __ATOMIC_RELAXED);
+        if (begin < share.end) body({begin, std::min(begin + grain, share.end)}, worker);
+      }
+    }
+  });
+}
+
+}  // namespace cpu
+
+void set_scheduler(Scheduler scheduler) {
+  auto* node = new cpu::SchedulerNode{std::move(scheduler), cpu::current_scheduler.load()};
+  while (!cpu::current_scheduler.compare_exchange_weak(node->previous, node)) {
+  }
+}
+
+}  // namespace reaxis

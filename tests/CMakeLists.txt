@@ -1,0 +1,33 @@
+find_package(GTest REQUIRED)
+
+# One program, run by CTest under its own name. Private headers are within its reach.
+function(reaxis_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${test_SOURCES})
+  reaxis_configure(${name})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp)
+  target_compile_definitions(${name} PRIVATE REAXIS_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  # Test code is slow to compile at higher levels, and gains little from them.
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+add_library(reaxis_test_support STATIC cpp/support/reference.cpp cpp/support/random_problems.cpp)
+reaxis_configure(reaxis_test_support)
+target_include_directories(reaxis_test_support PUBLIC cpp ../include)
+target_link_libraries(reaxis_test_support PUBLIC GTest::gtest)
+
+# Each folder of cpp/ is one program, unless it has a CMakeLists.txt of its own.
+file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cpp CONFIGURE_DEPENDS cpp/*)
+list(REMOVE_ITEM folders support)
+foreach(folder IN LISTS folders)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cpp/${folder}/CMakeLists.txt)
+    add_subdirectory(cpp/${folder})
+  else()
+    file(GLOB sources CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
+    reaxis_add_test(test_${folder} SOURCES ${sources}
+      LIBRARIES reaxis_test_support reaxis_internal)
+  endif()
+endforeach()
