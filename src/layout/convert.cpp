@@ -1,0 +1,103 @@
+#include "reaxis/convert.hpp"
+
+#include "core/fail.hpp"
+#include "core/integer.hpp"
+#include "layout/storage.hpp"
+#include "layout/text.hpp"
+
+namespace reaxis {
+namespace {
+
+using detail::Blocking;
+using layout::Storage;
+
+constexpr const char* kSource = "the source";
+constexpr const char* kDestination = "the destination";
+
+// Axes are matched by their place in natural order, so OIHW is NCHW; but NCW is not CHW.
+void check_same_axes(const Layout& from, const Layout& to) {
+  const Blocking& a = Blocking::of(from);
+  const Blocking& b = Blocking::of(to);
+  if (a.has_leading_axes || b.has_leading_axes) return;
+  if (a.alphabet == b.alphabet ? a.letters == b.letters : a.letters.size() == b.letters.size()) {
+    return;
+  }
+  refuse("layouts ", from, " and ", to, " do not hold the same tensor: one has the axes ",
+         layout::to_upper(a.letters), " (rank ", a.letters.size(), "), the other ",
+         layout::to_upper(b.letters), " (rank ", b.letters.size(), ")");
+}
+
+Dims inferred_shape(const Layout& layout, const Dims& stored, const char* name) {
+  const int rank = layout::logical_rank(layout, stored, name);
+  return Storage(layout, nullptr, rank, layout::c0_of_stored(layout, stored, name))
+      .padded_logical_shape(stored);
+}
+
+Storage source_storage(const Dims& stored, const Conversion& conversion, int rank) {
+  return {conversion.from, &conversion.to, rank,
+          layout::c0_of_stored(conversion.from, stored, kSource)};
+}
+
+// `shape` is as `Conversion::shape`, and `shape_name` says where it came from.
+Dims checked_logical_shape(const Dims& stored, const Conversion& conversion, const Dims* shape,
+                           const char* shape_name) {
+  const Layout& from = conversion.from;
+  check_same_axes(from, conversion.to);
+  // A plain source's own shape is accepted too, in whatever order that is.
+  const bool infer = shape == nullptr || (from.is_plain() && *shape == stored);
+  const Dims logical = infer ? inferred_shape(from, stored, kSource)
+                       : conversion.to.is_plain()
+                           ? inferred_shape(conversion.to, *shape, shape_name)
+                           : *shape;
+  source_storage(stored, conversion, logical.size()).check(stored, logical, kSource);
+  return logical;
+}
+
+}  // namespace
+
+Dims logical_shape(const Dims& src_shape, const Conversion& conversion) {
+  return checked_logical_shape(src_shape, conversion,
+                               conversion.shape ? &*conversion.shape : nullptr, "the result");
+}
+
+Dims converted_shape(const Dims& src_shape, const Conversion& conversion, DType dst_type) {
+  const Dims logical = logical_shape(src_shape, conversion);
+  const Layout& to = conversion.to;
+  return Storage(to, &conversion.from, logical.size(), layout::c0_for(to, dst_type))
+      .shape_for(logical);
+}
+
+Problem lower_convert(const TensorDesc& src, const TensorDesc& dst, const Conversion& conversion) {
+  check_tensor(src, kSource);
+  check_destination(dst, kDestination);
+  const bool shape_from_dst =
+      !conversion.shape && conversion.to.is_plain() && !conversion.from.is_plain();
+  const Dims logical = shape_from_dst
+                           ? checked_logical_shape(src.shape, conversion, &dst.shape, kDestination)
+                           : logical_shape(src.shape, conversion);
+  const Storage to(conversion.to, &conversion.from, logical.size(),
+                   layout::c0_of_stored(conversion.to, dst.shape, kDestination));
+  to.check(dst.shape, logical, kDestination);
+
+  Problem problem{{}, src.dtype, dst.dtype, src.device, dst.device};
+  if (element_count(logical) == 0 || src.dtype.width() == 0 || dst.dtype.width() == 0) {
+    return problem;
+  }
+  const auto reads = source_storage(src.shape, conversion, logical.size()).addressing(src, logical);
+  const auto writes = to.addressing(dst, logical);
+  std::vector<layout::Pieces> axes;
+  axes.reserve(logical.size());
+  for (int axis = 0; axis < logical.size(); ++axis) {
+    const Index padding = round_up(logical[axis], to.block_of(axis)) - logical[axis];
+    axes.push_back(layout::cut_axis(reads[axis], writes[axis], logical[axis], padding));
+  }
+  problem.moves = layout::combine(axes);
+  return problem;
+}
+
+void convert(const ConstView& src, const View& dst, const Conversion& conversion,
+             const Options& options) {
+  execute(lower_convert(src, dst, conversion), src.data, dst.data, options);
+}
+
+}  // namespace reaxis

@@ -1,0 +1,38 @@
+// Lowers one logical axis, which either side may have cut into blocks, to boxes; and the boxes of
+// all axes to moves.
+#pragma once
+
+#include <vector>
+
+#include "reaxis/move.hpp"
+
+namespace reaxis::layout {
+
+/// Position `p` lies `p / block * stride` in, plus wherever the next level puts `p % block`.
+struct Level {
+  Index block;
+  Index stride;
+  /// In a destination: the next level goes on for this many zeros after each block.
+  Index fill = 0;
+};
+
+/// Outermost first. The last level has a block of 1; an axis of extent 1 needs none.
+using Addressing = std::vector<Level>;
+
+/// The part of a move that one logical axis supplies.
+struct Piece {
+  Index src_offset = 0;
+  Index dst_offset = 0;
+  std::vector<Axis> axes;
+};
+using Pieces = std::vector<Piece>;
+
+/// Boxes that together take positions 0 to `count - 1` from `src` to `dst`, and write `padding`
+/// zeros after them.
+Pieces cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding);
+
+/// One move for each way to choose a piece of every axis. An axis with one piece is therefore the
+/// same in all moves, which lets a back end run them under one loop.
+std::vector<Move> combine(const std::vector<Pieces>& axes);
+
+}  // namespace reaxis::layout
