@@ -1,7 +1,101 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
 #include "binding/binding.hpp"
+#include "reaxis/ascend/scenes.hpp"
+#include "reaxis/convert.hpp"
+#include "reaxis/rearrange.hpp"
 
 namespace reaxis::python {
+namespace {
 
-void bind_layouts(nb::module_& /*module*/) {}
+using namespace nb::literals;
+using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_convert(nb::module_& module) {
+  module.def("layout_names", layout_names);
+  nb::class_<Layout>(module, "Layout")
+      .def(nb::init<const std::string&, std::optional<Index>>(), "name"_a, "c0"_a.none())
+      .def_prop_ro("name", &Layout::name)
+      .def_prop_ro("tag", &Layout::tag)
+      .def_prop_ro("c0", &Layout::c0)
+      .def_prop_ro("is_plain", &Layout::is_plain)
+      .def("storage_shape", &Layout::storage_shape, "shape"_a, "dtype"_a);
+
+  nb::class_<Conversion>(module, "Conversion")
+      .def(nb::init<const Layout&, const Layout&, const std::optional<Dims>&>(), "src"_a, "dst"_a,
+           "shape"_a.none());
+  module.def("logical_shape", logical_shape, "src_shape"_a, "conversion"_a);
+  module.def("converted_shape", converted_shape, "src_shape"_a, "conversion"_a, "dst_type"_a);
+  module.def(
+      "convert",
+      [](const View& src, const View& dst, const Conversion& conversion, const Options& options) {
+        convert(src, dst, conversion, options);
+      },
+      "src"_a, "dst"_a, "conversion"_a, "options"_a, ReleaseGil());
+}
+
+void bind_rearrange(nb::module_& module) {
+  nb::class_<Rearrangement>(module, "Rearrangement")
+      .def(
+          "__init__",
+          [](Rearrangement* self, const Dims& shape, const std::string& pattern,
+             const std::vector<std::pair<std::string, Index>>& sizes) {
+            AxisSizes named;
+            for (const auto& [name, extent] : sizes) named.push_back({name, extent});
+            new (self) Rearrangement(shape, pattern, named);
+          },
+          "shape"_a, "pattern"_a, "sizes"_a)
+      .def_prop_ro("result_shape", &Rearrangement::result_shape)
+      .def("inverse", &Rearrangement::inverse);
+  module.def(
+      "rearrange",
+      [](const View& src, const View& dst, const Rearrangement& rearrangement,
+         const Options& options) { rearrange(src, dst, rearrangement, options); },
+      "src"_a, "dst"_a, "rearrangement"_a, "options"_a, ReleaseGil());
+}
+
+void bind_scenes(nb::module_& module) {
+  using ascend::Scene;
+  nb::class_<Scene>(module, "Scene")
+      .def(
+          "__init__",
+          [](Scene* self, Index number, const Dims& shape, bool dense, bool kernel_variant) {
+            using enum ascend::SceneVariant;
+            new (self)
+                Scene(ascend::scene_type(number), shape, {dense, kernel_variant ? kernel : manual});
+          },
+          "number"_a, "shape"_a, "dense"_a, "kernel_variant"_a)
+      .def_prop_ro("source_shape", &Scene::source_shape)
+      .def_prop_ro("result_shape", &Scene::result_shape)
+      .def("check_source", &Scene::check_source, "shape"_a)
+      .def("inverse", &Scene::inverse);
+  module.def(
+      "transpose_scene",
+      [](const View& src, const View& dst, const Scene& scene, const Options& options) {
+        ascend::transpose(src, dst, scene, options);
+      },
+      "src"_a, "dst"_a, "scene"_a, "options"_a, ReleaseGil());
+  module.def(
+      "scene_tmp_size",
+      [](Index number, const Dims& shape, std::uint32_t type_size) {
+        std::pair<std::uint32_t, std::uint32_t> range;
+        ascend::GetTransposeMaxMinTmpSize(shape, type_size,
+                                          static_cast<std::uint32_t>(ascend::scene_type(number)),
+                                          range.second, range.first);
+        return range;
+      },
+      "number"_a, "shape"_a, "type_size"_a);
+}
+
+}  // namespace
+
+void bind_layouts(nb::module_& module) {
+  bind_convert(module);
+  bind_rearrange(module);
+  bind_scenes(module);
+}
 
 }  // namespace reaxis::python

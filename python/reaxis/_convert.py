@@ -1,0 +1,79 @@
+"""``reaxis.convert``."""
+
+from typing import Any
+
+from reaxis import _core
+from reaxis._apply import Request, apply
+from reaxis._arguments import Dims, DimsLike, as_dims
+from reaxis._layout import Layout, as_layout
+
+
+class Conversion:
+    """A change of layout as an operation."""
+
+    __slots__ = ("_conversion", "_dst", "_src")
+
+    def __init__(self, src: _core.Layout, dst: _core.Layout, shape: Dims | None) -> None:
+        self._src, self._dst = src, dst
+        self._conversion = _core.Conversion(src, dst, shape)
+
+    def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
+        return _core.converted_shape(source.shape, self._conversion, dtype)
+
+    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
+        _core.convert(source, result, self._conversion, options)
+
+    def adjoint(self, source: _core.View, dtype: _core.DType) -> "Conversion":
+        if self._src.is_plain:
+            return Conversion(self._dst, self._src, source.shape)
+        # The source's C0 need not be the default for its dtype.
+        src = _core.Layout(self._src.name, source.shape[-1])
+        return Conversion(self._dst, src, _core.logical_shape(source.shape, self._conversion))
+
+
+def convert(
+    x: Any,
+    src: str | Layout,
+    dst: str | Layout,
+    *,
+    shape: DimsLike | None = None,
+    c0: int | None = None,
+    bits: int | None = None,
+    dtype: Any = None,
+    out: Any = None,
+    threads: int | None = None,
+    stream: Any = None,
+    device: Any = None,
+) -> Any:
+    """Return the tensor that ``x`` stores in the layout ``src``, stored in the layout ``dst``.
+
+    The result's padding is written as zeros, and the padding of ``x`` is never read.
+
+    Args:
+        x: An array of any kind that `permute` takes, with the storage shape of ``src``.
+        src: A `Layout`, or its name.
+        dst: Likewise.
+        shape: The logical shape that a blocked ``x`` was made from: in the order of ``dst`` if that
+            is plain, and otherwise in natural order (..., M, K for FRACTAL_NZ; N, C, D, H, W for
+            the rest). Without it no padding is dropped.
+        c0: The width of the result's innermost block; by default 32 bytes of its dtype. That of
+            ``x`` is its last extent, which ``c0`` must equal if the result has no blocks.
+        bits: 4 if ``x`` is an integer array of 4-bit elements, packed along its last axis.
+            ``shape`` and ``c0`` then count 4-bit elements.
+        dtype: The element type of the result; by default that of ``x``.
+        out: Where to put the result, instead of a new array of ``x``'s kind.
+        threads: The most CPU threads to use; by default `num_threads`.
+        stream: The CUDA stream; by default the array library's current one.
+        device: Where to put the result; by default beside ``x``.
+
+    Raises:
+        ValueError, TypeError: An argument is wrong. ``out`` is then untouched.
+    """
+    source, result = as_layout(src, "src"), as_layout(dst, "dst")
+    if c0 is not None:
+        if result.is_plain and not source.is_plain:
+            source = as_layout(src, "src", c0)
+        else:
+            result = as_layout(dst, "dst", c0)
+    operation = Conversion(source, result, None if shape is None else as_dims(shape, "shape"))
+    return apply(operation, x, Request(out, threads, stream, dtype, device, bits))

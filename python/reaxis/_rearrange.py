@@ -1,0 +1,90 @@
+"""``reaxis.rearrange``."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from reaxis import _core
+from reaxis._apply import Request, apply
+from reaxis._arguments import Dims, as_int
+from reaxis._arithmetic import arithmetic_of
+from reaxis._permute import ONE, ZERO
+from reaxis._text import as_text
+
+Sizes: TypeAlias = tuple[tuple[str, int], ...]
+
+_resolve = functools.lru_cache(maxsize=1024)(_core.Rearrangement)
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """A pattern as an operation. With ``undoes``, it leads back to a source of that shape."""
+
+    text: str
+    sizes: Sizes
+    undoes: Dims | None = None
+
+    def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
+        return self._rearrangement(source).result_shape
+
+    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
+        _core.rearrange(source, result, self._rearrangement(source), options)
+
+    def adjoint(self, source: _core.View, dtype: _core.DType) -> "Pattern":
+        return Pattern(self.text, self.sizes, source.shape if self.undoes is None else None)
+
+    def _rearrangement(self, source: _core.View) -> _core.Rearrangement:
+        if self.undoes is None:
+            return _resolve(source.shape, self.text, self.sizes)
+        return _resolve(self.undoes, self.text, self.sizes).inverse()
+
+
+def rearrange(
+    x: Any,
+    pattern: str,
+    /,
+    *,
+    sizes: Mapping[str, int] | None = None,
+    out: Any = None,
+    threads: int | None = None,
+    stream: Any = None,
+    alpha: complex = ONE,
+    beta: complex = ZERO,
+    conj: bool = False,
+    scale: Any = None,
+    offset: Any = None,
+    channel_axis: int | None = None,
+    dtype: Any = None,
+    device: Any = None,
+    bits: int | None = None,
+    **named_sizes: int,
+) -> Any:
+    """Return a dense copy of ``x`` with its axes split, reordered and joined, in one pass.
+
+    Args:
+        x: An array of any kind that `permute` takes, with any strides.
+        pattern: In einops' grammar, such as ``"b s (n d) -> b n s d"``.
+        sizes: Extents of axes by name, for a name that is also one of the options.
+        **named_sizes: Extents of axes, such as ``n=12``.
+
+    The other options are those of `permute`.
+
+    Raises:
+        ValueError, TypeError: An argument is wrong. ``out`` is then untouched.
+    """
+    given = list(named_sizes.items())
+    if sizes is not None:
+        if not isinstance(sizes, Mapping):
+            raise TypeError(f"sizes must map names of axes to extents, not {sizes!r}")
+        given += sizes.items()
+    checked = [
+        (as_text(name, "each key of sizes"), as_int(extent, f"the size of {name!r}"))
+        for name, extent in given
+    ]
+    plain = alpha is ONE and beta is ZERO and conj is False
+    arithmetic = None
+    if not (plain and scale is offset is channel_axis is None):
+        arithmetic = arithmetic_of(alpha, beta, conj, scale, offset, channel_axis)
+    request = Request(out, threads, stream, dtype, device, bits, arithmetic)
+    return apply(Pattern(as_text(pattern, "pattern"), tuple(checked)), x, request)
