@@ -1,7 +1,99 @@
+#include "reaxis/ascend/tiling.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
 #include "binding/binding.hpp"
 
 namespace reaxis::python {
+namespace {
 
-void bind_tiling(nb::module_& /*module*/) {}
+using namespace nb::literals;
+using namespace ascend;
+
+// Small records cross as tuples; the package gives them their names.
+std::vector<std::pair<std::string, std::string>> pairs(const std::vector<TilingNote>& notes) {
+  std::vector<std::pair<std::string, std::string>> result;
+  result.reserve(notes.size());
+  for (const TilingNote& note : notes) result.emplace_back(note.name, note.text);
+  return result;
+}
+
+std::tuple<Index, Dims, Dims> as_tuple(const Tile& tile) {
+  return {tile.core, tile.origin, tile.extent};
+}
+
+std::tuple<std::string, Index, Index> as_tuple(const Chip& chip) {
+  return {chip.name, chip.cores, chip.ub_bytes};
+}
+
+void bind_info(nb::module_& module) {
+  using Info = TilingInfo;
+  nb::class_<TilingField>(module, "TilingField")
+      .def_ro("name", &TilingField::name)
+      .def_ro("values", &TilingField::values);
+  nb::class_<Info>(module, "TilingInfo")
+      .def_prop_ro("chip", [](const Info& info) { return as_tuple(info.chip); })
+      .def_ro("shape", &Info::shape)
+      .def_ro("axes", &Info::axes)
+      .def_ro("reduced_shape", &Info::reduced_shape)
+      .def_ro("reduced_axes", &Info::reduced_axes)
+      .def_ro("key", &Info::key)
+      .def_ro("strategy", &Info::strategy)
+      .def_ro("reason", &Info::reason)
+      .def_prop_ro("passed_over", [](const Info& info) { return pairs(info.passed_over); })
+      .def_ro("cores", &Info::cores)
+      .def_ro("workspace", &Info::workspace)
+      .def_ro("fields", &Info::fields)
+      .def_ro("tiled_shape", &Info::tiled_shape)
+      .def_ro("tile_count", &Info::tile_count)
+      .def_ro("core_elements", &Info::core_elements)
+      .def_prop_ro("buffer",
+                   [](const Info& info) {
+                     const BufferUse& use = info.buffer;
+                     return std::tuple(use.slots, use.buffers_per_slot, use.buffer_bytes,
+                                       use.tile_bytes, use.index_bytes);
+                   })
+      .def_ro("read_burst", &Info::read_burst)
+      .def_ro("write_burst", &Info::write_burst)
+      .def_prop_ro("findings", [](const Info& info) { return pairs(info.findings); })
+      .def_prop_ro("warnings", [](const Info& info) { return pairs(info.warnings); });
+}
+
+}  // namespace
+
+void bind_tiling(nb::module_& module) {
+  bind_info(module);
+  nb::class_<TilingOptions>(module, "TilingOptions")
+      .def(nb::init<std::string, std::optional<Index>, std::optional<Index>, bool, bool>(),
+           "chip"_a, "cores"_a.none(), "ub_bytes"_a.none(), "gather"_a, "vconv"_a);
+  nb::class_<Tiling>(module, "Tiling")
+      .def_prop_ro("info", &Tiling::info)
+      .def(
+          "tile", [](const Tiling& self, Index number) { return as_tuple(self.tile(number)); },
+          "number"_a)
+      .def(
+          "tile_at",
+          [](const Tiling& self, const Dims& position) { return as_tuple(self.tile_at(position)); },
+          "position"_a)
+      .def(
+          "run", [](const Tiling& self, const View& src, const View& dst) { self.run(src, dst); },
+          "src"_a, "dst"_a, nb::call_guard<nb::gil_scoped_release>());
+
+  module.def("tiling", tiling, "shape"_a, "axes"_a, "dtype"_a, "options"_a);
+  module.def("tiling_v2", tiling_v2, "shape"_a, "axes"_a, "dtype"_a, "options"_a);
+  module.def(
+      "find_chip", [](const std::string& name) { return as_tuple(find_chip(name)); }, "name"_a);
+  module.def(
+      "permute_operator",
+      [](const Dims& shape, const Dims& axes, DType dtype, const std::string& chip) {
+        const OperatorChoice choice = permute_operator(shape, axes, dtype, chip);
+        return std::pair(choice.name, choice.reason);
+      },
+      "shape"_a, "axes"_a, "dtype"_a, "chip"_a);
+}
 
 }  // namespace reaxis::python

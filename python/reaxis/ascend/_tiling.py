@@ -1,0 +1,244 @@
+"""CANN's tiling planner, as a model that needs no NPU."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from reaxis import _core
+from reaxis._apply import Request, apply
+from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int
+from reaxis._arrays import Element, as_element
+from reaxis._permute import Permutation
+
+
+class Chip(NamedTuple):
+    """A chip's vector cores, and the bytes of each one's unified buffer."""
+
+    name: str
+    cores: int
+    ub_bytes: int
+
+
+class Note(NamedTuple):
+    """A sentence for people, under a fixed name for programs."""
+
+    name: str
+    text: str
+
+
+class Tile(NamedTuple):
+    """A box of `Tiling.tiled_shape`, and the core that moves it."""
+
+    core: int
+    origin: Dims
+    extent: Dims
+
+
+class BufferUse(NamedTuple):
+    """How a core divides its unified buffer. There are 2 slots in ping-pong, and 0 if unused."""
+
+    slots: int
+    buffers_per_slot: int
+    buffer_bytes: int
+    tile_bytes: int
+    index_bytes: int
+
+
+class OperatorChoice(NamedTuple):
+    """``Transpose`` or ``TransposeV2``, and why."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class _TiledPermutation:
+    core: _core.Tiling
+
+    def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
+        info = self.core.info
+        if source.shape != info.shape:
+            raise ValueError(f"x has shape {source.shape}, but the tiling is for {info.shape}")
+        return _core.permuted_shape(info.shape, info.axes)
+
+    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
+        self.core.run(source, result)
+
+    def adjoint(self, source: _core.View, dtype: _core.DType) -> Permutation:
+        return Permutation(self.core.info.axes).adjoint(source, dtype)
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Tiling:
+    """What CANN's planner decides for one permutation; made by `tiling` and `tiling_v2`.
+
+    Attributes:
+        chip: The chip, with the cores and the buffer size that were planned for.
+        reduced_shape: The shape without extents of 1, and with axes merged that stay together.
+        key: The tiling key, which selects the kernel.
+        passed_over: For each strategy that comes earlier, why it was not taken.
+        cores: The cores that the kernel is launched on.
+        workspace: The bytes of device memory that the operator asks for.
+        fields: The tiling data under CANN's names: numbers, and lists for its arrays.
+        tiled_shape: What the tiles cut up: `reduced_shape`, or SMALL_SHAPE's flattened output.
+        core_elements: The elements that each core moves.
+        read_burst: The contiguous bytes of the largest tile in the input.
+        write_burst: The same in the output.
+        findings: Where CANN's formulas go wrong for this shape.
+        warnings: What may cost speed, or deserves a second look.
+    """
+
+    chip: Chip
+    shape: Dims
+    axes: Dims
+    dtype: str
+    reduced_shape: Dims
+    reduced_axes: Dims
+    key: int
+    strategy: str
+    reason: str
+    passed_over: Mapping[str, str]
+    cores: int
+    workspace: int
+    fields: Mapping[str, Any]
+    tiled_shape: Dims
+    tile_count: int
+    core_elements: tuple[int, ...]
+    buffer: BufferUse
+    read_burst: int
+    write_burst: int
+    findings: tuple[Note, ...]
+    warnings: tuple[Note, ...]
+    _operation: _TiledPermutation
+
+    def __repr__(self) -> str:
+        return (
+            f"<Tiling of {self.dtype} {self.shape} by axes {self.axes}: {self.strategy}, "
+            f"key {self.key}, on {self.cores} of {self.chip.cores} cores>"
+        )
+
+    def tile(self, number: int) -> Tile:
+        """Return a tile. They are numbered core by core, and 0 is the largest."""
+        return Tile(*self._operation.core.tile(as_int(number, "number")))
+
+    def tile_at(self, position: DimsLike) -> Tile:
+        """Return the tile that holds a position of `tiled_shape`."""
+        return Tile(*self._operation.core.tile_at(as_dims(position, "position")))
+
+    def run(self, x: Any, out: Any = None) -> Any:
+        """Permute ``x`` on the CPU as the chip would: core by core, through its buffers.
+
+        ``x`` has the planned shape, and elements of the planned size.
+
+        Raises:
+            ValueError: A tile does not fit, or an element would be written twice or never.
+                ``out`` is then untouched.
+        """
+        return apply(self._operation, x, Request(out))
+
+
+def _wrap(core: _core.Tiling, element: Element) -> Tiling:
+    info = core.info
+    fields = {f.name: f.values[0] if len(f.values) == 1 else f.values for f in info.fields}
+    return Tiling(
+        chip=Chip(*info.chip),
+        shape=info.shape,
+        axes=info.axes,
+        dtype=element.name,
+        reduced_shape=info.reduced_shape,
+        reduced_axes=info.reduced_axes,
+        key=info.key,
+        strategy=info.strategy,
+        reason=info.reason,
+        passed_over=dict(info.passed_over),
+        cores=info.cores,
+        workspace=info.workspace,
+        fields=fields,
+        tiled_shape=info.tiled_shape,
+        tile_count=info.tile_count,
+        core_elements=tuple(info.core_elements),
+        buffer=BufferUse(*info.buffer),
+        read_burst=info.read_burst,
+        write_burst=info.write_burst,
+        findings=tuple(Note(*note) for note in info.findings),
+        warnings=tuple(Note(*note) for note in info.warnings),
+        _operation=_TiledPermutation(core),
+    )
+
+
+def _problem(shape: DimsLike, axes: DimsLike | None, dtype: Any) -> tuple[Dims, Dims, Element]:
+    extents = as_dims(shape, "shape")
+    return extents, as_axes(axes, len(extents)), as_element(dtype)
+
+
+def _options(
+    chip: str, cores: int | None, ub_bytes: int | None, gather: bool = False, vconv: bool = False
+) -> _core.TilingOptions:
+    return _core.TilingOptions(
+        find_chip(chip).name,
+        None if cores is None else as_int(cores, "cores"),
+        None if ub_bytes is None else as_int(ub_bytes, "ub_bytes"),
+        bool(gather),
+        bool(vconv),
+    )
+
+
+def find_chip(name: str) -> Chip:
+    """Return a family such as ``ascend950``, or a part such as ``Ascend910B4``."""
+    if not isinstance(name, str):
+        raise TypeError(f"chip must be a name such as 'ascend950', not {name!r}")
+    return Chip(*_core.find_chip(name.encode("unicode_escape").decode()))
+
+
+def tiling(
+    shape: DimsLike,
+    axes: DimsLike | None,
+    dtype: Any,
+    *,
+    chip: str = "ascend950",
+    cores: int | None = None,
+    ub_bytes: int | None = None,
+    gather: bool = False,
+    vconv: bool = False,
+) -> Tiling:
+    """Return the tiling that the Ascend 950's Transpose operator gives a permutation.
+
+    Args:
+        chip: ``ascend950`` or one of its parts. Other chips' Transpose is not modelled.
+        cores: In place of the chip's vector cores, from 1 to 1024.
+        ub_bytes: In place of the size of its unified buffer, from 64 bytes to 2 MiB.
+        gather: Whether to try GATHER, as current CANN always does.
+        vconv: Whether to try VCONV and VCONV_021, which current CANN does not on this chip.
+    """
+    extents, order, element = _problem(shape, axes, dtype)
+    options = _options(chip, cores, ub_bytes, gather, vconv)
+    return _wrap(_core.tiling(extents, order, element.core, options), element)
+
+
+def tiling_v2(
+    shape: DimsLike,
+    axes: DimsLike | None,
+    dtype: Any,
+    *,
+    chip: str = "ascend910b",
+    cores: int | None = None,
+    ub_bytes: int | None = None,
+) -> Tiling:
+    """Return the tiling of TransposeV2, an operator of the 910B, the 910_93 and Kirin.
+
+    Raises:
+        ValueError: "Unsupported perm" or "Unsupported shape", where the operator refuses.
+        TypeError: The dtype is not float16, float32 or (except on Kirin) bfloat16.
+    """
+    extents, order, element = _problem(shape, axes, dtype)
+    options = _options(chip, cores, ub_bytes)
+    return _wrap(_core.tiling_v2(extents, order, element.core, options), element)
+
+
+def permute_operator(
+    shape: DimsLike, axes: DimsLike | None, dtype: Any, *, chip: str = "ascend910b"
+) -> OperatorChoice:
+    """Return the operator that ``aclnnPermute`` launches."""
+    extents, order, element = _problem(shape, axes, dtype)
+    name = find_chip(chip).name
+    return OperatorChoice(*_core.permute_operator(extents, order, element.core, name))

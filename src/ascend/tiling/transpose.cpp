@@ -1,0 +1,109 @@
+// The Transpose operator: checks, axis reduction, and the order in which strategies are tried.
+#include "ascend/tiling/strategies.hpp"
+#include "reaxis/permute.hpp"
+
+namespace reaxis::ascend {
+namespace planner {
+namespace {
+
+// The searches for a factor take time in proportion to the buffer, and rely on a tensor that is no
+// small shape being larger than it. Each slot needs a block.
+constexpr Range kBufferBytes{2 * kBlockBytes, (Index{2} << 20) + 1};
+constexpr Range kCores{1, 1025};
+// Keeps every product in the formulas within 64 bits.
+constexpr Index kMostBytes = Index{1} << 48;
+
+struct Candidate {
+  const char* name;
+  Attempt (*attempt)(const Job&);
+  bool TilingOptions::*enabled;
+};
+
+constexpr Candidate kCandidates[] = {{"VCONV", try_vconv, &TilingOptions::vconv},
+                                     {"VCONV_021", try_vconv_021, &TilingOptions::vconv},
+                                     {"GATHER", try_gather, &TilingOptions::gather},
+                                     {"TENSOR_MOVE", try_tensor_move, nullptr},
+                                     {"SMALL_SHAPE", try_small_shape, nullptr},
+                                     {"N_LAST", try_n_last, nullptr},
+                                     {"BIG_DIM", try_big_dim, nullptr},
+                                     {"CUT_ONCE", try_cut_once, nullptr},
+                                     {"CUT_TWICE", try_cut_twice, nullptr}};
+
+Index within(Range range, Index value, const char* name) {
+  if (value < range.begin || value >= range.end) {
+    refuse(name, " must be from ", range.begin, " to ", range.end - 1, ", not ", value);
+  }
+  return value;
+}
+
+// CANN's reduction is the engine's own, read back as a shape and an order of axes.
+void reduce_axes(TilingInfo& info) {
+  const Problem problem = lower_permute({info.shape, kUInt8},
+                                        {permuted_shape(info.shape, info.axes), kUInt8}, info.axes);
+  Axes merged = simplify(problem.moves[0]).axes;
+  if (merged.empty()) merged.push_back({1, 1, 1});
+  info.reduced_shape = info.reduced_axes = Dims::filled(merged.size(), 0);
+  for (int i = 0; i < merged.size(); ++i) {
+    const Index axis = std::count_if(merged.begin(), merged.end(), [&](const Axis& other) {
+      return other.src_stride > merged[i].src_stride;
+    });
+    info.reduced_axes[i] = axis;
+    info.reduced_shape[axis] = merged[i].extent;
+  }
+}
+
+}  // namespace
+
+TilingInfo describe(const Dims& shape, const Dims& axes, DType dtype, const TilingOptions& options,
+                    const char* default_chip) {
+  TilingInfo info;
+  Chip& chip = info.chip = find_chip(options.chip.empty() ? default_chip : options.chip);
+  chip.cores = within(kCores, options.cores.value_or(chip.cores), "cores");
+  chip.ub_bytes = within(kBufferBytes, options.ub_bytes.value_or(chip.ub_bytes), "ub_bytes");
+  info.reduced_shape = info.shape = shape;
+  info.reduced_axes = info.axes = normalize_axes(axes, shape.size());
+  info.dtype = dtype;
+  if (shape.empty() || element_count(shape) == 0) {
+    refuse("a tiling needs at least one axis and no extent of 0, but the shape is ", shape);
+  }
+  if (TensorDesc(shape, dtype).dense_bytes() > kMostBytes) {
+    refuse("shape ", shape, " of ", dtype, " is too large: the limit for a tiling is 2^48 bytes");
+  }
+  return info;
+}
+
+Job job_of(const TilingInfo& info) {
+  return {info.reduced_shape, info.reduced_axes,
+          permuted_shape(info.reduced_shape, info.reduced_axes),
+          info.dtype.width(), info.chip.cores, info.chip.ub_bytes};
+}
+
+}  // namespace planner
+
+Tiling tiling(const Dims& shape, const Dims& axes, DType dtype, const TilingOptions& options) {
+  using namespace planner;
+  TilingInfo info = describe(shape, axes, dtype, options, "ascend950");
+  if (info.chip.family != ChipFamily::ascend950) {
+    fail(ErrorCode::unsupported, "the generic Transpose of ", info.chip.name,
+         " is not modelled: only that of the Ascend 950 is, and this chip's TransposeV2");
+  }
+  if (dtype.bits != 8 && dtype.bits != 16 && dtype.bits != 32 && dtype.bits != 64) {
+    fail(ErrorCode::invalid_type, "Transpose is tiled for elements of 1, 2, 4 or 8 bytes, not for ",
+         dtype);
+  }
+  reduce_axes(info);
+  const Job job = job_of(info);
+  // The last candidate always applies.
+  for (const Candidate* candidate = kCandidates;; ++candidate) {
+    const bool enabled = candidate->enabled == nullptr || options.*candidate->enabled;
+    Attempt attempt = enabled ? candidate->attempt(job) : pass_over("it is switched off");
+    if (attempt.draft) {
+      info.strategy = candidate->name;
+      info.reason = attempt.reason;
+      return review(std::move(info), std::move(*attempt.draft));
+    }
+    info.passed_over.push_back({candidate->name, attempt.reason});
+  }
+}
+
+}  // namespace reaxis::ascend
