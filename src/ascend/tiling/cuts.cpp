@@ -178,8 +178,7 @@ Attempt try_n_last(const Job& job) {
     return pass_over("the last axis has ", last, " elements, fewer than ", kLongLastAxis);
   }
   const Cut cut = cut_rows(job);
-  const Index units =
-      product(job.shape, 0, cut.index) * ceil_div(job.shape[cut.index], cut.factor);
+  const Index units = product(job.shape, 0, cut.index) * ceil_div(job.shape[cut.index], cut.factor);
   const Dims order = input_order(job.rank());
   Schedule schedule(job.shape, tile_from(job, order, cut), order);
   schedule.deal_tiles(even_shares(units, job.cores));

@@ -58,8 +58,8 @@ struct Side {
   Index factor = 0;
 
   Side(const Job& job, const Dims& order, Index length) : cut(order.back()) {
-    for (Index size = job.shape[cut];
-         size <= length && count < std::min(kAxesPerSide, job.rank()); size *= job.shape[cut]) {
+    for (Index size = job.shape[cut]; size <= length && count < std::min(kAxesPerSide, job.rank());
+         size *= job.shape[cut]) {
       whole |= only(cut);
       cut = order[job.rank() - ++count];
     }
@@ -228,7 +228,8 @@ void add_tile_fields(std::vector<TilingField>& fields, const Job& job, const Dim
                                {"ubPerm", filled_up(perm, kTilePlaces, kNoAxis)}});
   for (int loop = 0; loop < kAxesPerSide; ++loop) {
     const int i = loaded.size() - in.count - 1 - loop;
-    fields.push_back({concat("axis", loop, "InSrcStride"), {i < 0 ? 0 : src_stride(job, loaded[i])}});
+    fields.push_back(
+        {concat("axis", loop, "InSrcStride"), {i < 0 ? 0 : src_stride(job, loaded[i])}});
   }
   for (int loop = 0; loop < kAxesPerSide; ++loop) {
     const int i = stored.size() - out.count - 1 - loop;

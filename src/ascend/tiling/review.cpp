@@ -8,6 +8,8 @@ constexpr Index kWorkspaceBytes = Index{16} << 20;
 constexpr int kHighestAclRank = 8;
 // Within a tenth of the threshold, a small change of batch size changes the strategy.
 constexpr Index kNearThresholdBytes = kSmallShapeBytes / 10;
+// A core with three tiles beside others with two is past this; rounding alone seldom is.
+constexpr Index kUnevenPercent = 25;
 
 // The elements that lie together in a dense array whose axes are in `order`.
 Index contiguous_elements(const Dims& shape, const Dims& order, const Dims& extent) {
@@ -32,7 +34,8 @@ void measure(TilingInfo& info, const Job& job, const Schedule& schedule) {
   info.buffer = {buffers.slots, static_cast<int>(buffers.stagings.size()), buffers.bytes,
                  buffers.footprint(extent, job.width), buffers.index_bytes};
   if (schedule.flat) {
-    info.read_burst = job.width * (job.last_axis_moves() ? 1 : std::min(job.shape.back(), extent[0]));
+    info.read_burst =
+        job.width * (job.last_axis_moves() ? 1 : std::min(job.shape.back(), extent[0]));
     info.write_burst = job.width * extent[0];
   } else {
     info.read_burst = job.width * contiguous_elements(job.shape, input_order(job.rank()), extent);
@@ -47,9 +50,9 @@ void add_findings(TilingInfo& info) {
                                    " bytes of a buffer that has ", info.buffer.buffer_bytes)});
   }
   if (info.cores > info.chip.cores) {
-    info.findings.push_back({"over_subscribed", concat("the formulas ask for ", info.cores,
-                                                       " cores, but only ", info.chip.cores,
-                                                       " exist")});
+    info.findings.push_back(
+        {"over_subscribed", concat("the formulas ask for ", info.cores, " cores, but only ",
+                                   info.chip.cores, " exist")});
   }
 }
 
@@ -83,6 +86,11 @@ void add_warnings(TilingInfo& info, const Job& job) {
   if (info.cores < job.cores) {
     const Index idle = job.cores - info.cores;
     warn("idle_cores", idle, " of ", job.cores, idle == 1 ? " cores is idle" : " cores are idle");
+  }
+  const Index busiest = *std::max_element(info.core_elements.begin(), info.core_elements.end());
+  const Index excess_percent = 100 * busiest / ceil_div(job.volume(), info.cores) - 100;
+  if (excess_percent >= kUnevenPercent && info.buffer.slots > 0) {
+    warn("uneven_load", "the busiest core moves ", excess_percent, "% more than an even share");
   }
   // Without a buffer there are no block transfers.
   if (info.buffer.slots == 0) return;

@@ -50,11 +50,13 @@ void Tiling::run(const ConstView& src, const View& dst) const {
   const Range all{0, job.bytes()};
   const Dims same_order = planner::input_order(src.rank());
   const bool copy_in = !src.is_dense();
-  const bool copy_out = !dst.is_dense() || (!copy_in && ranges_overlap(src.data, all, dst.data, all));
+  const bool copy_out =
+      !dst.is_dense() || (!copy_in && ranges_overlap(src.data, all, dst.data, all));
   const HostBuffer input(copy_in ? job.bytes() : 0, "a dense copy of the source");
   const HostBuffer output(copy_out ? job.bytes() : 0, "a dense result");
   if (copy_in) permute(src, View(input.data(), src.shape, src.dtype), same_order);
-  planner::carry_out(job, *schedule_, copy_in ? input.data() : static_cast<const std::byte*>(src.data),
+  planner::carry_out(job, *schedule_,
+                     copy_in ? input.data() : static_cast<const std::byte*>(src.data),
                      copy_out ? output.data() : static_cast<std::byte*>(dst.data));
   if (copy_out) permute(ConstView(output.data(), dst.shape, dst.dtype), dst, same_order);
 }

@@ -73,9 +73,9 @@ TilingInfo describe(const Dims& shape, const Dims& axes, DType dtype, const Tili
 }
 
 Job job_of(const TilingInfo& info) {
-  return {info.reduced_shape, info.reduced_axes,
-          permuted_shape(info.reduced_shape, info.reduced_axes),
-          info.dtype.width(), info.chip.cores, info.chip.ub_bytes};
+  return {
+      info.reduced_shape, info.reduced_axes, permuted_shape(info.reduced_shape, info.reduced_axes),
+      info.dtype.width(), info.chip.cores,   info.chip.ub_bytes};
 }
 
 }  // namespace planner

@@ -14,10 +14,10 @@ constexpr Index kCopyModeBlocks = 4;
 
 // In the order of CANN's structure.
 constexpr const char* kFieldNames[] = {
-    "dim1Len",     "dim2Len",     "dim3Len",      "dim3LenAlign", "tasksPerCore", "tailCore",
-    "subMode",     "dim1OnceMax", "dim2OnceMax",  "doubleBuffer", "tasksTail",    "inputH",
-    "inputW",      "inputH16Align", "inputWAlign", "hOnce",       "tasksOnceMax", "transLoop",
-    "repeatH"};
+    "dim1Len",   "dim2Len",      "dim3Len",     "dim3LenAlign",  "tasksPerCore",
+    "tailCore",  "subMode",      "dim1OnceMax", "dim2OnceMax",   "doubleBuffer",
+    "tasksTail", "inputH",       "inputW",      "inputH16Align", "inputWAlign",
+    "hOnce",     "tasksOnceMax", "transLoop",   "repeatH"};
 
 enum class Order { other, swap_last, swap_first, swap_middle };
 

@@ -20,7 +20,8 @@ constexpr Index kEnoughMatrices = 5;
 Index buffer_bytes(const Job& job) { return job.ub_bytes / 4; }
 
 Buffers buffers_of(const Job& job, const Dims& multiples) {
-  return {2, buffer_bytes(job), {{input_order(job.rank()), 0, multiples}, {job.axes, 0, multiples}}};
+  return {
+      2, buffer_bytes(job), {{input_order(job.rank()), 0, multiples}, {job.axes, 0, multiples}}};
 }
 
 // How VCONV_021 cuts [N, H, W].
