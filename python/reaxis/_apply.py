@@ -102,7 +102,10 @@ def _stream_for(request: Request, *sides: tuple[Library, _core.Device]) -> int:
 
 def _check_out(out: Operand, shape: Dims, element: Element) -> None:
     if out.element != element:
-        raise TypeError(f"out has dtype {out.element}, but the result has dtype {element}")
+        raise TypeError(
+            f"out has dtype {out.element}, but the result has dtype {element}; "
+            "a cast must be asked for with dtype"
+        )
     if out.view.shape != shape:
         raise ValueError(f"out has shape {out.view.shape}, but the result has shape {shape}")
     out.view.check_destination("out")

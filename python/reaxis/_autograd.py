@@ -1,15 +1,48 @@
-"""Derivatives for PyTorch. Every operation is linear, so each is another operation."""
+"""Derivatives for PyTorch. Every operation is affine, so each is another operation."""
 
 import functools
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from reaxis import _apply
+from reaxis._arithmetic import Arithmetic
 from reaxis._arrays import as_element, library_of
 
 if TYPE_CHECKING:
     from reaxis._apply import Operation, Request
+
+
+@dataclass(slots=True)
+class _Call:
+    """An object rather than a list, which ``torch.func`` would copy."""
+
+    operation: "Operation"
+    request: "Request"
+    adjoint: "Operation | None" = None
+
+
+def _linear_part(arithmetic: Arithmetic | None) -> Arithmetic | None:
+    if arithmetic is None:
+        return None
+    axis = arithmetic.channel_axis if len(arithmetic.scale) > 1 else None
+    return replace(arithmetic, offset=(), channel_axis=axis)
+
+
+def _pull_back(gradient: Any, adjoint: "Operation", request: "Request") -> Any:
+    """Return the source's gradient. ``request`` has the forward arithmetic."""
+    linear = _linear_part(request.arithmetic)
+    if linear is not None and not linear.conj:
+        linear = replace(linear, alpha=linear.alpha.conjugate())
+    request = replace(request, arithmetic=linear)
+    if linear is not None and linear.channel_axis is not None:
+        # The scale runs along an axis of the gradient, which the adjoint may split or merge.
+        from reaxis._permute import Permutation  # which imports this module
+
+        unmoved = Permutation(tuple(range(gradient.ndim)))
+        gradient = apply_tracked(unmoved, gradient, replace(request, device=None))
+        request = replace(request, arithmetic=None)
+    return apply_tracked(adjoint, gradient, request)
 
 
 @functools.cache
@@ -18,38 +51,40 @@ def _function() -> Any:
 
     class Rearrangement(torch.autograd.Function):  # type: ignore[name-defined, misc]
         @staticmethod
-        def forward(x: Any, operation: "Operation", request: "Request", adjoints: list[Any]) -> Any:
+        def forward(x: Any, call: _Call) -> Any:
             x = x.detach()
-            result = _apply.apply(operation, x, request)
+            result = _apply.apply(call.operation, x, call.request)
             source = library_of(x, "x").read(x, "x", 0).view
-            adjoints.append(operation.adjoint(source, as_element(result.dtype).core))
+            call.adjoint = call.operation.adjoint(source, as_element(result.dtype).core)
             return result
 
         @staticmethod
         def setup_context(context: Any, inputs: Any, output: Any) -> None:
-            x, context.operation, context.request, context.adjoints = inputs
+            x, context.call = inputs
             context.dtype, context.device = x.dtype, x.device
+            if not (output.is_floating_point() or output.is_complex()):
+                raise TypeError(f"x requires grad, but a cast to {output.dtype} has none; detach x")
 
         @staticmethod
-        def backward(context: Any, gradient: Any) -> tuple[Any, None, None, None]:
+        def backward(context: Any, gradient: Any) -> tuple[Any, None]:
             request = replace(
-                context.request,
+                context.call.request,
                 stream=None,
                 dtype=context.dtype,
                 device=context.device,
                 source_dtype=None,
             )
-            return _apply.apply(context.adjoints[0], gradient, request), None, None, None
+            return _pull_back(gradient, context.call.adjoint, request), None
 
         @staticmethod
         def jvp(context: Any, tangent: Any, *_: Any) -> Any:
-            return _apply.apply(context.operation, tangent, context.request)
+            request = context.call.request
+            request = replace(request, arithmetic=_linear_part(request.arithmetic))
+            return apply_tracked(context.call.operation, tangent, request)
 
     return Rearrangement
 
 
 def apply_tracked(operation: "Operation", x: Any, request: "Request") -> Any:
-    """Apply an operation to a tensor whose derivatives are tracked."""
-    if request.arithmetic is not None:
-        raise ValueError("arithmetic has no gradient; detach x")
-    return _function().apply(x, operation, request, [])
+    """Apply an operation to a tensor whose derivatives may be tracked."""
+    return _function().apply(x, _Call(operation, request))

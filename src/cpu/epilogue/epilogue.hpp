@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "cpu/epilogue/kernels/epilogue_kernels.hpp"
 #include "cpu/isa.hpp"
 #include "reaxis/arithmetic.hpp"
 
@@ -9,7 +10,7 @@ namespace reaxis::cpu {
 
 /// The cast and the arithmetic, applied to a tile on its way out. One is made for each run, without
 /// allocating, and shared by its threads. `values` are dense source-typed elements, already in the
-/// destination's order; no pointer need be aligned.
+/// destination's order; no pointer need be aligned. A result does not depend on how runs are cut.
 class Epilogue {
  public:
   /// `origin` is the destination pointer that the plan was run with.
@@ -24,6 +25,24 @@ class Epilogue {
   /// caller streams it there. Only if the destination is not read.
   void compute(const std::byte* values, Index count, const std::byte* dst,
                std::byte* results) const;
+
+ private:
+  void run_kernel(const RunTerms& terms, const std::byte* values, Index count,
+                  std::byte* results) const;
+  void run_padded(const RunTerms& terms, const std::byte* values, Index count,
+                  std::byte* results) const;
+  void compute_by_channel(const std::byte* values, Index count, const std::byte* dst,
+                          std::byte* results) const;
+  void store_strided(const std::byte* values, Index count, std::byte* dst, Index dst_stride) const;
+
+  Formula formula_;
+  EpilogueKernel kernel_;
+  Index src_width_;
+  Index dst_width_;
+  /// The fewest elements that the kernel takes.
+  Index min_count_;
+  const PerChannel::Tables* channels_;
+  const std::byte* origin_;
 };
 
 }  // namespace reaxis::cpu
