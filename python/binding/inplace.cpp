@@ -1,7 +1,24 @@
+#include "reaxis/inplace.hpp"
+
 #include "binding/binding.hpp"
 
 namespace reaxis::python {
 
-void bind_inplace(nb::module_& /*module*/) {}
+using namespace nb::literals;
+
+void bind_inplace(nb::module_& module) {
+  module.def(
+      "permute_inplace",
+      [](const View& tensor, const Dims& axes, int threads) {
+        permute_inplace(tensor, axes, threads);
+      },
+      "tensor"_a, "axes"_a, "threads"_a, nb::call_guard<nb::gil_scoped_release>());
+  module.def(
+      "inplace_scratch_bytes",
+      [](const View& tensor, const Dims& axes, int threads) {
+        return inplace_scratch_bytes(tensor, axes, threads);
+      },
+      "tensor"_a, "axes"_a, "threads"_a);
+}
 
 }  // namespace reaxis::python

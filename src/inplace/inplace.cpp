@@ -1,0 +1,73 @@
+#include "reaxis/inplace.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/host_buffer.hpp"
+#include "cpu/threads.hpp"
+#include "inplace/steps.hpp"
+#include "reaxis/permute.hpp"
+
+namespace reaxis {
+namespace {
+
+// The documented limit on scratch: one part in 50 of the tensor, and this much per thread.
+constexpr Index kScratchParts = 50;
+constexpr Index kScratchPerThread = Index{4} << 20;
+// Less than this does not repay waking a thread.
+constexpr Index kMinBytesPerThread = Index{256} << 10;
+
+bool fills_its_memory(const TensorDesc& tensor) {
+  Dims slowest_first = reversed_axes(tensor.rank());
+  std::sort(slowest_first.begin(), slowest_first.end(),
+            [&](Index a, Index b) { return tensor.strides[a] > tensor.strides[b]; });
+  return TensorDesc(permuted_shape(tensor.shape, slowest_first),
+                    permuted_shape(tensor.strides, slowest_first), tensor.dtype)
+      .is_dense();
+}
+
+void check_operand(const TensorDesc& tensor) {
+  check_tensor(tensor, "the tensor");
+  if (!tensor.device.is_cpu()) {
+    fail(ErrorCode::unsupported, "only a CPU tensor can be permuted in place, not one on ",
+         tensor.device);
+  }
+  if (tensor.dtype.is_nibble()) {
+    fail(ErrorCode::invalid_type, "4-bit elements cannot be permuted in place");
+  }
+  if (!fills_its_memory(tensor)) {
+    refuse("only a dense tensor can be permuted in place, but shape ", tensor.shape,
+           " with byte strides ", tensor.strides, " has gaps, repeats or reversed axes");
+  }
+}
+
+inplace::Steps plan_inplace(const TensorDesc& tensor, const Dims& axes, int threads) try {
+  check_operand(tensor);
+  const TensorDesc result(permuted_shape(tensor.shape, axes), tensor.dtype);
+  const Index bytes = result.dense_bytes();
+  const auto workers = static_cast<int>(
+      std::clamp<Index>(bytes / kMinBytesPerThread, 1, cpu::resolve_threads(threads)));
+  if (bytes == 0) return {};
+  return inplace::plan_steps(
+      inplace::Permutation::of(lower_permute(tensor, result, axes).moves[0], tensor.dtype.width()),
+      {workers, bytes / kScratchParts + workers * kScratchPerThread});
+} catch (const std::bad_alloc&) {
+  fail(ErrorCode::out_of_memory, "cannot allocate a plan");
+}
+
+}  // namespace
+
+View permute_inplace(const View& tensor, const Dims& axes, int threads) {
+  const inplace::Steps steps = plan_inplace(tensor, axes, threads);
+  View result(tensor.data, permuted_shape(tensor.shape, axes), tensor.dtype);
+  if (tensor.data == nullptr && result.dense_bytes() != 0) refuse("the tensor's pointer is null");
+  const HostBuffer scratch(steps.scratch_bytes(), "the scratch memory of a permutation in place");
+  steps.run(static_cast<std::byte*>(tensor.data), scratch.data());
+  return result;
+}
+
+Index inplace_scratch_bytes(const TensorDesc& tensor, const Dims& axes, int threads) {
+  return plan_inplace(tensor, axes, threads).scratch_bytes();
+}
+
+}  // namespace reaxis
