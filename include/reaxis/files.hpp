@@ -1,0 +1,71 @@
+// Problems carried out from one file to another, within a memory budget. See docs/files.md.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "reaxis/move.hpp"
+
+namespace reaxis {
+
+inline constexpr Index kDefaultFileMemory = Index{512} << 20;
+inline constexpr Index kMinFileMemory = Index{16} << 10;
+
+/// A seekable file that the caller has opened. Its position is neither used nor changed.
+struct OpenFile {
+  int descriptor = -1;
+  /// What error messages call it.
+  std::string name = "the file";
+};
+
+/// A problem whose offsets count from these bytes of two files.
+struct FileJob {
+  Problem problem;
+  Index src_offset = 0;
+  Index dst_offset = 0;
+};
+
+struct FileOptions {
+  /// The bytes that all buffers together may take.
+  Index memory = kDefaultFileMemory;
+  /// At most this many threads permute, beside the one that writes; 0 means `num_threads()`.
+  int threads = 0;
+  /// A job takes two passes if one would read or write fewer bytes than this at a time, on average.
+  Index min_run = Index{8} << 10;
+  /// Where a job of two passes keeps its nameless temporary file. Empty means TMPDIR, or /tmp.
+  std::string temp_directory{};
+  /// Whether one buffer is written while the next is read and permuted.
+  bool ping_pong = true;
+  /// Whether finished parts go to the device during the run, which leaves `fsync` little to do.
+  bool write_behind = true;
+  /// Called on the caller's thread at least every 0.1 s in which the files respond, with the bytes
+  /// written and to be written over all passes. To cancel, throw; the exception comes through.
+  std::function<void(Index done, Index total)> progress{};
+};
+
+/// The traffic of a run, the temporary file's included.
+struct FileStats {
+  Index bytes_read = 0;
+  Index bytes_written = 0;
+  /// How many contiguous ranges those bytes came in.
+  Index reads = 0;
+  Index writes = 0;
+  /// The most that any job took.
+  int passes = 1;
+  Index buffer_bytes = 0;
+};
+
+/// Carries out the jobs in order, on one pipeline. `dst` must be open for reading and writing. It
+/// grows as needed, and bytes that no move writes keep their values. The two may be one file if the
+/// ranges read and written are apart. After an error, the ranges to be written are undefined.
+REAXIS_API FileStats execute(std::span<const FileJob> jobs, const OpenFile& src,
+                             const OpenFile& dst, const FileOptions& options = {});
+
+inline FileStats execute(const Problem& problem, const OpenFile& src, const OpenFile& dst,
+                         const FileOptions& options = {}) {
+  const FileJob job{problem};
+  return execute({&job, 1}, src, dst, options);
+}
+
+}  // namespace reaxis

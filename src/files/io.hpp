@@ -1,0 +1,41 @@
+// The system calls. Each failure becomes an `Error` that names the file and the cause.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "reaxis/files.hpp"
+
+namespace reaxis::files {
+
+void read_at(const OpenFile& file, Range range, std::byte* data);
+void write_at(const OpenFile& file, Range range, const std::byte* data);
+
+/// Throws unless the two can serve for these ranges.
+void check_files(const OpenFile& src, Range read, const OpenFile& dst, Range written);
+
+/// Makes the file hold `range`, and claims its space where the file system can.
+void reserve(const OpenFile& file, Range range);
+
+/// Advice to the page cache, where the system takes it.
+void start_reading(const OpenFile& file, Range range);
+void start_flushing(const OpenFile& file, Range range);
+void finish_flushing(const OpenFile& file, Range range);
+
+/// A file without a name, so that no kind of exit leaves it behind.
+class TemporaryFile {
+ public:
+  TemporaryFile(const std::string& directory, Index bytes);
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile();
+
+  [[nodiscard]] const OpenFile& file() const { return file_; }
+
+ private:
+  explicit TemporaryFile(const std::string& directory);
+
+  OpenFile file_;
+};
+
+}  // namespace reaxis::files
