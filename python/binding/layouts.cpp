@@ -49,6 +49,8 @@ void bind_rearrange(nb::module_& module) {
           },
           "shape"_a, "pattern"_a, "sizes"_a)
       .def_prop_ro("result_shape", &Rearrangement::result_shape)
+      .def_prop_ro("factors", &Rearrangement::factors)
+      .def_prop_ro("axes", &Rearrangement::axes)
       .def("inverse", &Rearrangement::inverse);
   module.def(
       "rearrange",

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from reaxis import _core
 from reaxis._apply import Request, apply
 from reaxis._arguments import Dims, as_int
@@ -73,18 +75,46 @@ def rearrange(
     Raises:
         ValueError, TypeError: An argument is wrong. ``out`` is then untouched.
     """
-    given = list(named_sizes.items())
+    unscaled = alpha is ONE and beta is ZERO and conj is False
+    arithmetic = None
+    if not (unscaled and scale is offset is channel_axis is None):
+        arithmetic = arithmetic_of(alpha, beta, conj, scale, offset, channel_axis)
+    elif type(x) is np.ndarray and sizes is dtype is device is bits is stream is None:
+        result = _try_rearrange(x, pattern, named_sizes, out, threads)
+        if result is not None:
+            return result
+    operation = Pattern(as_text(pattern, "pattern"), _as_sizes(named_sizes, sizes))
+    return apply(operation, x, Request(out, threads, stream, dtype, device, bits, arithmetic))
+
+
+def _as_sizes(named: dict[str, int], sizes: Any = None) -> Sizes:
+    given = list(named.items())
     if sizes is not None:
         if not isinstance(sizes, Mapping):
             raise TypeError(f"sizes must map names of axes to extents, not {sizes!r}")
         given += sizes.items()
-    checked = [
+    return tuple(
         (as_text(name, "each key of sizes"), as_int(extent, f"the size of {name!r}"))
         for name, extent in given
-    ]
-    plain = alpha is ONE and beta is ZERO and conj is False
-    arithmetic = None
-    if not (plain and scale is offset is channel_axis is None):
-        arithmetic = arithmetic_of(alpha, beta, conj, scale, offset, channel_axis)
-    request = Request(out, threads, stream, dtype, device, bits, arithmetic)
-    return apply(Pattern(as_text(pattern, "pattern"), tuple(checked)), x, request)
+    )
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def _as_permutation(shape: Dims, pattern: str, /, **sizes: int) -> tuple[Dims, Dims, Dims, Dims]:
+    resolved = _resolve(shape, as_text(pattern, "pattern"), _as_sizes(sizes))
+    return resolved.factors, resolved.axes, resolved.inverse().factors, resolved.result_shape
+
+
+def _try_rearrange(x: Any, pattern: str, sizes: dict[str, int], out: Any, threads: Any) -> Any:
+    """Take plain NumPy arrays by `permute`'s short path; ``None`` leaves the call to `apply`."""
+    try:
+        factors, axes, moved, shape = _as_permutation(x.shape, pattern, **sizes)
+    except TypeError:  # an argument that cannot be hashed, or is of the wrong type
+        return None
+    if out is None:
+        out = np.empty(shape, x.dtype)
+    if type(out) is not np.ndarray or out.shape != shape or x.size == 0:
+        return None
+    # Splitting axes never copies, whatever the strides.
+    done = _core.try_permute(x.reshape(factors), axes, out.reshape(moved), threads)
+    return None if done is None else out

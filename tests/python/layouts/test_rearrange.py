@@ -64,7 +64,10 @@ def test_random_patterns_agree_with_einops():
         x = strided(rng, shape)
         expected = einops.rearrange(x, pattern, **sizes)
         assert_same(rearrange(x, pattern, **sizes), expected)
-        assert_same(rearrange(x, pattern, sizes=sizes, out=strided(rng, expected.shape)), expected)
+        assert_same(rearrange(x, pattern, sizes=sizes), expected)
+        out = strided(rng, expected.shape)
+        assert rearrange(x, pattern, out=out, **sizes) is out
+        assert_same(out, expected)
 
 
 @pytest.mark.parametrize(
@@ -169,5 +172,11 @@ def test_other_bad_arguments():
             rearrange(x, pattern, **sizes)
     with pytest.raises(TypeError, match="pattern must be a string"):
         rearrange(x, (1, 0))
-    with pytest.raises(TypeError, match="the size of 'h' must be an integer"):
-        rearrange(x, "h w -> w h", h=5.0)
+    assert rearrange(x, "h w -> w h", h=5).shape == (6, 5)
+    for size in (5.0, [5]):
+        with pytest.raises(TypeError, match="the size of 'h' must be an integer"):
+            rearrange(x, "h w -> w h", h=size)
+    with pytest.raises(ValueError, match="out is read-only"):
+        rearrange(x, "h w -> (w h)", out=np.frombuffer(bytes(x.nbytes)))
+    with pytest.raises(TypeError, match="references"):
+        rearrange(x.astype(object), "h w -> w h")
