@@ -1,7 +1,81 @@
+#include "reaxis/files.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
 #include "binding/binding.hpp"
+#include "reaxis/convert.hpp"
+#include "reaxis/permute.hpp"
+#include "reaxis/rearrange.hpp"
 
 namespace reaxis::python {
+namespace {
 
-void bind_files(nb::module_& /*module*/) {}
+using namespace nb::literals;
+
+// A view's address is its offset in the file.
+FileJob job_between(const View& src, const View& dst, Problem problem) {
+  check_arithmetic(src.dtype, dst.dtype, {});
+  return {std::move(problem), reinterpret_cast<std::intptr_t>(src.data),
+          reinterpret_cast<std::intptr_t>(dst.data)};
+}
+
+void bind_job(nb::module_& module) {
+  nb::class_<FileJob>(module, "FileJob", "Work between two views whose addresses are file offsets.")
+      .def_static(
+          "permute",
+          [](const View& src, const View& dst, const Dims& axes) {
+            return job_between(src, dst, lower_permute(src, dst, axes));
+          },
+          "src"_a, "dst"_a, "axes"_a)
+      .def_static(
+          "rearrange",
+          [](const View& src, const View& dst, const Rearrangement& rearrangement) {
+            return job_between(src, dst, lower_rearrange(src, dst, rearrangement));
+          },
+          "src"_a, "dst"_a, "rearrangement"_a)
+      .def_static(
+          "convert",
+          [](const View& src, const View& dst, const Conversion& conversion) {
+            return job_between(src, dst, lower_convert(src, dst, conversion));
+          },
+          "src"_a, "dst"_a, "conversion"_a)
+      .def_prop_ro("move_count", [](const FileJob& job) { return job.problem.moves.size(); });
+}
+
+FileStats run_jobs(const std::vector<FileJob>& jobs, const OpenFile& src, const OpenFile& dst,
+                   Index memory, int threads, const nb::bytes& temp_directory, bool ping_pong,
+                   bool write_behind, const nb::callable& progress) {
+  const FileOptions options{.memory = memory,
+                            .threads = threads,
+                            .temp_directory = {temp_directory.c_str(), temp_directory.size()},
+                            .ping_pong = ping_pong,
+                            .write_behind = write_behind,
+                            .progress = [&progress](Index done, Index total) {
+                              const nb::gil_scoped_acquire python;
+                              if (PyErr_CheckSignals() != 0) throw nb::python_error();
+                              progress(done, total);
+                            }};
+  const nb::gil_scoped_release released;
+  return execute(jobs, src, dst, options);
+}
+
+}  // namespace
+
+void bind_files(nb::module_& module) {
+  module.attr("DEFAULT_FILE_MEMORY") = kDefaultFileMemory;
+  module.attr("MIN_FILE_MEMORY") = kMinFileMemory;
+  bind_job(module);
+  nb::class_<OpenFile>(module, "OpenFile")
+      .def(nb::init<int, std::string>(), "descriptor"_a, "name"_a);
+  nb::class_<FileStats>(module, "FileStats")
+      .def_ro("bytes_read", &FileStats::bytes_read)
+      .def_ro("bytes_written", &FileStats::bytes_written)
+      .def_ro("reads", &FileStats::reads)
+      .def_ro("writes", &FileStats::writes)
+      .def_ro("passes", &FileStats::passes);
+  module.def("run_file_jobs", run_jobs, "jobs"_a, "src"_a, "dst"_a, nb::kw_only(), "memory"_a,
+             "threads"_a, "temp_directory"_a, "ping_pong"_a, "write_behind"_a, "progress"_a);
+}
 
 }  // namespace reaxis::python

@@ -7,7 +7,6 @@
 #include <future>
 #include <optional>
 
-#include "core/host_buffer.hpp"
 #include "cpu/threads.hpp"
 #include "files/io.hpp"
 #include "files/schedule.hpp"
@@ -96,10 +95,10 @@ class FileStages {
         options_(options),
         threads_(threads),
         progress_(progress),
-        input_(schedule.totals.source_buffer, "reading a file"),
         flushed_(schedule.written.begin) {
+    input_.allocate(schedule.totals.source_buffer);
     for (int slot = 0; slot < (options.ping_pong ? 2 : 1); ++slot) {
-      slots_[slot].buffer = HostBuffer(schedule.totals.destination_buffer, "writing a file");
+      slots_[slot].buffer.allocate(schedule.totals.destination_buffer);
     }
     if (schedule.temporary_bytes > 0) {
       temporary_.emplace(options.temp_directory, schedule.temporary_bytes);
@@ -113,15 +112,13 @@ class FileStages {
     if (writing_.valid()) writing_.wait();
   }
 
-  void start_load(Index /*piece*/, int slot) {
-    slots_[slot].task = std::move(upcoming_);
-    look_ahead();
-  }
+  void start_load(Index /*piece*/, int slot) { slots_[slot].task = std::move(upcoming_); }
 
   void finish_load(Index /*piece*/, int slot) {
     const Task& task = slots_[slot].task;
     const Piece& piece = task.piece;
     std::byte* output = slots_[slot].buffer.data();
+    look_ahead();
     if (task.follows_other_route || piece.destination.has_gaps()) wait_for_writer();
     if (piece.destination.has_gaps()) read(destination_of(task), piece.destination, output);
     if (is_plain_copy(piece)) {
@@ -155,7 +152,7 @@ class FileStages {
   };
   struct Slot {
     Task task;
-    HostBuffer buffer;
+    SlabBuffer buffer;
   };
 
   [[nodiscard]] const OpenFile& source_of(const Task& task) const {
@@ -223,7 +220,7 @@ class FileStages {
   const FileOptions& options_;
   int threads_;
   Progress& progress_;
-  HostBuffer input_;
+  SlabBuffer input_;
   Slot slots_[2];
   std::optional<TemporaryFile> temporary_;
   std::size_t pass_ = 0;

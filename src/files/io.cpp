@@ -1,6 +1,7 @@
 #include "files/io.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "core/integer.hpp"
 
 namespace reaxis::files {
 namespace {
@@ -108,6 +110,22 @@ void start_reading([[maybe_unused]] const OpenFile& file, [[maybe_unused]] Range
 
 void start_flushing(const OpenFile& file, Range range) { flush(file, range, false); }
 void finish_flushing(const OpenFile& file, Range range) { flush(file, range, true); }
+
+void SlabBuffer::allocate(Index bytes) {
+  memory_ = HostBuffer(bytes, "a slab of a file");
+#ifdef MADV_HUGEPAGE
+  advise(MADV_HUGEPAGE);
+#endif
+}
+
+SlabBuffer::~SlabBuffer() { advise(MADV_DONTNEED); }
+
+void SlabBuffer::advise(int advice) const {
+  const Index page = sysconf(_SC_PAGESIZE);
+  const auto skipped = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(data()) % page);
+  if (size() >= skipped + page)
+    madvise(data() + skipped, round_down(size() - skipped, page), advice);
+}
 
 TemporaryFile::TemporaryFile(const std::string& directory)
     : file_{-1, "a temporary file in " + directory} {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 
+#include "core/host_buffer.hpp"
 #include "reaxis/files.hpp"
 
 namespace reaxis::files {
@@ -21,6 +22,25 @@ void reserve(const OpenFile& file, Range range);
 void start_reading(const OpenFile& file, Range range);
 void start_flushing(const OpenFile& file, Range range);
 void finish_flushing(const OpenFile& file, Range range);
+
+/// Memory on huge pages where the system has them. It stops being resident when it is freed, as
+/// memory that `malloc` keeps would not.
+class SlabBuffer {
+ public:
+  SlabBuffer() = default;
+  SlabBuffer(const SlabBuffer&) = delete;
+  SlabBuffer& operator=(const SlabBuffer&) = delete;
+  ~SlabBuffer();
+
+  void allocate(Index bytes);
+  [[nodiscard]] std::byte* data() const { return memory_.data(); }
+  [[nodiscard]] Index size() const { return memory_.size(); }
+
+ private:
+  void advise(int advice) const;
+
+  HostBuffer memory_;
+};
 
 /// A file without a name, so that no kind of exit leaves it behind.
 class TemporaryFile {

@@ -1,5 +1,142 @@
-from reaxis.cli.terminal import Commands
+"""``reaxis permute``, ``reaxis convert`` and ``reaxis info``."""
+
+import argparse
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from reaxis import _core, files
+from reaxis.cli import file_reports, values
+from reaxis.cli.terminal import Commands, UsageError
+from reaxis.files._errors import OptionError
+
+_INPUTS = "a .npy, .npz, .safetensors or raw file, or a folder or index of shards"
+_SHARED = ["axes", "tensors", "exclude", "cast", "bits", "shape", "dtype", "memory", "threads"]
+_SHARED += ["temp_dir", "force", "dry_run"]
+
+
+def _add_raw_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("files that do not say what they hold").add_argument
+    add("--shape", type=values.integers, help="of a raw file, such as 2,3,5")
+    add("--dtype", type=values.dtype, help="of a raw file, or of items that NumPy saved as void")
+
+
+def _add_shared_options(parser: argparse.ArgumentParser, default_tensors: str) -> None:
+    parser.add_argument("source", metavar="IN", help=_INPUTS)
+    parser.add_argument("destination", metavar="OUT", help="appears only once it is complete")
+
+    add = parser.add_argument_group("tensors").add_argument
+    add("--tensors", action="append", metavar="GLOB", help=f"repeatable; {default_tensors}")
+    add("--exclude", action="append", metavar="GLOB", help="leave these alone; repeatable")
+    add("--cast", type=values.dtype, metavar="DTYPE", help="give the changed tensors this type")
+    add("--bits", type=int, choices=[4], help="integers hold 4-bit elements along the last axis")
+    _add_raw_options(parser)
+
+    add = parser.add_argument_group("running").add_argument
+    add(
+        "--memory",
+        type=values.byte_count,
+        default=_core.DEFAULT_FILE_MEMORY,
+        metavar="SIZE",
+        help=f"for all buffers together (default: {_core.DEFAULT_FILE_MEMORY >> 20}M)",
+    )
+    add("--threads", type=values.positive, metavar="N", help="at most this many permute")
+    add("--temp-dir", metavar="DIR", help="for temporary files (default: the folder of OUT)")
+    add("-f", "--force", action="store_true", help="replace OUT, which may be IN")
+    add("-n", "--dry-run", action="store_true", help="print what would change, and write nothing")
+    add("-q", "--quiet", action="store_true", help="print no progress and no summary")
+
+
+def _add_permute(commands: Commands) -> None:
+    summary = "permute the axes of a file's tensors"
+    parser = commands.add_parser("permute", help=summary, description=summary)
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("--axes", type=values.integers, help="their new order, such as 0,2,1")
+    add("--pattern", help="in einops' grammar, such as 'b h w c -> b c h w'")
+    parser.add_argument(
+        "--sizes",
+        type=values.named_sizes,
+        action="extend",
+        metavar="NAME=N",
+        help="of the axes that the pattern splits off, such as n=12,d=64",
+    )
+    _add_shared_options(parser, "by default, all whose rank fits")
+    parser.set_defaults(run=_permute)
+
+
+def _add_convert(commands: Commands) -> None:
+    summary = "convert a file's tensors to or from a layout such as FRACTAL_NZ"
+    parser = commands.add_parser("convert", help=summary, description=summary)
+    add = parser.add_argument
+    add(
+        "--to", required=True, metavar="LAYOUT", help="ND restores what a .safetensors file records"
+    )
+    add("--from", dest="from_", metavar="LAYOUT", help="unless recorded, or ND for FRACTAL_NZ")
+    add("--axes", type=values.integers, help="permute first, in the same pass")
+    add("--c0", type=values.positive, help="the innermost block's width (default: 32 bytes)")
+    add("--logical-shape", type=values.integers, metavar="SHAPE", help="of a blocked source")
+    add("--skip-unaligned", action="store_true", help="leave alone what would need padding")
+    _add_shared_options(parser, "a checkpoint needs it, except on the way back")
+    parser.set_defaults(run=_convert)
+
+
+def _add_info(commands: Commands) -> None:
+    summary = "list a file's tensors, with their types, shapes and layouts"
+    parser = commands.add_parser("info", help=summary, description=summary)
+    parser.add_argument("source", metavar="FILE", help=_INPUTS)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    _add_raw_options(parser)
+    parser.set_defaults(run=_info)
 
 
 def add_commands(commands: Commands) -> None:
     """Register this module's commands."""
+    for add in (_add_permute, _add_convert, _add_info):
+        add(commands)
+
+
+@contextlib.contextmanager
+def _as_command() -> Iterator[None]:
+    """Clean up after ``kill`` as after Ctrl-C, and report bad options as wrong usage."""
+    catch = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler) if catch else None
+    try:
+        yield
+    except OptionError as error:
+        raise UsageError(str(error)) from error
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
+
+
+def _rewrite(
+    function: Callable[..., files.Report], verb: str, arguments: argparse.Namespace, **own: Any
+) -> None:
+    shared = {name: getattr(arguments, name) for name in _SHARED}
+    with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
+        report = function(
+            arguments.source, arguments.destination, progress=progress, **shared, **own
+        )
+    file_reports.print_notes(report.notes)
+    if arguments.dry_run:
+        file_reports.print_changes(report)
+    if not arguments.quiet:
+        file_reports.print_summary(report, verb, arguments.destination, dry_run=arguments.dry_run)
+
+
+def _permute(arguments: argparse.Namespace) -> None:
+    sizes = dict(arguments.sizes or ())
+    _rewrite(files.permute, "permuted", arguments, pattern=arguments.pattern, sizes=sizes)
+
+
+def _convert(arguments: argparse.Namespace) -> None:
+    names = ("to", "from_", "c0", "logical_shape", "skip_unaligned")
+    _rewrite(files.convert, "converted", arguments, **{n: getattr(arguments, n) for n in names})
+
+
+def _info(arguments: argparse.Namespace) -> None:
+    with _as_command():
+        found = files.info(arguments.source, shape=arguments.shape, dtype=arguments.dtype)
+    (file_reports.print_json if arguments.json else file_reports.print_files)(found)

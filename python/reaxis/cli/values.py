@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import unicodedata
 
 from reaxis._arguments import Dims, as_dims
 from reaxis._arrays import Element, as_element
@@ -15,8 +16,9 @@ _DTYPE_WORDS |= {"i32": "int32", "u32": "uint32", "i64": "int64", "u64": "uint64
 
 def integers(text: str) -> Dims:
     """Parse ``0,2,1``, ``0 2 1``, ``(0, 2, 1)``, ``[2, 3]`` or ``2x3x5``."""
-    inner = text.strip()
-    if inner[:1] + inner[-1:] in ("()", "[]"):
+    inner = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip()
+    inner = inner.removeprefix("torch.Size")
+    while inner[:1] + inner[-1:] in ("()", "[]", "{}"):
         inner = inner[1:-1].strip()
     inner = inner.removesuffix(",")
     words = re.split(r"\s*[,xX*\N{MULTIPLICATION SIGN}]\s*|\s+", inner) if inner else []
@@ -37,7 +39,7 @@ def positive(text: str) -> int:
 
 def dtype(text: str) -> Element:
     """Parse ``float16``, ``fp16``, ``half``, ``BF16``, ``torch.int8`` or a NumPy type string."""
-    word = text.strip().removeprefix("torch.").removeprefix("numpy.").removeprefix("np.")
+    word = re.sub(r"^(torch\.|numpy\.|j?np\.|ACL_|DT_)", "", text.strip())
     for spelling in (_DTYPE_WORDS.get(word.lower(), word), word.lower()):
         try:
             return as_element(spelling)
@@ -52,3 +54,12 @@ def byte_count(text: str) -> int:
     if match is None:
         raise argparse.ArgumentTypeError(f"expected a size such as 256M or 1G, not {text!r}")
     return int(float(match[1]) * 1024 ** _SIZE_POWERS[match[2] or ""])
+
+
+def named_sizes(text: str) -> list[tuple[str, int]]:
+    """Parse ``n=12``, ``n=12,d=64`` or ``n=12 d=64``."""
+    words = re.split(r"[\s,;]+", re.sub(r"\s*[=:]\s*", "=", text).strip(" ,;"))
+    matches = [re.fullmatch(r"(\w+)=([0-9]{1,18})", word) for word in words]
+    if not all(matches):
+        raise argparse.ArgumentTypeError(f"expected sizes such as n=12,d=64, not {text!r}")
+    return [(match[1], int(match[2])) for match in matches if match]

@@ -1,0 +1,140 @@
+"""What the file commands print."""
+
+import collections
+import contextlib
+import dataclasses
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from reaxis.cli.terminal import printable, table_row
+from reaxis.files import FileInfo, Report, TensorInfo, _records
+from reaxis.files._selection import NOT_SELECTED
+
+_MAX_METADATA_SHOWN = 100
+_MAX_COLUMN = 80  # one long name does not push all rows apart
+
+
+def _size(count: float) -> str:
+    units = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]
+    if count < 1024:
+        return f"{count:.0f} B"
+    while (count := count / 1024) >= 1024 and len(units) > 1:
+        units.pop(0)
+    return f"{count:.1f} {units[0]}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _print(text: str) -> None:
+    encoding = sys.stdout.encoding or "ascii"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _print_table(rows: Iterable[Sequence[str]]) -> None:
+    """Print rows whose last column is a number, without the columns that only have a heading."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    columns = [column for column in zip(*cells, strict=True) if any(column[1:])]
+    widths = [min(max(map(len, column)), _MAX_COLUMN) for column in columns]
+    for row in zip(*columns, strict=True):
+        _print(table_row(row, widths, text_columns=len(widths) - 1))
+
+
+def _layout(tensor: TensorInfo) -> str:
+    if tensor.layout is None:
+        return "Fortran order" if tensor.fortran_order else ""
+    return f"{tensor.layout} of {list(tensor.logical_shape or ())}"
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """Print what the user should know, though it is no error."""
+    for note in notes:
+        print(f"reaxis: note: {printable(note)}", file=sys.stderr)
+
+
+def print_files(files: Sequence[FileInfo]) -> None:
+    """Print a heading, the metadata and a table for each file."""
+
+    def totals(tensors: Sequence[TensorInfo]) -> str:
+        return f"{_counted(len(tensors), 'tensor')}, {_size(sum(t.nbytes for t in tensors))}"
+
+    for file in files:
+        _print(printable(f"{file.path}: {file.format}, {totals(file.tensors)}"))
+        for key, text in file.metadata.items():
+            if key != _records.KEY:
+                cut = "..." if len(text) > _MAX_METADATA_SHOWN else ""
+                _print(printable(f"metadata {key}: {text[:_MAX_METADATA_SHOWN]}{cut}"))
+        rows = [
+            (t.name, t.dtype, str(list(t.shape)), _layout(t), _size(t.nbytes)) for t in file.tensors
+        ]
+        _print_table([("tensor", "dtype", "shape", "layout", "size"), *rows])
+        print_notes(f"{file.path}: {note}" for note in file.notes)
+        if len(files) > 1:
+            print()
+    if len(files) > 1:
+        print(f"{len(files)} files, {totals([t for file in files for t in file.tensors])}")
+
+
+def print_json(files: Sequence[FileInfo]) -> None:
+    """Print the same for programs."""
+    print(json.dumps([dataclasses.asdict(file) for file in files], indent=2, default=str))
+
+
+def print_changes(report: Report) -> None:
+    """Print a row for each tensor that was selected."""
+
+    def stored(tensor: TensorInfo) -> str:
+        return f"{tensor.dtype} {list(tensor.shape)} {tensor.layout or ''}".rstrip()
+
+    rows = [
+        (
+            tensor.before.name,
+            stored(tensor.before),
+            stored(tensor.after) if tensor.changed else f"left alone: {tensor.left_alone}",
+            _size(tensor.after.nbytes),
+        )
+        for tensor in report.tensors
+        if tensor.left_alone != NOT_SELECTED
+    ]
+    _print_table([("tensor", "from", "to", "size"), *rows])
+
+
+def print_summary(report: Report, verb: str, destination: str, *, dry_run: bool) -> None:
+    """Print one line."""
+    reasons = collections.Counter(tensor.left_alone for tensor in report.tensors)
+    text = f"{reasons.pop(None, 0)} of {_counted(len(report.tensors), 'tensor')}"
+    text += f" would be {verb}" if dry_run else f" {verb}"
+    del reasons[NOT_SELECTED]
+    if reasons:
+        text += f" (left alone: {', '.join(f'{n} x {why}' for why, n in reasons.items())})"
+    size = sum(tensor.after.nbytes for tensor in report.tensors)
+    text += f", {_size(size)}"
+    if dry_run:
+        text += " in all; nothing was written"
+    else:
+        text += f" in {report.seconds:.2f} s ({_size(size / max(report.seconds, 1e-6))}/s"
+        text += ", two passes)" if report.passes > 1 else ")"
+    _print(printable(f"{destination}: {text}"))
+
+
+@contextlib.contextmanager
+def progress_bar(*, hidden: bool) -> Iterator[Callable[[int, int], None] | None]:
+    """Yield a function that draws a bar with rate and time left, if stderr is a terminal."""
+    if hidden or not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm  # takes longer to import than a small file takes to convert
+
+    with contextlib.ExitStack() as stack:
+        bar = None
+
+        def draw(done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None:
+                bar = tqdm(total=total, unit="B", unit_scale=True, unit_divisor=1024, leave=False)
+                stack.enter_context(bar)
+            bar.update(done - bar.n)
+
+        yield draw

@@ -1,0 +1,196 @@
+"""The public functions, and the checks of their arguments."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from reaxis import _core
+from reaxis._arguments import DimsLike, as_dims, as_int, as_threads
+from reaxis._arrays import as_element
+from reaxis._layout import Layout, as_layout
+from reaxis._text import as_text
+from reaxis.files._changes import Permutation
+from reaxis.files._conversion import Conversion
+from reaxis.files._detect import RawOptions
+from reaxis.files._engine import Progress
+from reaxis.files._errors import OptionError, as_option
+from reaxis.files._report import FileInfo, Report
+from reaxis.files._run import Run
+from reaxis.files._selection import Selection
+from reaxis.files._source import read_source
+from reaxis.files._stored import StoredType
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Globs: TypeAlias = str | Iterable[str] | None
+
+
+def _path(path: PathLike, name: str) -> Path:
+    if not os.fspath(path):
+        raise OptionError(f"{name} is an empty path")
+    return Path(path)
+
+
+def _stored_type(dtype: Any, name: str) -> StoredType | None:
+    return None if dtype is None else StoredType.of(as_element(dtype, name))
+
+
+def _raw_options(shape: DimsLike | None, dtype: Any) -> RawOptions:
+    dims = None if shape is None else as_dims(shape, "shape")
+    return RawOptions(dims, _stored_type(dtype, "dtype"))
+
+
+def _selection(tensors: Globs, exclude: Globs, cast: Any) -> Selection:
+    def as_list(globs: Globs, name: str) -> list[str]:
+        found = [globs] if isinstance(globs, str) else list(globs or ())
+        if not all(isinstance(glob, str) for glob in found):
+            raise TypeError(f"{name} must be a string or strings, not {globs!r}")
+        return found
+
+    globs = as_list(tensors, "tensors")
+    if tensors is not None and not globs:
+        raise OptionError("tensors is empty, and so matches nothing")
+    return Selection(globs, as_list(exclude, "exclude"), _stored_type(cast, "cast"))
+
+
+def _axes(axes: DimsLike | None) -> tuple[int, ...] | None:
+    if axes is None:
+        return None
+    with as_option():
+        return _core.inverse_axes(_core.inverse_axes(as_dims(axes, "axes")))
+
+
+def _bits(bits: int | None, cast: Any) -> int | None:
+    if bits is not None and as_int(bits, "bits") != 4:
+        raise OptionError(f"--bits must be 4, not {bits}")
+    if bits is not None and cast is not None:
+        raise OptionError("4-bit elements cannot be cast")
+    return None if bits is None else 4
+
+
+def _memory(memory: int) -> int:
+    size = as_int(memory, "memory")
+    if size < _core.MIN_FILE_MEMORY:
+        least = f"{_core.MIN_FILE_MEMORY >> 10}K"
+        raise OptionError(f"--memory must be at least {least}, not {size} bytes; 256M is 256 MiB")
+    return size
+
+
+def permute(
+    source: PathLike,
+    destination: PathLike,
+    axes: DimsLike | None = None,
+    *,
+    pattern: str | None = None,
+    sizes: Mapping[str, int] | None = None,
+    tensors: Globs = None,
+    exclude: Globs = None,
+    cast: Any = None,
+    bits: int | None = None,
+    shape: DimsLike | None = None,
+    dtype: Any = None,
+    memory: int = _core.DEFAULT_FILE_MEMORY,
+    threads: int | None = None,
+    temp_dir: PathLike | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Permute the tensors of a file or checkpoint by ``axes`` or by an einops ``pattern``.
+
+    Args:
+        source: A .npy, .npz, .safetensors or raw file, or a folder or index of shards.
+        destination: Appears only once it is complete. It may be ``source``, with ``force``.
+        axes: As in NumPy. With neither this nor a pattern, all axes are reversed.
+        pattern: Such as ``"b h w c -> b c h w"``.
+        sizes: The extents of the axes that the pattern splits off.
+        tensors: Globs of names. By default, every tensor whose rank fits.
+        exclude: Globs of names to leave alone.
+        cast: The type that the changed tensors get.
+        bits: 4 if integer tensors hold 4-bit elements along their last axis.
+        shape: That of a raw file.
+        dtype: That of a raw file, or of items that NumPy saved as void.
+        memory: The bytes that all buffers together may take.
+        threads: At most this many permute.
+        temp_dir: For temporary files. By default, the destination's folder.
+        force: Whether an existing destination is replaced.
+        dry_run: Only report what would change.
+        progress: Called with the bytes done and the total. To cancel, raise an exception.
+    """
+    text = None if pattern is None else as_text(pattern, "pattern")
+    extents = {
+        as_text(name, "sizes"): as_int(size, f"the size of {name}")
+        for name, size in (sizes or {}).items()
+    }
+    return Run(
+        _path(source, "source"),
+        _path(destination, "destination"),
+        _raw_options(shape, dtype),
+        _selection(tensors, exclude, cast),
+        _memory(memory),
+        as_threads(threads),
+        None if temp_dir is None else Path(temp_dir),
+        force,
+        dry_run,
+        progress,
+    ).apply(Permutation(_axes(axes), text, extents, _bits(bits, cast)))
+
+
+def convert(
+    source: PathLike,
+    destination: PathLike,
+    to: str | Layout,
+    *,
+    from_: str | Layout | None = None,
+    axes: DimsLike | None = None,
+    c0: int | None = None,
+    logical_shape: DimsLike | None = None,
+    skip_unaligned: bool = False,
+    tensors: Globs = None,
+    exclude: Globs = None,
+    cast: Any = None,
+    bits: int | None = None,
+    shape: DimsLike | None = None,
+    dtype: Any = None,
+    memory: int = _core.DEFAULT_FILE_MEMORY,
+    threads: int | None = None,
+    temp_dir: PathLike | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Convert the tensors of a file or checkpoint to the layout ``to``.
+
+    A .safetensors file records each conversion, so that ``to="ND"`` alone undoes it. Arguments not
+    listed here are those of `permute`.
+
+    Args:
+        from_: Not needed if the file records it, or if ``to`` is FRACTAL_NZ.
+        axes: Permutes each tensor first, in the same pass.
+        c0: The width of the result's innermost block; by default 32 bytes.
+        logical_shape: What a blocked source was made from, if its file does not record that.
+        skip_unaligned: Leave alone the tensors that would need padding.
+        tensors: Globs of names. A checkpoint needs them, except on the way back.
+    """
+    with as_option():
+        layouts = as_layout(to, "to", c0), None if from_ is None else as_layout(from_, "from_")
+    logical = None if logical_shape is None else as_dims(logical_shape, "logical_shape")
+    operation = Conversion(*layouts, _axes(axes), _bits(bits, cast), logical, skip_unaligned)
+    return Run(
+        _path(source, "source"),
+        _path(destination, "destination"),
+        _raw_options(shape, dtype),
+        _selection(tensors, exclude, cast),
+        _memory(memory),
+        as_threads(threads),
+        None if temp_dir is None else Path(temp_dir),
+        force,
+        dry_run,
+        progress,
+    ).apply(operation)
+
+
+def info(source: PathLike, *, shape: DimsLike | None = None, dtype: Any = None) -> list[FileInfo]:
+    """Describe a file, or each shard of a checkpoint. Only headers are read."""
+    files = read_source(_path(source, "source"), _raw_options(shape, dtype)).files
+    return [file.info() for file in files]

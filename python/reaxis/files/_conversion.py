@@ -1,0 +1,179 @@
+"""Converting a tensor between layouts, by the options and by what its file records."""
+
+import math
+from dataclasses import dataclass, replace
+
+from reaxis import _core
+from reaxis._arguments import Dims
+from reaxis.files._changes import (
+    BYTE,
+    Change,
+    NotNeeded,
+    Unfit,
+    core_type,
+    element_shape,
+    permuted_view,
+    result_of,
+)
+from reaxis.files._errors import OptionError
+from reaxis.files._records import Record
+from reaxis.files._stored import StoredType, Tensor
+
+_ANY_ORDER = "ND"
+_NATURAL_ORDERS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
+
+
+def _is_nz(layout: _core.Layout) -> bool:
+    return layout.name.startswith("FRACTAL_NZ")
+
+
+@dataclass(frozen=True)
+class _Route:
+    """A conversion between views of the source and the result, permuted by these axes."""
+
+    conversion: _core.Conversion
+    axes_in: Dims | None = None
+    axes_out: Dims | None = None
+
+    def result_shape(self, shape: Dims, dtype: _core.DType) -> Dims:
+        if self.axes_in is not None:
+            shape = _core.permuted_shape(shape, self.axes_in)
+        shape = _core.converted_shape(shape, self.conversion, dtype)
+        if self.axes_out is not None:
+            shape = _core.permuted_shape(shape, _core.inverse_axes(self.axes_out))
+        return shape
+
+    def lower(self, src: _core.View, dst: _core.View) -> _core.FileJob:
+        src, dst = permuted_view(src, self.axes_in), permuted_view(dst, self.axes_out)
+        return _core.FileJob.convert(src, dst, self.conversion)
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """The options of ``convert``."""
+
+    to: _core.Layout
+    from_: _core.Layout | None
+    axes: Dims | None
+    bits: int | None
+    logical_shape: Dims | None
+    skip_unaligned: bool
+
+    def default_choice(self, tensors: list[Tensor]) -> list[Tensor]:
+        """Those that were converted before, and only on the way back to a plain layout."""
+        recorded = [tensor for tensor in tensors if tensor.record is not None]
+        if recorded and self.to.is_plain:
+            return recorded
+        if self.to.name == _ANY_ORDER and self.from_ is None:
+            raise OptionError(
+                "it records no converted tensor, so either it is ND already, or --tensors and "
+                "--from must say what to convert"
+            )
+        raise OptionError(
+            "say which tensors to convert with --tensors GLOB, since embeddings and masks must "
+            "usually stay as they are ('reaxis info' lists the names)"
+        )
+
+    def change(self, tensor: Tensor, cast: StoredType | None) -> Change:
+        """Return the conversion of a tensor."""
+        bits = self.bits if tensor.record is None else tensor.record.bits
+        core_type(tensor.type, bits)
+        stored = cast or tensor.type
+        dtype = core_type(stored, bits)
+        shape = element_shape(tensor, bits)
+        if tensor.record is None:
+            route, record = self._from_options(shape)
+        else:
+            self._check_against(tensor.record, shape, retyped=stored != tensor.type)
+            route, record = self._from_record(tensor.record)
+
+        shape = route.result_shape(shape, dtype)
+        if record is not None:
+            if self.skip_unaligned and math.prod(shape) != math.prod(record.shape):
+                raise NotNeeded("would need padding")
+            record = replace(
+                record, layout=self.to.name, c0=None if self.to.is_plain else shape[-1]
+            )
+        return Change(tensor, result_of(tensor, shape, stored, bits, record), route.lower, bits)
+
+    def _source_layout(self) -> _core.Layout:
+        if self.from_ is not None:
+            return self.from_
+        if _is_nz(self.to):
+            return _core.Layout(_ANY_ORDER, None)
+        if self.to.name == _ANY_ORDER:
+            raise OptionError("its layout is not recorded; give it with --from")
+        raise OptionError(f"--to {self.to.name} needs --from, such as NCHW: it is never guessed")
+
+    def _from_options(self, shape: Dims) -> tuple[_Route, Record | None]:
+        source = self._source_layout()
+        conversion = _core.Conversion(source, self.to, self.logical_shape)
+        if not source.is_plain:
+            if self.axes is not None:
+                raise OptionError(f"--axes needs a plain source, not {source.name}")
+            if self.to.is_plain:
+                return _Route(conversion), None
+            natural = _core.logical_shape(shape, conversion)
+            origin = _ANY_ORDER if _is_nz(source) else _NATURAL_ORDERS.get(len(natural), _ANY_ORDER)
+            return _Route(conversion), Record(source.name, None, origin, natural, None, self.bits)
+
+        if self.logical_shape is not None:
+            raise OptionError(f"--logical-shape is for a blocked source, not {source.name}")
+        if self.axes is not None and self.to.name in (source.name, _ANY_ORDER):
+            raise OptionError("the layout stays the same; to reorder axes, use 'reaxis permute'")
+        route = _Route(conversion, self.axes)
+        try:
+            route.result_shape((1,) * len(shape), BYTE)
+        except ValueError as error:
+            raise Unfit(f"rank {len(shape)}") from error
+        if self.to.name in (source.name, _ANY_ORDER):
+            return route, None
+        if route.axes_in is not None:
+            shape = _core.permuted_shape(shape, route.axes_in)
+        return route, Record(source.name, None, source.name, shape, route.axes_in, self.bits)
+
+    def _check_against(self, record: Record, shape: Dims, *, retyped: bool) -> None:
+        """Let a command be repeated, but refuse options that contradict the file."""
+        stored = _core.Layout(record.layout, record.c0)
+        there = _core.Conversion(_core.Layout(record.origin, None), stored, None)
+        expected = _core.converted_shape(record.shape, there, BYTE)
+        if shape != expected or record.bits not in (None, 4):
+            raise ValueError(
+                f"its recorded layout {record.layout} of {list(record.shape)} would have shape "
+                f"{list(expected)}, not {list(shape)}"
+            )
+        repeated = self.to.name == record.layout
+        sources = (record.layout, record.origin) if repeated else (record.layout,)
+        for option, given, agrees in (
+            ("--from", self.from_, self.from_ is not None and self.from_.name in sources),
+            ("--axes", self.axes, repeated and self.axes == record.axes),
+            ("--bits", self.bits, self.bits == record.bits),
+            ("--logical-shape", self.logical_shape, self.logical_shape == record.shape),
+        ):
+            if given is not None and not agrees:
+                raise ValueError(
+                    f"it is stored as {record.layout}, made from {record.origin} "
+                    f"{list(record.shape)}, which {option} contradicts; leave that out"
+                )
+        if repeated and self.to.c0 in (None, record.c0) and not retyped:
+            raise NotNeeded(f"already {record.layout}")
+
+    def _from_record(self, record: Record) -> tuple[_Route, Record | None]:
+        stored, origin = _core.Layout(record.layout, record.c0), _core.Layout(record.origin, None)
+        if self.to.name in (_ANY_ORDER, record.origin):
+            return _Route(_core.Conversion(stored, origin, record.shape), None, record.axes), None
+        if (
+            record.origin == _ANY_ORDER
+            and self.to.name != record.layout
+            and not (_is_nz(stored) and _is_nz(self.to))
+        ):
+            raise ValueError(
+                f"it was made from ND, which does not name the axes that {self.to.name} needs; "
+                "convert it back to ND first"
+            )
+        onward = _core.Conversion(origin, self.to, None)
+        if self.to.is_plain:
+            shape = _core.converted_shape(record.shape, onward, BYTE)
+        else:
+            shape = _core.logical_shape(record.shape, onward)
+        return _Route(_core.Conversion(stored, self.to, shape)), record

@@ -1,0 +1,126 @@
+"""Tells a file's format from its content, and reads its header."""
+
+import math
+import os
+import stat
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from reaxis._arguments import Dims
+from reaxis.files import _npy, _npz, _safetensors
+from reaxis.files._errors import OptionError, about, trying_to
+from reaxis.files._stored import (
+    Contents,
+    StoredFile,
+    StoredType,
+    Tensor,
+    checked_shape,
+    identity_of,
+)
+
+_SNIFFED_BYTES = 4096
+_REFUSED = {
+    b"version https://git-lfs": "it is a Git LFS pointer; fetch the data with 'git lfs pull'",
+    b"/annex/objects/": "it is a git-annex pointer; fetch the data with 'git annex get'",
+    b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": _npz.PICKLED_CHECKPOINT,
+    b"GGUF": "it is a GGUF file, which reaxis does not read",
+    b"\x89HDF\r\n": "it is an HDF5 file, which reaxis does not read",
+    b"<!DOCTYPE": "it is a web page, perhaps from a failed download",
+    b"<!doctype": "it is a web page, perhaps from a failed download",
+}
+
+
+@dataclass(frozen=True)
+class RawOptions:
+    """What the user says of a file that has no header, or whose header lost the type."""
+
+    shape: Dims | None = None
+    type: StoredType | None = None
+
+
+def open_regular(path: Path) -> BinaryIO:
+    """Open a file for reading. A pipe is refused, where opening it could wait for ever."""
+    with trying_to("read", path):
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise ValueError(f"{path} is not a regular file")
+        return path.open("rb")
+
+
+def format_of(start: bytes) -> str | None:
+    """Return the format of a file that begins so; ``index`` stands for any JSON object."""
+    if start.startswith(_npy.MAGIC):
+        return "npy"
+    if start.startswith(_npz.MAGICS):
+        return "npz"
+    if start.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] == b"{" and b"\0" not in start[:8]:
+        return "index"
+    return "safetensors" if _safetensors.begins(start) else None
+
+
+def sniff(path: Path) -> bytes:
+    """Return enough of a file's start for ``format_of``."""
+    with open_regular(path) as file, trying_to("read", path):
+        return file.read(_SNIFFED_BYTES)
+
+
+def _read_raw(name: str, size: int, start: bytes, shape: Dims, kind: StoredType) -> Contents:
+    needed = math.prod(checked_shape(shape, kind.bits)) * kind.bits // 8
+    if needed == size:
+        return Contents([Tensor(name, kind, shape)])
+    refuse_known(start)
+    if format_of(start) in ("npy", "npz", "safetensors"):
+        raise OptionError(f"it is a .{format_of(start)} file, and --shape is only for raw ones")
+    raise ValueError(f"shape {list(shape)} of {kind} takes {needed} bytes, but it has {size}")
+
+
+def refuse_known(start: bytes) -> None:
+    """Say what a file is, if it is often mistaken for tensors."""
+    for magic, reason in _REFUSED.items():
+        if start.startswith(magic):
+            raise ValueError(reason)
+
+
+def _name_void_types(contents: Contents, named: StoredType) -> None:
+    """Give the type to arrays that NumPy saved without it, as it does bfloat16."""
+    void = f"|V{named.bits // 8}"
+    if not any(tensor.type.name in (void, named.name) for tensor in contents.tensors):
+        raise OptionError(
+            f"--dtype names the type of a raw file or of void items, but no tensor is {void}; "
+            "--cast changes a type"
+        )
+    contents.tensors = [
+        replace(tensor, type=named) if tensor.type.name == void else tensor
+        for tensor in contents.tensors
+    ]
+
+
+def _read(file: BinaryIO, name: str, raw: RawOptions) -> tuple[str, Contents]:
+    size = os.fstat(file.fileno()).st_size
+    start = file.read(_SNIFFED_BYTES)
+    file.seek(0)
+    if raw.shape is not None:
+        if raw.type is None:
+            raise OptionError("a raw file needs --dtype as well as --shape")
+        return "raw", _read_raw(name, size, start, raw.shape, raw.type)
+    refuse_known(start)
+    found = format_of(start)
+    if found == "npy":
+        contents = _npy.read(file, size, name)
+    elif found == "npz":
+        contents = _npz.read(file)
+    elif found == "safetensors":
+        contents = _safetensors.read(file, size)
+    else:
+        what = "not .npy, .npz or .safetensors" if size else "empty"
+        raise ValueError(f"it is {what}; a raw file needs --shape and --dtype")
+    if raw.type is not None:
+        _name_void_types(contents, raw.type)
+    return found, contents
+
+
+def read_file(path: Path, raw: RawOptions) -> StoredFile:
+    """Read and check a file's header. A lone array is named after its file."""
+    with open_regular(path) as file, trying_to("read", path), about(path):
+        identity = identity_of(file)
+        return StoredFile(path, *_read(file, path.stem, raw), identity)

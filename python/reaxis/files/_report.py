@@ -1,0 +1,64 @@
+"""What the public functions return."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reaxis._arguments import Dims
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """A tensor as a file stores it. ``layout``, ``c0`` and ``logical_shape`` are those recorded."""
+
+    name: str
+    dtype: str
+    shape: Dims
+    nbytes: int
+    fortran_order: bool = False
+    layout: str | None = None
+    c0: int | None = None
+    logical_shape: Dims | None = None
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    """One file, whose ``format`` is ``npy``, ``npz``, ``safetensors`` or ``raw``."""
+
+    path: Path
+    format: str
+    tensors: tuple[TensorInfo, ...]
+    metadata: dict[str, str]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TensorReport:
+    """What became of a tensor. ``left_alone`` says why it was not changed, if it was not."""
+
+    before: TensorInfo
+    after: TensorInfo
+    left_alone: str | None
+
+    @property
+    def changed(self) -> bool:
+        """Whether the tensor was permuted, converted or cast."""
+        return self.left_alone is None
+
+
+@dataclass
+class Report:
+    """What a call did or, after a dry run, would do.
+
+    ``bytes_read`` and ``bytes_written`` count tensor data, that of temporary files included, and
+    ``reads`` and ``writes`` the contiguous ranges that it came in. ``passes`` is 2 if any tensor
+    had to be transposed through a temporary file.
+    """
+
+    tensors: tuple[TensorReport, ...]
+    notes: tuple[str, ...]
+    bytes_read: int = 0
+    bytes_written: int = 0
+    reads: int = 0
+    writes: int = 0
+    passes: int = 1
+    seconds: float = field(default=0.0, compare=False)

@@ -1,0 +1,147 @@
+"""Tensors and files, in one form for all formats."""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from reaxis import _core
+from reaxis._arguments import Dims
+from reaxis._arrays import Element
+from reaxis.files._errors import quote, trying_to
+from reaxis.files._records import Record
+from reaxis.files._report import FileInfo, TensorInfo
+
+_MAX_BYTES = 1 << 60
+
+
+@dataclass(frozen=True, slots=True)
+class StoredType:
+    """An element type, by NumPy's or ml_dtypes' name, with the ``descr`` that .npy gives it."""
+
+    name: str
+    bits: int
+    descr: Any = field(compare=False)
+    big_endian: bool = False
+    pickled: bool = False
+
+    def __str__(self) -> str:
+        return f"big-endian {self.name}" if self.big_endian else self.name
+
+    @classmethod
+    def of(cls, element: Element) -> "StoredType":
+        """Return the type in which an array of ``element`` is saved."""
+        dtype = element.source_dtype
+        if dtype is None or dtype.type.__module__ != "numpy":
+            return cls(element.name, 8 * element.itemsize, f"<V{element.itemsize}")
+        return cls.of_numpy(dtype, np.lib.format.dtype_to_descr(dtype))
+
+    @classmethod
+    def of_numpy(cls, dtype: np.dtype[Any], descr: Any) -> "StoredType":
+        """Return the type of a NumPy array. Only plain numbers can be taken as big-endian."""
+        is_number = dtype.kind in "biufc"
+        name = dtype.name if is_number or dtype.hasobject else str(dtype)
+        big_endian = is_number and dtype.byteorder == ">"
+        return cls(name, 8 * dtype.itemsize, descr, big_endian, dtype.hasobject)
+
+    def little_endian(self) -> "StoredType":
+        """Return the same type with its lowest byte first."""
+        if not self.big_endian:
+            return self
+        return StoredType(self.name, self.bits, np.dtype(self.name).str)
+
+    @property
+    def core(self) -> _core.DType:
+        """The type as the C++ core sees it."""
+        return _core.DType(str(self), self.bits)
+
+    @property
+    def is_float(self) -> bool:
+        """Whether this is a real floating-point type of 16 bits or more."""
+        return self.name in ("float16", "bfloat16", "float32", "float64")
+
+
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    """A tensor whose data begins at byte ``offset`` of its file, or of its member of an archive."""
+
+    name: str
+    type: StoredType
+    shape: Dims
+    offset: int = 0
+    fortran_order: bool = False
+    record: Record | None = None
+
+    @property
+    def nbytes(self) -> int:
+        """The size of its data. That of a pickle is not known, and counts as 0."""
+        return 0 if self.type.pickled else math.prod(self.shape) * self.type.bits // 8
+
+    def info(self) -> TensorInfo:
+        """Return the public description."""
+        plain = (self.name, str(self.type), self.shape, self.nbytes, self.fortran_order)
+        if self.record is None:
+            return TensorInfo(*plain)
+        return TensorInfo(*plain, self.record.layout, self.record.c0, self.record.shape)
+
+
+def checked_shape(value: Any, bits: int) -> Dims:
+    """Return a shape from a header, if it is one and within the limits."""
+    if not isinstance(value, list | tuple) or any(type(n) is not int or n < 0 for n in value):
+        raise ValueError(f"its shape is {quote(value)}, not a list of non-negative integers")
+    if len(value) > _core.MAX_RANK:
+        raise ValueError(f"its rank is {len(value)}, but the limit is {_core.MAX_RANK}")
+    if math.prod(max(n, 1) for n in value) * max(bits // 8, 1) >= _MAX_BYTES:
+        raise ValueError(f"its shape {quote(value)} overflows the limit of 2^60 bytes")
+    return tuple(value)
+
+
+def identity_of(file: BinaryIO) -> tuple[int, ...]:
+    """Return what changes when a file is replaced or written to."""
+    status = os.fstat(file.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+@dataclass
+class Contents:
+    """What a header says. Tensors come in the header's order."""
+
+    tensors: list[Tensor]
+    metadata: dict[str, str] | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class StoredFile:
+    """A file whose header has been read."""
+
+    path: Path
+    format: str
+    contents: Contents
+    identity: tuple[int, ...]
+
+    @contextlib.contextmanager
+    def reopened(self) -> Iterator[BinaryIO]:
+        """Open the file, and fail if it changes between reading the header and closing it."""
+        with trying_to("read", self.path):
+            file = self.path.open("rb")
+        with file:
+            self._check_unchanged(file)
+            yield file
+            self._check_unchanged(file)
+
+    def _check_unchanged(self, file: BinaryIO) -> None:
+        if identity_of(file) != self.identity:
+            raise OSError(f"{self.path} changed while it was being read")
+
+    def info(self) -> FileInfo:
+        """Return the public description."""
+        contents = self.contents
+        tensors = tuple(tensor.info() for tensor in contents.tensors)
+        metadata = contents.metadata or {}
+        return FileInfo(self.path, self.format, tensors, metadata, tuple(contents.notes))
