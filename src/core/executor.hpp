@@ -18,6 +18,9 @@ class Executor {
   virtual void run(const std::byte* src, std::byte* dst, const RunOptions& options) const = 0;
 
   [[nodiscard]] virtual PlanInfo info() const = 0;
+
+  /// As in `info()`, which may be slow to build.
+  [[nodiscard]] virtual Index workspace_bytes() const { return info().workspace_bytes; }
 };
 
 }  // namespace reaxis

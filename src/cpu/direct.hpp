@@ -1,4 +1,4 @@
-// The direct strategy: plain loops, with no tables, no staging and no threads.
+// The direct strategy: loops with no tables on the heap, no staging and no threads.
 #pragma once
 
 #include <cstddef>
@@ -7,11 +7,14 @@
 
 namespace reaxis::cpu {
 
-/// Up to here a one-shot call runs `move_directly` without looking for a plan.
-inline constexpr Index kMaxUnplannedElements = 128;
-inline constexpr Index kMaxUnplannedWidth = 64;
+/// Whether finding a plan would cost more than this strategy loses.
+constexpr bool is_tiny(Index elements, Index width) {
+  constexpr Index kMaxElements = 128;
+  constexpr Index kMaxWidth = 64;
+  return elements <= kMaxElements && width <= kMaxWidth;
+}
 
-/// Runs a simplified move of `width`-byte elements.
+/// Runs a non-empty move without padding, best a simplified one.
 void move_directly(const Move& move, Index width, const std::byte* src, std::byte* dst);
 
 }  // namespace reaxis::cpu

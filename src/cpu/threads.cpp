@@ -168,14 +168,6 @@ void forget_threads() {
 }
 const int fork_handler = pthread_atfork(nullptr, nullptr, forget_threads);
 
-struct alignas(kCacheLine) Share {
-  Index next;  // advanced atomically
-  Index end;
-};
-
-// Shares live on the stack; with more workers than this, neighbours start on the same share.
-constexpr int kMaxShares = 256;
-
 }  // namespace
 
 void run_workers(int workers, Task task) {
@@ -190,26 +182,27 @@ void run_workers(int workers, Task task) {
   for (int worker = 0; worker < workers; ++worker) task(worker);
 }
 
+WorkShares::WorkShares(Index count, int workers, Index grain)
+    : share_count_(std::min(workers, kMaxShares)), grain_(grain) {
+  for (int i = 0; i < share_count_; ++i) {
+    shares_[i] = {share_begin(count, share_count_, i), share_begin(count, share_count_, i + 1)};
+  }
+}
+
+Range WorkShares::claim(int worker) {
+  for (int i = 0; i < share_count_; ++i) {
+    Share& share = shares_[(worker + i) % share_count_];
+    if (__atomic_load_n(&share.next, __ATOMIC_RELAXED) >= share.end) continue;
+    const Index begin = __atomic_fetch_add(&share.next, grain_, __ATOMIC_RELAXED);
+    if (begin < share.end) return {begin, std::min(begin + grain_, share.end)};
+  }
+  return {};
+}
+
 void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range, int)> body) {
-  if (workers == 1) {
-    for (Index begin = 0; begin < count; begin += grain) {
-      body({begin, std::min(begin + grain, count)}, 0);
-    }
-    return;
-  }
-  const int share_count = std::min(workers, kMaxShares);
-  Share shares[kMaxShares];
-  for (int i = 0; i < share_count; ++i) {
-    shares[i] = {share_begin(count, share_count, i), share_begin(count, share_count, i + 1)};
-  }
+  WorkShares shares(count, workers, grain);
   run_workers(workers, [&](int worker) {
-    for (int i = 0; i < share_count; ++i) {
-      Share& share = shares[(worker + i) % share_count];
-      while (__atomic_load_n(&share.next, __ATOMIC_RELAXED) < share.end) {
-        const Index begin = __atomic_fetch_add(&share.next, grain, __ATOMIC_RELAXED);
-        if (begin < share.end) body({begin, std::min(begin + grain, share.end)}, worker);
-      }
-    }
+    for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
   });
 }
 

@@ -49,7 +49,7 @@ Plan recall_or_plan(int requested_threads, Matches matches, MakeProblem make_pro
 bool needs_no_plan(const Move& move, const ConstView& src, const View& dst,
                    const Options& options) {
   const Index width = src.dtype.width();
-  return move.element_count() <= cpu::kMaxUnplannedElements && width <= cpu::kMaxUnplannedWidth &&
+  return cpu::is_tiny(move.element_count(), width) &&
          src.dtype == dst.dtype && !src.dtype.is_nibble() && src.device.is_cpu() &&
          dst.device.is_cpu() && options.arithmetic.is_identity() && options.threads >= 0 &&
          options.threads <= kMaxThreads && src.data != nullptr && dst.data != nullptr &&

@@ -59,7 +59,7 @@ Plan::Plan(const Problem& problem, const PlanOptions& options) try {
   state->source = source_bytes(state->problem);
   state->destination = destination_bytes(state->problem);
   state->executor = compile(state->problem, state->options);
-  if (state->executor) state->workspace_bytes = state->executor->info().workspace_bytes;
+  if (state->executor) state->workspace_bytes = state->executor->workspace_bytes();
   state_ = std::move(state);
 } catch (const std::bad_alloc&) {
   fail(ErrorCode::out_of_memory, "cannot allocate a plan");

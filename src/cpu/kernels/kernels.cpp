@@ -1,9 +1,16 @@
-#include "cpu/kernels/kernels.hpp"
-
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/per_isa.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 
-const Kernels kernels{kVectorBytes};
+const Kernels kernels{
+    .transpose = transpose_kernel,
+    .interleave = interleave_kernel,
+    .deinterleave = deinterleave_kernel,
+    .shuffle = shuffle_kernel,
+    .copy_runs = copy_runs_kernel,
+    .advance = advance_pump,
+    .finish_streaming = finish_streaming,
+    .stream_copy = stream_copy,
+};
 
 }  // namespace reaxis::cpu::REAXIS_ISA

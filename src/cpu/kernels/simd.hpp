@@ -11,6 +11,8 @@
 #include <cstring>
 #include <utility>
 
+#include "cpu/kernels/kernels.hpp"
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 #elif defined(__aarch64__)
@@ -22,13 +24,18 @@
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
 
-inline constexpr int kLaneBytes = 16;
 #ifdef __AVX2__
 inline constexpr int kLanes = 2;
 #else
 inline constexpr int kLanes = 1;
 #endif
 inline constexpr int kVectorBytes = kLanes * kLaneBytes;
+
+#if defined(__SSSE3__) || defined(__aarch64__)
+inline constexpr bool kHasByteShuffle = true;
+#else
+inline constexpr bool kHasByteShuffle = false;
+#endif
 
 using Lane = std::uint8_t __attribute__((vector_size(kLaneBytes)));
 using Vector = std::uint8_t __attribute__((vector_size(kVectorBytes)));
@@ -116,6 +123,61 @@ REAXIS_INLINE V zip(V a, V b) {
         (I / kPerLane * kPerLane + Half * kPerLane / 2 + I % kPerLane / 2 + I % 2 * kCount)...);
   }
   (std::make_integer_sequence<int, kCount>{});
+}
+
+/// The inverse of `zip`: within each lane, the even (`Odd` 0) or odd elements of a, then of b.
+template <int Width, int Odd>
+REAXIS_INLINE Vector unzip(Vector a, Vector b) {
+#ifdef __x86_64__
+  // Compilers do not find the packing instructions for lanes.
+#ifdef __AVX2__
+#define REAXIS_X86(operation, ...) (Vector) _mm256_##operation(__VA_ARGS__)
+  using Native = __m256i;
+#else
+#define REAXIS_X86(operation, ...) (Vector) _mm_##operation(__VA_ARGS__)
+  using Native = __m128i;
+#endif
+  if constexpr (Width == 1) {
+    using Pairs = Retyped<2, Vector>::Type;
+    const auto half = [](Vector v) { return (Native)(Odd ? (Pairs)v >> 8 : (Pairs)v & 0xFF); };
+    return REAXIS_X86(packus_epi16, half(a), half(b));
+  } else if constexpr (Width == 2) {
+    using Pairs = Retyped<4, Vector>::Type;
+    const auto half = [](Vector v) {
+      return (Native)REAXIS_X86(srai_epi32, (Native)(Odd ? (Pairs)v : (Pairs)v << 16), 16);
+    };
+    return REAXIS_X86(packs_epi32, half(a), half(b));
+  } else if constexpr (Width == 4) {
+    using Floats = float __attribute__((vector_size(kVectorBytes)));
+    return REAXIS_X86(shuffle_ps, (Floats)a, (Floats)b, Odd ? 0xDD : 0x88);
+  } else {
+    return zip<Width, Odd>(a, b);
+  }
+#undef REAXIS_X86
+#else
+  using Words = typename Retyped<Width, Vector>::Type;
+  return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+    return (Vector)__builtin_shufflevector((Words)a, (Words)b, (2 * I + Odd)...);
+  }(std::make_integer_sequence<int, kVectorBytes / Width>{});
+#endif
+}
+
+/// Byte `i` of each lane becomes that lane's byte `picks[i]`, or zero if the pick is 0x80. Only
+/// where `kHasByteShuffle`.
+template <class V>
+REAXIS_INLINE V pick_bytes(V value, [[maybe_unused]] V picks) {
+#if defined(__AVX2__)
+  if constexpr (sizeof(V) == kLaneBytes) {
+    return (V)_mm_shuffle_epi8((__m128i)value, (__m128i)picks);
+  } else {
+    return (V)_mm256_shuffle_epi8((__m256i)value, (__m256i)picks);
+  }
+#elif defined(__aarch64__)
+  return (V)vqtbl1q_u8((uint8x16_t)value, (uint8x16_t)picks);
+#else
+  static_assert(sizeof(V) == 0, "this instruction set cannot shuffle bytes");
+  return value;
+#endif
 }
 
 }  // namespace

@@ -1,0 +1,125 @@
+#include "cpu/direct.hpp"
+
+#include <cstring>
+
+#include "cpu/isa.hpp"
+#include "cpu/kernels/kernels.hpp"
+#include "cpu/strategies.hpp"
+
+namespace reaxis::cpu {
+namespace {
+
+// The longest side of a matrix whose row tables go on the stack.
+constexpr Index kMaxSide = 64;
+// Smaller matrices are done before a kernel is found.
+constexpr Index kMinSheetElements = 32;
+
+template <class Inner>
+void for_each_index(const Axis* axis, const Axis* end, const std::byte* src, std::byte* dst,
+                    const Inner& inner) {
+  if (axis == end) return inner(src, dst);
+  const auto [extent, src_stride, dst_stride, padding] = *axis;
+  for (Index i = 0; i < extent; ++i) {
+    if (axis + 1 == end) {
+      inner(src + i * src_stride, dst + i * dst_stride);
+    } else {
+      for_each_index(axis + 1, end, src + i * src_stride, dst + i * dst_stride, inner);
+    }
+  }
+}
+
+// A `Width` of 0 takes it at run time.
+template <Index Width>
+void copy_elements(const Axis* axes, const Axis* end, Index width, const std::byte* src,
+                   std::byte* dst) {
+  const Axis row = axes == end ? Axis(1, 0, 0) : *--end;
+  for_each_index(axes, end, src, dst, [row, width](const std::byte* from, std::byte* to) {
+    for (Index i = 0; i < row.extent; ++i) {
+      std::memcpy(to + i * row.dst_stride, from + i * row.src_stride, Width > 0 ? Width : width);
+    }
+  });
+}
+
+// Uses a register kernel if the last two axes are a transposition.
+bool try_transpose(const Axis* axes, const Axis* end, Index width, const std::byte* src,
+                   std::byte* dst) {
+  if (end - axes < 2) return false;
+  const Axis rows = end[-1];
+  const Axis columns = end[-2];
+  if (rows.extent * columns.extent < kMinSheetElements || rows.dst_stride != width ||
+      columns.src_stride != width || rows.extent > kMaxSide || columns.extent > kMaxSide) {
+    return false;
+  }
+  const Kernel<Sheet> kernel = active_kernels().transpose(width, rows.extent, columns.extent, false);
+  if (kernel == nullptr) return false;
+
+  Index src_rows[kMaxSide];
+  Index out_rows[kMaxSide];
+  for (Index i = 0; i < rows.extent; ++i) src_rows[i] = i * rows.src_stride;
+  for (Index i = 0; i < columns.extent; ++i) out_rows[i] = i * columns.dst_stride;
+  const Sheet sheet{src_rows, out_rows, rows.extent, columns.extent};
+  const Offsets once{0, 0};
+  for_each_index(axes, end - 2, src, dst, [&](const std::byte* from, std::byte* to) {
+    kernel(sheet, {&once, 1}, from, to, nullptr);
+  });
+  return true;
+}
+
+class DirectExecutor final : public Executor {
+ public:
+  DirectExecutor(const Move& move, Index width) : move_(move), width_(width) {}
+
+  void run(const std::byte* src, std::byte* dst, const RunOptions& /*options*/) const override {
+    move_directly(move_, width_, src, dst);
+  }
+
+  [[nodiscard]] PlanInfo info() const override {
+    PlanInfo info;
+    info.kernel = "loops on the calling thread";
+    info.move = move_;
+    for (int axis = 0; axis < move_.axes.size(); ++axis) {
+      info.tile.push_back(move_.axes[axis].extent);
+      info.tile_order.push_back(axis);
+    }
+    info.tile_count = 1;
+    return info;
+  }
+
+ private:
+  Move move_;
+  Index width_;
+};
+
+}  // namespace
+
+void move_directly(const Move& move, Index width, const std::byte* src, std::byte* dst) {
+  src += move.src_offset;
+  dst += move.dst_offset;
+  const Axis* axes = move.axes.begin();
+  const Axis* end = move.axes.end();
+  if (axes != end && end[-1].src_stride == width && end[-1].dst_stride == width) {
+    width *= (--end)->extent;
+  }
+  if (try_transpose(axes, end, width, src, dst)) return;
+  switch (width) {
+    case 1:
+      return copy_elements<1>(axes, end, width, src, dst);
+    case 2:
+      return copy_elements<2>(axes, end, width, src, dst);
+    case 4:
+      return copy_elements<4>(axes, end, width, src, dst);
+    case 8:
+      return copy_elements<8>(axes, end, width, src, dst);
+    case 16:
+      return copy_elements<16>(axes, end, width, src, dst);
+    default:
+      return copy_elements<0>(axes, end, width, src, dst);
+  }
+}
+
+std::unique_ptr<Executor> make_direct(const Problem& problem) {
+  if (problem.moves.size() > 1 || problem.moves[0].has_padding()) return nullptr;
+  return std::make_unique<DirectExecutor>(problem.moves[0], problem.src_type.width());
+}
+
+}  // namespace reaxis::cpu

@@ -1,0 +1,80 @@
+// The tiles and packed strategies: register transposes of a sheet whose sides are one axis each, or
+// chains of short axes.
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "cpu/fill/fill.hpp"
+#include "cpu/tune.hpp"
+
+namespace reaxis::cpu {
+namespace {
+
+// A side that fills whole squares gains nothing from further axes but longer tables.
+constexpr Index kLongSideBytes = 256;
+
+// First-level caches index their sets by the offset within a page, and have at least 8 ways.
+constexpr Index kPageBytes = 4096;
+constexpr int kWays = 8;
+
+bool rows_alias(const std::vector<Index>& rows, Index width) {
+  int in_set[kPageBytes / kLineBytes] = {};
+  const Index together = std::min(std::ssize(rows), 2 * min_sheet_side(width));
+  return std::any_of(rows.begin(), rows.begin() + together, [&](Index offset) {
+    return ++in_set[(offset & (kPageBytes - 1)) / kLineBytes] > kWays;
+  });
+}
+
+class SheetFill final : public Fill {
+ public:
+  SheetFill(const FillBox& box, AxisSet taken, const Chain& rows, const Chain& columns,
+            const Kernels& kernels)
+      : Fill(rows.axes.size() + columns.axes.size() > 2 ? Strategy::packed : Strategy::tiles,
+             box.bytes(), batch_of(box.move, taken)),
+        src_rows_(rows.opposite_offsets(box)),
+        out_rows_(columns.opposite_offsets(box)),
+        width_(box.width),
+        kernel_(kernels.transpose(width_, rows.length, columns.length,
+                                  tune("ALIAS", 1) && rows_alias(src_rows_, width_))) {}
+
+  void run(const std::byte* src, std::byte* out, Pump* pump) const override {
+    kernel_({src_rows_.data(), out_rows_.data(), std::ssize(src_rows_), std::ssize(out_rows_)},
+            batch(), src, out, pump);
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return concat("register transposes of ", src_rows_.size(), " x ", out_rows_.size(), " ", width_,
+                  "-byte elements");
+  }
+
+ private:
+  std::vector<Index> src_rows_;
+  std::vector<Index> out_rows_;
+  Index width_;
+  Kernel<Sheet> kernel_;
+};
+
+}  // namespace
+
+std::unique_ptr<Fill> make_sheet_fill(const FillBox& box, const Kernels& kernels, bool may_pack,
+                                      Index min_bytes) {
+  AxisSet taken = 0;
+  Chain rows{&Axis::dst_stride};
+  Chain columns{&Axis::src_stride};
+  if (!rows.extend(box, taken) || !columns.extend(box, taken)) return nullptr;
+
+  // An axis that would continue both chains goes to the shorter one.
+  const auto extend = [&](Chain& side) {
+    const Index bytes = side.length * box.width;
+    return (bytes < kLongSideBytes || bytes % kLineBytes != 0) && side.extend(box, taken);
+  };
+  while (may_pack && (rows.length <= columns.length ? extend(rows) || extend(columns)
+                                                    : extend(columns) || extend(rows))) {
+  }
+  if (rows.length * columns.length * box.width < std::min(min_bytes, box.bytes()) ||
+      kernels.transpose(box.width, rows.length, columns.length, false) == nullptr) {
+    return nullptr;
+  }
+  return std::make_unique<SheetFill>(box, taken, rows, columns, kernels);
+}
+
+}  // namespace reaxis::cpu

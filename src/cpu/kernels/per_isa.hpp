@@ -1,0 +1,45 @@
+// What the kernel sources of one instruction set offer each other. `Kernels` describes each.
+#pragma once
+
+#include "cpu/kernels/kernels.hpp"
+#include "cpu/kernels/simd.hpp"
+
+namespace reaxis::cpu::REAXIS_ISA {
+
+Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, bool aliased);
+Kernel<Planes> interleave_kernel(Index width, Index planes);
+Kernel<Planes> deinterleave_kernel(Index width, Index planes);
+Kernel<Shuffle> shuffle_kernel(Index terms_per_lane);
+Kernel<Runs> copy_runs_kernel(Index bytes);
+void advance_pump(Pump& pump, Index work);
+void finish_streaming(const Carries& carries, Index count);
+void stream_copy(std::byte* to, const std::byte* from, Index bytes);
+
+/// Longer bursts of streaming stores fill the store queue and stall the kernel; shorter ones spend
+/// their time in calls.
+#ifndef PUMP_BYTES
+#define PUMP_BYTES 512
+#endif
+inline constexpr Index kBytesBetweenPumps = PUMP_BYTES;
+
+/// Counts a kernel's output, and calls the pump when enough has gathered.
+class Pacer {
+ public:
+  explicit Pacer(Pump* pump) : pump_(pump) {}
+
+  REAXIS_INLINE void add(Index bytes) {
+    if (pump_ == nullptr) return;
+    pending_ += bytes;
+    if (pending_ < kBytesBetweenPumps) return;
+    advance_pump(*pump_, pending_);
+    pending_ = 0;
+  }
+
+ private:
+  Pump* pump_;
+  Index pending_ = 0;
+};
+
+REAXIS_INLINE Index lesser(Index a, Index b) { return a < b ? a : b; }
+
+}  // namespace reaxis::cpu::REAXIS_ISA

@@ -1,0 +1,63 @@
+// A core can keep only so many cache lines in flight, and a plain copy keeps both its reads and its
+// writes at that limit all the time. To match it, kernels call the pump every few lines: it streams
+// out a little of the previous tile, and prefetches a little of the next.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace reaxis {
+using Index = std::int64_t;
+}
+
+namespace reaxis::cpu {
+
+inline constexpr Index kLineBytes = 64;
+
+/// Bytes to prefetch.
+struct Span {
+  Index offset;
+  Index bytes;
+};
+
+/// A contiguous run of the destination, or a part of one, and where it lies in the tile buffer.
+struct Piece {
+  Index dst;
+  std::int32_t buffer;
+  std::uint16_t bytes;  // at least a line
+  bool starts_run;
+  bool ends_run;
+};
+
+/// A run that ends inside a cache line leaves that line's first part here, so that the tile which
+/// continues the run can stream the line whole. Writing it in two parts would cost a read.
+struct Carries {
+  std::byte* lines;
+  std::byte** ends;  // where in the destination each run stopped; null if the slot is empty
+};
+
+/// A list to work through evenly while a tile is filled.
+template <class Item>
+struct Job {
+  const Item* items;
+  Index count;
+  Index done;
+  Index rate;  // items per byte of work, times 2^kRateBits
+};
+inline constexpr int kRateBits = 24;
+
+struct Pump {
+  Index work;
+
+  Job<Span> reads;
+  const std::byte* read_base;
+  Job<Span> writes;  // lines that ordinary stores will need
+  const std::byte* write_base;
+
+  Job<Piece> pieces;
+  const std::byte* buffer;  // a line before and after it may be read
+  std::byte* dst;
+  Carries carries;  // advances by one slot for each run
+};
+
+}  // namespace reaxis::cpu

@@ -1,0 +1,87 @@
+#include "core/fail.hpp"
+#include "core/host_buffer.hpp"
+#include "cpu/isa.hpp"
+#include "cpu/strategies.hpp"
+#include "cpu/tile_worker.hpp"
+
+namespace reaxis::cpu {
+namespace {
+
+// Borrows the calling thread's scratch for all of a run's workers, so that a failed allocation
+// comes before the first write. A run that a scheduler nests inside this one gets its own.
+class ScratchLoan {
+ public:
+  ScratchLoan(Index bytes, std::span<std::byte> workspace) {
+    if (bytes == 0) return;
+    if (!workspace.empty()) {
+      data_ = workspace.data() + -reinterpret_cast<std::uintptr_t>(workspace.data()) % kCacheLine;
+      return;
+    }
+    buffer_ = std::move(kept());
+    if (buffer_.size() < bytes) buffer_ = HostBuffer(bytes, "tile buffers");
+    data_ = buffer_.data();
+  }
+  ScratchLoan(const ScratchLoan&) = delete;
+  ScratchLoan& operator=(const ScratchLoan&) = delete;
+  ~ScratchLoan() {
+    if (buffer_.size() > 0) kept() = std::move(buffer_);
+  }
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+
+ private:
+  static HostBuffer& kept() {
+    thread_local HostBuffer buffer;
+    return buffer;
+  }
+
+  HostBuffer buffer_;
+  std::byte* data_ = nullptr;
+};
+
+class TiledExecutor final : public Executor {
+ public:
+  TiledExecutor(const Problem& problem, const PlanOptions& options, bool converting)
+      : schedule_(make_schedule(problem, options, converting, caches())),
+        src_type_(problem.src_type),
+        dst_type_(problem.dst_type),
+        isa_(active_isa()),
+        converting_(converting) {}
+
+  void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
+    std::optional<Epilogue> epilogue;
+    if (converting_) epilogue.emplace(src_type_, dst_type_, options.arithmetic, dst, isa_);
+    const ScheduleRun run{schedule_, src, dst, epilogue ? &*epilogue : nullptr};
+
+    const Index scratch_bytes = schedule_.scratch.total_bytes();
+    const ScratchLoan scratch(schedule_.workers * scratch_bytes, options.workspace);
+    WorkShares shares(schedule_.steps, schedule_.workers, schedule_.grain);
+    run_workers(schedule_.workers, [&](int worker) {
+      work_on_tiles(run, shares, worker, scratch.data() + worker * scratch_bytes);
+    });
+  }
+
+  [[nodiscard]] PlanInfo info() const override {
+    PlanInfo info = schedule_.info();
+    info.kernel = concat(name_of(isa_), ": ", info.kernel);
+    return info;
+  }
+
+  [[nodiscard]] Index workspace_bytes() const override { return schedule_.workspace_bytes(); }
+
+ private:
+  Schedule schedule_;
+  DType src_type_;
+  DType dst_type_;
+  Isa isa_;
+  bool converting_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_tiled(const Problem& problem, const PlanOptions& options,
+                                     bool converting) {
+  return std::make_unique<TiledExecutor>(problem, options, converting);
+}
+
+}  // namespace reaxis::cpu

@@ -1,0 +1,144 @@
+// Seeded problems of every kind against the reference, on every instruction set of the host.
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "cpu/schedule.hpp"
+#include "reaxis/reaxis.hpp"
+#include "support/random_problems.hpp"
+
+namespace reaxis::test {
+namespace {
+
+constexpr Strategy kStrategies[] = {Strategy::copy,  Strategy::direct, Strategy::rows,
+                                    Strategy::tiles, Strategy::narrow, Strategy::packed};
+
+class EveryIsa : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override { set_instruction_set(GetParam()); }
+  void TearDown() override { set_instruction_set(instruction_sets().front()); }
+
+  testing::AssertionResult check(const Problem& problem, Placement placement,
+                                 const PlanOptions& options) {
+    const Plan plan(problem, options);
+    ++reached[plan.info().strategy];
+    streamed += plan.info().streaming ? 1 : 0;
+    return matches_reference(problem, placement,
+                             [&](const std::byte* src, std::byte* dst) { plan.run(src, dst); })
+           << "\n"
+           << plan;
+  }
+
+  std::map<Strategy, int> reached;
+  int streamed = 0;
+};
+
+TEST_P(EveryIsa, ThePlannersOwnChoicesAreExactAndReachEveryStrategy) {
+  RandomProblems random(1);
+  for (int i = 0; i < 2500; ++i) {
+    const Problem problem = random.any(random.pick({100, 2'000, 2'000, 30'000}));
+    ASSERT_TRUE(check(problem, random.placement(), {.streaming = random.one_in(2)})) << i;
+  }
+  for (const Strategy strategy : kStrategies) EXPECT_GE(reached[strategy], 10) << to_string(strategy);
+  EXPECT_GE(streamed, 200);
+}
+
+TEST_P(EveryIsa, ForcedStrategiesAreExact) {
+  RandomProblems random(2);
+  for (const Strategy strategy : kStrategies) {
+    reached.clear();
+    for (int i = 0; i < 400; ++i) {
+      const Problem problem = random.any(random.pick({500, 10'000}));
+      ASSERT_TRUE(check(problem, random.placement(),
+                        {.strategy = strategy, .streaming = random.one_in(2)}))
+          << i;
+    }
+    EXPECT_GE(reached[strategy], 5) << to_string(strategy);
+  }
+}
+
+TEST_P(EveryIsa, ManyTilesOnManyThreadsAreExact) {
+  RandomProblems random(3);
+  for (int i = 0; i < 200; ++i) {
+    const Problem problem = random.any(random.pick({300'000, 1'200'000}));
+    const PlanOptions options{.threads = static_cast<int>(random.pick({1, 2, 3, 7})),
+                              .streaming = !random.one_in(3)};
+    ASSERT_TRUE(check(problem, random.placement(), options)) << i;
+  }
+}
+
+// Each kernel's edges: every small count of rows and columns, at each width that has a kernel.
+TEST_P(EveryIsa, EverySmallMatrixIsExact) {
+  for (const Index width : {1, 2, 3, 4, 6, 8, 12, 16}) {
+    const Index most = width == 1 ? 35 : 18;
+    for (Index rows = 2; rows <= most; ++rows) {
+      for (const Index columns : {2, 3, 4, 5, 8, 9, 15, 16, 17, 33, 64, 67, 131}) {
+        for (const Dims& shape : {Dims{2, rows, columns}, Dims{2, columns, rows}}) {
+          const DType dtype = DType::opaque(width);
+          const Problem problem =
+              lower_permute({shape, dtype}, {{2, shape[2], shape[1]}, dtype}, {0, 2, 1});
+          ASSERT_TRUE(check(problem, {1, 3}, {}));
+        }
+      }
+    }
+  }
+}
+
+TEST_P(EveryIsa, EveryRunLengthIsExact) {
+  for (Index bytes = 1; bytes <= 1100; bytes += bytes < 200 ? 1 : 29) {
+    const Problem problem =
+        lower_permute({{3, 5, bytes}, kUInt8}, {{5, 3, bytes}, kUInt8}, {1, 0, 2});
+    for (const bool streaming : {false, true}) {
+      ASSERT_TRUE(check(problem, {5, static_cast<int>(bytes % 61)},
+                        {.strategy = Strategy::rows, .streaming = streaming}));
+    }
+  }
+}
+
+TEST_P(EveryIsa, RowsThatCompeteForCacheSetsAreExact) {
+  for (const Index width : {1, 2, 4}) {
+    const DType dtype = DType::opaque(width);
+    const Problem problem =
+        lower_permute({{75, 203}, {4096, width}, dtype}, {{203, 75}, dtype}, {1, 0});
+    ASSERT_TRUE(check(problem, {16, 16}, {}));
+  }
+}
+
+TEST_P(EveryIsa, ElementsLargerThanATileAreExact) {
+  const DType dtype = DType::opaque(200'001);
+  const Problem problem = lower_permute({{2, 3}, dtype}, {{3, 2}, dtype}, {1, 0});
+  for (const bool streaming : {false, true}) {
+    ASSERT_TRUE(check(problem, {0, 7}, {.streaming = streaming}));
+  }
+}
+
+// Four heads of 20 halves, packed into five blocks of 16, each go to two padded blocks of their own.
+Problem straddling_heads(Index rows) {
+  Problem problem{{}, DType::opaque(2), DType::opaque(2)};
+  const Index block = rows * 32;
+  for (Index h = 0; h < 80;) {
+    const Index d = h % 20;
+    const Index count = std::min({16 - h % 16, 16 - d % 16, 20 - d});
+    const Index padding = d + count == 20 ? 12 : 0;
+    problem.moves.push_back(
+        {h / 16 * block + h % 16 * 2,
+         (h / 20 * 2 + d / 16) * block + d % 16 * 2,
+         {{3, 5 * block, 8 * block}, {rows, 32, 32}, {count + padding, 2, 2, padding}}});
+    h += count;
+  }
+  return problem;
+}
+
+TEST_P(EveryIsa, MovesThatShareLinesRunInOneSweep) {
+  const Problem problem = straddling_heads(1001);
+  const PlanOptions options{.threads = 2, .streaming = true};
+  EXPECT_EQ(cpu::make_schedule(simplify(problem), options, false, {}).sweeps.size(), 1U);
+  ASSERT_TRUE(check(problem, {16, 16}, options));
+  EXPECT_EQ(streamed, 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, EveryIsa, testing::ValuesIn(instruction_sets()),
+                         [](const auto& isa) { return isa.param; });
+
+}  // namespace
+}  // namespace reaxis::test
