@@ -57,7 +57,8 @@ Dims checked_logical_shape(const Dims& stored, const Conversion& conversion, con
 
 Dims logical_shape(const Dims& src_shape, const Conversion& conversion) {
   return checked_logical_shape(src_shape, conversion,
-                               conversion.shape ? &*conversion.shape : nullptr, "the result");
+                               conversion.shape ? &*conversion.shape : nullptr,
+                               "the result that shape asks for");
 }
 
 Dims converted_shape(const Dims& src_shape, const Conversion& conversion, DType dst_type) {

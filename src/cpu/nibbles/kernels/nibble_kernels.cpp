@@ -149,17 +149,20 @@ REAXIS_INLINE void transpose_half(const std::byte* from, std::byte* to, Offset p
   });
 }
 
+REAXIS_INLINE void prefetch_row(const NibbleTile& tile, int y, const std::byte* src) {
+  if (y >= tile.src_row_count || tile.src_rows[y] == kNoSource || tile.src_step != 1) return;
+  const std::byte* row = src + (tile.src_rows[y] >> 1);
+  const int last = (tile.valid_dst_rows - 1) / 2;
+  for (int i = 0; i < last; i += kLine) __builtin_prefetch(row + i, 0, 2);
+  __builtin_prefetch(row + last, 0, 2);
+}
+
 void stage_strip(const NibbleTile& tile, int first, int count, const std::byte* src,
                  std::byte* strip) {
   const int elements = tile.valid_dst_rows;
   const int bytes = elements / 2;
   for (int y = first; y < first + count; ++y, strip += kNibbleBufferPitch) {
-    const int ahead = y + kPrefetchRows;
-    if (ahead < tile.src_row_count && tile.src_rows[ahead] != kNoSource && tile.src_step == 1) {
-      const std::byte* next = src + (tile.src_rows[ahead] >> 1);
-      for (int i = 0; i < bytes; i += kLine) __builtin_prefetch(next + i);
-      __builtin_prefetch(next + bytes);
-    }
+    if (first == 0) prefetch_row(tile, y + kPrefetchRows, src);
     const Offset at = tile.src_rows[y];
     if (at == kNoSource) {
       std::memset(strip, 0, bytes + 1);
@@ -198,16 +201,21 @@ void transpose_tile(const NibbleTile& tile, const std::byte* src, std::byte* dst
   // Short rows are kept back to back, so that neighbours in the destination leave as one run.
   const int blocks = (tile.src_row_count + kBlockRows - 1) / kBlockRows;
   const Offset pitch = blocks * kLaneBytes <= kLine ? blocks * kLaneBytes : kNibbleBufferPitch;
+  const int columns = tile.valid_dst_rows / (2 * kVectorBytes);
+  const int rows_per_block = columns > 0 ? kBlockRows / columns : kBlockRows;
 
   for (int first = 0; first < tile.src_row_count && tile.valid_dst_rows > 0;
        first += kNibbleStripRows) {
     const int left = tile.src_row_count - first;
     const int count = left < kNibbleStripRows ? left : kNibbleStripRows;
     stage_strip(tile, first, count, src, strip);
+    // The next strip arrives while this one is transposed.
+    int next_row = first + count;
     for (int x = 0; x < tile.valid_dst_rows; x += 2 * kVectorBytes) {
       for (int y = 0; y < count; y += kBlockRows) {
         const std::byte* from = strip + y * kNibbleBufferPitch + x / 2;
         std::byte* to = buffer + x * pitch + (first + y) / 2;
+        for (int i = 0; i < rows_per_block; ++i) prefetch_row(tile, next_row++, src);
         transpose_half<0>(from, to, pitch);
         transpose_half<1>(from, to, pitch);
       }
