@@ -1,4 +1,4 @@
-"""Selection, chips, findings and refusals. The expected fields were worked out from the formulas."""
+"""Selection, chips, findings and refusals. Expected fields are worked out from the formulas."""
 
 import numpy as np
 import pytest
@@ -125,6 +125,14 @@ def test_small_shape_can_ask_for_more_cores_than_exist():
     assert (t.cores, names(t.findings)) == (41, ["over_subscribed"])
     x = np.arange(13 * 197, dtype=np.float16).reshape(13, 197)
     assert np.array_equal(t.run(x), x.T)
+
+
+def test_cut_twice_can_outgrow_the_buffer():
+    # With few tiles CANN skips its capacity test, and rows of 356 halves are padded to 368.
+    t = ascend.tiling((10960, 408), (1, 0), "float16")
+    assert (t.key, t.fields["outUbFactor"], names(t.findings)) == (10003, 356, ["buffer_overflow"])
+    with pytest.raises(ValueError, match="needs 259072 bytes of a buffer that has 253952"):
+        t.run(np.zeros(t.shape, np.float16))
 
 
 def test_warnings():

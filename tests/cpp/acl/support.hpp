@@ -1,0 +1,89 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "acl/acl.h"
+#include "aclnn/aclnn_base.h"
+
+namespace reaxis::test {
+
+using Shape = std::vector<int64_t>;
+
+inline int64_t count_of(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
+}
+
+/// first, first + 1, ...
+template <class T = int32_t>
+std::vector<T> counting(int64_t count, T first = 0) {
+  std::vector<T> values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+struct Description {
+  aclDataType type = ACL_INT32;
+  Shape strides{};
+  int64_t offset = 0;
+  int format = ACL_FORMAT_ND;
+  /// By default, the view's shape.
+  std::optional<Shape> storage{};
+};
+
+struct Tensor : std::unique_ptr<aclTensor, decltype(&aclDestroyTensor)> {
+  Tensor(const Shape& shape, void* data = nullptr, const Description& more = {})
+      : unique_ptr(nullptr, aclDestroyTensor) {
+    const Shape storage = more.storage.value_or(shape);
+    reset(aclCreateTensor(shape.data(), shape.size(), more.type, more.strides.empty() ? nullptr : more.strides.data(), more.offset,
+                          static_cast<aclFormat>(more.format), storage.data(), storage.size(),
+                          data));
+  }
+  operator aclTensor*() const { return get(); }
+};
+
+struct Ints : std::unique_ptr<aclIntArray, decltype(&aclDestroyIntArray)> {
+  Ints(const Shape& values)
+      : unique_ptr(aclCreateIntArray(values.data(), values.size()), aclDestroyIntArray) {}
+  operator aclIntArray*() const { return get(); }
+};
+
+/// An `aclrtMalloc` block.
+struct Block : std::unique_ptr<void, decltype(&aclrtFree)> {
+  explicit Block(size_t bytes) : unique_ptr(nullptr, aclrtFree) {
+    void* memory = nullptr;
+    EXPECT_EQ(aclrtMalloc(&memory, bytes, ACL_MEM_MALLOC_HUGE_FIRST), ACL_SUCCESS);
+    reset(memory);
+  }
+};
+
+/// Both phases of an operator; the status of the first that fails.
+template <auto First, auto Second, class... Arguments>
+aclnnStatus call(const Arguments&... arguments) {
+  uint64_t workspace = 1;
+  aclOpExecutor* executor = nullptr;
+  const aclnnStatus status = First(arguments..., &workspace, &executor);
+  return status != ACLNN_SUCCESS ? status : Second(nullptr, workspace, executor, nullptr);
+}
+
+#define REAXIS_CALL(op, ...) ::reaxis::test::call<op##GetWorkspaceSize, op>(__VA_ARGS__)
+
+/// Whether a call returned `expected`, and its message holds `words`.
+inline testing::AssertionResult fails(int status, int expected, const std::string& words) {
+  const char* recent = aclGetRecentErrMsg();
+  const std::string message = recent == nullptr ? "" : recent;
+  const std::string last = message.substr(message.rfind('\n', message.size() - 2) + 1);
+  if (status == expected && last.find(words) != std::string::npos) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "status " << status << ", message: " << message;
+}
+
+}  // namespace reaxis::test
