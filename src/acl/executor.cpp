@@ -20,8 +20,9 @@ Handles<std::shared_ptr<Executor>>& executors() {
 }
 
 [[noreturn]] void reject_stale(int status) {
-  reject(status, "executor has been freed: by aclDestroyAclOpExecutor, or by its first run since "
-                 "aclSetAclOpExecutorRepeatable was not called");
+  reject(status,
+         "executor has been freed: by aclDestroyAclOpExecutor, or by its first run since "
+         "aclSetAclOpExecutorRepeatable was not called");
 }
 
 // A stale executor gets the status of a null one.
@@ -136,26 +137,32 @@ aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor) {
   });
 }
 
-aclnnStatus aclSetTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor, void* addr) {
+aclnnStatus aclSetTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor,
+                             void* addr) {
   return rebind(__func__, executor, tensor, addr);
 }
 
-aclnnStatus aclSetInputTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor, void* addr) {
+aclnnStatus aclSetInputTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor,
+                                  void* addr) {
   return rebind(__func__, executor, tensor, addr);
 }
 
-aclnnStatus aclSetOutputTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor, void* addr) {
+aclnnStatus aclSetOutputTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor,
+                                   void* addr) {
   return rebind(__func__, executor, tensor, addr);
 }
 
-aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor, void* addr) {
+aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor,
+                             void* addr) {
   return rebind(__func__, executor, tensor, addr);
 }
 
-aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor, void* addr) {
+aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor,
+                                  void* addr) {
   return rebind(__func__, executor, tensor, addr);
 }
 
-aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor, void* addr) {
+aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t /*index*/, aclTensor* tensor,
+                                   void* addr) {
   return rebind(__func__, executor, tensor, addr);
 }

@@ -65,7 +65,8 @@ Cast find_cast(int from, int to, aclDataType type, int status) {
       from == ACL_FORMAT_NCL || from == ACL_FORMAT_NCHW || from == ACL_FORMAT_NCDHW;
   for (const Pair& pair : kPairs) {
     const bool from_plain = from == pair.plain || (counts_as_nd && pair.plain == ACL_FORMAT_ND);
-    if ((pair.directions & kToBlocked) != 0 && from_plain && to == pair.blocked) return {pair, true};
+    if ((pair.directions & kToBlocked) != 0 && from_plain && to == pair.blocked)
+      return {pair, true};
     if (from != pair.blocked || to != pair.plain) continue;
     // The narrow blocks hold 4-bit values that are packed into 32-bit words.
     if (pair.directions == kToPlain && type != ACL_INT32 && type != ACL_FLOAT) {
@@ -81,7 +82,8 @@ int actual_format(int requested, aclDataType type, aclDataType paired) {
   const bool only_on_950 = type == ACL_FLOAT8_E4M3FN || type == ACL_HIFLOAT8 || bits_of(type) == 4;
   if (requested != ACL_FORMAT_FRACTAL_NZ || !only_on_950 || paired == type) return requested;
   if (bits_of(paired) == 16) return ACL_FORMAT_FRACTAL_NZ_C0_16;
-  return paired == ACL_INT8 || paired == ACL_FLOAT8_E4M3FN ? ACL_FORMAT_FRACTAL_NZ_C0_32 : requested;
+  return paired == ACL_INT8 || paired == ACL_FLOAT8_E4M3FN ? ACL_FORMAT_FRACTAL_NZ_C0_32
+                                                           : requested;
 }
 
 void size_cast(const Operand& src, int format, int additional_type, int64_t** dst_shape,
@@ -125,8 +127,9 @@ Launch plan_cast(const Operand& src, const aclTensor* dst_tensor) {
            cast.pair.blocked_layout, " has ", expected);
   }
   if (blocked->offset != 0) {
-    reject(ACLNN_ERR_INNER_NULLPTR, blocked.name(), " reaches outside its storage: a blocked tensor ",
-           "fills it, but its offset is ", blocked->offset);
+    reject(ACLNN_ERR_INNER_NULLPTR, blocked.name(),
+           " reaches outside its storage: a blocked tensor ", "fills it, but its offset is ",
+           blocked->offset);
   }
   const TensorDesc flat = plain.view(element);
   const TensorDesc blocks(storage, element);
@@ -179,26 +182,34 @@ aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor* srcTensor,
   });
 }
 
-aclnnStatus aclnnNpuFormatCastGetWorkspaceSize(const aclTensor* srcTensor, aclTensor* dstTensor, uint64_t* workspaceSize, aclOpExecutor** executor) {
-  return first_phase(__func__, workspaceSize, executor, [&] { return plan_cast({srcTensor, "srcTensor", ACLNN_ERR_INNER_NULLPTR}, dstTensor); });
+aclnnStatus aclnnNpuFormatCastGetWorkspaceSize(const aclTensor* srcTensor, aclTensor* dstTensor,
+                                               uint64_t* workspaceSize, aclOpExecutor** executor) {
+  return first_phase(__func__, workspaceSize, executor, [&] {
+    return plan_cast({srcTensor, "srcTensor", ACLNN_ERR_INNER_NULLPTR}, dstTensor);
+  });
 }
 
-aclnnStatus aclnnNpuFormatCast(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+aclnnStatus aclnnNpuFormatCast(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                               aclrtStream stream) {
   return second_phase(__func__, workspace, workspaceSize, executor, stream);
 }
 
-aclnnStatus aclnnCalculateMatmulWeightSize(const aclIntArray* tensorShape, uint64_t* weightTensorSize) {
+aclnnStatus aclnnCalculateMatmulWeightSize(const aclIntArray* tensorShape,
+                                           uint64_t* weightTensorSize) {
   return operator_call(__func__, [&] { size_weight(tensorShape, std::nullopt, weightTensorSize); });
 }
 
-aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray* tensorShape, aclDataType dataType, uint64_t* weightTensorSize) {
+aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray* tensorShape, aclDataType dataType,
+                                             uint64_t* weightTensorSize) {
   return operator_call(__func__, [&] { size_weight(tensorShape, dataType, weightTensorSize); });
 }
 
-aclnnStatus aclnnTransMatmulWeightGetWorkspaceSize(aclTensor* mmWeightRef, uint64_t* workspaceSize, aclOpExecutor** executor) {
+aclnnStatus aclnnTransMatmulWeightGetWorkspaceSize(aclTensor* mmWeightRef, uint64_t* workspaceSize,
+                                                   aclOpExecutor** executor) {
   return first_phase(__func__, workspaceSize, executor, [&] { return plan_weight(mmWeightRef); });
 }
 
-aclnnStatus aclnnTransMatmulWeight(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+aclnnStatus aclnnTransMatmulWeight(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                                   aclrtStream stream) {
   return second_phase(__func__, workspace, workspaceSize, executor, stream);
 }

@@ -37,7 +37,8 @@ aclError allocate(const Allocator& allocator, void** result, std::size_t size) {
   return runtime_call(allocator.allocate, [&] {
     required(result, "the pointer to the result", ACL_ERROR_INVALID_PARAM);
     if (size == 0) reject(ACL_ERROR_INVALID_PARAM, "size is 0");
-    if (size > kMostBytes) reject(ACL_ERROR_RT_MEMORY_ALLOCATION, "cannot allocate ", size, " bytes");
+    if (size > kMostBytes)
+      reject(ACL_ERROR_RT_MEMORY_ALLOCATION, "cannot allocate ", size, " bytes");
     HostBuffer memory(static_cast<Index>(size), "a block");
     void* start = memory.data();
     auto& heap = lasting<Heap>();
@@ -71,7 +72,8 @@ void check_access(const void* pointer, std::size_t count, const char* name) {
 }
 
 void check_room(std::size_t count, std::size_t room, const char* name) {
-  if (count > room) reject(ACL_ERROR_RT_PARAM_INVALID, "count ", count, " exceeds ", name, " ", room);
+  if (count > room)
+    reject(ACL_ERROR_RT_PARAM_INVALID, "count ", count, " exceeds ", name, " ", room);
 }
 
 void copy(void* dst, std::size_t room, const void* src, std::size_t count, aclrtMemcpyKind kind,

@@ -74,7 +74,8 @@ Launch plan_channel_shuffle(const Operand& self, Index groups, const aclTensor* 
   const DType element = common_element(kShuffle, self, out);
   const Dims shape = self.shape(3, kMaxOperatorRank - 1);
   if (groups <= 0 || shape[1] % groups != 0) {
-    refuse("groups is ", groups, ", but it must be positive and divide the ", shape[1], " channels");
+    refuse("groups is ", groups, ", but it must be positive and divide the ", shape[1],
+           " channels");
   }
   check_shape(out, shape);
   if (element_count(shape) == 0) return {};
@@ -153,34 +154,54 @@ Launch plan_confusion(const Operand& x, const aclIntArray* perm, const aclIntArr
 
 using namespace reaxis::acl;
 
-aclnnStatus aclnnPermuteGetWorkspaceSize(const aclTensor* self, const aclIntArray* dims, aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor) {
-  return first_phase(__func__, workspaceSize, executor, [&] { return plan_permute({self, "self"}, dims, out); });
+aclnnStatus aclnnPermuteGetWorkspaceSize(const aclTensor* self, const aclIntArray* dims,
+                                         aclTensor* out, uint64_t* workspaceSize,
+                                         aclOpExecutor** executor) {
+  return first_phase(__func__, workspaceSize, executor, [&] {
+    return plan_permute({self, "self"}, dims, out);
+  });
 }
 
-aclnnStatus aclnnPermute(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+aclnnStatus aclnnPermute(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                         aclrtStream stream) {
   return second_phase(__func__, workspace, workspaceSize, executor, stream);
 }
 
-aclnnStatus aclnnChannelShuffleGetWorkspaceSize(const aclTensor* self, int64_t groups, aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor) {
-  return first_phase(__func__, workspaceSize, executor, [&] { return plan_channel_shuffle({self, "self"}, groups, out); });
+aclnnStatus aclnnChannelShuffleGetWorkspaceSize(const aclTensor* self, int64_t groups,
+                                                aclTensor* out, uint64_t* workspaceSize,
+                                                aclOpExecutor** executor) {
+  return first_phase(__func__, workspaceSize, executor, [&] {
+    return plan_channel_shuffle({self, "self"}, groups, out);
+  });
 }
 
-aclnnStatus aclnnChannelShuffle(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+aclnnStatus aclnnChannelShuffle(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                                aclrtStream stream) {
   return second_phase(__func__, workspace, workspaceSize, executor, stream);
 }
 
-aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor* selfRef, const aclTensor* src, uint64_t* workspaceSize, aclOpExecutor** executor) {
-  return first_phase(__func__, workspaceSize, executor, [&] { return plan_copy({selfRef, "selfRef"}, src); });
+aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor* selfRef, const aclTensor* src,
+                                             uint64_t* workspaceSize, aclOpExecutor** executor) {
+  return first_phase(__func__, workspaceSize, executor, [&] {
+    return plan_copy({selfRef, "selfRef"}, src);
+  });
 }
 
-aclnnStatus aclnnInplaceCopy(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+aclnnStatus aclnnInplaceCopy(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+                             aclrtStream stream) {
   return second_phase(__func__, workspace, workspaceSize, executor, stream);
 }
 
-aclnnStatus aclnnConfusionTransposeGetWorkspaceSize(const aclTensor* x, const aclIntArray* perm, const aclIntArray* shape, bool transposeFirst, aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor) {
-  return first_phase(__func__, workspaceSize, executor, [&] { return plan_confusion({x, "x"}, perm, shape, transposeFirst, out); });
+aclnnStatus aclnnConfusionTransposeGetWorkspaceSize(const aclTensor* x, const aclIntArray* perm,
+                                                    const aclIntArray* shape, bool transposeFirst,
+                                                    aclTensor* out, uint64_t* workspaceSize,
+                                                    aclOpExecutor** executor) {
+  return first_phase(__func__, workspaceSize, executor, [&] {
+    return plan_confusion({x, "x"}, perm, shape, transposeFirst, out);
+  });
 }
 
-aclnnStatus aclnnConfusionTranspose(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream) {
+aclnnStatus aclnnConfusionTranspose(void* workspace, uint64_t workspaceSize,
+                                    aclOpExecutor* executor, aclrtStream stream) {
   return second_phase(__func__, workspace, workspaceSize, executor, stream);
 }

@@ -166,7 +166,8 @@ aclnnStatus aclDestroyIntArray(const aclIntArray* array) {
 }
 
 aclnnStatus aclGetIntArraySize(const aclIntArray* array, uint64_t* size) {
-  return operator_call(__func__, [&] { given(size, "size") = given(array, "array").values.size(); });
+  return operator_call(__func__,
+                       [&] { given(size, "size") = given(array, "array").values.size(); });
 }
 
 aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** viewDims, uint64_t* viewDimsNum) {

@@ -60,7 +60,8 @@ REAXIS_ACL_API aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
 REAXIS_ACL_API aclError aclrtSynchronizeEvent(aclrtEvent event);
 REAXIS_ACL_API aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
 /* The host's time between the two records. */
-REAXIS_ACL_API aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent);
+REAXIS_ACL_API aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent,
+                                              aclrtEvent endEvent);
 
 /* Blocks are aligned to 64 bytes. No call reaches past the end of one. */
 REAXIS_ACL_API aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);
@@ -68,9 +69,12 @@ REAXIS_ACL_API aclError aclrtFree(void* devPtr);
 REAXIS_ACL_API aclError aclrtMallocHost(void** hostPtr, size_t size);
 REAXIS_ACL_API aclError aclrtFreeHost(void* hostPtr);
 
-REAXIS_ACL_API aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind);
-REAXIS_ACL_API aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind, aclrtStream stream);
+REAXIS_ACL_API aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
+                                    aclrtMemcpyKind kind);
+REAXIS_ACL_API aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
+                                         aclrtMemcpyKind kind, aclrtStream stream);
 REAXIS_ACL_API aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count);
-REAXIS_ACL_API aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream stream);
+REAXIS_ACL_API aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count,
+                                         aclrtStream stream);
 
 #endif

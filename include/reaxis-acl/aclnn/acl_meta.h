@@ -12,7 +12,11 @@ typedef struct aclOpExecutor aclOpExecutor;
 
 /* Copies the arrays, and borrows the data. Strides and the offset count elements; a null stride
  * means dense. Without storage dimensions, the size of the storage is taken to be unknown. */
-REAXIS_ACL_API aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t* stride, int64_t offset, aclFormat format, const int64_t* storageDims, uint64_t storageDimsNum, void* tensorData);
+REAXIS_ACL_API aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum,
+                                          aclDataType dataType, const int64_t* stride,
+                                          int64_t offset, aclFormat format,
+                                          const int64_t* storageDims, uint64_t storageDimsNum,
+                                          void* tensorData);
 REAXIS_ACL_API aclnnStatus aclDestroyTensor(const aclTensor* tensor);
 
 REAXIS_ACL_API aclIntArray* aclCreateIntArray(const int64_t* value, uint64_t size);
@@ -20,9 +24,12 @@ REAXIS_ACL_API aclnnStatus aclDestroyIntArray(const aclIntArray* array);
 REAXIS_ACL_API aclnnStatus aclGetIntArraySize(const aclIntArray* array, uint64_t* size);
 
 /* The caller frees the arrays of these three with delete[]. */
-REAXIS_ACL_API aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** viewDims, uint64_t* viewDimsNum);
-REAXIS_ACL_API aclnnStatus aclGetStorageShape(const aclTensor* tensor, int64_t** storageDims, uint64_t* storageDimsNum);
-REAXIS_ACL_API aclnnStatus aclGetViewStrides(const aclTensor* tensor, int64_t** stridesValue, uint64_t* stridesNum);
+REAXIS_ACL_API aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** viewDims,
+                                           uint64_t* viewDimsNum);
+REAXIS_ACL_API aclnnStatus aclGetStorageShape(const aclTensor* tensor, int64_t** storageDims,
+                                              uint64_t* storageDimsNum);
+REAXIS_ACL_API aclnnStatus aclGetViewStrides(const aclTensor* tensor, int64_t** stridesValue,
+                                             uint64_t* stridesNum);
 
 REAXIS_ACL_API aclnnStatus aclGetViewOffset(const aclTensor* tensor, int64_t* offset);
 REAXIS_ACL_API aclnnStatus aclGetFormat(const aclTensor* tensor, aclFormat* format);
@@ -36,11 +43,17 @@ REAXIS_ACL_API aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor);
 
 /* All six give the tensor, one of those that the executor was made from, a new address for later
  * runs. The index is ignored. */
-REAXIS_ACL_API aclnnStatus aclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
-REAXIS_ACL_API aclnnStatus aclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
-REAXIS_ACL_API aclnnStatus aclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
-REAXIS_ACL_API aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
-REAXIS_ACL_API aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
-REAXIS_ACL_API aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr);
+REAXIS_ACL_API aclnnStatus aclSetTensorAddr(aclOpExecutor* executor, size_t index,
+                                            aclTensor* tensor, void* addr);
+REAXIS_ACL_API aclnnStatus aclSetInputTensorAddr(aclOpExecutor* executor, size_t index,
+                                                 aclTensor* tensor, void* addr);
+REAXIS_ACL_API aclnnStatus aclSetOutputTensorAddr(aclOpExecutor* executor, size_t index,
+                                                  aclTensor* tensor, void* addr);
+REAXIS_ACL_API aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t index,
+                                            aclTensor* tensor, void* addr);
+REAXIS_ACL_API aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t index,
+                                                 aclTensor* tensor, void* addr);
+REAXIS_ACL_API aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t index,
+                                                  aclTensor* tensor, void* addr);
 
 #endif

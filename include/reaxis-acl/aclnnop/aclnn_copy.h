@@ -4,7 +4,11 @@
 #include "../aclnn/aclnn_base.h"
 
 /* Copies src, broadcast if need be, into selfRef. Both must have the same dtype. */
-REAXIS_ACL_API aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor* selfRef, const aclTensor* src, uint64_t* workspaceSize, aclOpExecutor** executor);
-REAXIS_ACL_API aclnnStatus aclnnInplaceCopy(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream);
+REAXIS_ACL_API aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor* selfRef,
+                                                            const aclTensor* src,
+                                                            uint64_t* workspaceSize,
+                                                            aclOpExecutor** executor);
+REAXIS_ACL_API aclnnStatus aclnnInplaceCopy(void* workspace, uint64_t workspaceSize,
+                                            aclOpExecutor* executor, aclrtStream stream);
 
 #endif

@@ -41,8 +41,9 @@ std::vector<Row> read_rows(const std::string& name) {
     int type = 0;
     int out_type = 0;
     words >> status >> type >> out_type;
-    rows.push_back({line, status, static_cast<aclDataType>(type), static_cast<aclDataType>(out_type),
-                    read_list(words), read_list(words), read_list(words)});
+    rows.push_back({line, status, static_cast<aclDataType>(type),
+                    static_cast<aclDataType>(out_type), read_list(words), read_list(words),
+                    read_list(words)});
   }
   return rows;
 }
@@ -78,7 +79,8 @@ class CannCases : public testing::Test {
     output_.assign(bytes + kGuard.size(), kGuard[0]);
     const Tensor self(row.shape.value_or(Shape{}), input_.data(), {row.type});
     const Tensor out(row.out_shape.value_or(Shape{}), output_.data(), {row.out_type});
-    ASSERT_EQ(run(row.shape ? self.get() : nullptr, row.out_shape ? out.get() : nullptr), row.status)
+    ASSERT_EQ(run(row.shape ? self.get() : nullptr, row.out_shape ? out.get() : nullptr),
+              row.status)
         << row.text;
     EXPECT_EQ(aclGetRecentErrMsg() != nullptr, row.status != 0) << row.text;
     EXPECT_EQ(output_.substr(bytes), kGuard) << row.text;
@@ -90,12 +92,14 @@ class CannCases : public testing::Test {
     for (const int64_t entry : order) {
       const int64_t axis = entry < 0 ? entry + std::ssize(shape) : entry;
       extents.push_back(shape[axis]);
-      steps.push_back(static_cast<int64_t>(width) * count_of({shape.begin() + axis + 1, shape.end()}));
+      steps.push_back(static_cast<int64_t>(width) *
+                      count_of({shape.begin() + axis + 1, shape.end()}));
     }
     constexpr std::array kByWidth{gathers<1>, gathers<2>, gathers<4>, gathers<8>, gathers<16>};
     const char* result = output_.data();
-    EXPECT_TRUE(kByWidth[__builtin_ctzl(width)](reinterpret_cast<const char*>(input_.data()), result,
-                                                extents.data(), steps.data(), extents.size()))
+    EXPECT_TRUE(kByWidth[__builtin_ctzl(width)](reinterpret_cast<const char*>(input_.data()),
+                                                result, extents.data(), steps.data(),
+                                                extents.size()))
         << row.text;
   }
 

@@ -74,8 +74,9 @@ TEST(Permute, ChecksInCannsOrder) {
   const Description gaps{.strides{4, 1}};
   EXPECT_TRUE(fails(aclnnPermuteGetWorkspaceSize(nullptr, nullptr, nullptr, nullptr, nullptr),
                     161001, "workspaceSize"));
-  EXPECT_TRUE(fails(REAXIS_CALL(aclnnPermute, Tensor({2}, nullptr, {ACL_STRING}), Ints({0}), nullptr),
-                    161001, "out is null"));
+  EXPECT_TRUE(
+      fails(REAXIS_CALL(aclnnPermute, Tensor({2}, nullptr, {ACL_STRING}), Ints({0}), nullptr),
+            161001, "out is null"));
   EXPECT_TRUE(fails(permute({{0, 2}}, {1, 1}, {{2, 2}}), 161002, "repeated"));
   EXPECT_TRUE(fails(permute({{2, 2}}, {1, -1}, {{2, 2}}), 161002, "repeated"));
   EXPECT_TRUE(fails(permute({{0, 2}}, {1, 0}, {{2, 2}}), 561103, "self is empty"));
@@ -122,7 +123,8 @@ TEST(InplaceCopy, BroadcastsIntoAView) {
   ASSERT_EQ(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({2, 1}, in.data())), 0);
   EXPECT_EQ(out, (Values{-1, 7, 7, 7, -1, 8, 8, 8}));
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({2})), 161002, "broadcast"));
-  EXPECT_TRUE(fails(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({1, 1, 2, 3})), 161002, "broadcast"));
+  EXPECT_TRUE(
+      fails(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({1, 1, 2, 3})), 161002, "broadcast"));
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({3}, nullptr, {ACL_FLOAT})), 161002,
                     "must be the same"));
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnInplaceCopy, self, nullptr), 161001, "src"));
@@ -146,9 +148,12 @@ TEST(ConfusionTranspose, ReshapesDenseAndStridedViews) {
   }
   const Tensor x({2, 3});
   const Ints perm({1, 0});
-  EXPECT_TRUE(fails(REAXIS_CALL(aclnnConfusionTranspose, x, perm, Ints({7}), true, x), 161002, "[7]"));
-  EXPECT_TRUE(fails(REAXIS_CALL(aclnnConfusionTranspose, x, perm, Ints({6}), true, x), 161002, "out"));
-  EXPECT_TRUE(fails(REAXIS_CALL(aclnnConfusionTranspose, x, perm, nullptr, true, x), 161001, "shape"));
+  EXPECT_TRUE(
+      fails(REAXIS_CALL(aclnnConfusionTranspose, x, perm, Ints({7}), true, x), 161002, "[7]"));
+  EXPECT_TRUE(
+      fails(REAXIS_CALL(aclnnConfusionTranspose, x, perm, Ints({6}), true, x), 161002, "out"));
+  EXPECT_TRUE(
+      fails(REAXIS_CALL(aclnnConfusionTranspose, x, perm, nullptr, true, x), 161001, "shape"));
   EXPECT_EQ(REAXIS_CALL(aclnnConfusionTranspose, Tensor({0, 3}), perm, perm, true, x), 0);
 }
 
@@ -162,8 +167,8 @@ Sized size_cast(const aclTensor* src, int format, int additional = -1) {
   Sized sized;
   int64_t* shape = nullptr;
   uint64_t rank = 0;
-  sized.status =
-      aclnnNpuFormatCastCalculateSizeAndFormat(src, format, additional, &shape, &rank, &sized.format);
+  sized.status = aclnnNpuFormatCastCalculateSizeAndFormat(src, format, additional, &shape, &rank,
+                                                          &sized.format);
   sized.shape.assign(shape, shape + rank);
   delete[] shape;
   return sized;
@@ -225,7 +230,8 @@ TEST(NpuFormatCast, TakesWhatOnlyThe950Has) {
   EXPECT_EQ(size_cast(nibbles, 29, ACL_FLOAT8_E4M3FN).format, 51);
   const Sized sized = size_cast(nibbles, 29, ACL_BF16);
   ASSERT_EQ(sized.format, 50);
-  const Tensor dst({2, 3}, out.data(), {.type = ACL_FLOAT4_E2M1, .format = 50, .storage = sized.shape});
+  const Tensor dst({2, 3}, out.data(),
+                   {.type = ACL_FLOAT4_E2M1, .format = 50, .storage = sized.shape});
   ASSERT_EQ(REAXIS_CALL(aclnnNpuFormatCast, nibbles, dst), 0);
   std::vector<uint8_t> expected{0x21, 0x03, 0, 0, 0, 0, 0, 0, 0x54, 0x06};
   expected.resize(128);
@@ -260,7 +266,8 @@ TEST(NpuFormatCast, RefusesWithThe910BsCodes) {
   EXPECT_TRUE(fails(cast({{20, 20}, nullptr, {.strides{1, 20}}}, nz), 161002, "not contiguous"));
   EXPECT_TRUE(fails(cast({{33, 20}}, nz), 161002, "[3, 3, 16, 8]"));
   EXPECT_TRUE(fails(cast(matrix, {.format = 50, .storage = storage}), 161002, "[2, 2, 16, 16]"));
-  EXPECT_TRUE(fails(cast(matrix, {.offset = 1, .format = 29, .storage = storage}), 561103, "offset"));
+  EXPECT_TRUE(
+      fails(cast(matrix, {.offset = 1, .format = 29, .storage = storage}), 561103, "offset"));
 }
 
 TEST(TransMatmulWeight, CountsPaddedElements) {
@@ -292,7 +299,8 @@ TEST(TransMatmulWeight, ConvertsInPlaceAndChangesTheDescriptor) {
   }
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnTransMatmulWeight, weight), 161002, "format 29"));
   std::vector<uint16_t> back(17 * 20);
-  ASSERT_EQ(REAXIS_CALL(aclnnNpuFormatCast, weight, Tensor({17, 20}, back.data(), {ACL_FLOAT16})), 0);
+  ASSERT_EQ(REAXIS_CALL(aclnnNpuFormatCast, weight, Tensor({17, 20}, back.data(), {ACL_FLOAT16})),
+            0);
   EXPECT_EQ(back, counting<uint16_t>(17 * 20, 1));
 }
 

@@ -95,7 +95,8 @@ TEST(Runtime, CopiesAndFillsWithinBlocks) {
   EXPECT_TRUE(fails(aclrtMemcpy(device, 7, host, 8, kAny), 107000, "destMax 7"));
   EXPECT_TRUE(fails(aclrtMemcpy(device + 1, 8, host, 8, kAny), 107000, "dst reaches outside"));
   EXPECT_TRUE(fails(aclrtMemcpy(host, 16, device, 9, kAny), 107000, "src reaches outside"));
-  EXPECT_TRUE(fails(aclrtMemcpy(host, 8, device, 8, static_cast<aclrtMemcpyKind>(8)), 100000, "Kind"));
+  EXPECT_TRUE(
+      fails(aclrtMemcpy(host, 8, device, 8, static_cast<aclrtMemcpyKind>(8)), 100000, "Kind"));
   EXPECT_TRUE(fails(aclrtMemset(device, 9, 0, 9), 107000, "block of 8 bytes"));
   EXPECT_EQ(aclrtMemcpyAsync(host, 16, device, 8, kAny, nullptr), 0);
   EXPECT_STREQ(host, "abcdef##");
@@ -150,7 +151,9 @@ TEST(Tensors, ReturnWhatTheyWereGiven) {
 
 class Executors : public testing::Test {
  protected:
-  Executors() { EXPECT_EQ(aclnnPermuteGetWorkspaceSize(self, Ints({1, 0}), out, &size, &executor), 0); }
+  Executors() {
+    EXPECT_EQ(aclnnPermuteGetWorkspaceSize(self, Ints({1, 0}), out, &size, &executor), 0);
+  }
   [[nodiscard]] aclnnStatus run() const { return aclnnPermute(nullptr, size, executor, nullptr); }
 
   Values input = counting(6);

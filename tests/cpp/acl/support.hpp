@@ -42,9 +42,9 @@ struct Tensor : std::unique_ptr<aclTensor, decltype(&aclDestroyTensor)> {
   Tensor(const Shape& shape, void* data = nullptr, const Description& more = {})
       : unique_ptr(nullptr, aclDestroyTensor) {
     const Shape storage = more.storage.value_or(shape);
-    reset(aclCreateTensor(shape.data(), shape.size(), more.type, more.strides.empty() ? nullptr : more.strides.data(), more.offset,
-                          static_cast<aclFormat>(more.format), storage.data(), storage.size(),
-                          data));
+    reset(aclCreateTensor(
+        shape.data(), shape.size(), more.type, more.strides.empty() ? nullptr : more.strides.data(),
+        more.offset, static_cast<aclFormat>(more.format), storage.data(), storage.size(), data));
   }
   operator aclTensor*() const { return get(); }
 };
@@ -73,7 +73,7 @@ aclnnStatus call(const Arguments&... arguments) {
   return status != ACLNN_SUCCESS ? status : Second(nullptr, workspace, executor, nullptr);
 }
 
-#define REAXIS_CALL(op, ...) ::reaxis::test::call<op##GetWorkspaceSize, op>(__VA_ARGS__)
+#define REAXIS_CALL(op, ...) (::reaxis::test::call<op##GetWorkspaceSize, op>(__VA_ARGS__))
 
 /// Whether a call returned `expected`, and its message holds `words`.
 inline testing::AssertionResult fails(int status, int expected, const std::string& words) {
