@@ -95,7 +95,7 @@ class FileStages {
         options_(options),
         threads_(threads),
         progress_(progress),
-        flushed_(schedule.written.begin) {
+        behind_(dst, schedule.written) {
     input_.allocate(schedule.totals.source_buffer);
     for (int slot = 0; slot < (options.ping_pong ? 2 : 1); ++slot) {
       slots_[slot].buffer.allocate(schedule.totals.destination_buffer);
@@ -139,6 +139,11 @@ class FileStages {
   }
 
   void finish_store(Index /*piece*/, int /*slot*/) { wait_for_writer(); }
+
+  /// Waits for the device in steps that can be cancelled, as fsync cannot.
+  void flush_rest() {
+    while (behind_.step(schedule_.written.end)) progress_.poll();
+  }
 
   [[nodiscard]] Index buffer_bytes() const {
     return input_.size() + slots_[0].buffer.size() + slots_[1].buffer.size();
@@ -200,11 +205,8 @@ class FileStages {
   void write_behind(const Windows& windows) {
     Index complete = schedule_.written.end;
     for (const Window& window : windows.list) complete = std::min(complete, window.first_run.begin);
-    complete = std::min(complete, flushed_ + 2 * std::max(windows.bytes(), kMaxBytesPerCall));
-    // Whole calls only: the last page of a range would otherwise be written twice.
-    for (; flushed_ + kMaxBytesPerCall <= complete && !abandoned_; flushed_ += kMaxBytesPerCall) {
-      start_flushing(dst_, {flushed_, flushed_ + kMaxBytesPerCall});
-    }
+    Index allowance = 2 * std::max(windows.bytes(), WriteBehind::kStep);
+    while (allowance > 0 && !abandoned_ && behind_.step(complete)) allowance -= WriteBehind::kStep;
   }
 
   void wait_for_writer() {
@@ -225,21 +227,10 @@ class FileStages {
   std::optional<TemporaryFile> temporary_;
   std::size_t pass_ = 0;
   Task upcoming_;
-  Index flushed_;
+  WriteBehind behind_;
   std::atomic<bool> abandoned_ = false;
   std::future<void> writing_;
 };
-
-// Waits for the device in steps that can be cancelled, as fsync cannot.
-void flush_rest(const OpenFile& file, Range written, Progress& progress) {
-  if (written.size() <= kMaxBytesPerCall) return;
-  for (const auto step : {start_flushing, finish_flushing}) {
-    for_each_call(written, [&](Range range) {
-      step(file, range);
-      progress.poll();
-    });
-  }
-}
 
 }  // namespace
 }  // namespace reaxis::files
@@ -263,13 +254,11 @@ FileStats execute(std::span<const FileJob> jobs, const OpenFile& src, const Open
   reserve(dst, schedule.written);
   FileStats stats = schedule.totals.traffic;
   progress.total = stats.bytes_written;
-  {
-    FileStages stages(schedule, src, dst, options, threads, progress);
-    stats.buffer_bytes = stages.buffer_bytes();
-    pipeline::ping_pong(schedule.totals.pieces,
-                        options.ping_pong ? pipeline::Slots::two : pipeline::Slots::one, stages);
-  }
-  if (options.write_behind) flush_rest(dst, schedule.written, progress);
+  FileStages stages(schedule, src, dst, options, threads, progress);
+  stats.buffer_bytes = stages.buffer_bytes();
+  pipeline::ping_pong(schedule.totals.pieces,
+                      options.ping_pong ? pipeline::Slots::two : pipeline::Slots::one, stages);
+  if (options.write_behind) stages.flush_rest();
   progress.report();
   return stats;
 }

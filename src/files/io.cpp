@@ -10,10 +10,12 @@
 #include <system_error>
 
 #include "core/fail.hpp"
-#include "core/integer.hpp"
 
 namespace reaxis::files {
 namespace {
+
+// Keeps a fast device busy, and takes a slow one about half a second.
+constexpr Index kMaxInFlight = Index{64} << 20;
 
 [[noreturn]] void fail_to(const char* action, const OpenFile& file) {
   const std::string cause = std::generic_category().message(errno);
@@ -36,7 +38,7 @@ void flush([[maybe_unused]] const OpenFile& file, [[maybe_unused]] Range range,
 #ifdef __linux__
   const unsigned flags =
       SYNC_FILE_RANGE_WRITE | (wait ? SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WAIT_AFTER : 0);
-  if (range.empty() || sync_file_range(file.descriptor, range.begin, range.size(), flags) == 0) {
+  if (sync_file_range(file.descriptor, range.begin, range.size(), flags) == 0) {
     return;
   }
   // The kernel reports a failed write only once, so a later fsync would not see this one.
@@ -108,8 +110,19 @@ void start_reading([[maybe_unused]] const OpenFile& file, [[maybe_unused]] Range
 #endif
 }
 
-void start_flushing(const OpenFile& file, Range range) { flush(file, range, false); }
-void finish_flushing(const OpenFile& file, Range range) { flush(file, range, true); }
+bool WriteBehind::step(Index complete) {
+  if (sent_ + kStep > complete) return false;
+  flush(file_, {sent_, sent_ + kStep}, false);
+  sent_ += kStep;
+  const Range settled{sent_ - kMaxInFlight - kStep, sent_ - kMaxInFlight};
+  if (settled.begin >= begin_) {
+    flush(file_, settled, true);
+#ifdef POSIX_FADV_DONTNEED
+    posix_fadvise(file_.descriptor, settled.begin, settled.size(), POSIX_FADV_DONTNEED);
+#endif
+  }
+  return true;
+}
 
 void SlabBuffer::allocate(Index bytes) {
   memory_ = HostBuffer(bytes, "a slab of a file");

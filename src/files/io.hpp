@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/host_buffer.hpp"
+#include "core/integer.hpp"
 #include "reaxis/files.hpp"
 
 namespace reaxis::files {
@@ -20,8 +21,24 @@ void reserve(const OpenFile& file, Range range);
 
 /// Advice to the page cache, where the system takes it.
 void start_reading(const OpenFile& file, Range range);
-void start_flushing(const OpenFile& file, Range range);
-void finish_flushing(const OpenFile& file, Range range);
+
+/// Sends a range to the device from its start on, and drops it from the page cache. With little in
+/// flight and little cached, an interrupted file can be deleted at once.
+class WriteBehind {
+ public:
+  static constexpr Index kStep = Index{4} << 20;
+
+  WriteBehind(const OpenFile& file, Range range)
+      : file_(file), begin_(range.begin), sent_(round_down(range.begin, kStep)) {}
+
+  /// Sends one more step, unless that would pass `complete`.
+  bool step(Index complete);
+
+ private:
+  const OpenFile& file_;
+  Index begin_;
+  Index sent_;
+};
 
 /// Memory on huge pages where the system has them. It stops being resident when it is freed, as
 /// memory that `malloc` keeps would not.
