@@ -199,6 +199,8 @@ def run_case(name: str, size: int, arguments: argparse.Namespace) -> None:
         for contestant in names:
             try:
                 runs[contestant].append(measure(commands[contestant], src, dst))
+                figures = ", ".join(f"{figure:.2f}" for figure in runs[contestant][-1])
+                print(f"{src.name}, {contestant}: {figures}", file=sys.stderr)
                 with dst.open("rb") as file:
                     if contestant != "cp" and not case.check(file, size):
                         sys.exit(f"{contestant} gave a wrong result")

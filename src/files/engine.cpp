@@ -110,6 +110,7 @@ class FileStages {
   ~FileStages() {
     abandoned_ = true;
     if (writing_.valid()) writing_.wait();
+    if (flushing_.valid()) flushing_.wait();
   }
 
   void start_load(Index /*piece*/, int slot) { slots_[slot].task = std::move(upcoming_); }
@@ -119,7 +120,7 @@ class FileStages {
     const Piece& piece = task.piece;
     std::byte* output = slots_[slot].buffer.data();
     look_ahead();
-    if (task.follows_other_route || piece.destination.has_gaps()) wait_for_writer();
+    if (task.follows_other_route || piece.destination.has_gaps()) wait_for(writing_);
     if (piece.destination.has_gaps()) read(destination_of(task), piece.destination, output);
     if (is_plain_copy(piece)) {
       read(source_of(task), piece.source, output);
@@ -131,6 +132,10 @@ class FileStages {
 
   void start_store(Index /*piece*/, int slot) {
     const Slot& full = slots_[slot];
+    if (options_.write_behind && full.task.route != Route::to_temporary) {
+      // Pieces come in the destination's order, so what lies before this one is complete.
+      flush_until(full.task.piece.destination.lowest_offset());
+    }
     if (full.task.piece.destination.buffer_bytes < kMinBackgroundWrite) {
       write(full);
     } else {
@@ -138,11 +143,13 @@ class FileStages {
     }
   }
 
-  void finish_store(Index /*piece*/, int /*slot*/) { wait_for_writer(); }
+  void finish_store(Index /*piece*/, int /*slot*/) { wait_for(writing_); }
 
   /// Waits for the device in steps that can be cancelled, as fsync cannot.
   void flush_rest() {
-    while (behind_.step(schedule_.written.end)) progress_.poll();
+    wait_for(flushing_);
+    flush_until(schedule_.written.end);
+    wait_for(flushing_);
   }
 
   [[nodiscard]] Index buffer_bytes() const {
@@ -197,23 +204,26 @@ class FileStages {
       write_at(destination_of(slot.task), range, slot.buffer.data() + offset);
       progress_.done += range.size();
     });
-    if (options_.write_behind && slot.task.route != Route::to_temporary) write_behind(windows);
   }
 
-  // Pieces come in the destination's order, so what lies before this one is complete. A backlog is
-  // worked off a little at a time, to keep the reader going.
-  void write_behind(const Windows& windows) {
-    Index complete = schedule_.written.end;
-    for (const Window& window : windows.list) complete = std::min(complete, window.first_run.begin);
-    Index allowance = 2 * std::max(windows.bytes(), WriteBehind::kStep);
-    while (allowance > 0 && !abandoned_ && behind_.step(complete)) allowance -= WriteBehind::kStep;
+  // A thread of its own feeds the device, so that waiting for it does not hold up the writer.
+  void flush_until(Index complete) {
+    complete_ = complete;
+    if (flushing_.valid() &&
+        flushing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+      return;
+    wait_for(flushing_);
+    if (!behind_.can_step(complete)) return;
+    flushing_ = std::async(std::launch::async, [this] {
+      while (!abandoned_ && behind_.can_step(complete_)) behind_.step();
+    });
   }
 
-  void wait_for_writer() {
+  void wait_for(std::future<void>& work) {
     progress_.poll();
-    if (!writing_.valid()) return;
-    while (writing_.wait_for(kPollInterval) != std::future_status::ready) progress_.poll();
-    writing_.get();
+    if (!work.valid()) return;
+    while (work.wait_for(kPollInterval) != std::future_status::ready) progress_.poll();
+    work.get();
   }
 
   Schedule& schedule_;
@@ -229,7 +239,9 @@ class FileStages {
   Task upcoming_;
   WriteBehind behind_;
   std::atomic<bool> abandoned_ = false;
+  std::atomic<Index> complete_ = 0;
   std::future<void> writing_;
+  std::future<void> flushing_;
 };
 
 }  // namespace

@@ -110,8 +110,7 @@ void start_reading([[maybe_unused]] const OpenFile& file, [[maybe_unused]] Range
 #endif
 }
 
-bool WriteBehind::step(Index complete) {
-  if (sent_ + kStep > complete) return false;
+void WriteBehind::step() {
   flush(file_, {sent_, sent_ + kStep}, false);
   sent_ += kStep;
   const Range settled{sent_ - kMaxInFlight - kStep, sent_ - kMaxInFlight};
@@ -121,7 +120,6 @@ bool WriteBehind::step(Index complete) {
     posix_fadvise(file_.descriptor, settled.begin, settled.size(), POSIX_FADV_DONTNEED);
 #endif
   }
-  return true;
 }
 
 void SlabBuffer::allocate(Index bytes) {

@@ -26,15 +26,15 @@ void start_reading(const OpenFile& file, Range range);
 /// flight and little cached, an interrupted file can be deleted at once.
 class WriteBehind {
  public:
-  static constexpr Index kStep = Index{4} << 20;
-
   WriteBehind(const OpenFile& file, Range range)
       : file_(file), begin_(range.begin), sent_(round_down(range.begin, kStep)) {}
 
-  /// Sends one more step, unless that would pass `complete`.
-  bool step(Index complete);
+  [[nodiscard]] bool can_step(Index complete) const { return sent_ + kStep <= complete; }
+  void step();
 
  private:
+  static constexpr Index kStep = Index{4} << 20;
+
   const OpenFile& file_;
   Index begin_;
   Index sent_;

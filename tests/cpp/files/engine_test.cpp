@@ -101,6 +101,15 @@ TEST(FileEngine, WritesInTheBackgroundWithEitherNumberOfSlots) {
   }
 }
 
+TEST(FileEngine, FlushesBehindTheWriter) {
+  const Bytes source = random_bytes(13 * kMiB, 3);
+  const TemporaryFile src("", 0);
+  const TemporaryFile dst("", 0);
+  fill(src, source);
+  execute(permutation({13 * kMiB}, {0}, kUInt8), src.file(), dst.file(), {.memory = 4 * kMiB});
+  EXPECT_TRUE(content(dst) == source);
+}
+
 TEST(FileEngine, AnElementMayBeLargerThanTheMemory) {
   expect_exact(permutation({2, 3}, {1, 0}, DType::opaque(50'001)), {.memory = kMinFileMemory});
 }
