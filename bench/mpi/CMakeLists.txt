@@ -1,0 +1,16 @@
+if(NOT TARGET reaxis_mpi)
+  return()
+endif()
+
+add_executable(bench_mpi main.cpp redistribute.cpp transfer.cpp)
+reaxis_configure(bench_mpi)
+target_link_libraries(bench_mpi PRIVATE reaxis_mpi)
+
+find_path(FFTW_MPI_INCLUDE_DIR fftw3-mpi.h)
+find_library(FFTW_MPI_LIBRARY fftw3_mpi)
+find_library(FFTW_LIBRARY fftw3)
+if(FFTW_MPI_INCLUDE_DIR AND FFTW_MPI_LIBRARY AND FFTW_LIBRARY)
+  target_compile_definitions(bench_mpi PRIVATE REAXIS_HAS_FFTW)
+  target_include_directories(bench_mpi SYSTEM PRIVATE ${FFTW_MPI_INCLUDE_DIR})
+  target_link_libraries(bench_mpi PRIVATE ${FFTW_MPI_LIBRARY} ${FFTW_LIBRARY})
+endif()

@@ -1,0 +1,52 @@
+// What lies behind a `Window`. Its data stays in one passive-target epoch for its whole life.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "mpi/channel.hpp"
+#include "reaxis/mpi/window.hpp"
+
+namespace reaxis::mpi {
+
+/// The MPI objects. Their channel frees them once no rank's arrays or events refer to them.
+struct WindowHandles final : Collectable {
+  /// Null for the caller's memory on a single rank, which Open MPI 4 cannot expose.
+  MPI_Win data = MPI_WIN_NULL;
+  /// A byte on each rank, whose exclusive lock serves as that rank's mutex.
+  MPI_Win mutexes = MPI_WIN_NULL;
+  std::byte* base = nullptr;
+
+  void free_together() override;
+};
+
+namespace detail {
+
+class Exposure {
+ public:
+  std::shared_ptr<Channel> channel;
+  std::shared_ptr<WindowHandles> handles;
+  std::vector<Index> sizes;
+  /// A process may hold an MPI lock only once, so its threads take turns.
+  std::mutex adding;
+
+  [[nodiscard]] MPI_Win win() const { return handles->data; }
+  [[nodiscard]] bool is_self(int peer) const { return peer == channel->place().rank; }
+
+  void check_peer(int peer) const;
+  void check_inside(const RemoteView& view) const;
+  /// Returns once this rank's transfers have arrived at `peer`.
+  void flush(int peer) const;
+  /// Orders this rank's own loads and stores of window memory with the transfers of others.
+  void sync() const;
+};
+
+}  // namespace detail
+
+/// The window of a transfer, once it is known to be open and the two sides to fit.
+std::shared_ptr<detail::Exposure> window_for_put(const ConstView& src, const RemoteView& dst);
+std::shared_ptr<detail::Exposure> window_for_get(const RemoteView& src, const View& dst);
+
+}  // namespace reaxis::mpi

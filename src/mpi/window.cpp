@@ -1,0 +1,184 @@
+#include "reaxis/mpi/window.hpp"
+
+#include <algorithm>
+#include <exception>
+
+#include "core/checks.hpp"
+#include "core/host_buffer.hpp"
+#include "core/integer.hpp"
+#include "mpi/agreement.hpp"
+#include "mpi/exposure.hpp"
+
+namespace reaxis::mpi {
+namespace {
+
+using detail::Exposure;
+
+void check_made(const Channel& channel, int status, const char* call) {
+  agree(channel, call, [&] {
+    try {
+      check_mpi(status, call);
+    } catch (const Error& error) {
+      fail(ErrorCode::device, error.what(),
+           ". Either memory is short, or MPI has no one-sided support for this network (over TCP, "
+           "Open MPI 4 needs --mca osc pt2pt and a thread level below MPI_THREAD_MULTIPLE)");
+    }
+    return Terms{};
+  });
+}
+
+MPI_Win allocate_window(const Channel& channel, Index bytes, std::byte*& base) {
+  MPI_Win win = MPI_WIN_NULL;
+  // Ranks that share a machine get their memory end to end; whole lines keep each share aligned.
+  check_made(channel,
+             MPI_Win_allocate(round_up(bytes, kCacheLine), 1, MPI_INFO_NULL, channel.comm(),
+                              static_cast<void*>(&base), &win),
+             "MPI_Win_allocate");
+  check_mpi(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
+  return win;
+}
+
+MPI_Win create_window(const Channel& channel, Index bytes, std::byte* base) {
+  MPI_Win win = MPI_WIN_NULL;
+  if (channel.place().ranks == 1) return win;
+  check_made(channel, MPI_Win_create(base, bytes, 1, MPI_INFO_NULL, channel.comm(), &win),
+             "MPI_Win_create");
+  check_mpi(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
+  return win;
+}
+
+void synchronise(const Exposure& window, const char* call) {
+  MPI_Win win = window.win();
+  agree(*window.channel, call, [&] {
+    if (win != MPI_WIN_NULL) check_mpi(MPI_Win_flush_all(win), "MPI_Win_flush_all");
+    window.sync();
+    return Terms{};
+  });
+  // No rank leaves an agreement before all have entered it, so it is the barrier.
+  window.sync();
+}
+
+enum class Memory { callers, allocated };
+
+std::shared_ptr<Exposure> expose(Memory memory, void* data, Index bytes, MPI_Comm comm,
+                                 const std::string& dtype_name) {
+  const bool allocated = memory == Memory::allocated;
+  auto window = std::make_shared<Exposure>();
+  window->channel = Channel::of(comm);
+  Channel& channel = *window->channel;
+  agree(channel, allocated ? "Window::allocate" : "Window", [&] {
+    if (bytes < 0 || bytes >= kMaxOffset) {
+      refuse("a window must have from 0 to 2^60 bytes, not ", bytes);
+    }
+    if (!allocated && bytes > 0 && data == nullptr) refuse("the window's pointer is null");
+    // MPI may hang when only one rank's allocation fails, so try the size here first.
+    const HostBuffer trial(allocated ? bytes : 0, "a window");
+    window->handles = std::make_shared<WindowHandles>();
+    window->sizes.resize(channel.place().ranks);
+    return Terms{{"dtype", dtype_name}};
+  });
+  channel.collect();
+  check_mpi(
+      MPI_Allgather(&bytes, 1, MPI_INT64_T, window->sizes.data(), 1, MPI_INT64_T, channel.comm()),
+      "MPI_Allgather");
+
+  WindowHandles& handles = *window->handles;
+  handles.base = static_cast<std::byte*>(data);
+  handles.data = allocated ? allocate_window(channel, bytes, handles.base)
+                           : create_window(channel, bytes, handles.base);
+  if (handles.data != MPI_WIN_NULL) {
+    check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, handles.data), "MPI_Win_lock_all");
+  }
+  channel.adopt(window->handles);
+  if (channel.place().ranks > 1) {
+    std::byte* unused = nullptr;
+    handles.mutexes = allocate_window(channel, 1, unused);
+  }
+  if (allocated) std::fill_n(handles.base, bytes, std::byte{0});
+  synchronise(*window, "Window");
+  return window;
+}
+
+const Exposure& opened(const std::shared_ptr<Exposure>& window) {
+  if (!window) refuse("the window is closed");
+  return *window;
+}
+
+}  // namespace
+
+Window::Window(std::shared_ptr<Exposure> exposure)
+    : exposure_(std::move(exposure)), exceptions_at_birth_(std::uncaught_exceptions()) {}
+
+Window::Window(void* data, Index bytes, MPI_Comm comm, const std::string& dtype_name)
+    : Window(expose(Memory::callers, data, bytes, comm, dtype_name)) {}
+
+Window Window::allocate(Index bytes, MPI_Comm comm, const std::string& dtype_name) {
+  return Window(expose(Memory::allocated, nullptr, bytes, comm, dtype_name));
+}
+
+Window& Window::operator=(Window&& other) noexcept {
+  if (this != &other) {
+    release();
+    exposure_ = std::move(other.exposure_);
+  }
+  return *this;
+}
+
+Window::~Window() { release(); }
+
+void Window::release() noexcept {
+  // The other ranks may not share the exception, and would never join a collective close.
+  if (std::uncaught_exceptions() > exceptions_at_birth_ || !mpi_is_running()) return abandon();
+  try {
+    close();
+  } catch (const std::exception&) {
+    abandon();
+  }
+}
+
+std::shared_ptr<void> Window::memory() const {
+  const auto& handles = opened(exposure_).handles;
+  return {handles, handles->base};
+}
+
+Index Window::bytes(int peer) const {
+  opened(exposure_).check_peer(peer);
+  return exposure_->sizes[peer];
+}
+
+bool Window::is_open() const { return exposure_ != nullptr; }
+
+RemoteView Window::at(int peer, Index offset, const TensorDesc& tensor) const {
+  RemoteView view{tensor, exposure_, peer, offset};
+  opened(exposure_).check_inside(view);
+  return view;
+}
+
+void Window::barrier() {
+  try {
+    synchronise(opened(exposure_), "Window::barrier");
+  } catch (const Error&) {
+    // The rank at fault has given its window up, so a later close would wait for it in vain.
+    abandon();
+    throw;
+  }
+}
+
+void Window::close() {
+  std::shared_ptr<Exposure> window = std::move(exposure_);
+  if (!window) return;
+  synchronise(*window, "Window::close");
+  const std::shared_ptr<Channel> channel = window->channel;
+  window.reset();
+  channel->collect();
+}
+
+void Window::abandon() noexcept { exposure_.reset(); }
+
+void Window::fail_together(const Error& error) {
+  const std::shared_ptr<Channel> channel = opened(exposure_).channel;
+  abandon();
+  object_to(*channel, error);
+}
+
+}  // namespace reaxis::mpi
