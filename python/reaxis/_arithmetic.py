@@ -1,7 +1,7 @@
 """The arithmetic that may ride on a rearrangement."""
 
+import functools
 import numbers
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,8 @@ from reaxis._arguments import as_int
 from reaxis._arrays import CPU, Element, library_of
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would cost each call microseconds; nothing changes one.
+@dataclass(slots=True)
 class Arithmetic:
     """``alpha * conj?(x) * scale[c] + offset[c] + beta * out``, with c along ``channel_axis``.
 
@@ -32,14 +33,7 @@ class Arithmetic:
             raise TypeError("4-bit elements can be moved, but neither cast nor scaled")
         if self.beta != 0 and not has_out:
             raise ValueError(f"beta is {self.beta}, which needs an out to add to")
-        for element in (source, result):
-            # To the core, all such types of one size are the same.
-            if str(element.core) != element.name:
-                action = f"cast {source} to" if source != result else "do arithmetic on"
-                raise TypeError(f"cannot {action} {result}: {element} elements can only be moved")
-        _core.check_arithmetic(
-            source.core, result.core, _core.Arithmetic(self.alpha, self.beta, self.conj)
-        )
+        _check_types(source, result, self.alpha, self.beta, self.conj)
 
     def bind(self, result: _core.View) -> _core.Arithmetic:
         """Return the core's form, for this destination."""
@@ -55,6 +49,18 @@ class Arithmetic:
 _NOTHING = Arithmetic()
 
 
+@functools.lru_cache(maxsize=64)
+def _check_types(
+    source: Element, result: Element, alpha: complex, beta: complex, conj: bool
+) -> None:
+    for element in (source, result):
+        # To the core, all such types of one size are the same.
+        if str(element.core) != element.name:
+            action = f"cast {source} to" if source != result else "do arithmetic on"
+            raise TypeError(f"cannot {action} {result}: {element} elements can only be moved")
+    _core.check_arithmetic(source.core, result.core, _core.Arithmetic(alpha, beta, conj))
+
+
 def arithmetic_of(
     alpha: complex = 1,
     beta: complex = 0,
@@ -64,7 +70,7 @@ def arithmetic_of(
     channel_axis: int | None = None,
 ) -> Arithmetic | None:
     """Check the caller's options. Return ``None`` where they ask for nothing."""
-    if not isinstance(conj, bool | np.bool_):
+    if type(conj) not in (bool, np.bool_):
         raise TypeError(f"conj must be True or False, not {conj!r}")
     axis = None if channel_axis is None else as_int(channel_axis, "channel_axis")
     if axis is not None and scale is None and offset is None:
@@ -84,13 +90,14 @@ def _without_array(value: Any, name: str) -> Any:
     """Return an array or an array scalar as Python numbers, and anything else as it is."""
     if not hasattr(value, "tolist"):
         return value
-    if hasattr(value, "__dlpack__") and library_of(value, name).tracks_gradient(value):
+    may_be_tracked = type(value) is not np.ndarray and hasattr(value, "__dlpack__")
+    if may_be_tracked and library_of(value, name).tracks_gradient(value):
         raise ValueError(f"{name} requires grad, but counts as a constant here; detach it")
     return value.tolist()
 
 
 def _as_number(value: Any, name: str) -> complex:
-    if type(value) is float:
+    if type(value) is float or (type(value) is int and value in (0, 1)):
         return value
     number = _without_array(value, name)
     if not isinstance(number, numbers.Complex):
@@ -106,14 +113,15 @@ def _as_terms(given: Any, name: str, axis: int | None) -> tuple[float, ...]:
     if given is None:
         return ()
     values = _without_array(given, name)
-    if isinstance(values, str | bytes) or not isinstance(values, Sequence):
-        terms = [_as_number(values, name)]
+    if isinstance(values, list | tuple | range):
+        entry = f"each entry of {name}"
+        terms = [_as_number(value, entry) for value in values]
     else:
-        terms = [_as_number(value, f"each entry of {name}") for value in values]
+        terms = [_as_number(values, name)]
     if not terms:
         raise ValueError(f"{name} is empty")
     if len(terms) > 1 and axis is None:
         raise ValueError(f"{name} has {len(terms)} values, so it needs a channel_axis")
-    if any(term.imag for term in terms):
+    if complex in map(type, terms):
         raise TypeError(f"{name} must be real, not {given!r}")
-    return tuple(term.real for term in terms)
+    return tuple([term.real for term in terms])
