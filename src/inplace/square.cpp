@@ -1,23 +1,105 @@
-// Squares exchange each tile with its mirror image: one pass, and a tile of scratch per thread.
+// Squares exchange each tile with its mirror image: one pass, and at most a tile of scratch per
+// thread.
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
+#include "cpu/isa.hpp"
 #include "cpu/threads.hpp"
+#include "inplace/kernels/mirror.hpp"
 #include "inplace/steps.hpp"
 
 namespace reaxis::inplace {
 namespace {
 
-// Two tiles and the buffer stay in L2.
-constexpr Index kMaxTileBytes = Index{128} << 10;
+// Two pairs of tiles stay in L2. Half as much is slower for bytes, and twice as much for the rest.
+constexpr Index kMaxTileBytes = Index{64} << 10;
 
-// A tile of `rows` by `columns` above the diagonal, and its mirror image below.
-class TilePair {
+// The pairs of tiles in data of shape [batch, side, between, side], where `between` squares are
+// interleaved row by row.
+class TilePairs {
  public:
-  TilePair(Index rows, Index columns, Index pitch, Index width)
+  // The first row and column of tiles are `skew` elements short.
+  TilePairs(const Permutation& square, Index skew)
+      : skew_(skew),
+        side_(square.axes[0].extent),
+        width_(square.width),
+        pitch_(square.axes[0].dst_stride),
+        between_(pitch_ / (side_ * width_)),
+        tile_(std::min<Index>(
+            side_, std::bit_floor(static_cast<unsigned>(std::sqrt(kMaxTileBytes / width_))))),
+        tiles_(ceil_div(side_ + skew, tile_)),
+        per_square_(tiles_ * (tiles_ + 1) / 2),
+        count_(square.batch * between_ * per_square_) {}
+
+  [[nodiscard]] Index count() const { return count_; }
+  [[nodiscard]] Index pitch() const { return pitch_; }
+  [[nodiscard]] Index tile() const { return tile_; }
+  [[nodiscard]] Index last_tile() const { return side_ - start_of(tiles_ - 1); }
+
+  // A square's triangle of pairs is numbered as a rectangle: rows r and tiles - 1 - r make a line.
+  [[nodiscard]] MirroredTiles at(Index number, std::byte* data) const {
+    if (number == count_) return {};
+    const Index square = number / per_square_;
+    Index row = number % per_square_ / (tiles_ + 1);
+    Index column = row + number % per_square_ % (tiles_ + 1);
+    if (column >= tiles_) {
+      row = tiles_ - 1 - row;
+      column += row - tiles_;
+    }
+    data += (square / between_ * pitch_ + square % between_ * width_) * side_;
+    const Index top = start_of(row);
+    const Index left = start_of(column);
+    return {data + top * pitch_ + left * width_, data + left * pitch_ + top * width_,
+            start_of(row + 1) - top, start_of(column + 1) - left};
+  }
+
+ private:
+  [[nodiscard]] Index start_of(Index tile) const {
+    return std::clamp(tile * tile_ - skew_, Index{0}, side_);
+  }
+
+  Index skew_;
+  Index side_;
+  Index width_;
+  Index pitch_;
+  Index between_;
+  Index tile_;
+  Index tiles_;
+  Index per_square_;
+  Index count_;
+};
+
+class KernelSquareStep final : public Step {
+ public:
+  KernelSquareStep(const Permutation& square, MirrorKernel kernel, int workers)
+      : square_(square), kernel_(kernel), workers_(workers) {}
+
+  [[nodiscard]] Index scratch_bytes() const override { return 0; }
+
+  void run(std::byte* data, std::byte* /*scratch*/) const override {
+    // Where all rows start alike, the other tiles then start on a cache line.
+    const auto past_line = static_cast<Index>(reinterpret_cast<std::uintptr_t>(data) % kCacheLine);
+    const TilePairs pairs(square_, past_line / square_.width);
+    cpu::parallel_for(pairs.count(), workers_, 1, [&](Range numbers, int /*worker*/) {
+      for (Index i = numbers.begin; i < numbers.end; ++i) {
+        kernel_(pairs.at(i, data), pairs.at(i + 1, data), pairs.pitch());
+      }
+    });
+  }
+
+ private:
+  Permutation square_;
+  MirrorKernel kernel_;
+  int workers_;
+};
+
+// Exchanges tiles of one shape through a buffer.
+class Exchange {
+ public:
+  Exchange(Index rows, Index columns, Index pitch, Index width)
       : buffer_bytes_(round_up(rows * columns * width, kCacheLine)),
         save_({{rows, pitch, width}, {columns, width, rows * width}}, width, 1),
         mirror_({{rows, width, pitch}, {columns, pitch, width}}, width, 1),
@@ -29,11 +111,11 @@ class TilePair {
   }
 
   // Tiles off the diagonal share no row, so their plan sees no overlap.
-  void exchange(std::byte* above, std::byte* below, std::byte* scratch) const {
+  void run(const MirroredTiles& tiles, std::byte* scratch) const {
     std::byte* workspace = scratch + buffer_bytes_;
-    save_.run(above, scratch, workspace);
-    if (above != below) mirror_.run(below, above, workspace);
-    restore_.run(scratch, below, workspace);
+    save_.run(tiles.above, scratch, workspace);
+    if (tiles.above != tiles.below) mirror_.run(tiles.below, tiles.above, workspace);
+    restore_.run(scratch, tiles.below, workspace);
   }
 
  private:
@@ -43,67 +125,46 @@ class TilePair {
   Mover restore_;
 };
 
-// The data is [batch, side, between, side]: `between` squares are interleaved row by row.
-class SquareStep final : public Step {
+// For the widths that have no kernel.
+class PlannedSquareStep final : public Step {
  public:
-  SquareStep(const Permutation& square, int workers)
-      : batch_(square.batch),
-        side_(square.axes[0].extent),
-        width_(square.width),
-        pitch_(square.axes[0].dst_stride),
-        between_(pitch_ / (side_ * width_)),
-        tile_(std::min<Index>(
-            side_, std::bit_floor(static_cast<unsigned>(std::sqrt(kMaxTileBytes / width_))))),
-        tiles_(ceil_div(side_, tile_)),
+  PlannedSquareStep(const Permutation& square, int workers)
+      : pairs_(square, 0),
         workers_(workers),
-        inner_(tile_, tile_, pitch_, width_),
-        edge_(tile_, last_tile(), pitch_, width_),
-        corner_(last_tile(), last_tile(), pitch_, width_),
+        inner_(pairs_.tile(), pairs_.tile(), pairs_.pitch(), square.width),
+        edge_(pairs_.tile(), pairs_.last_tile(), pairs_.pitch(), square.width),
+        corner_(pairs_.last_tile(), pairs_.last_tile(), pairs_.pitch(), square.width),
         worker_bytes_(
             std::max({inner_.scratch_bytes(), edge_.scratch_bytes(), corner_.scratch_bytes()})) {}
 
   [[nodiscard]] Index scratch_bytes() const override { return workers_ * worker_bytes_; }
 
   void run(std::byte* data, std::byte* scratch) const override {
-    const Index pairs = tiles_ * (tiles_ + 1) / 2;
-    cpu::parallel_for(batch_ * between_ * pairs, workers_, 1, [&](Range items, int worker) {
-      for (Index item = items.begin; item < items.end; ++item) {
-        const Index square = item / pairs;
-        exchange(data + (square / between_ * pitch_ + square % between_ * width_) * side_,
-                 item % pairs, scratch + worker * worker_bytes_);
+    cpu::parallel_for(pairs_.count(), workers_, 1, [&](Range numbers, int worker) {
+      for (Index i = numbers.begin; i < numbers.end; ++i) {
+        const MirroredTiles tiles = pairs_.at(i, data);
+        const Exchange& ragged = tiles.rows == pairs_.tile() ? edge_ : corner_;
+        (tiles.columns == pairs_.tile() ? inner_ : ragged)
+            .run(tiles, scratch + worker * worker_bytes_);
       }
     });
   }
 
  private:
-  [[nodiscard]] Index last_tile() const { return side_ - (tiles_ - 1) * tile_; }
-
-  // The triangle of pairs is numbered as a rectangle: its rows r and tiles - 1 - r make one line.
-  void exchange(std::byte* square, Index pair, std::byte* scratch) const {
-    Index row = pair / (tiles_ + 1);
-    Index column = row + pair % (tiles_ + 1);
-    if (column >= tiles_) {
-      row = tiles_ - 1 - row;
-      column += row - tiles_;
-    }
-    const TilePair& tiles = column + 1 < tiles_ ? inner_ : row < column ? edge_ : corner_;
-    tiles.exchange(square + (row * pitch_ + column * width_) * tile_,
-                   square + (column * pitch_ + row * width_) * tile_, scratch);
-  }
-
-  Index batch_;
-  Index side_;
-  Index width_;
-  Index pitch_;
-  Index between_;
-  Index tile_;
-  Index tiles_;
+  TilePairs pairs_;
   int workers_;
-  TilePair inner_;
-  TilePair edge_;
-  TilePair corner_;
+  Exchange inner_;
+  Exchange edge_;
+  Exchange corner_;
   Index worker_bytes_;
 };
+
+MirrorKernel kernel_for(Index width) {
+#ifdef __x86_64__
+  if (cpu::active_isa() == cpu::Isa::avx2) return cpu::avx2::find_mirror_kernel(width);
+#endif
+  return cpu::baseline::find_mirror_kernel(width);
+}
 
 }  // namespace
 
@@ -114,7 +175,10 @@ bool is_square(const Permutation& permutation) {
 }
 
 std::unique_ptr<Step> mirror_tiles(const Permutation& square, Budget budget) {
-  return std::make_unique<SquareStep>(square, budget.workers);
+  if (const MirrorKernel kernel = kernel_for(square.width)) {
+    return std::make_unique<KernelSquareStep>(square, kernel, budget.workers);
+  }
+  return std::make_unique<PlannedSquareStep>(square, budget.workers);
 }
 
 }  // namespace reaxis::inplace

@@ -7,6 +7,7 @@
 #include "core/host_buffer.hpp"
 #include "inplace/steps.hpp"
 #include "reaxis/permute.hpp"
+#include "reaxis/runtime.hpp"
 #include "support/random_problems.hpp"
 
 namespace reaxis::test {
@@ -19,14 +20,21 @@ Index scratch_limit(const TensorDesc& tensor, int threads) {
   return tensor.dense_bytes() / 50 + 4 * kMiB * threads;
 }
 
+inplace::Permutation permutation_of(const TensorDesc& tensor, const Dims& axes) {
+  const TensorDesc result(permuted_shape(tensor.shape, axes), tensor.dtype);
+  return inplace::Permutation::of(lower_permute(tensor, result, axes).moves[0],
+                                  tensor.dtype.width());
+}
+
 // Out-of-place permutation, which has its own tests against the definition, is the judge.
 template <class Run>
-testing::AssertionResult permutes(const TensorDesc& tensor, const Dims& axes, Run run) {
-  Bytes data = random_bytes(tensor.dense_bytes() + 2 * kGuard, 1);
+testing::AssertionResult permutes(const TensorDesc& tensor, const Dims& axes, Run run,
+                                  Index guard = kGuard) {
+  Bytes data = random_bytes(tensor.dense_bytes() + 2 * guard, 1);
   Bytes expected = data;
-  permute({&data[kGuard], tensor},
-          {&expected[kGuard], permuted_shape(tensor.shape, axes), tensor.dtype}, axes);
-  run(&data[kGuard]);
+  permute({&data[guard], tensor},
+          {&expected[guard], permuted_shape(tensor.shape, axes), tensor.dtype}, axes);
+  run(&data[guard]);
   if (data == expected) return testing::AssertionSuccess();
   return testing::AssertionFailure() << to_string(tensor.shape) << " of " << to_string(tensor.dtype)
                                      << " by " << to_string(axes) << " is wrong";
@@ -87,6 +95,26 @@ TEST(InPlace, TakesEveryWay) {
   }
 }
 
+TEST(InPlace, SquaresOfEveryWidthAtAnyPlaceInALine) {
+  RandomProblems random(3);
+  const std::string best = instruction_set();
+  for (const std::string& isa : instruction_sets()) {
+    set_instruction_set(isa);
+    for (const Index width : {1, 2, 4, 8, 16, 24}) {
+      for (const Index side : {256 / width + 1, Index{256}, random.between(257, 400)}) {
+        const TensorDesc tensor({2, side, 2, side}, DType::opaque(width));
+        const Dims axes{0, 3, 2, 1};
+        const auto step = inplace::mirror_tiles(permutation_of(tensor, axes), {.workers = 2});
+        const HostBuffer scratch(step->scratch_bytes(), "a test");
+        EXPECT_TRUE(permutes(
+            tensor, axes, [&](std::byte* data) { step->run(data, scratch.data()); },
+            random.between(64, 127)));
+      }
+    }
+  }
+  set_instruction_set(best);
+}
+
 // The least budget that the planner accepts takes small tensors down the paths of large ones.
 TEST(InPlace, RandomTensorsOnATightBudget) {
   RandomProblems random(1);
@@ -96,10 +124,8 @@ TEST(InPlace, RandomTensorsOnATightBudget) {
                             DType::opaque(width));
     const Dims axes = random.axes(tensor.rank());
     const auto workers = static_cast<int>(random.between(1, 5));
-    const TensorDesc result(permuted_shape(tensor.shape, axes), tensor.dtype);
     const inplace::Steps steps = inplace::plan_steps(
-        inplace::Permutation::of(lower_permute(tensor, result, axes).moves[0], width),
-        {workers, workers * kMiB * 3 / 4 + kMiB * 5 / 4});
+        permutation_of(tensor, axes), {workers, workers * kMiB * 3 / 4 + kMiB * 5 / 4});
     const HostBuffer scratch(steps.scratch_bytes(), "a test");
     ASSERT_TRUE(permutes(tensor, axes, [&](std::byte* data) { steps.run(data, scratch.data()); }));
   }
