@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from reaxis._arrays.base import Library, Operand
+from reaxis._arrays.cupy_arrays import CuPyLibrary
 from reaxis._arrays.devices import CPU, as_device
 from reaxis._arrays.dlpack_arrays import DLPackLibrary
 from reaxis._arrays.elements import Element, as_element
@@ -18,6 +19,7 @@ __all__ = ["CPU", "Element", "Library", "Operand", "as_device", "as_element", "l
 # By module and class name, so that no library is imported unless the caller already did.
 _OPTIONAL: list[tuple[str, str, Library]] = [
     ("torch", "Tensor", TorchLibrary()),
+    ("cupy", "ndarray", CuPyLibrary()),
     ("jax", "Array", JaxLibrary()),
 ]
 _NUMPY = NumPyLibrary()

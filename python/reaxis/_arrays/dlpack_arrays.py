@@ -13,7 +13,7 @@ _LEGACY_DEFAULT_STREAM = 1
 
 
 class DLPackLibrary(Library):
-    """Results are NumPy arrays, since DLPack has no way to allocate."""
+    """DLPack has no way to allocate, so results are of the kind that a NumPy array's would be."""
 
     def device_of(self, array: Any) -> _core.Device:
         kind, index = array.__dlpack_device__()
@@ -37,3 +37,9 @@ class DLPackLibrary(Library):
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         return NumPyLibrary().empty(shape, element, device, stream)
+
+    def finish(self, result: Operand, like: Any, stream: int) -> Any:
+        if not result.view.device.is_cpu:
+            # The producer knows nothing of this stream, and may reuse its memory once we return.
+            _core.cuda_synchronize(result.view.device, stream)
+        return result.owner

@@ -10,6 +10,7 @@ from reaxis._arguments import Dims
 from reaxis._arrays.base import Library, Operand
 from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element, numpy_element
+from reaxis._arrays.gpu_results import gpu_library
 
 
 class NumPyLibrary(Library):
@@ -32,5 +33,8 @@ class NumPyLibrary(Library):
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         if not device.is_cpu:
-            raise ValueError(f"a NumPy result cannot live on {device}; pass an out that does")
+            return gpu_library(device).empty(shape, element, device, stream)
         return self.read(np.empty(shape, element.numpy_dtype()), "the result", stream)
+
+    def current_stream(self, device: _core.Device) -> int:
+        return gpu_library(device).current_stream(device)

@@ -1,6 +1,7 @@
 """PyTorch tensors."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from reaxis import _core
@@ -53,7 +54,8 @@ class TorchLibrary(Library):
         if not isinstance(dtype, torch.dtype):
             raise TypeError(f"PyTorch has no dtype {element}")
         try:
-            tensor = torch.empty(shape, dtype=dtype, device=str(device))
+            with self._allocating_for(device, stream):
+                tensor = torch.empty(shape, dtype=dtype, device=str(device))
         except RuntimeError as error:
             if "allocate" not in str(error):
                 raise
@@ -61,7 +63,21 @@ class TorchLibrary(Library):
         return self.read(tensor, "the result", stream)
 
     def current_stream(self, device: _core.Device) -> int:
-        return int(_torch().cuda.current_stream(device.index).cuda_stream)
+        try:
+            return int(_torch().cuda.current_stream(device.index).cuda_stream)
+        except (AssertionError, RuntimeError) as error:
+            raise ValueError(f"PyTorch cannot use {device}: {error}") from error
+
+    def _allocating_for(self, device: _core.Device, stream: int) -> AbstractContextManager[Any]:
+        """The allocator reuses memory in the order of the stream that was current for it."""
+        if device.is_cpu or stream == self.current_stream(device):
+            return nullcontext()
+        cuda = _torch().cuda
+        if stream == 0:
+            own = cuda.default_stream(device.index)
+        else:
+            own = cuda.ExternalStream(stream, device.index)
+        return cuda.stream(own)  # type: ignore[no-any-return]
 
     def tracks_gradient(self, array: Any) -> bool:
         torch = _torch()

@@ -1,0 +1,286 @@
+"""Time reaxis on a GPU against a device copy, PyTorch eager, CuPy and torch.compile.
+
+A figure is the copy's time over the contender's, so 1.00 is as fast as copying. Each contender is
+captured in a CUDA graph that runs it on many pairs of buffers, and its replays are timed with CUDA
+events after L2 has been flushed. Every result of reaxis is compared with PyTorch's first.
+
+Exit status: 0 if the targets for an H100 are met, 3 if one is missed, 1 if a result is wrong.
+"""
+
+import argparse
+import contextlib
+import json
+import math
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+import reaxis
+from reaxis._timing import geometric_mean
+
+DTYPES = {1: torch.uint8, 2: torch.float16, 4: torch.float32, 8: torch.float64, 16: torch.cdouble}
+CONTENDERS = ["reaxis", "eager", "cupy", "compiled"]
+SMALL_FAMILIES = {"cache", "tiny"}
+MAX_BUFFER_PAIRS = 40
+REPLAYS = 5
+# As cudaMalloc aligns.
+ALIGNMENT = 256
+
+FAMILY_TARGET = 0.90
+LARGE_CASE_TARGET = 0.60
+LARGE_CASE_BYTES = 50e6
+# A tiny copy is nothing but a launch.
+LAUNCH_BOUND_RATIO = 0.67
+# Differences smaller than this are noise.
+TOLERANCE = 1.05
+
+
+class Bench:
+    """Two pools of device memory that all cases are cut from."""
+
+    def __init__(self, largest, cupy):
+        l2_bytes = torch.cuda.get_device_properties(0).L2_cache_size
+        size = 2 * max(largest + ALIGNMENT, 4 * l2_bytes)
+        # Such bytes are normal numbers in every float type.
+        self.sources = torch.randint(16, 60, (size,), dtype=torch.uint8, device="cuda")
+        self.results = torch.zeros(size, dtype=torch.uint8, device="cuda")
+        self.flusher = torch.ones(l2_bytes, device="cuda")
+        self.cupy = cupy
+
+    def buffers(self, shape, axes, dtype):
+        size = math.prod(shape) * dtype.itemsize
+        pitch = -(-size // ALIGNMENT) * ALIGNMENT
+        return [
+            (
+                self.sources[start : start + size].view(dtype).view(shape),
+                self.results[start : start + size].view(dtype).view([shape[a] for a in axes]),
+            )
+            for start in range(0, len(self.sources) - size + 1, pitch)[:MAX_BUFFER_PAIRS]
+        ]
+
+    def microseconds(self, run, pairs):
+        """Return the median time of one ``run(x, out)`` on the device."""
+        for pair in pairs[:2]:
+            run(*pair)  # compiles and loads kernels
+        torch.cuda.synchronize()
+        graph = torch.cuda.CUDAGraph()
+        graph.capture_begin()
+        try:
+            for pair in pairs:
+                run(*pair)
+        finally:
+            graph.capture_end()
+        times = []
+        for _ in range(REPLAYS):
+            start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+            self.flusher.sum()
+            start.record()
+            graph.replay()
+            end.record()
+            end.synchronize()
+            times.append(1e3 * start.elapsed_time(end) / len(pairs))
+        return statistics.median(times)
+
+    def measure(self, shape, axes, dtype, compiles):
+        pairs = self.buffers(shape, axes, dtype)
+        x, out = pairs[0]
+        if not torch.equal(reaxis.permute(x, axes, out=out.zero_()), x.permute(axes)):
+            sys.exit(f"WRONG RESULT for {dtype} {shape} by {axes}")
+        flat = [(x.view(-1), out.view(-1)) for x, out in pairs]
+        times = {
+            "copy": min(
+                self.microseconds(lambda x, out: out.copy_(x), flat),
+                self.microseconds(lambda x, out: reaxis.permute(x, out=out), flat),
+            ),
+            "reaxis": self.microseconds(lambda x, out: reaxis.permute(x, axes, out=out), pairs),
+            "eager": self.microseconds(lambda x, out: out.copy_(x.permute(axes)), pairs),
+        }
+        if cupy := self.cupy:
+            with optional("CuPy"):
+                wrapped = [(cupy.from_dlpack(x), cupy.from_dlpack(out)) for x, out in pairs]
+                times["cupy"] = self.microseconds(
+                    lambda x, out: cupy.copyto(out, x.transpose(axes)), wrapped
+                )
+        if compiles:
+            with optional("torch.compile"):
+                torch.compiler.reset()
+                compiled = torch.compile(lambda x: x.permute(axes).contiguous(), dynamic=False)
+                times["compiled"] = self.microseconds(lambda x, out: compiled(x), pairs)
+        return times
+
+
+@contextlib.contextmanager
+def optional(peer):
+    """A peer that cannot do a case is left out of it."""
+    try:
+        yield
+    except Exception as error:
+        print(f"  {peer} is left out: {type(error).__name__}: {str(error)[:200]}")
+
+
+def shrunk(shape, itemsize, max_bytes):
+    shape = list(shape)
+    while math.prod(shape) * itemsize > max(max_bytes, itemsize):
+        longest = shape.index(max(shape))
+        shape[longest] = (shape[longest] + 1) // 2
+    return shape
+
+
+def ratio(row, name):
+    return row["microseconds"]["copy"] / row["microseconds"][name]
+
+
+def family_means(rows):
+    families = {}
+    for row in rows:
+        families.setdefault(row["family"], []).append(row)
+    return {
+        family: {
+            name: geometric_mean(ratio(row, name) for row in own if name in row["microseconds"])
+            for name in CONTENDERS
+        }
+        for family, own in families.items()
+    }
+
+
+def missed_targets(rows):
+    missed = [
+        f"family {family} is at {means['reaxis']:.2f} of the copy, under {FAMILY_TARGET:.2f}"
+        for family, means in family_means(rows).items()
+        if family not in SMALL_FAMILIES and means["reaxis"] < FAMILY_TARGET
+    ]
+    for row in rows:
+        own, eager = ratio(row, "reaxis"), ratio(row, "eager")
+        if row["bytes"] > LARGE_CASE_BYTES and own < LARGE_CASE_TARGET:
+            missed.append(f"{row['name']} is at {own:.2f}, under {LARGE_CASE_TARGET:.2f}")
+        if own * TOLERANCE < eager:
+            missed.append(f"{row['name']} is at {own:.2f}, behind PyTorch eager's {eager:.2f}")
+        if row["family"] == "tiny" and own < LAUNCH_BOUND_RATIO:
+            missed.append(f"{row['name']} takes {1 / own:.1f} times as long as a bare launch")
+    return missed
+
+
+def wall_microseconds(run, repeats):
+    run()
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(repeats):
+        run()
+    torch.cuda.synchronize()
+    return 1e6 * (time.perf_counter() - start) / repeats
+
+
+def measure_calls(max_bytes):
+    """Return reaxis' and PyTorch's times by the host's clock, for what a graph does not show."""
+    image = shrunk([32, 1080, 1920, 3], 1, max_bytes)
+    axes = (0, 3, 1, 2)
+    host = torch.randint(0, 256, image, dtype=torch.uint8)
+    device = host.cuda()
+    planes, host_planes = (x.permute(axes).contiguous() for x in (device, host))
+    floats = planes.float()
+    old = torch.zeros(image, device="cuda")
+    tiny, tiny_out = torch.zeros((2, 8, 8), device="cuda")
+    calls = {
+        "a tiny call": (
+            lambda: reaxis.permute(tiny, out=tiny_out),
+            lambda: tiny_out.copy_(tiny.T),
+        ),
+        "images, host to GPU": (
+            lambda: reaxis.permute(host, axes, out=planes),
+            lambda: planes.copy_(host.cuda().permute(axes)),
+        ),
+        "images, GPU to host": (
+            lambda: reaxis.permute(device, axes, out=host_planes),
+            lambda: host_planes.copy_(device.permute(axes).contiguous()),
+        ),
+        "images, scaled to float32": (
+            lambda: reaxis.permute(device, axes, out=floats, dtype="float32", alpha=1 / 255),
+            lambda: torch.mul(device.permute(axes), 1 / 255, out=floats),
+        ),
+        "float32, accumulated": (
+            lambda: reaxis.permute(old, axes, out=floats, alpha=2, beta=1),
+            lambda: floats.add_(old.permute(axes), alpha=2),
+        ),
+    }
+    return {
+        name: [wall_microseconds(run, 500 if "tiny" in name else 5) for run in runs]
+        for name, runs in calls.items()
+    }
+
+
+def measure_cases(cases, compile_seconds):
+    cupy = None
+    with contextlib.ExitStack() as streams:
+        # Graphs cannot be captured on the default stream. Both libraries use this one.
+        stream = torch.cuda.Stream()
+        with optional("CuPy"):
+            import cupy
+
+            stream = torch.cuda.ExternalStream(
+                streams.enter_context(cupy.cuda.Stream(non_blocking=True)).ptr
+            )
+        streams.enter_context(torch.cuda.stream(stream))
+        bench = Bench(max(case["bytes"] for case in cases), cupy)
+        for number, case in enumerate(cases):
+            dtype = DTYPES[case["itemsize"]]
+            compiles = number % 9 == 0 and compile_seconds > 0 and not dtype.is_complex
+            start = time.monotonic()
+            case["microseconds"] = bench.measure(case["shape"], case["perm"], dtype, compiles)
+            compile_seconds -= time.monotonic() - start if compiles else 0
+            figures = {name: ratio(case, name) for name in case["microseconds"]}
+            print_row(case["name"], figures, f"{case['microseconds']['reaxis']:10.1f}")
+        del bench  # while its stream exists
+        torch.cuda.synchronize()
+
+
+def print_row(name, figures, suffix=""):
+    values = [figures.get(contender, math.nan) for contender in CONTENDERS]
+    cells = [f"{'-':>9}" if math.isnan(value) else f"{value:9.2f}" for value in values]
+    print(f"{name:26}", *cells, suffix, flush=True)
+
+
+def main(argv=None):
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--family", nargs="*", help="only these families")
+    parser.add_argument("--every", type=int, default=1, help="only each Nth case")
+    parser.add_argument("--max-bytes", type=float, default=math.inf, help="shrink cases to this")
+    parser.add_argument("--compile-seconds", type=float, default=60, help="torch.compile's budget")
+    parser.add_argument("--json", type=Path, help="write all times here")
+    arguments = parser.parse_args(argv)
+
+    cases = json.loads(Path(__file__).with_name("cases.json").read_text())
+    cases = [case for case in cases if not arguments.family or case["family"] in arguments.family]
+    cases = cases[:: arguments.every]
+    if not cases:
+        parser.error("no case is of these families")
+    for case in cases:
+        case["shape"] = shrunk(case["shape"], case["itemsize"], arguments.max_bytes)
+        case["bytes"] = math.prod(case["shape"]) * case["itemsize"]
+
+    gpu = torch.cuda.get_device_properties(0).name
+    print(f"{gpu:26}", *(f"{name:>9}" for name in CONTENDERS), f"{'reaxis, us':>10}")
+    measure_cases(cases, arguments.compile_seconds)
+    calls = measure_calls(arguments.max_bytes)
+    if arguments.json:
+        arguments.json.write_text(
+            json.dumps({"gpu": gpu, "cases": cases, "calls": calls}, indent=1)
+        )
+
+    print(f"\n{'microseconds on the host':26} {'reaxis':>9} {'eager':>9}")
+    for name, (own, eager) in calls.items():
+        print(f"{name:26} {own:9.1f} {eager:9.1f}")
+    print("\ngeometric means")
+    for family, means in family_means(cases).items():
+        print_row(family, means)
+    missed = missed_targets(cases)
+    print(*(f"MISSED: {line}" for line in missed), f"{len(missed)} targets missed", sep="\n")
+    return 3 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

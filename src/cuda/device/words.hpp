@@ -1,0 +1,180 @@
+// Integer and byte operations that are one or two instructions on a GPU, with host equivalents.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/host_device.hpp"
+#include "reaxis/dims.hpp"
+
+// Kernel code keeps its small arrays in registers, which takes inlining and unrolling.
+#ifdef __CUDA_ARCH__
+#define REAXIS_KERNEL_CODE REAXIS_HOST_DEVICE __forceinline__
+#define REAXIS_UNROLL _Pragma("unroll")
+#define REAXIS_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define REAXIS_KERNEL_CODE REAXIS_HOST_DEVICE inline
+#define REAXIS_UNROLL
+#define REAXIS_KEEP_LOOP
+#endif
+
+namespace reaxis::cuda {
+
+using U32 = std::uint32_t;
+using U64 = std::uint64_t;
+
+inline constexpr U32 kWarpSize = 32;
+inline constexpr U32 kBlockThreads = 256;
+/// The widest access that a thread can make.
+inline constexpr U32 kVectorBytes = 16;
+/// Independent loads that a thread issues before it uses the first.
+inline constexpr U32 kLoadsInFlight = 4;
+
+struct alignas(kVectorBytes) Vector {
+  U32 word[4];
+};
+
+/// The type that moves `kBytes` bytes in one access.
+template <std::size_t kBytes>
+using WordOf = std::conditional_t<
+    kBytes == 1, std::uint8_t,
+    std::conditional_t<
+        kBytes == 2, std::uint16_t,
+        std::conditional_t<kBytes == 4, U32, std::conditional_t<kBytes == 8, U64, Vector>>>>;
+
+/// Calls `use` with a zero of the word type that has `bytes` bytes.
+template <class Use>
+REAXIS_KERNEL_CODE void with_word(U32 bytes, const Use& use) {
+  switch (bytes) {
+    case 1:
+      return use(std::uint8_t{});
+    case 2:
+      return use(std::uint16_t{});
+    case 4:
+      return use(U32{});
+    case 8:
+      return use(U64{});
+    default:
+      return use(Vector{});
+  }
+}
+
+/// Division by multiplication (Granlund and Montgomery), exact for dividends below 2^31.
+struct Divisor {
+  U32 value;
+  U32 multiplier;
+  U32 shift;
+
+  /// For `divisor` from 1 to 2^31.
+  static constexpr Divisor of(Index divisor) {
+    const auto wide = static_cast<U64>(divisor);
+    U32 bits = 0;
+    while ((U64{1} << bits) < wide) ++bits;
+    const U64 excess = (U64{1} << bits) - wide;
+    return {static_cast<U32>(wide), static_cast<U32>((excess << 32) / wide + 1), bits};
+  }
+
+  /// Divides `number` in place, and returns the remainder.
+  REAXIS_KERNEL_CODE U32 take_digit(U32& number) const {
+#ifdef __CUDA_ARCH__
+    const U32 high = __umulhi(number, multiplier);
+#else
+    const auto high = static_cast<U32>(U64{number} * multiplier >> 32);
+#endif
+    const U32 quotient = (high + number) >> shift;
+    const U32 remainder = number - quotient * value;
+    number = quotient;
+    return remainder;
+  }
+};
+
+REAXIS_KERNEL_CODE U32 least(U32 a, U32 b) { return a < b ? a : b; }
+
+/// How far `address` lies past a 16-byte boundary.
+REAXIS_KERNEL_CODE U32 misalignment(const void* address) {
+  return static_cast<U32>(reinterpret_cast<std::uintptr_t>(address)) % kVectorBytes;
+}
+
+/// `pointer + offset`, which for padding and past a ragged edge may lie outside any allocation.
+template <class Byte>
+REAXIS_KERNEL_CODE Byte* displaced(Byte* pointer, Index offset) {
+#ifdef __CUDA_ARCH__
+  return pointer + offset;
+#else
+  return reinterpret_cast<Byte*>(reinterpret_cast<std::uintptr_t>(pointer) + offset);
+#endif
+}
+
+/// Nibble `i` of `selector` says which of the eight bytes of `low` and `high` becomes byte `i`.
+REAXIS_KERNEL_CODE U32 pick_bytes(U32 low, U32 high, U32 selector) {
+#ifdef __CUDA_ARCH__
+  return __byte_perm(low, high, selector);
+#else
+  const U64 both = U64{high} << 32 | low;
+  U32 result = 0;
+  for (U32 i = 0; i < 4; ++i) {
+    result |= static_cast<U32>(both >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+  }
+  return result;
+#endif
+}
+
+/// The 16 bytes that start `skipped` bytes (under 16) into `low`, and continue in `high`.
+REAXIS_KERNEL_CODE Vector window(const Vector& low, const Vector& high, U32 skipped) {
+  U32 words[8] = {low.word[0],  low.word[1],  low.word[2],  low.word[3],
+                  high.word[0], high.word[1], high.word[2], high.word[3]};
+  // Selects, because an index that is not constant would send the array to local memory.
+  REAXIS_UNROLL
+  for (U32 i = 0; i < 6; ++i) words[i] = (skipped & 8) != 0 ? words[i + 2] : words[i];
+  REAXIS_UNROLL
+  for (U32 i = 0; i < 5; ++i) words[i] = (skipped & 4) != 0 ? words[i + 1] : words[i];
+  const U32 selector = 0x3210 + 0x1111 * (skipped & 3);
+  Vector result;
+  REAXIS_UNROLL
+  for (U32 i = 0; i < 4; ++i) result.word[i] = pick_bytes(words[i], words[i + 1], selector);
+  return result;
+}
+
+/// The first `count` bytes, and then zeros.
+REAXIS_KERNEL_CODE Vector first_bytes(Vector vector, U32 count) {
+  REAXIS_UNROLL
+  for (U32 i = 0; i < 4; ++i) {
+    if (count < 4 * i + 4) vector.word[i] &= count <= 4 * i ? 0 : (1U << 8 * (count - 4 * i)) - 1;
+  }
+  return vector;
+}
+
+/// Reads up to 16 bytes at any address, one at a time; zeros follow them.
+template <class Memory>
+REAXIS_KERNEL_CODE Vector load_bytewise(const std::byte* from, U32 count, Memory& memory) {
+  Vector result{};
+  REAXIS_KEEP_LOOP
+  while (count-- > 0) {
+    const U32 byte = memory.template load<std::uint8_t>(from + count);
+    result = window({{0, 0, 0, byte << 24}}, result, kVectorBytes - 1);
+  }
+  return result;
+}
+
+/// Writes the first `count` bytes (under 16) at any address, in as few aligned pieces as can be.
+template <class Memory>
+REAXIS_KERNEL_CODE void store_part(std::byte* to, Vector value, U32 count, Memory& memory) {
+  const auto store_if = [&](auto zero, bool aligned) {
+    using Word = decltype(zero);
+    if (!aligned || count < sizeof(Word)) return;
+    memory.store(to, static_cast<Word>(U64{value.word[1]} << 32 | value.word[0]));
+    value = window(value, {}, sizeof(Word));
+    to += sizeof(Word);
+    count -= sizeof(Word);
+  };
+  store_if(std::uint8_t{}, (misalignment(to) & 1) != 0);
+  store_if(std::uint16_t{}, (misalignment(to) & 2) != 0);
+  store_if(U32{}, (misalignment(to) & 4) != 0);
+  store_if(U64{}, true);
+  store_if(U32{}, true);
+  store_if(std::uint16_t{}, true);
+  store_if(std::uint8_t{}, true);
+}
+
+}  // namespace reaxis::cuda

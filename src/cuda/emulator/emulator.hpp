@@ -1,0 +1,73 @@
+// A GPU made of host memory, for tests. It runs the kernels' own code, and all that leads up to a
+// launch. It says nothing about the `__global__` wrapper, nvcc's output or speed.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "core/host_buffer.hpp"
+#include "cuda/emulator/counters.hpp"
+#include "cuda/runtime.hpp"
+
+namespace reaxis::cuda {
+
+struct EmulatorOptions {
+  /// Runs the last block and the last thread first.
+  bool backwards = false;
+  /// Counts sectors and bank conflicts, which takes several times as long.
+  bool counts = false;
+  /// Holds work back until its stream is synchronised, which exposes a wait that is missing.
+  bool defers = false;
+  /// If not 0, only this many blocks of a launch run, evenly spread from its first to its last.
+  Index sampled_blocks = 0;
+  /// Small, so that small transfers take several slabs.
+  Index slot_bytes = 4096;
+};
+
+/// While one exists, "device" pointers are host pointers, and all GPU work of the process comes
+/// here. It has two devices, and is for one thread at a time.
+class REAXIS_API Emulator : public Runtime {
+ public:
+  explicit Emulator(const EmulatorOptions& options = {});
+  ~Emulator() override;
+
+  int device_count() override;
+  int select_device(int device) override;
+  void launch(const Launch& launch, void* stream) override;
+  void copy(void* to, const void* from, Index bytes, void* stream) override;
+  void synchronize(void* stream) override;
+  bool is_capturing(void* stream) override;
+  std::byte* allocate(Index bytes, void* stream) override;
+  void release(std::byte* memory, void* stream) override;
+
+  /// Whether all streams claim to be recording a graph.
+  bool capturing = false;
+
+  Counters counters;
+  Index synchronizations = 0;
+  Index allocations = 0;
+  /// Of the latest launch.
+  void* last_stream = nullptr;
+  int last_device = -1;
+
+  [[nodiscard]] Index live_allocations() const { return std::ssize(temporaries_); }
+  /// Whether no work is held back.
+  [[nodiscard]] bool is_idle() const { return queues_.empty(); }
+
+ protected:
+  Staging::Slot make_slot() override;
+  void destroy_slot(const Staging::Slot& slot) noexcept override;
+
+ private:
+  void enqueue(void* stream, std::function<void()> work);
+
+  EmulatorOptions options_;
+  Runtime* replaced_;
+  int device_ = 0;
+  std::map<void*, std::vector<std::function<void()>>> queues_;
+  std::map<const void*, HostBuffer> temporaries_;
+  std::map<const void*, HostBuffer> slots_;
+};
+
+}  // namespace reaxis::cuda

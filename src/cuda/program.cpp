@@ -1,0 +1,154 @@
+#include "cuda/program.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/integer.hpp"
+#include "cuda/launcher.hpp"
+
+namespace reaxis::cuda {
+namespace {
+
+// Up to here the direct kernel has one block or fewer for each multiprocessor of an H100, so one
+// trip to memory is all that it costs, and barriers would only add to that.
+constexpr Index kMaxDirectWords = Index{128} * kDirectBlockUnits;
+
+// One contiguous run. It is staged like any other row if it is unaligned, or has arithmetic.
+class CopyLauncher final : public Launcher {
+ public:
+  CopyLauncher(const Move& move, Units units, std::unique_ptr<Launcher> general)
+      : move_(move), units_(units), general_(std::move(general)) {}
+
+  void launch(const Call& call) const override {
+    const CopyKernel::Parameters all{call.src + move_.src_offset, call.dst + move_.dst_offset,
+                                     move_.element_count() * units_.src};
+    if (call.epilogue != nullptr || misalignment(all.src) != 0 || misalignment(all.dst) != 0) {
+      return general_->launch(call);
+    }
+    call.launch<CopyKernel>(all, ceil_div(all.bytes, CopyKernel::kBlockBytes));
+  }
+
+  [[nodiscard]] PlanInfo info() const override {
+    PlanInfo info;
+    info.strategy = Strategy::copy;
+    info.kernel = concat("copy: ", kLoadsInFlight, " words of 16 bytes to a thread");
+    info.move = move_;
+    info.tile = {std::min(move_.element_count(), CopyKernel::kBlockBytes / units_.src)};
+    info.tile_order = {0};
+    info.workers = info.tile_count = ceil_div(move_.element_count(), info.tile[0]);
+    return info;
+  }
+
+ private:
+  Move move_;
+  Units units_;
+  std::unique_ptr<Launcher> general_;
+};
+
+// Staging gains nothing if both sides step through the same fast axis, one of them with gaps.
+bool is_strided_alike(const Move& move, Units units) {
+  const Index along = magnitude(move.axes.back().src_stride);
+  return !keeps_last_axis(move, units) && along != 0 &&
+         std::none_of(move.axes.begin(), move.axes.end(), [&](const Axis& axis) {
+           return axis.src_stride != 0 && magnitude(axis.src_stride) < along;
+         });
+}
+
+bool prefers_direct(const std::vector<Move>& moves, Units units) {
+  Index words = 0;
+  bool all_strided = true;
+  bool all_runs = true;
+  for (const Move& move : moves) {
+    words += move.element_count() * units.src / widest_direct_word(move, units);
+    all_strided &= is_strided_alike(move, units);
+    all_runs &= keeps_last_axis(move, units) || is_strided_alike(move, units);
+  }
+  // Many moves of short runs share their lines, and only the direct kernel takes them all at once.
+  return words <= kMaxDirectWords || all_strided || (all_runs && moves.size() > kMaxStagedMoves);
+}
+
+std::unique_ptr<Launcher> make_launcher(const Problem& problem, std::optional<Strategy> forced) {
+  const Units units = units_of(problem);
+  std::vector<Move> moves;
+  moves.reserve(problem.moves.size());
+  for (const Move& move : problem.moves) {
+    moves.push_back(in_units(move, problem.src_type.width(), units));
+  }
+  if (forced == Strategy::copy) forced.reset();
+  const bool direct = forced ? forced == Strategy::direct : prefers_direct(moves, units);
+  std::unique_ptr<Launcher> general =
+      direct ? make_direct(moves, units) : make_staged(moves, units, source_bytes(problem));
+  const Move& first = moves[0];
+  const bool is_copy = moves.size() == 1 && first.axes.size() == 1 && !first.has_padding() &&
+                       keeps_last_axis(first, units) && problem.src_type == problem.dst_type;
+  if (!is_copy || forced) return general;
+  return std::make_unique<CopyLauncher>(first, units, std::move(general));
+}
+
+// Channels that do not fit a kernel's parameters go through device memory.
+void launch_with_channels(const Launcher& launcher, const Call& call, Epilogue& epilogue,
+                          const PerChannel::Tables& tables) {
+  const Index count = std::ssize(tables.channels.scale);
+  const auto term = [&](Index i) {
+    return ChannelTerm{tables.channels.scale[i], tables.channels.offset[i]};
+  };
+  epilogue.has_channels = true;
+  epilogue.channels = tables.index;
+  if (count <= Epilogue::kMaxInlineChannels) {
+    for (Index i = 0; i < count; ++i) epilogue.inline_terms[i] = term(i);
+    return launcher.launch(call);
+  }
+  if (call.runtime.is_capturing(call.stream)) {
+    fail(ErrorCode::unsupported, "a CUDA graph can capture a scale and an offset for at most ",
+         Epilogue::kMaxInlineChannels, " channels, not ", count);
+  }
+  std::vector<ChannelTerm> terms(count);
+  for (Index i = 0; i < count; ++i) terms[i] = term(i);
+  const Index bytes = count * Index{sizeof(ChannelTerm)};
+  with_device_memory(call.runtime, bytes, call.stream, [&](std::byte* memory) {
+    call.runtime.copy(memory, terms.data(), bytes, call.stream);
+    epilogue.terms = reinterpret_cast<const ChannelTerm*>(memory);
+    launcher.launch(call);
+  });
+}
+
+}  // namespace
+
+Program::Program(const Problem& problem, std::optional<Strategy> forced)
+    : src_type_(problem.src_type),
+      dst_type_(problem.dst_type),
+      launcher_(make_launcher(problem, forced)) {}
+
+Program::~Program() = default;
+
+void Program::launch(Runtime& runtime, void* stream, const std::byte* src, std::byte* dst,
+                     const Arithmetic& arithmetic, Index shift) const {
+  Call call{runtime, stream, src, dst + shift, nullptr};
+  if (src_type_ == dst_type_ && arithmetic.is_identity()) return launcher_->launch(call);
+
+  Epilogue epilogue{};
+  epilogue.formula = Formula(src_type_, dst_type_, arithmetic);
+  epilogue.src_width = static_cast<U32>(src_type_.width());
+  epilogue.dst_width = static_cast<U32>(dst_type_.width());
+  epilogue.group_size = kVectorBytes / std::max(epilogue.src_width, epilogue.dst_width);
+  epilogue.origin = dst;
+  call.epilogue = &epilogue;
+  if (arithmetic.channels == nullptr) return launcher_->launch(call);
+  launch_with_channels(*launcher_, call, epilogue, arithmetic.channels->tables());
+}
+
+PlanInfo Program::info() const { return launcher_->info(); }
+
+void with_device_memory(Runtime& runtime, Index bytes, void* stream,
+                        FunctionRef<void(std::byte*)> use) {
+  std::byte* memory = runtime.allocate(bytes, stream);
+  try {
+    use(memory);
+  } catch (...) {
+    while_unwinding([&] { runtime.release(memory, stream); });
+    throw;
+  }
+  runtime.release(memory, stream);
+}
+
+}  // namespace reaxis::cuda

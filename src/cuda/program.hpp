@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/function_ref.hpp"
+#include "cuda/runtime.hpp"
+#include "reaxis/plan.hpp"
+
+namespace reaxis::cuda {
+
+class Launcher;
+
+/// A simplified problem within the memory of one GPU, ready to launch.
+class Program {
+ public:
+  Program(const Problem& problem, std::optional<Strategy> forced);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  /// Queues the work on a stream of the selected device. The problem's destination offsets count
+  /// from `dst + shift`, and channels from `dst`.
+  void launch(Runtime& runtime, void* stream, const std::byte* src, std::byte* dst,
+              const Arithmetic& arithmetic, Index shift = 0) const;
+
+  [[nodiscard]] PlanInfo info() const;
+
+ private:
+  DType src_type_;
+  DType dst_type_;
+  std::unique_ptr<const Launcher> launcher_;
+};
+
+/// Lends `use` memory of the selected device, for the work that it queues on `stream`.
+void with_device_memory(Runtime& runtime, Index bytes, void* stream,
+                        FunctionRef<void(std::byte*)> use);
+
+}  // namespace reaxis::cuda

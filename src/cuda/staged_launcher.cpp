@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <bit>
+
+#include "core/integer.hpp"
+#include "cuda/launcher.hpp"
+#include "cuda/planner/tiling.hpp"
+
+namespace reaxis::cuda {
+namespace {
+
+// Four vectors to a thread. Six such tiles in flight on each multiprocessor are about ten times the
+// product of an H100's bandwidth and latency.
+constexpr Index kMaxTileBytes = Index{kBlockThreads} * kLoadsInFlight * kVectorBytes;
+constexpr Index kMinTileBytes = kMaxTileBytes / kLoadsInFlight;
+// Tiles shrink until there are this many: about four for each multiprocessor of an H100.
+constexpr Index kMinTiles = 512;
+
+class StagedLauncher final : public Launcher {
+ public:
+  StagedLauncher(const std::vector<Move>& moves, Units units, Range readable)
+      : units_(units), readable_(readable) {
+    Index bytes = 0;
+    for (const Move& move : moves) bytes += move.element_count() * units.src;
+    const Index tile_bytes = std::clamp(bytes / kMinTiles, kMinTileBytes, kMaxTileBytes);
+    for (const Move& move : moves) add(move, static_cast<Index>(std::bit_floor(U64(tile_bytes))));
+  }
+
+  void launch(const Call& call) const override {
+    const bool single = tilings_.size() == 1;
+    if (call.epilogue != nullptr) {
+      single ? launch_all<ComputingStaged>(call) : launch_all<ComputingBatchStaged>(call);
+    } else if (!single) {
+      launch_all<BatchStaged>(call);
+    } else if (is_aligned(call.src, src_offset_bits_)) {
+      launch_all<AlignedStaged>(call);
+    } else {
+      launch_all<UnalignedStaged>(call);
+    }
+  }
+
+  [[nodiscard]] PlanInfo info() const override {
+    PlanInfo largest =
+        std::max_element(tilings_.begin(), tilings_.end(), [](const Tiling& a, const Tiling& b) {
+          return a.info.move.element_count() < b.info.move.element_count();
+        })->info;
+    largest.workers = largest.tile_count;
+    return largest;
+  }
+
+ private:
+  static bool is_aligned(const std::byte* pointer, Index offset_bits) {
+    return widest_word(misalignment(pointer) | offset_bits) == kVectorBytes;
+  }
+
+  void add(const Move& move, Index tile_bytes) {
+    if (std::optional<Tiling> tiling = plan_tiling(move, units_, tile_bytes)) {
+      src_offset_bits_ |= tiling->src_offset_bits;
+      dst_offset_bits_ |= tiling->dst_offset_bits;
+      tilings_.push_back(std::move(*tiling));
+      return;
+    }
+    const auto [first, second] = halves(move, units_);
+    add(first, tile_bytes);
+    add(second, tile_bytes);
+  }
+
+  template <class Kernel>
+  void launch_all(const Call& call) const {
+    typename Kernel::Parameters all{};
+    all.src = call.src;
+    all.dst = call.dst;
+    all.readable = {displaced(call.src, readable_.begin), displaced(call.src, readable_.end)};
+    all.src_aligned = is_aligned(call.src, src_offset_bits_);
+    all.dst_aligned = is_aligned(call.dst, dst_offset_bits_);
+    if constexpr (Kernel::kComputes) all.epilogue = *call.epilogue;
+
+    for (auto next = tilings_.begin(); next != tilings_.end();) {
+      U32 moves = 0;
+      Index shared_bytes = 0;
+      for (; moves < Kernel::kMaxMoves && next != tilings_.end(); ++moves, ++next) {
+        all.moves[moves] = next->tiled;
+        all.schedule.blocks[moves] = static_cast<U32>(next->info.tile_count);
+        shared_bytes = std::max(shared_bytes, next->shared_bytes);
+        if constexpr (Kernel::kComputes) {
+          all.moves[moves].sides[kDestination].slots_per_row =
+              Divisor::of(ceil_div(next->dst_run_units, all.epilogue.group_size));
+        }
+      }
+      call.launch<Kernel>(all, all.schedule.deal(moves), shared_bytes);
+    }
+  }
+
+  Units units_;
+  Range readable_;
+  Index src_offset_bits_ = 0;
+  Index dst_offset_bits_ = 0;
+  std::vector<Tiling> tilings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Launcher> make_staged(const std::vector<Move>& moves, Units units, Range readable) {
+  return std::make_unique<StagedLauncher>(moves, units, readable);
+}
+
+}  // namespace reaxis::cuda

@@ -1,0 +1,143 @@
+"""What reaches the runtime, as the emulator sees it."""
+
+import ctypes
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import reaxis
+import reaxis.cuda
+from fake_gpu import Stream, module_replaced
+
+X = np.arange(12, dtype=np.float32).reshape(3, 4)
+
+
+class CudaProducer:
+    """Offers host memory through DLPack as that of a GPU."""
+
+    def __init__(self, host, index=0):
+        self.host, self.index, self.streams = host, index, []
+
+    def __dlpack_device__(self):
+        return 2, self.index
+
+    def __dlpack__(self, stream):
+        self.streams.append(stream)
+        capsule = self.host.__dlpack__()
+        pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        device = (ctypes.c_int32 * 2).from_address(tensor + ctypes.sizeof(ctypes.c_void_p))
+        device[:] = self.__dlpack_device__()
+        return capsule
+
+
+def test_a_call_with_out_only_launches(emulator):
+    x, out = torch.zeros((3, 4), device="cuda"), torch.zeros((4, 3), device="cuda")
+    side = torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        reaxis.permute(x, out=out)
+    assert emulator.last_stream == side.cuda_stream
+    assert (emulator.counters.launches, emulator.synchronizations, emulator.allocations) == (
+        1,
+        0,
+        0,
+    )
+
+
+@pytest.mark.parametrize("handle", [0, 0x7F0012345670])
+@pytest.mark.parametrize(
+    "spell", [int, Stream, lambda handle: SimpleNamespace(__cuda_stream__=lambda: (0, handle))]
+)
+def test_a_result_is_allocated_for_the_stream_that_fills_it(emulator, handle, spell):
+    import cupy
+
+    with torch.cuda.stream(Stream()), Stream():
+        for x in torch.from_numpy(X).cuda(), cupy.asarray(X):
+            assert reaxis.permute(x, stream=spell(handle)).allocated_on == handle
+            assert emulator.last_stream == handle
+
+
+def test_bad_streams_are_refused():
+    with pytest.raises(TypeError, match="stream must be a CUDA stream"):
+        reaxis.permute(X, stream="default")
+    with pytest.raises(ValueError, match="stream is -1"):
+        reaxis.permute(X, stream=-1)
+
+
+def test_a_dlpack_producer_is_told_the_stream(emulator):
+    x, out = CudaProducer(X, 1), CudaProducer(np.empty((4, 3), np.float32), 1)
+    reaxis.permute(x, out=out)
+    reaxis.permute(x, out=out, stream=77)
+    assert x.streams == out.streams == [1, 77]
+    assert (emulator.last_device, emulator.synchronizations) == (1, 0)
+    assert np.array_equal(out.host, X.T)
+
+
+def test_a_dlpack_producer_outlives_the_work_on_its_new_result(emulator):
+    assert np.array_equal(reaxis.permute(CudaProducer(X)).get(), X.T)
+    assert emulator.synchronizations == 1
+
+
+def test_pytorch_holds_gpu_results_without_cupy(emulator):
+    with module_replaced("cupy", None):
+        y = reaxis.permute(X, device="cuda:0")
+        assert y.is_cuda
+        assert np.array_equal(y.cpu(), X.T)
+        with module_replaced("torch", None), pytest.raises(ValueError, match="CuPy or PyTorch"):
+            reaxis.permute(X, device="cuda:0")
+
+
+def test_jax_gets_a_finished_array_from_its_own_pool(emulator):
+    class JaxArray(CudaProducer):
+        pass
+
+    gpus = [SimpleNamespace(local_hardware_id=index) for index in range(2)]
+    jax = SimpleNamespace(
+        Array=JaxArray,
+        core=SimpleNamespace(Tracer=()),
+        dtypes=SimpleNamespace(canonicalize_dtype=np.dtype),
+        local_devices=lambda backend: gpus if backend == "cuda" else ["host"],
+        device_put=lambda array, device, may_alias: (array, device),
+        numpy=SimpleNamespace(
+            zeros=lambda shape, dtype, device: JaxArray(np.zeros(shape, dtype), gpus.index(device))
+        ),
+    )
+    with module_replaced("jax", jax):
+        y = reaxis.permute(JaxArray(X, 1))
+        assert (type(y), y.index, y.streams, emulator.synchronizations) == (JaxArray, 1, [1], 1)
+        assert np.array_equal(y.host, X.T)
+        on_host, device = reaxis.permute(y, device="cpu")
+        assert device == "host"
+        assert np.array_equal(on_host, X)
+        with pytest.raises(ValueError, match="JAX cannot use cuda:5"):
+            reaxis.permute(y, device="cuda:5")
+
+
+def test_arrays_on_different_gpus_are_refused(emulator):
+    out = CudaProducer(np.zeros((4, 3), np.float32), 1)
+    with pytest.raises(ValueError, match="cuda:0 and the destination on cuda:1"):
+        reaxis.permute(CudaProducer(X), out=out)
+    assert not out.host.any()
+
+
+def test_4_bit_elements_are_refused(emulator):
+    with pytest.raises(ValueError, match="not on the GPU yet"):
+        reaxis.permute(torch.zeros((2, 1), dtype=torch.uint8, device="cuda"), bits=4)
+
+
+def test_planning_needs_no_gpu():
+    plan = reaxis.plan((11008, 4096), (1, 0), "float16", device="cuda:3")
+    assert plan.strategy == "tiles"
+    assert "cuda:3" in str(plan)
+
+
+@pytest.mark.skipif(reaxis.cuda.device_count() > 0, reason="this machine has a GPU")
+def test_running_says_what_is_missing():
+    built = reaxis.cuda.is_built()
+    error, words = (RuntimeError, "find a GPU") if built else (ValueError, "no CUDA support")
+    with pytest.raises(error, match=words):
+        reaxis.permute(CudaProducer(X), out=CudaProducer(np.empty((4, 3), np.float32)))
+    with pytest.raises(ValueError, match="PyTorch cannot use cuda:0"):
+        reaxis.permute(torch.zeros(2, 3), device="cuda:0")

@@ -1,0 +1,142 @@
+"""Streams, graphs, transfers and each array library: on a GPU if there is one."""
+
+import importlib
+
+import numpy as np
+import pytest
+import torch
+
+import reaxis
+
+pytestmark = pytest.mark.usefixtures("gpu")
+
+
+@pytest.fixture
+def cupy(gpu):
+    return pytest.importorskip("cupy")
+
+
+def test_a_result_is_a_dense_tensor_beside_its_source():
+    x = torch.randn(3, 4, 5)
+    y = reaxis.permute(x.cuda(), (2, 0, 1))
+    assert y.is_cuda
+    assert y.is_contiguous()
+    assert torch.equal(y.cpu(), x.permute(2, 0, 1))
+    assert reaxis.permute(torch.empty((0, 3), device="cuda")).shape == (3, 0)
+
+
+def test_a_plan_runs_many_times():
+    plan = reaxis.plan((30, 68), (1, 0), "float32", device="cuda")
+    for alpha in 1, 2:
+        x = torch.randn(30, 68)
+        assert torch.equal(plan(x.cuda(), alpha=alpha).cpu(), alpha * x.T)
+
+
+def test_a_tensor_can_be_transposed_onto_itself():
+    x = torch.randn(400, 400)
+    on_gpu = x.cuda()
+    reaxis.permute(on_gpu, out=on_gpu)
+    assert torch.equal(on_gpu.cpu(), x.T)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_work_is_ordered_on_a_side_stream(named, real_gpu):
+    side = torch.cuda.Stream()
+    x = torch.zeros((4000, 4000) if real_gpu else (8, 8), device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        for _ in range(200):
+            x += 1
+        y = None if named else reaxis.permute(x)
+    y = reaxis.permute(x, stream=side) if named else y
+    side.synchronize()
+    assert bool((y == 200).all())
+
+
+def test_a_graph_replays_a_permutation():
+    x = torch.zeros((401, 383), device="cuda")
+    out = reaxis.permute(x)
+    graph = torch.cuda.CUDAGraph()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        graph.capture_begin()
+        reaxis.permute(x, out=out)
+        graph.capture_end()
+    fresh = torch.randn(401, 383)
+    x.copy_(fresh)
+    graph.replay()
+    assert torch.equal(out.cpu(), fresh.T)
+
+
+def test_transfers_permute_and_cast(real_gpu):
+    x = torch.randint(0, 256, (40, 700, 501, 3) if real_gpu else (4, 70, 51, 3), dtype=torch.uint8)
+    y = reaxis.permute(x, (0, 3, 1, 2), device="cuda", dtype="float16", alpha=0.5)
+    assert y.is_cuda
+    assert torch.equal(y.cpu(), x.permute(0, 3, 1, 2).half() / 2)
+    back = reaxis.permute(y, (0, 2, 3, 1), device="cpu", dtype="uint8", alpha=2)
+    assert back.is_cpu
+    assert torch.equal(back, x)
+
+
+def test_gradients_flow():
+    x = torch.randn(5, 7).cuda().requires_grad_()
+    weights = torch.randn(7, 5)
+    (gradient,) = torch.autograd.grad(reaxis.permute(x, alpha=2), x, weights.cuda())
+    assert torch.equal(gradient.cpu(), 2 * weights.T)
+
+
+def test_cupy_arrays(cupy):
+    x = np.random.default_rng(1).integers(0, 256, (300, 200, 3), np.uint8)
+    with cupy.cuda.Stream(non_blocking=True):
+        y = reaxis.permute(cupy.asarray(x)[:, :, ::-1], (2, 0, 1))
+        assert isinstance(y, cupy.ndarray)
+        assert np.array_equal(y.get(), x[:, :, ::-1].transpose(2, 0, 1))
+    side = torch.cuda.Stream()
+    z = reaxis.permute(y, stream=side)
+    side.synchronize()
+    assert np.array_equal(z.get(), y.get().T)
+
+
+def test_numpy_goes_to_cupy_and_back(cupy):
+    x = np.arange(6000, dtype=np.int16).reshape(10, 20, 30)
+    y = reaxis.permute(x, (1, 2, 0), device="cuda:0")
+    assert isinstance(y, cupy.ndarray)
+    back = reaxis.permute(y, (2, 0, 1), device="cpu")
+    assert isinstance(back, np.ndarray)
+    assert np.array_equal(back, x)
+
+
+def test_bit_reversal_beyond_pytorchs_rank(real_gpu):
+    rank = 26 if real_gpu else 14
+    x = np.random.default_rng(1).integers(0, 256, (2,) * rank, np.uint8)
+    flat = torch.from_numpy(x.reshape(-1)).cuda()
+    y = reaxis.permute(flat.view(x.shape)).view(-1)
+    order = np.zeros(1, np.int32)
+    for _ in range(rank):
+        order = np.concatenate([2 * order, 2 * order + 1])
+    assert np.array_equal(y.cpu().numpy(), x.reshape(-1)[order])
+
+
+@pytest.mark.parametrize(
+    "shape", [(46341, 46341), (65535, 65535), (65540, 65538), (1108992, 4), (1048561, 4)]
+)
+def test_large_matrices(shape, real_gpu):
+    # The emulator's own tests reach these sizes by running a few of the blocks.
+    shape = shape if real_gpu else tuple(extent % 500 for extent in shape)
+    x = torch.empty(shape, dtype=torch.uint8, device="cuda").random_()
+    y = reaxis.permute(x)
+    for start in range(0, shape[1], 8192):
+        assert torch.equal(y[start : start + 8192], x[:, start : start + 8192].T)
+
+
+def test_jax_arrays(real_gpu):
+    jax = importlib.import_module("jax")
+    if real_gpu and jax.default_backend() != "gpu":
+        pytest.skip("this JAX has no CUDA back end")
+    x = np.arange(400 * 384, dtype=np.float32).reshape(400, 384)
+    source = jax.numpy.asarray(x) + 1
+    first, second = reaxis.permute(source), reaxis.permute(source, alpha=2)
+    assert first.device == source.device
+    assert np.array_equal(first, x.T + 1)
+    assert np.array_equal(second + 1, 2 * x.T + 3)
+    assert np.array_equal(reaxis.permute(source, device="cpu"), x.T + 1)
