@@ -29,7 +29,7 @@ struct FileJob {
 struct FileOptions {
   /// The bytes that all buffers together may take.
   Index memory = kDefaultFileMemory;
-  /// At most this many threads permute, beside the one that writes; 0 means `num_threads()`.
+  /// At most this many threads permute, beside those that write; 0 means `num_threads()`.
   int threads = 0;
   /// A job takes two passes if one would read or write fewer bytes than this at a time, on average.
   Index min_run = Index{8} << 10;
@@ -37,7 +37,8 @@ struct FileOptions {
   std::string temp_directory{};
   /// Whether one buffer is written while the next is read and permuted.
   bool ping_pong = true;
-  /// Whether finished parts go to the device during the run, which leaves `fsync` little to do.
+  /// Whether finished parts go to the device, and leave the page cache, during the run. That leaves
+  /// `fsync` little to do.
   bool write_behind = true;
   /// Called on the caller's thread at least every 0.1 s in which the files respond, with the bytes
   /// written and to be written over all passes. To cancel, throw; the exception comes through.

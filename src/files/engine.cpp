@@ -209,9 +209,8 @@ class FileStages {
   // A thread of its own feeds the device, so that waiting for it does not hold up the writer.
   void flush_until(Index complete) {
     complete_ = complete;
-    if (flushing_.valid() &&
-        flushing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-      return;
+    const auto now = std::chrono::seconds(0);
+    if (flushing_.valid() && flushing_.wait_for(now) != std::future_status::ready) return;
     wait_for(flushing_);
     if (!behind_.can_step(complete)) return;
     flushing_ = std::async(std::launch::async, [this] {

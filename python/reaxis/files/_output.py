@@ -109,6 +109,24 @@ def _entries(folder: Path) -> dict[Path, bool]:
     return {path.relative_to(folder): path.is_dir() for path in sorted(folder.rglob("*"))}
 
 
+def _move_all(pairs: list[tuple[Path, Path]]) -> None:
+    """Put new files in place. Old ones are swapped out, so that a failure can bring them back."""
+    inodes = [new.lstat().st_ino for new, _ in pairs]
+    existed = [os.path.lexists(place) for _, place in pairs]
+    try:
+        for new, place in pairs:
+            if not _exchange(new, place):
+                os.replace(new, place)
+    except BaseException:
+        for (new, place), inode, had_file in zip(pairs, inodes, existed, strict=True):
+            if os.path.lexists(place) and place.lstat().st_ino == inode:
+                if had_file:
+                    _exchange(new, place)
+                else:
+                    place.unlink()
+        raise
+
+
 def _merge(partial: Path, target: Path) -> None:
     """Replace the files of ``target`` that ``partial`` holds, and keep all others."""
     new = _entries(partial)
@@ -120,12 +138,11 @@ def _merge(partial: Path, target: Path) -> None:
         _keep_mode(target, partial)
         if _exchange(partial, target):
             return
-    for name, is_folder in new.items():
-        if is_folder:
-            (target / name).mkdir(exist_ok=True)
-        else:
-            os.replace(partial / name, target / name)
-    for name in [Path(), *filter(new.get, new)]:
+    folders = [name for name, is_folder in new.items() if is_folder]
+    for name in folders:
+        (target / name).mkdir(exist_ok=True)
+    _move_all([(partial / name, target / name) for name in new if not new[name]])
+    for name in [Path(), *folders]:
         _sync_folder(target / name)
 
 

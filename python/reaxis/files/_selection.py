@@ -78,7 +78,7 @@ class Selection:
             tried = group & chosen
             if tried and tried <= unfit.keys():
                 first = min(tried)
-                scope = "the array" if lone else f"any tensor of {option or 'the file'}"
+                scope = "the array" if lone else f"any tensor of {option or 'the input'}"
                 raise ValueError(
                     f"the options do not fit {scope}: {quote(first)} has {unfit[first]}"
                 )

@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import os
 import resource
 import shutil
@@ -13,6 +14,7 @@ from safetensors.numpy import save_file
 
 from files.samples import assert_same, random_array, snapshot
 from reaxis import files
+from reaxis.files import _output
 
 # Signals itself once data has been written, so that no test depends on timing.
 SIGNALLED = """
@@ -137,3 +139,22 @@ def test_only_a_file_replaces_a_file(run):
     for output in ("folder", "pipe"):
         assert "is not a file" in run(f"permute x.npy {output} --axes 1,0 --force", 1).err
     assert "there is no folder" in run("permute x.npy absent/y.npy --axes 1,0", 1).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux swaps two names")
+@pytest.mark.parametrize("paths", ["folder"], indirect=True)
+def test_an_interruption_among_the_last_renames_undoes_them(paths, monkeypatch):
+    os.mkdir("folder/.git")  # is not part of the result, so the folders cannot be swapped whole
+    before = snapshot()
+    exchange, calls = _output._exchange, itertools.count(1)
+
+    def exchange_then_interrupt(a, b):
+        swapped = exchange(a, b)
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+        return swapped
+
+    monkeypatch.setattr(_output, "_exchange", exchange_then_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        files.permute("folder", "folder", force=True)
+    assert snapshot() == before
