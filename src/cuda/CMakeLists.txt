@@ -23,10 +23,11 @@ find_package(CUDAToolkit REQUIRED)
 
 add_library(reaxis_cuda_kernels OBJECT kernels.cu)
 reaxis_configure(reaxis_cuda_kernels)
-set_target_properties(reaxis_cuda_kernels PROPERTIES
-  CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON CUDA_VISIBILITY_PRESET hidden)
+set_target_properties(reaxis_cuda_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden)
+# CMake knows CUDA C++20 only from 3.25.2 on, so nvcc is told the standard directly.
+set_property(TARGET reaxis_cuda_kernels PROPERTY CXX_STANDARD)
 target_compile_options(reaxis_cuda_kernels PRIVATE
-  --threads=2 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
+  -std=c++20 --threads=2 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
   $<$<BOOL:${REAXIS_WERROR}>:--Werror=all-warnings>)
 
 target_sources(reaxis_cuda PRIVATE native_runtime.cpp)

@@ -13,7 +13,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 
 if(CMAKE_VERSION VERSION_LESS 3.25)
-  set(obstacle "CUDA C++20 needs CMake 3.25 or later")
+  set(obstacle "the kernels need CMake 3.25 or later")
 else()
   if(NOT CMAKE_CUDA_COMPILER AND DEFINED ENV{CUDACXX})
     set(CMAKE_CUDA_COMPILER $ENV{CUDACXX})
