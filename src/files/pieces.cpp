@@ -56,7 +56,7 @@ Pieces::Pieces(const Problem& problem, Index capacity)
   for (const Move& move : problem.moves) split_by_parity(move, splits, moves);
 
   const pipeline::SlabGoal goal{src_type_.width(), dst_type_.width(), kAmpleSlab, kLongRun};
-  for (Moves& family : pipeline::families(std::move(moves))) {
+  for (Moves& family : pipeline::families(moves)) {
     families_.emplace_back(std::move(family), goal,
                            [&](const Moves& slab) { return fits(frame(slab)); });
   }

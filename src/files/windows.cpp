@@ -65,7 +65,7 @@ std::optional<Window> window_of(const Move& move, const SideView& side, Index ou
   for (const int i : side.outer_axes(move, outer_stride)) {
     const Index step = side.step(move.axes[i]);
     if (step % side.per_byte != 0) return std::nullopt;
-    window.repeats.push_back({side.count(move.axes[i]), step / side.per_byte});
+    window.repeats.emplace_back(side.count(move.axes[i]), step / side.per_byte);
   }
   return window;
 }
@@ -91,9 +91,9 @@ std::vector<Window> joined(std::vector<Window> windows, Index gap) {
 
 bool runs_are_apart(const Window& window) {
   Index reach = window.first_run.size();
-  for (const Repeat& repeat : window.repeats) {
-    if (repeat.stride < reach) return false;
-    reach += (repeat.count - 1) * repeat.stride;
+  for (const auto& [count, stride] : window.repeats) {
+    if (stride < reach) return false;
+    reach += (count - 1) * stride;
   }
   return true;
 }
@@ -135,15 +135,15 @@ double cost_of(const Windows& windows, Index run_cost) {
 
 Index Window::run_count() const {
   Index runs = 1;
-  for (const Repeat& repeat : repeats) runs *= repeat.count;
+  for (const auto& [count, stride] : repeats) runs *= count;
   return runs;
 }
 
 Index Window::run_begin(Index run) const {
   Index begin = first_run.begin;
-  for (const Repeat& repeat : repeats) {
-    begin += run % repeat.count * repeat.stride;
-    run /= repeat.count;
+  for (const auto& [count, stride] : repeats) {
+    begin += run % count * stride;
+    run /= count;
   }
   return begin;
 }

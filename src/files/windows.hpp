@@ -1,6 +1,7 @@
 // Which bytes of a file a slab needs, and where they lie in its buffer.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "pipeline/slabs.hpp"
@@ -11,12 +12,8 @@ using pipeline::Moves;
 
 enum class Side { source, destination };
 
-struct Repeat {
-  Index count;
-  Index stride;
-
-  friend auto operator<=>(const Repeat&, const Repeat&) = default;
-};
+/// A count and a stride.
+using Repeat = std::pair<Index, Index>;
 
 /// Equal runs of a file at regular strides, which lie back to back in a buffer. All in bytes.
 struct Window {

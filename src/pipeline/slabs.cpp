@@ -33,7 +33,7 @@ bool follows(const Move& move, const Move& first) {
 
 }  // namespace
 
-std::vector<Moves> families(Moves moves) {
+std::vector<Moves> families(const Moves& moves) {
   std::vector<const Move*> by_size;
   by_size.reserve(moves.size());
   for (const Move& move : moves) by_size.push_back(&move);

@@ -13,7 +13,7 @@ using Moves = std::vector<Move>;
 /// Sorts simplified moves into families. A family begins with its largest move, and the others use
 /// only axes of that one, as the ragged edges of a blocked layout do. Such moves interleave in
 /// memory, so they have to be cut together.
-[[nodiscard]] std::vector<Moves> families(Moves moves);
+[[nodiscard]] std::vector<Moves> families(const Moves& moves);
 
 /// When a slab need not grow further. All sizes count the units of the moves' strides.
 struct SlabGoal {

@@ -31,6 +31,16 @@ def _path(path: PathLike, name: str) -> Path:
     return Path(path)
 
 
+def _paths(source: PathLike, destination: PathLike) -> tuple[Path, Path]:
+    paths = _path(source, "source"), _path(destination, "destination")
+    # `Path` drops the slash, and a file would take the name that was meant for a folder.
+    if os.fspath(destination).endswith("/") and paths[0].is_file() and paths[0].suffix != ".json":
+        raise OptionError(
+            f"{source} is one file, so the result needs a file's name, not {destination}"
+        )
+    return paths
+
+
 def _stored_type(dtype: Any, name: str) -> StoredType | None:
     return None if dtype is None else StoredType.of(as_element(dtype, name))
 
@@ -123,8 +133,7 @@ def permute(
         for name, size in (sizes or {}).items()
     }
     return Run(
-        _path(source, "source"),
-        _path(destination, "destination"),
+        *_paths(source, destination),
         _raw_options(shape, dtype),
         _selection(tensors, exclude, cast),
         _memory(memory),
@@ -177,8 +186,7 @@ def convert(
     logical = None if logical_shape is None else as_dims(logical_shape, "logical_shape")
     operation = Conversion(*layouts, _axes(axes), _bits(bits, cast), logical, skip_unaligned)
     return Run(
-        _path(source, "source"),
-        _path(destination, "destination"),
+        *_paths(source, destination),
         _raw_options(shape, dtype),
         _selection(tensors, exclude, cast),
         _memory(memory),

@@ -119,14 +119,16 @@ class Conversion:
 
         if self.logical_shape is not None:
             raise OptionError(f"--logical-shape is for a blocked source, not {source.name}")
-        if self.axes is not None and self.to.name in (source.name, _ANY_ORDER):
+        if self.to.name == _ANY_ORDER != source.name:
+            raise OptionError(f"from {source.name}, --to must name the order, such as NCHW, not ND")
+        if self.axes is not None and self.to.name == source.name:
             raise OptionError("the layout stays the same; to reorder axes, use 'reaxis permute'")
         route = _Route(conversion, self.axes)
         try:
             route.result_shape((1,) * len(shape), BYTE)
         except ValueError as error:
             raise Unfit(f"rank {len(shape)}") from error
-        if self.to.name in (source.name, _ANY_ORDER):
+        if self.to.name == source.name:
             return route, None
         if route.axes_in is not None:
             shape = _core.permuted_shape(shape, route.axes_in)

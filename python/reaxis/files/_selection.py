@@ -27,6 +27,13 @@ def _matching(names: set[str], glob: str, option: str) -> set[str]:
     raise ValueError(f"{option} {quote(glob)} matches no tensor{hint}")
 
 
+def _check_cast(before: StoredType, after: StoredType) -> None:
+    """The core knows other types only by their size, and would pass their bits off as a cast."""
+    if before != after and any(str(t.core) != t.name for t in (before.little_endian(), after)):
+        hint = "; --dtype names the type of void items" if before.name.startswith("|V") else ""
+        raise TypeError(f"cannot cast {before} to {after}{hint}")
+
+
 @dataclass(frozen=True)
 class Selection:
     """The options that say which tensors change, and to what type."""
@@ -58,11 +65,7 @@ class Selection:
             try:
                 with about(f"tensor {quote(tensor.name)}"):
                     change = operation.change(tensor, cast)
-                    if (
-                        change.after.type.name != tensor.type.name
-                        and not tensor.type.name.isalnum()
-                    ):
-                        raise TypeError(f"cannot cast {tensor.type}; --dtype can name a void type")
+                    _check_cast(tensor.type, change.after.type)
                     change.job(0, 0)
                     return change
             except Unfit as reason:
@@ -78,8 +81,8 @@ class Selection:
             tried = group & chosen
             if tried and tried <= unfit.keys():
                 first = min(tried)
-                scope = "the array" if lone else f"any tensor of {option or 'the input'}"
+                scope = f"any tensor of {option or 'the input'}, such as {quote(first)}"
                 raise ValueError(
-                    f"the options do not fit {scope}: {quote(first)} has {unfit[first]}"
+                    f"the options do not fit {'the array' if lone else scope}: {unfit[first]}"
                 )
         return changes

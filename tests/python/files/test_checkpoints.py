@@ -120,6 +120,7 @@ def test_what_contradicts_the_record_is_refused(model, run):
         ("--to NZ", 2, "--tensors GLOB"),
         ("--to ND", 2, "records no converted tensor"),
         ("--to FRACTAL_Z --tensors conv.weight", 2, "never guessed"),
+        ("--to ND --from NHWC --tensors conv.weight", 2, "must name the order"),
         ("--to FRACTAL_N --tensors '*'", 2, "unknown layout"),
         ("--to NZ --tensors '*' --axes 0,0", 2, "repeated"),
         ("--to NZ --tensors '*' --memory 256", 2, "256M"),

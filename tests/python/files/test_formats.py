@@ -227,3 +227,10 @@ def test_cast_spares_integers_that_nobody_named():
     }
     with pytest.raises(TypeError, match="'ids': cannot cast int64 to bfloat16"):
         files.permute("x.safetensors", "z.safetensors", (1, 0), cast="bfloat16", tensors="*")
+
+
+@pytest.mark.parametrize(("source", "cast"), [("?", "float8_e5m2"), (">i4", ">f4"), ("S2", "U1")])
+def test_bits_are_never_passed_off_as_a_cast(source, cast):
+    np.save("x.npy", np.ones((2, 3), source))
+    with pytest.raises(TypeError, match="cannot cast"):
+        files.permute("x.npy", "y.npy", cast=cast)

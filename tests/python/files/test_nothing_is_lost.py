@@ -138,6 +138,7 @@ def test_only_a_file_replaces_a_file(run):
     os.mkfifo("pipe")
     for output in ("folder", "pipe"):
         assert "is not a file" in run(f"permute x.npy {output} --axes 1,0 --force", 1).err
+    assert "a file's name" in run("permute x.npy absent/ --axes 1,0", 2).err
     assert "there is no folder" in run("permute x.npy absent/y.npy --axes 1,0", 1).err
 
 
