@@ -1,10 +1,11 @@
 // aclnnPermute against reaxis::permute on the same buffers. The calls take turns, so that all see
-// the same machine, and each counter is a median.
+// the same machine, and each one's best time counts.
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <functional>
 #include <stdexcept>
@@ -41,11 +42,6 @@ class DeviceTensor {
   aclTensor* tensor = nullptr;
 };
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
 void permute_overhead(benchmark::State& state, const Dims& shape, const Dims& axes,
                       aclDataType type) {
   const Dims out_shape = permuted_shape(shape, axes);
@@ -76,21 +72,18 @@ void permute_overhead(benchmark::State& state, const Dims& shape, const Dims& ax
     if (std::memcmp(out.data, expected.data(), out.bytes) != 0) state.SkipWithError("wrong result");
   }
 
-  std::array<std::vector<double>, 3> microseconds;
+  std::array<double, 3> best_us{HUGE_VAL, HUGE_VAL, HUGE_VAL};
   for ([[maybe_unused]] auto iteration : state) {
     for (std::size_t i = 0; i < calls.size(); ++i) {
       const auto start = std::chrono::steady_clock::now();
       calls[i]();
       const auto taken = std::chrono::steady_clock::now() - start;
-      microseconds[i].push_back(std::chrono::duration<double, std::micro>(taken).count());
+      best_us[i] = std::min(best_us[i], std::chrono::duration<double, std::micro>(taken).count());
     }
   }
-  if (!microseconds[0].empty()) {
-    const double direct = median(microseconds[0]);
-    state.counters["direct_us"] = direct;
-    state.counters["both_phases/direct"] = median(microseconds[1]) / direct;
-    state.counters["repeated/direct"] = median(microseconds[2]) / direct;
-  }
+  state.counters["direct_us"] = best_us[0];
+  state.counters["both_phases/direct"] = best_us[1] / best_us[0];
+  state.counters["repeated/direct"] = best_us[2] / best_us[0];
   aclDestroyAclOpExecutor(repeatable);
   aclDestroyIntArray(dims);
 }

@@ -1,6 +1,7 @@
 #include "acl/executor.hpp"
 
 #include "acl/handles.hpp"
+#include "acl/recent_plans.hpp"
 #include "acl/runtime.hpp"
 #include "core/checks.hpp"
 #include "core/host_buffer.hpp"
@@ -53,13 +54,13 @@ aclnnStatus rebind(const char* function, aclOpExecutor* executor, aclTensor* ten
 Launch::Launch(const Operand& src, const Operand& dst, const Problem& problem) {
   Problem placed = problem;
   bind(src, placed, dst, placed);
-  first_.emplace(placed);
+  first_ = recall_or_plan(placed);
 }
 
 Launch::Launch(const Operand& src, const Operand& dst, Problem to_buffer, Problem from_buffer) {
   bind(src, to_buffer, dst, from_buffer);
-  first_.emplace(to_buffer);
-  second_.emplace(from_buffer);
+  first_ = recall_or_plan(to_buffer);
+  second_ = recall_or_plan(from_buffer);
 }
 
 // An address may still be null here: CANN lets a program plan first and bind memory later.

@@ -97,8 +97,8 @@ void add_warnings(TilingInfo& info, const Job& job) {
   for (const auto& [side, burst] :
        {std::pair{"reads", info.read_burst}, {"writes", info.write_burst}}) {
     if (burst < kBlockBytes) {
-      warn("short_bursts", side, " come in short bursts: ", burst, " bytes of a ", kBlockBytes,
-           "-byte block");
+      warn("short_bursts", side, " come in short bursts, which fill ", burst, " of a block's ",
+           kBlockBytes, " bytes");
     }
   }
 }

@@ -41,6 +41,13 @@ def test_the_cpu_is_the_default_target(explain):
     assert data["workers"] == plan.info.workers
 
 
+def test_a_gpu_is_explained_without_one(explain):
+    plan = reaxis.plan((500, 700), (1, 0), "float32", device="cuda")
+    assert str(plan) in explain("--shape 500,700 --target cuda --svg t.svg")
+    blocks = {text.split(":")[0] for text in tooltips("t.svg")}
+    assert blocks == {f"block {block}" for block in range(plan.info.workers)}
+
+
 def test_a_chip_gets_reasons_buffers_and_bursts(explain):
     text = explain("--shape 8,2048,32,64 --axes 0,2,1,3 --dtype float16 --target Ascend950")
     for words in [
