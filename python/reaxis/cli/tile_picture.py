@@ -198,7 +198,9 @@ class _Panel:
         worker, origin, extent = self.tiles.tile_at(position)
         tooltip = f"{self.tiles.worker} {worker}: {list(extent)} at {list(origin)}"
         canvas.cell(box, _colour(worker), tooltip)
-        size = min(11, box.height - 1.5, (box.width - 2) / (0.65 * len(str(worker))))
+        size = min(
+            11, box.height - 1.5, (box.width - 2) / (0.65 * len(str(self.tiles.workers - 1)))
+        )
         if size >= _LEAST_CELL:
             x, y = box.x + box.width / 2, box.y + box.height / 2 + size * 0.36
             style = {"fill": _INK, "text_anchor": "middle", "pointer_events": "none"}
