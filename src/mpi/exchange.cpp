@@ -60,6 +60,7 @@ class Exchange {
   // A message leaves as soon as it is packed, so that its announcement is there when the peer posts
   // the receive: without a progress thread, that is when MPI can start the transfer.
   void finish_load(Index piece, int slot) {
+    sends_[slot].wait();
     for (const Message& message : outgoing(piece).sends) {
       const std::byte* place = local_ + message.offset;
       if (message.plan >= 0) {
@@ -82,7 +83,10 @@ class Exchange {
     }
   }
 
-  void finish_store(Index /*piece*/, int slot) { sends_[slot].wait(); }
+  // A send is otherwise waited for only when its chunk is packed again, which lets ranks drift.
+  void finish_store(Index piece, int slot) {
+    if (piece + 2 >= pieces()) sends_[slot].wait();
+  }
 
  private:
   [[nodiscard]] const Round& outgoing(Index piece) const {

@@ -8,6 +8,7 @@
 #include "core/integer.hpp"
 #include "core/overlap.hpp"
 #include "mpi/exchange.hpp"
+#include "mpi/scratch.hpp"
 #include "mpi/tiles.hpp"
 
 namespace reaxis::mpi {
@@ -16,7 +17,8 @@ namespace {
 // Two chunks for sending and two for receiving.
 constexpr Index kChunks = 4;
 
-// Large enough to hide a message's fixed cost, and small enough to be read back from cache.
+// Large enough to hide a message's fixed cost: a quarter of this measured slower, and four times
+// as much no faster.
 constexpr Index kDefaultChunkBytes = Index{512} << 10;
 
 Index chunk_bytes_for(Index scratch_bytes, Index width) {
@@ -78,7 +80,7 @@ struct RedistributePlan::State {
   TensorDesc out;
   Terms terms;
   Schedule schedule;
-  HostBuffer scratch;
+  std::optional<Scratch> scratch;
 
   // `describe` sets `local` and `out`, inside the agreement since that too can fail.
   State(MPI_Comm comm, const Redistribution& job, const RedistributeOptions& options,
@@ -106,7 +108,7 @@ struct RedistributePlan::State {
       terms.push_back(
           {"the order of axes in memory", concat(cutting.local_order, " to ", cutting.out_order)});
       schedule = make_schedule(distribution, cutting, local, out, place, options.threads);
-      scratch = HostBuffer(schedule.info.scratch_bytes, "the chunks of a redistribution");
+      scratch.emplace(schedule.info.scratch_bytes, kChunks * cutting.chunk_bytes);
       return Terms{};
     });
   }
@@ -155,7 +157,7 @@ void RedistributePlan::run(const ConstView& local, const View& out) const {
     return state.terms;
   });
   exchange(state.schedule, state.channel->comm(), source, static_cast<std::byte*>(out.data),
-           state.scratch.data());
+           state.scratch->data());
 }
 
 void RedistributePlan::run(const void* local, void* out) const {

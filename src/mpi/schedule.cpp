@@ -44,8 +44,8 @@ Cut cut_block(const Dims& box, const Dims& from, const Dims& to, const Cutting& 
   }
   if (const auto at_receiver = unstaged_in(to, cutting.out_order, from)) return *at_receiver;
   if (at_sender) return *at_sender;
-  // The permutation rides on the pack, whose stores stay in cache.
-  return {balanced_tile(box, from, to, width, cutting.chunk_bytes), cutting.out_order};
+  // The permutation rides on the unpack, which reads from cache; on the pack it measured slower.
+  return {balanced_tile(box, from, to, width, cutting.chunk_bytes), cutting.local_order};
 }
 
 class Scheduler {
@@ -56,13 +56,14 @@ class Scheduler {
         cutting_(cutting),
         local_strides_(local.strides),
         out_strides_(distribution.in_source_axes(out.strides)),
-        dtype_(local.dtype),
+        dtype_(DType::opaque(local.dtype.width())),
         place_(place),
         threads_(threads),
-        // Each piece is small, so ask how the core would write the whole result.
-        stream_out_(Plan(box_copy({out.dense_bytes()}, {1}, {1}, kUInt8), {.threads = threads})
-                        .info()
-                        .streaming) {}
+        // Each piece is small, so ask how the core would write the whole result. Packs then stream
+        // too: a core with another last-level cache reads memory faster than it reads ours.
+        streaming_(Plan(box_copy({out.dense_bytes()}, {1}, {1}, kUInt8), {.threads = threads})
+                       .info()
+                       .streaming) {}
 
   Schedule build() && {
     schedule_.rounds.emplace_back();
@@ -180,10 +181,10 @@ class Scheduler {
     const auto [entry, is_new] =
         known_plans_.try_emplace(std::move(key), static_cast<int>(schedule_.plans.size()));
     if (is_new) {
-      const Plan& plan = schedule_.plans.emplace_back(
-          box_copy(shape, role == Role::unpack ? wire : local_strides_,
-                   role == Role::pack ? wire : out_strides_, dtype_),
-          PlanOptions{.threads = threads_, .streaming = role != Role::pack && stream_out_});
+      const Plan& plan =
+          schedule_.plans.emplace_back(box_copy(shape, role == Role::unpack ? wire : local_strides_,
+                                                role == Role::pack ? wire : out_strides_, dtype_),
+                                       PlanOptions{.threads = threads_, .streaming = streaming_});
       schedule_.workspace_bytes = std::max(schedule_.workspace_bytes, plan.workspace_bytes());
     }
     return entry->second;
@@ -196,7 +197,7 @@ class Scheduler {
   DType dtype_;
   Place place_;
   int threads_;
-  bool stream_out_;
+  bool streaming_;
   std::map<std::vector<Index>, int> known_plans_;
   Schedule schedule_;
 };

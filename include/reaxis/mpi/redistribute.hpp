@@ -33,7 +33,7 @@ struct Redistribution {
 [[nodiscard]] REAXIS_API Dims out_shape(const Redistribution& job, MPI_Comm comm);
 
 struct RedistributeOptions {
-  /// The most staging memory that a rank uses: four chunks. 0 picks a size that stays in cache.
+  /// The most staging memory that a rank uses: four chunks. 0 means 2 MiB.
   Index scratch_bytes = 0;
   /// CPU threads for each rank's local moves; 0 means `num_threads()`. Ranks may differ in this.
   int threads = 1;

@@ -74,6 +74,7 @@ TEST(Redistribute, LargeMessagesAndLopsidedCounts) {
                false);
   expect_exact({{6, 600, 12}, 0, 1, {}, {}, lopsided}, DType::opaque(64), MPI_COMM_WORLD, 300000,
                layouts, false);
+  expect_exact({{1100, 1000}, 0, 1, Dims{1, 0}}, kFloat64, MPI_COMM_WORLD, 0, layouts, false);
 }
 
 TEST(Redistribute, MoreRanksThanPositions) {
