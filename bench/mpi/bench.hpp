@@ -15,7 +15,7 @@ struct Settings {
   int ranks = 1;
   int rounds = 7;
   Index scratch_bytes = 0;
-  bool peers = true;
+  bool fftw = true;
   bool huge_pages = true;
 };
 

@@ -49,8 +49,8 @@ int main(int argc, char** argv) {
   bool understood = what == "redistribute" || what == "put";
   for (int i = 2; i < argc; ++i) {
     const std::string_view option = argv[i];
-    if (option == "--no-peers") {
-      settings.peers = false;
+    if (option == "--no-fftw") {
+      settings.fftw = false;
     } else if (option == "--small-pages") {
       settings.huge_pages = false;
     } else if (option == "--rounds" && i + 1 < argc) {
@@ -68,7 +68,7 @@ int main(int argc, char** argv) {
   } else if (settings.rank == 0) {
     std::fputs(
         "usage: mpirun -n 2|4|8|16|32 bench_mpi redistribute|put [--rounds N] [--scratch BYTES] "
-        "[--no-peers] [--small-pages]\n",
+        "[--no-fftw] [--small-pages]\n",
         stderr);
   }
   MPI_Finalize();

@@ -108,13 +108,11 @@ void time_case(const Case& c, std::uint64_t* local, std::uint64_t* out, const Se
          mpi::redistribute({local, plan.local()}, {out, plan.out()}, MPI_COMM_WORLD, c.job,
                            options);
        }},
+      {"MPI_Alltoallw", [&] { alltoallw.run(local, out); }},
   };
-  if (settings.peers) {
-    contenders.push_back({"MPI_Alltoallw", [&] { alltoallw.run(local, out); }});
 #ifdef REAXIS_HAS_FFTW
-    contenders.push_back(fftw_transpose(c, local, out));
+  if (settings.fftw) contenders.push_back(fftw_transpose(c, local, out));
 #endif
-  }
   for (const Contender& contender : contenders) {
     std::iota(local, local + words, words * settings.rank);
     std::fill_n(out, words, ~std::uint64_t{0});

@@ -73,12 +73,14 @@ Event start(const detail::Exposure& window, const ConstView& local, const Remote
   for (Index done = 0; done < bytes; done += kMaxMessageBytes) {
     const int count = static_cast<int>(std::min(bytes - done, kMaxMessageBytes));
     if (is_put) {
-      check_mpi(MPI_Rput(here + done, count, MPI_BYTE, remote.peer, remote.offset + done, count,
-                         MPI_BYTE, window.win(), pending->next()),
+      check_mpi(MPI_Rput(here + done, count, MPI_BYTE, remote.peer,
+                         window.displacement(remote.peer, remote.offset + done), count, MPI_BYTE,
+                         window.win(), pending->next()),
                 "MPI_Rput");
     } else {
-      check_mpi(MPI_Rget(here + done, count, MPI_BYTE, remote.peer, remote.offset + done, count,
-                         MPI_BYTE, window.win(), pending->next()),
+      check_mpi(MPI_Rget(here + done, count, MPI_BYTE, remote.peer,
+                         window.displacement(remote.peer, remote.offset + done), count, MPI_BYTE,
+                         window.win(), pending->next()),
                 "MPI_Rget");
     }
   }

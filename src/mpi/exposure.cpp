@@ -36,8 +36,8 @@ void WindowHandles::free_together() {
 }
 
 void detail::Exposure::check_peer(int peer) const {
-  if (peer < 0 || peer >= std::ssize(sizes)) {
-    refuse("peer is ", peer, ", but the window has ranks 0 to ", sizes.size() - 1);
+  if (peer < 0 || peer >= std::ssize(regions)) {
+    refuse("peer is ", peer, ", but the window has ranks 0 to ", regions.size() - 1);
   }
 }
 
@@ -45,7 +45,7 @@ void detail::Exposure::check_inside(const RemoteView& view) const {
   check_peer(view.peer);
   check_host_tensor(view, "the remote view");
   const Range span = span_of(view);
-  const Index size = sizes[view.peer];
+  const Index size = regions[view.peer].bytes;
   if (!span.empty() && (view.offset < -span.begin || view.offset > size - span.end)) {
     refuse("the remote view of shape ", view.shape, " and byte strides ", view.strides,
            " at offset ", view.offset, " lies outside the window of rank ", view.peer,

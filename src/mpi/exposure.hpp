@@ -15,7 +15,7 @@ namespace reaxis::mpi {
 struct WindowHandles final : Collectable {
   /// Null for the caller's memory on a single rank, which Open MPI 4 cannot expose.
   MPI_Win data = MPI_WIN_NULL;
-  /// A byte on each rank, whose exclusive lock serves as that rank's mutex.
+  /// A few bytes on each rank, whose exclusive lock serves as that rank's mutex.
   MPI_Win mutexes = MPI_WIN_NULL;
   std::byte* base = nullptr;
 
@@ -26,14 +26,23 @@ namespace detail {
 
 class Exposure {
  public:
+  /// The part of a rank's MPI window that users see.
+  struct Region {
+    Index start;
+    Index bytes;
+  };
+
   std::shared_ptr<Channel> channel;
   std::shared_ptr<WindowHandles> handles;
-  std::vector<Index> sizes;
+  std::vector<Region> regions;
   /// A process may hold an MPI lock only once, so its threads take turns.
   std::mutex adding;
 
   [[nodiscard]] MPI_Win win() const { return handles->data; }
   [[nodiscard]] bool is_self(int peer) const { return peer == channel->place().rank; }
+  [[nodiscard]] MPI_Aint displacement(int peer, Index offset) const {
+    return regions[peer].start + offset;
+  }
 
   void check_peer(int peer) const;
   void check_inside(const RemoteView& view) const;

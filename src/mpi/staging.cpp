@@ -12,6 +12,9 @@
 namespace reaxis::mpi {
 namespace {
 
+// A remote run can cost a system call or a packet, so local ones get no more than a few lines.
+constexpr Index kLocalRunBytes = 128;
+
 Index budget_of(const TransferOptions& options) {
   if (options.workspace.empty()) return options.scratch_bytes;
   if (reinterpret_cast<std::uintptr_t>(options.workspace.data()) % kTileRowAlignment != 0) {
@@ -72,7 +75,7 @@ void fit_tile(Staging& staging, Index width, Index room, bool is_seen) {
     Dims tile = leading_tile(shape, reversed_axes(shape.size()), width, payload);
     if (!has_long_runs(tile, shape, staging.local_strides, width)) {
       tile = balanced_tile(shape, staging.local_strides, dense_strides(shape, DType::opaque(width)),
-                           width, payload);
+                           width, payload, kLocalRunBytes);
     }
     set_tile(staging, tile, width, is_seen);
     const Index bytes = element_count(tile) * width;

@@ -93,15 +93,16 @@ Dims leading_tile(const Dims& box, const Dims& order, Index width, Index budget)
 }
 
 Dims balanced_tile(const Dims& box, const Dims& strides_a, const Dims& strides_b, Index width,
-                   Index budget) {
+                   Index budget, Index enough_for_a) {
   const Dims order_a = fastest_first(strides_a);
   const Dims order_b = fastest_first(strides_b);
   Dims tile = Dims::filled(box.size(), 1);
   for (bool grew = true; grew;) {
-    const bool a_is_shorter =
-        leading_elements(tile, box, order_a) < leading_elements(tile, box, order_b);
-    grew = grow(tile, box, a_is_shorter ? order_a : order_b, budget / width) ||
-           grow(tile, box, a_is_shorter ? order_b : order_a, budget / width);
+    const Index in_a = leading_elements(tile, box, order_a);
+    const bool a_is_next =
+        in_a * width < enough_for_a && in_a < leading_elements(tile, box, order_b);
+    grew = grow(tile, box, a_is_next ? order_a : order_b, budget / width) ||
+           grow(tile, box, a_is_next ? order_b : order_a, budget / width);
   }
   return tile;
 }

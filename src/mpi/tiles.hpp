@@ -1,6 +1,8 @@
 // Cuts a box into tiles that suit the memory on both sides. Pure arithmetic.
 #pragma once
 
+#include <limits>
+
 #include "reaxis/plan.hpp"
 
 namespace reaxis::mpi {
@@ -22,9 +24,10 @@ Index offset_of(const Dims& index, const Dims& strides);
 /// As much of `box` as `budget` bytes hold, filling the axes in `order`. At least one element.
 Dims leading_tile(const Dims& box, const Dims& order, Index width, Index budget);
 
-/// A tile whose runs are about equally long in both tensors.
+/// A tile whose runs are about equally long in both tensors, up to `enough_for_a` bytes in the
+/// first.
 Dims balanced_tile(const Dims& box, const Dims& strides_a, const Dims& strides_b, Index width,
-                   Index budget);
+                   Index budget, Index enough_for_a = std::numeric_limits<Index>::max());
 
 /// Whether a copy of `tile` is about as efficient, in a tensor with these strides, as one of `box`.
 bool has_long_runs(const Dims& tile, const Dims& box, const Dims& strides, Index width);

@@ -86,8 +86,8 @@ class Transfer {
       case Mode::accumulate:
         check_mpi(
             MPI_Raccumulate(piece.tile, piece.form.here.count(), piece.form.here.type(), peer_,
-                            piece.remote, piece.form.there.count(), piece.form.there.type(),
-                            MPI_SUM, window_.win(), &requests_[slot]),
+                            window_.displacement(peer_, piece.remote), piece.form.there.count(),
+                            piece.form.there.type(), MPI_SUM, window_.win(), &requests_[slot]),
             "MPI_Raccumulate");
         break;
       case Mode::add_under_lock:
@@ -154,8 +154,9 @@ class Transfer {
       return execute(box_copy(form.tile.shape, staging_.remote_strides, form.tile.strides, dtype_),
                      window_.handles->base + piece.remote, into, {.threads = 1});
     }
-    check_mpi(MPI_Rget(into, form.here.count(), form.here.type(), peer_, piece.remote,
-                       form.there.count(), form.there.type(), window_.win(), &request),
+    check_mpi(MPI_Rget(into, form.here.count(), form.here.type(), peer_,
+                       window_.displacement(peer_, piece.remote), form.there.count(),
+                       form.there.type(), window_.win(), &request),
               "MPI_Rget");
   }
 
@@ -165,8 +166,9 @@ class Transfer {
       return execute(box_copy(form.tile.shape, form.tile.strides, staging_.remote_strides, dtype_),
                      from, window_.handles->base + piece.remote, {.threads = 1});
     }
-    check_mpi(MPI_Rput(from, form.here.count(), form.here.type(), peer_, piece.remote,
-                       form.there.count(), form.there.type(), window_.win(), &request),
+    check_mpi(MPI_Rput(from, form.here.count(), form.here.type(), peer_,
+                       window_.displacement(peer_, piece.remote), form.there.count(),
+                       form.there.type(), window_.win(), &request),
               "MPI_Rput");
   }
 

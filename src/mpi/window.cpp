@@ -1,11 +1,11 @@
 #include "reaxis/mpi/window.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <exception>
 
 #include "core/checks.hpp"
 #include "core/host_buffer.hpp"
-#include "core/integer.hpp"
 #include "mpi/agreement.hpp"
 #include "mpi/exposure.hpp"
 
@@ -29,11 +29,10 @@ void check_made(const Channel& channel, int status, const char* call) {
 
 MPI_Win allocate_window(const Channel& channel, Index bytes, std::byte*& base) {
   MPI_Win win = MPI_WIN_NULL;
-  // Ranks that share a machine get their memory end to end; whole lines keep each share aligned.
-  check_made(channel,
-             MPI_Win_allocate(round_up(bytes, kCacheLine), 1, MPI_INFO_NULL, channel.comm(),
-                              static_cast<void*>(&base), &win),
-             "MPI_Win_allocate");
+  check_made(
+      channel,
+      MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, channel.comm(), static_cast<void*>(&base), &win),
+      "MPI_Win_allocate");
   check_mpi(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
   return win;
 }
@@ -74,25 +73,32 @@ std::shared_ptr<Exposure> expose(Memory memory, void* data, Index bytes, MPI_Com
     // MPI may hang when only one rank's allocation fails, so try the size here first.
     const HostBuffer trial(allocated ? bytes : 0, "a window");
     window->handles = std::make_shared<WindowHandles>();
-    window->sizes.resize(channel.place().ranks);
+    window->regions.resize(channel.place().ranks);
     return Terms{{"dtype", dtype_name}};
   });
   channel.collect();
-  check_mpi(
-      MPI_Allgather(&bytes, 1, MPI_INT64_T, window->sizes.data(), 1, MPI_INT64_T, channel.comm()),
-      "MPI_Allgather");
 
   WindowHandles& handles = *window->handles;
-  handles.base = static_cast<std::byte*>(data);
-  handles.data = allocated ? allocate_window(channel, bytes, handles.base)
-                           : create_window(channel, bytes, handles.base);
+  Exposure::Region own{0, bytes};
+  if (allocated) {
+    // MPI promises no alignment, and Open MPI gives 8 bytes.
+    handles.data = allocate_window(channel, bytes + kCacheLine, handles.base);
+    own.start = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(handles.base) % kCacheLine);
+    handles.base += own.start;
+  } else {
+    handles.base = static_cast<std::byte*>(data);
+    handles.data = create_window(channel, bytes, handles.base);
+  }
+  check_mpi(
+      MPI_Allgather(&own, 2, MPI_INT64_T, window->regions.data(), 2, MPI_INT64_T, channel.comm()),
+      "MPI_Allgather");
   if (handles.data != MPI_WIN_NULL) {
     check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, handles.data), "MPI_Win_lock_all");
   }
   channel.adopt(window->handles);
   if (channel.place().ranks > 1) {
     std::byte* unused = nullptr;
-    handles.mutexes = allocate_window(channel, 1, unused);
+    handles.mutexes = allocate_window(channel, kCacheLine, unused);
   }
   if (allocated) std::fill_n(handles.base, bytes, std::byte{0});
   synchronise(*window, "Window");
@@ -143,7 +149,7 @@ std::shared_ptr<void> Window::memory() const {
 
 Index Window::bytes(int peer) const {
   opened(exposure_).check_peer(peer);
-  return exposure_->sizes[peer];
+  return exposure_->regions[peer].bytes;
 }
 
 bool Window::is_open() const { return exposure_ != nullptr; }

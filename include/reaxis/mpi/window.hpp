@@ -28,7 +28,7 @@ class REAXIS_API Window {
  public:
   /// Exposes the caller's memory, which must outlive the window. Ranks must agree on `dtype_name`.
   Window(void* data, Index bytes, MPI_Comm comm, const std::string& dtype_name = {});
-  /// Exposes new, zeroed memory. MPI can often reach it faster than the caller's.
+  /// Exposes new, zeroed memory on a cache line. MPI can often reach it faster than the caller's.
   [[nodiscard]] static Window allocate(Index bytes, MPI_Comm comm,
                                        const std::string& dtype_name = {});
 

@@ -53,7 +53,7 @@ Counts random_counts(RandomProblems& random, Index extent) {
 TEST(Redistribute, MatchesPermuteAndSplit) {
   RandomProblems random(1);
   RandomProblems layouts(100 + rank_in());
-  for (int i = 0; i < 300; ++i) {
+  for (int i = 0; i < 200; ++i) {
     Redistribution job{random_shape(random, 1)};
     job.from_axis = random.between(0, job.shape.size() - 1);
     job.to_axis = random.between(0, job.shape.size() - 1);

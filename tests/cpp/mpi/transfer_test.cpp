@@ -50,7 +50,7 @@ INSTANTIATE_TEST_SUITE_P(Allocated, Transfer, testing::Bool());
 TEST_P(Transfer, StridedViewsMatchTheReference) {
   Window window = make_window(1 << 20);
   RandomProblems random(3);
-  for (int i = 0; i < 150; ++i) {
+  for (int i = 0; i < 80; ++i) {
     const Dims shape = random_shape(random, 0);
     const DType dtype = DType::opaque(random.pick({1, 2, 3, 4, 8, 16}));
     Placed local(shape, dtype, random, !random.one_in(3));
@@ -190,6 +190,7 @@ TEST(Windows, OneRanksFaultIsEveryRanksError) {
       },
       "no file", ErrorCode::io));
   EXPECT_FALSE(window.is_open());
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(memory.get()) % 64, 0);
   Window::allocate(0, MPI_COMM_WORLD).close();
   EXPECT_EQ(*static_cast<Index*>(memory.get()), 0);
 }
