@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "mpi/pack_trial.hpp"
 #include "pipeline/ping_pong.hpp"
 
 namespace reaxis::mpi {
@@ -44,7 +45,12 @@ class Exchange {
  public:
   Exchange(const Schedule& schedule, MPI_Comm comm, const std::byte* local, std::byte* out,
            std::byte* scratch)
-      : schedule_(schedule), comm_(comm), local_(local), out_(out), scratch_(scratch) {}
+      : schedule_(schedule),
+        comm_(comm),
+        local_(local),
+        out_(out),
+        scratch_(scratch),
+        trial_(std::ssize(schedule.rounds)) {}
 
   [[nodiscard]] Index pieces() const { return std::ssize(schedule_.rounds) + 1; }
 
@@ -60,6 +66,7 @@ class Exchange {
   // A message leaves as soon as it is packed, so that its announcement is there when the peer posts
   // the receive: without a progress thread, that is when MPI can start the transfer.
   void finish_load(Index piece, int slot) {
+    trial_.begin_round(piece, MPI_Wtime());
     sends_[slot].wait();
     for (const Message& message : outgoing(piece).sends) {
       const std::byte* place = local_ + message.offset;
@@ -106,8 +113,10 @@ class Exchange {
 
   void run(int plan, const std::byte* from, std::byte* to) const {
     std::byte* workspace = scratch_ + schedule_.info.scratch_bytes - schedule_.workspace_bytes;
-    schedule_.plans[plan].run(
-        from, to, {.workspace = {workspace, static_cast<std::size_t>(schedule_.workspace_bytes)}});
+    const PiecePlan& ways = schedule_.plans[plan];
+    (trial_.streaming() ? ways.streaming : ways.usual)
+        .run(from, to,
+             {.workspace = {workspace, static_cast<std::size_t>(schedule_.workspace_bytes)}});
   }
 
   const Schedule& schedule_;
@@ -115,6 +124,7 @@ class Exchange {
   const std::byte* local_;
   std::byte* out_;
   std::byte* scratch_;
+  PackTrial trial_;
   const Round idle_{};
   Requests sends_[2];
   Requests receives_[2];

@@ -59,8 +59,7 @@ class Scheduler {
         dtype_(DType::opaque(local.dtype.width())),
         place_(place),
         threads_(threads),
-        // Each piece is small, so ask how the core would write the whole result. Packs then stream
-        // too: a core with another last-level cache reads memory faster than it reads ours.
+        // Each piece is small, so ask how the core would write the whole result.
         streaming_(Plan(box_copy({out.dense_bytes()}, {1}, {1}, kUInt8), {.threads = threads})
                        .info()
                        .streaming) {}
@@ -181,11 +180,15 @@ class Scheduler {
     const auto [entry, is_new] =
         known_plans_.try_emplace(std::move(key), static_cast<int>(schedule_.plans.size()));
     if (is_new) {
-      const Plan& plan =
-          schedule_.plans.emplace_back(box_copy(shape, role == Role::unpack ? wire : local_strides_,
-                                                role == Role::pack ? wire : out_strides_, dtype_),
-                                       PlanOptions{.threads = threads_, .streaming = streaming_});
-      schedule_.workspace_bytes = std::max(schedule_.workspace_bytes, plan.workspace_bytes());
+      const Problem problem = box_copy(shape, role == Role::unpack ? wire : local_strides_,
+                                       role == Role::pack ? wire : out_strides_, dtype_);
+      const Plan plan(problem, {.threads = threads_, .streaming = streaming_});
+      const bool two_ways = role == Role::pack && streaming_;
+      const Plan cached =
+          two_ways ? Plan(problem, {.threads = threads_, .streaming = false}) : plan;
+      schedule_.plans.push_back({cached, plan});
+      schedule_.workspace_bytes =
+          std::max({schedule_.workspace_bytes, plan.workspace_bytes(), cached.workspace_bytes()});
     }
     return entry->second;
   }

@@ -49,9 +49,15 @@ struct Round {
   std::vector<KeptPiece> kept;
 };
 
+/// A local move. Only a pack has two ways to do it; see `PackTrial`.
+struct PiecePlan {
+  Plan usual;
+  Plan streaming;
+};
+
 struct Schedule {
   std::vector<Round> rounds;
-  std::vector<Plan> plans;
+  std::vector<PiecePlan> plans;
   /// The scratch is two chunks of each kind and the plans' workspace, in this order.
   Index send_chunk_bytes = 0;
   Index receive_chunk_bytes = 0;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "mpi/pack_trial.hpp"
 #include "mpi/ranks.hpp"
 #include "reaxis/permute.hpp"
 
@@ -137,6 +138,18 @@ TEST(Redistribute, StagesOnlyWhatIsNotContiguous) {
   EXPECT_EQ(matrix.bytes_kept + matrix.bytes_sent, Index{30000} * 30000 * 4 / ranks_in());
   EXPECT_EQ(matrix.bytes_kept, Index{30000} * 30000 * 4 / ranks_in() / ranks_in());
   EXPECT_LT(matrix.scratch_bytes, 8 << 20);
+}
+
+TEST(PackTrial, KeepsTheFasterWayDespiteSlowRounds) {
+  for (const bool streaming_is_faster : {false, true}) {
+    mpi::PackTrial trial(100);
+    double now = 0;
+    for (Index round = 0; round < 100; ++round) {
+      trial.begin_round(round, now);
+      now += trial.streaming() != streaming_is_faster ? 1.2 : round % 2 == 0 ? 1 : 9;
+    }
+    EXPECT_EQ(trial.streaming(), streaming_is_faster);
+  }
 }
 
 TEST(Redistribute, OneRanksFaultIsEveryRanksError) {
