@@ -20,14 +20,17 @@ endif()
 
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
+if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
+  # CMake knows this only from 3.25.2 on, and Debian 12 has 3.25.1.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+endif()
 
 add_library(reaxis_cuda_kernels OBJECT kernels.cu)
 reaxis_configure(reaxis_cuda_kernels)
-set_target_properties(reaxis_cuda_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden)
-# CMake knows CUDA C++20 only from 3.25.2 on, so nvcc is told the standard directly.
-set_property(TARGET reaxis_cuda_kernels PROPERTY CXX_STANDARD)
+set_target_properties(reaxis_cuda_kernels PROPERTIES
+  CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON CUDA_EXTENSIONS OFF CUDA_VISIBILITY_PRESET hidden)
 target_compile_options(reaxis_cuda_kernels PRIVATE
-  -std=c++20 --threads=2 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
+  --threads=2 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
   $<$<BOOL:${REAXIS_WERROR}>:--Werror=all-warnings>)
 
 target_sources(reaxis_cuda PRIVATE native_runtime.cpp)
