@@ -177,7 +177,8 @@ REAXIS_INLINE void store_float16(std::byte* to, Floats v) {
 #else
   const Ints rest = (Ints)v & 0x7fffffff;
   const Ints subnormal = (Ints)((Floats)rest + 0.5F) - 0x3f000000;
-  const Ints normal = (rest - ((127 - 15) << 23) + 0x0fff + (rest >> 13 & 1)) >> 13;
+  const Words rebased = (Words)rest - ((127U - 15U) << 23);
+  const auto normal = (Ints)((rebased + 0x0fffU + (rebased >> 13 & 1U)) >> 13);
   const Ints special = 0x7c00 | ((rest > 0x7f800000) & (0x0200 | (rest >> 13 & 0x03ff)));
   const Ints result =
       select(rest < 0x38800000, subnormal, select(rest < 0x47800000, normal, special));
