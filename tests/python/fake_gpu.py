@@ -181,6 +181,7 @@ def fake_gpu():
             cuda=lambda tensor: tensor.clone().as_subclass(CudaTensor),
             cpu=lambda tensor: tensor.clone().as_subclass(torch.Tensor),
         ),
+        mock.patch.object(torch.compiler, "reset"),
         module_replaced("cupy", _cupy()),
         _core.CudaEmulator() as emulator,
     ):

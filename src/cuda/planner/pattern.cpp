@@ -33,6 +33,17 @@ std::vector<Offsets> grid_of(const Box& box, const Dims& counts, const Dims& spa
   return grid;
 }
 
+// Whether copies of `counts` positions, `spacing` units apart, lie whole words from each other.
+bool keeps_words(const Box& box, const Dims& counts, const Dims& spacing) {
+  Index steps = 0;
+  for (int a = 0; a < counts.size(); ++a) {
+    const Index span = counts[a] * spacing[a];
+    if (span == box.extents[a]) continue;
+    steps |= span * box.src.shared_strides[a] | span * box.dst.shared_strides[a];
+  }
+  return steps % kBankBytes == 0;
+}
+
 // Grows `cell` along a side's run until it covers whole words there.
 void cover_words(const Box& box, const BoxSide& side, Index unit, Dims& cell) {
   Index bytes = unit;
@@ -54,15 +65,12 @@ U32 place_among(std::vector<Index>& known, Index value) {
 // Describes the cell if it consists of a few whole words on both sides.
 bool describe_cell(const Box& box, Index unit, const Dims& cell, Pattern& pattern) {
   const Index bytes = element_count(cell) * unit;
-  if (bytes > kMaxCellWords * kBankBytes) return false;
-  for (int a = 0; a < cell.size(); ++a) {
-    const Index steps = cell[a] * box.src.shared_strides[a] | cell[a] * box.dst.shared_strides[a];
-    if (cell[a] != box.extents[a] && steps % kBankBytes != 0) return false;
-  }
+  const Dims adjacent = Dims::filled(cell.size(), 1);
+  if (bytes > kMaxCellWords * kBankBytes || !keeps_words(box, cell, adjacent)) return false;
   std::vector<Index> sources;
   std::vector<Index> results;
   U32 selectors[kMaxCellWords][3] = {};
-  for (const Offsets element : grid_of(box, cell, Dims::filled(cell.size(), 1))) {
+  for (const Offsets element : grid_of(box, cell, adjacent)) {
     for (Index i = 0; i < unit; ++i) {
       const Index from = from_of(element) + i;
       const Index to = to_of(element) + i;
@@ -164,7 +172,9 @@ std::optional<Dims> choose_part(const Box& box, const Dims& item, const Dims& it
       if (size > kMaxItems || total / size > kMaxPatternShifts) continue;
       const Index count = waves.needed_for(grid_of(box, part, item));
       const Index steps = waves.steps_for(count);
-      const std::pair cost{count * (total / size), magnitude(steps - kBlockThreads / kWarpSize)};
+      // A shift by part of a word moves some lanes into their neighbours' banks.
+      const Index turns = keeps_words(box, part, item) ? count : 2 * count;
+      const std::pair cost{turns * (total / size), magnitude(steps - kBlockThreads / kWarpSize)};
       if (steps > kMaxPatternSteps || (best && cost >= best_cost)) continue;
       if (cost == ideal) return part;
       best = part;

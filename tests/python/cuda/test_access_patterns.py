@@ -47,6 +47,7 @@ def test_the_gpu_benchmark_checks_results_and_judges_targets(emulator, tmp_path,
     rows = json.loads(report.read_text())["cases"]
     assert len(rows) == 7
     assert all({"copy", "reaxis", "eager", "cupy"} <= row["microseconds"].keys() for row in rows)
+    assert "compiled" in rows[0]["microseconds"]
     assert "host to GPU" in capsys.readouterr().out
 
     def missed(family, size, **times):

@@ -134,3 +134,11 @@ def test_padded_layouts_match_the_cpu(shape, plain, blocked, dtype):
     y = reaxis.convert(x.cuda(), plain, blocked, dtype=dtype)
     assert torch.equal(y.cpu(), reaxis.convert(x, plain, blocked, dtype=dtype))
     assert torch.equal(reaxis.convert(y, blocked, plain, shape=shape).cpu(), x.to(y.dtype))
+
+
+@pytest.mark.parametrize("scene", range(1, 7))
+@pytest.mark.parametrize("shape", [(2, 5, 21, 20), (3, 12, 900, 20)])
+def test_scenes_of_many_moves_match_the_cpu(scene, shape):
+    x = tame(reaxis.ascend.scene_shapes(scene, shape)[0], torch.float16)
+    y = reaxis.ascend.transpose(x.cuda(), scene, shape)
+    assert torch.equal(y.cpu(), reaxis.ascend.transpose(x, scene, shape))
