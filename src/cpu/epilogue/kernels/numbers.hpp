@@ -41,21 +41,20 @@ REAXIS_INLINE Block splat(double value) {
 REAXIS_INLINE Doubles operator*(Doubles a, Doubles b) { return {a.low * b.low, a.high * b.high}; }
 
 /// a * b + c. Fused by name where the CPU can, so that every copy of a loop rounds alike.
-REAXIS_INLINE Floats multiply_add(Floats a, Floats b, Floats c) {
+template <class V>
+REAXIS_INLINE V multiply_add(V a, V b, V c) {
 #if defined(__AVX2__)
-  return _mm256_fmadd_ps(a, b, c);
+  if constexpr (std::is_same_v<V, Floats>) {
+    return _mm256_fmadd_ps(a, b, c);
+  } else {
+    return _mm256_fmadd_pd(a, b, c);
+  }
 #elif defined(__aarch64__)
-  return vfmaq_f32(c, a, b);
-#else
-  return a * b + c;
-#endif
-}
-
-REAXIS_INLINE HalfDoubles multiply_add(HalfDoubles a, HalfDoubles b, HalfDoubles c) {
-#if defined(__AVX2__)
-  return _mm256_fmadd_pd(a, b, c);
-#elif defined(__aarch64__)
-  return vfmaq_f64(c, a, b);
+  if constexpr (std::is_same_v<V, Floats>) {
+    return vfmaq_f32(c, a, b);
+  } else {
+    return vfmaq_f64(c, a, b);
+  }
 #else
   return a * b + c;
 #endif
