@@ -50,7 +50,7 @@ bool try_transpose(const Axis* axes, const Axis* end, Index width, const std::by
       columns.src_stride != width || rows.extent > kMaxSide || columns.extent > kMaxSide) {
     return false;
   }
-  const Kernel<Sheet> kernel = active_kernels().transpose(width, rows.extent, columns.extent, false);
+  const Kernel<Sheet> kernel = active_kernels().transpose(width, rows.extent, columns.extent, {.quads = true});
   if (kernel == nullptr) return false;
 
   Index src_rows[kMaxSide];

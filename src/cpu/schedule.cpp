@@ -35,9 +35,9 @@ struct Context {
 
 TileGoal goal_for(const Context& context, const Route& route) {
   // Two buffers and the prefetched source share the second-level cache.
-  const Index most = std::min({tune("VMAX", context.cache.l2 / 4), kMaxTileBytes, context.max_tile_bytes});
+  const Index most = std::min({tune("VMAX", context.cache.l1 * (route.streaming ? 2 : 4)), kMaxTileBytes, context.max_tile_bytes});
   const Index least = std::min(tune("VMIN", context.cache.l1 / 2), most);
-  if (route.streaming) return {tune("SR", 512), tune("DR", 512), least, most};
+  if (route.streaming) return {tune("SR", 256), tune("DR", 512), least, most};
   if (route.prefetching) return {tune("CSR", 512), tune("CDR", 512), least, most};
   return {tune("CSR", 512), tune("CDR", 512), most, most};
 }
@@ -162,8 +162,7 @@ bool outgrows(const Caches& cache, Index bytes) {
 Index ScratchLayout::total_bytes() const {
   if (values_bytes + results_bytes == 0) return 0;
   // A line of slack on either side of the buffers, for the pump's whole-line loads.
-  return values_bytes + 2 * results_bytes + 2 * kLineBytes + carries * kLineBytes +
-         round_up(carries * Index{sizeof(std::byte*)}, kLineBytes);
+  return values_bytes + 2 * results_bytes + 2 * kLineBytes + round_up(carries * Index{sizeof(Carry)}, kLineBytes);
 }
 
 Schedule make_schedule(const Problem& problem, const PlanOptions& options, bool converting,

@@ -14,6 +14,11 @@ namespace {
 // A shorter run may not hold a single whole line.
 constexpr Index kMinStreamedRunBytes = kLineBytes;
 
+struct Span {
+  Index offset;
+  Index bytes;
+};
+
 // One side of a tile, as a move that writes it.
 Move side_of(const Move& tile, bool source) {
   Move side{0, source ? tile.src_offset : tile.dst_offset, {}};
@@ -69,13 +74,18 @@ void for_each_piece(Index run_bytes, Visit visit) {
   }
 }
 
-std::vector<Span> prefetch_list(std::span<const Move> parts, bool source, Index width) {
-  std::vector<Span> spans;
-  for (const Span run : runs_of(parts, source, width, kLineBytes)) {
-    for_each_piece(run.bytes,
-                   [&](Index at, Index bytes) { spans.push_back({run.offset + at, bytes}); });
+// Where a run starts within a line is not known yet, so the list allows for one line more.
+std::vector<Lines> prefetch_list(const std::vector<Span>& runs) {
+  std::vector<Lines> list;
+  list.reserve(runs.size());
+  for (const Span run : runs) {
+    const Index last = run.offset + run.bytes - 1;
+    const Index count = ceil_div(run.bytes, kLineBytes) + 1;
+    const Index first = last - (count - 1) * kLineBytes;
+    for_each_piece(count * kLineBytes,
+                   [&](Index at, Index bytes) { list.push_back({first + at, bytes / kLineBytes}); });
   }
-  return spans;
+  return list;
 }
 
 // An odd number of lines keeps the runs out of each other's cache sets.
@@ -191,9 +201,9 @@ std::optional<TileProgram> compile_tile(std::span<const Move> parts, const Route
 
   if (route.streaming) add_pieces(program, route.widths.dst);
   if (route.prefetching) {
-    program.reads = prefetch_list(parts, true, route.widths.src);
+    program.reads = prefetch_list(runs_of(parts, true, route.widths.src, kLineBytes));
     if (program.pieces.empty() || route.converting) {
-      program.writes = prefetch_list(parts, false, route.widths.dst);
+      program.writes = prefetch_list(runs_of(parts, false, route.widths.dst, kLineBytes));
     }
   }
   return program;

@@ -37,8 +37,8 @@ struct TileProgram {
   std::vector<std::unique_ptr<Fill>> fills;
   Index fill_work = 0;
 
-  std::vector<Span> reads;
-  std::vector<Span> writes;
+  std::vector<Lines> reads;
+  std::vector<Lines> writes;
 
   // The rest is for staged tiles.
   std::vector<BufferRun> runs;

@@ -18,7 +18,8 @@ constexpr Index kEpilogueBytes = 1024;
 template <class Item>
 Job<Item> job_for(const std::vector<Item>& items, Index work) {
   const Index count = std::ssize(items);
-  return {items.data(), count, 0, (count << kRateBits) / std::max<Index>(work, 1) + 1};
+  const Index cost = work / std::max<Index>(count, 1);
+  return {items.data(), items.data() + count, cost, -cost};
 }
 
 struct Buffer {
@@ -45,9 +46,8 @@ class TileWorker {
     results_[0].data = take(layout.results_bytes);
     results_[1].data = take(layout.results_bytes);
     values_.data = take(layout.values_bytes + kLineBytes);
-    carries_.lines = take(layout.carries * kLineBytes);
-    carries_.ends = reinterpret_cast<std::byte**>(scratch);
-    std::fill_n(carries_.ends, layout.carries, nullptr);
+    carries_ = reinterpret_cast<Carry*>(scratch);
+    for (Index slot = 0; slot < layout.carries; ++slot) carries_[slot].end = nullptr;
   }
 
   void move(const TileRef& tile, const TileRef& next) {
@@ -90,8 +90,7 @@ class TileWorker {
       pump_.pieces = job_for(unwritten_.program->pieces, work);
       pump_.buffer = results_[turn_ ^ 1].data;
       pump_.dst = run_.dst + unwritten_.dst;
-      pump_.carries = {carries_.lines + unwritten_.first_carry * kLineBytes,
-                       carries_.ends + unwritten_.first_carry};
+      pump_.carry = carries_ + unwritten_.first_carry;
     }
     return &pump_;
   }
@@ -132,7 +131,7 @@ class TileWorker {
   Buffer results_[2];
   int turn_ = 0;
   TileRef unwritten_;  // waits in the buffer whose turn it is not
-  Carries carries_{};
+  Carry* carries_ = nullptr;
   Pump pump_{};
 };
 

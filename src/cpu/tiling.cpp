@@ -101,7 +101,16 @@ TileOrder order_tiles(const Axes& axes, const std::vector<Index>& tile, Widths w
 
   const AxisOrder src_order = order_by(axes, &Axis::src_stride);
   const AxisOrder dst_order = order_by(axes, &Axis::dst_stride);
-  const int continuing = frontier(axes, tile, dst_order, widths.dst).axis;
+  // Where a chain of runs breaks off, two lines are written in parts, at the price of reading them.
+  const Index kMinChainBytes = tune("CHAIN", 4096);
+  std::vector<bool> continuing(axes.size());
+  Index chain_bytes = widths.dst;
+  bool any = false;
+  for (const int axis : dst_order) {
+    if (any && chain_bytes >= kMinChainBytes) break;
+    any |= continuing[axis] = tile[axis] < axes[axis].extent;
+    chain_bytes *= axes[axis].extent;
+  }
   const auto tiles_along = [&](int axis) { return ceil_div(axes[axis].extent, tile[axis]); };
 
   TileOrder order;
@@ -109,7 +118,7 @@ TileOrder order_tiles(const Axes& axes, const std::vector<Index>& tile, Widths w
   Index run_bytes = widths.src;
   for (const int axis : src_order) {
     run_bytes *= tile[axis];
-    if (axis == continuing) break;
+    if (continuing[axis]) break;
     const Index room =
         std::min(max_panel_steps / order.panel_steps, ceil_div(kPanelRunBytes, run_bytes));
     const Index tiles = tiles_along(axis);

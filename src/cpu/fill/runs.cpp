@@ -3,6 +3,7 @@
 
 #include "core/fail.hpp"
 #include "cpu/fill/fill.hpp"
+#include "cpu/tune.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -34,8 +35,12 @@ class RunsFill final : public Fill {
 
 }  // namespace
 
-std::unique_ptr<Fill> make_runs_fill(const FillBox& box, const Kernels& kernels) {
-  const Axes& axes = box.move.axes;
+std::unique_ptr<Fill> make_runs_fill(const FillBox& given, const Kernels& kernels) {
+  FillBox box = given;
+  Axes& axes = box.move.axes;
+  if (tune("SRCORD", 1)) std::sort(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
+    return std::abs(a.src_stride) > std::abs(b.src_stride);
+  });
   int first_inner = axes.size();
   AxisSet inner = 0;
   for (Index count = 1; first_inner > 0 && count < kMinInnerRuns;) {

@@ -24,6 +24,19 @@ bool rows_alias(const std::vector<Index>& rows, Index width) {
   });
 }
 
+// Blocks start at multiples of `kQuad`, or end with the last row.
+bool in_quads(const std::vector<Index>& rows) {
+  const Index size = std::ssize(rows);
+  for (const Index phase : {Index{0}, size % kQuad}) {
+    for (Index first = phase; first + kQuad <= size; first += kQuad) {
+      for (Index i = 1; i < kQuad; ++i) {
+        if (rows[first + i] - rows[first] != rows[i] - rows[0]) return false;
+      }
+    }
+  }
+  return true;
+}
+
 class SheetFill final : public Fill {
  public:
   SheetFill(const FillBox& box, AxisSet taken, const Chain& rows, const Chain& columns,
@@ -34,7 +47,7 @@ class SheetFill final : public Fill {
         out_rows_(columns.opposite_offsets(box)),
         width_(box.width),
         kernel_(kernels.transpose(width_, rows.length, columns.length,
-                                  tune("ALIAS", 1) && rows_alias(src_rows_, width_))) {}
+                                  {.aliased = tune("ALIAS", 1) && rows_alias(src_rows_, width_), .quads = tune("QUADS", 1) && in_quads(src_rows_) && in_quads(out_rows_)})) {}
 
   void run(const std::byte* src, std::byte* out, Pump* pump) const override {
     kernel_({src_rows_.data(), out_rows_.data(), std::ssize(src_rows_), std::ssize(out_rows_)},
@@ -71,7 +84,7 @@ std::unique_ptr<Fill> make_sheet_fill(const FillBox& box, const Kernels& kernels
                                                     : extend(columns) || extend(rows))) {
   }
   if (rows.length * columns.length * box.width < std::min(min_bytes, box.bytes()) ||
-      kernels.transpose(box.width, rows.length, columns.length, false) == nullptr) {
+      kernels.transpose(box.width, rows.length, columns.length, {}) == nullptr) {
     return nullptr;
   }
   return std::make_unique<SheetFill>(box, taken, rows, columns, kernels);

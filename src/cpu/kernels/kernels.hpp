@@ -32,6 +32,15 @@ struct Sheet {
   Index columns;
 };
 
+inline constexpr int kQuad = 4;
+
+struct SheetTraits {
+  /// The source rows compete for a few cache sets.
+  bool aliased = false;
+  /// On both sides, the `kQuad` rows from any at which a block may start are spaced like the first.
+  bool quads = false;
+};
+
 /// A few planes of `length` elements on one side, and the same interleaved on the other.
 struct Planes {
   const Index* offsets;
@@ -82,8 +91,7 @@ constexpr Index min_plane_length(Index width, Index planes) {
 
 /// One instruction set's kernels. Each selector returns null if it has none for its arguments.
 struct Kernels {
-  /// `aliased` says that the source rows compete for a few cache sets.
-  Kernel<Sheet> (*transpose)(Index width, Index rows, Index columns, bool aliased);
+  Kernel<Sheet> (*transpose)(Index width, Index rows, Index columns, SheetTraits traits);
   Kernel<Planes> (*interleave)(Index width, Index planes);
   Kernel<Planes> (*deinterleave)(Index width, Index planes);
   Kernel<Shuffle> (*shuffle)(Index terms_per_lane);
@@ -92,7 +100,7 @@ struct Kernels {
   /// Notes that `work` more bytes of the tile are done, and does that share of the pump's jobs.
   void (*advance)(Pump& pump, Index work);
   /// Writes out what the carries hold, and makes this thread's streaming stores visible.
-  void (*finish_streaming)(const Carries& carries, Index count);
+  void (*finish_streaming)(const Carry* carries, Index count);
   /// `memcpy` that bypasses the cache.
   void (*stream_copy)(std::byte* to, const std::byte* from, Index bytes);
 };

@@ -6,21 +6,18 @@
 
 namespace reaxis::cpu::REAXIS_ISA {
 
-Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, bool aliased);
+Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, SheetTraits traits);
 Kernel<Planes> interleave_kernel(Index width, Index planes);
 Kernel<Planes> deinterleave_kernel(Index width, Index planes);
 Kernel<Shuffle> shuffle_kernel(Index terms_per_lane);
 Kernel<Runs> copy_runs_kernel(Index bytes);
 void advance_pump(Pump& pump, Index work);
-void finish_streaming(const Carries& carries, Index count);
+void finish_streaming(const Carry* carries, Index count);
 void stream_copy(std::byte* to, const std::byte* from, Index bytes);
 
 /// Longer bursts of streaming stores fill the store queue and stall the kernel; shorter ones spend
 /// their time in calls.
-#ifndef PUMP_BYTES
-#define PUMP_BYTES 512
-#endif
-inline constexpr Index kBytesBetweenPumps = PUMP_BYTES;
+inline constexpr Index kBytesBetweenPumps = 512;
 
 /// Counts a kernel's output, and calls the pump when enough has gathered.
 class Pacer {

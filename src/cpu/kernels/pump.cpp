@@ -3,6 +3,7 @@
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
+constexpr int kToSecondLevel = 2;  // the locality argument of __builtin_prefetch
 constexpr int kVectorsPerLine = kLineBytes / kVectorBytes;
 
 struct Line {
@@ -65,92 +66,97 @@ REAXIS_INLINE Line splice(const Line& head, const Line& tail, Index count) {
   return line;
 }
 
-void flush_carry(const std::byte* line, std::byte* end) {
-  const Index held = offset_in_line(end);
-  std::memcpy(end - held, line, held);
+[[gnu::noinline]] void flush_carry(const Carry& carry) {
+  const Index held = offset_in_line(carry.end);
+  std::memcpy(carry.end - held, carry.line, held);
+}
+
+// The rare cases of `stream_piece`: the slot holds another run's end, or none to continue.
+[[gnu::noinline]] void write_head(Carry& carry, std::byte* start, const std::byte* from) {
+  if (carry.end != nullptr) flush_carry(carry);
+  carry.end = nullptr;
+  if (offset_in_line(start) != 0) std::memcpy(start, from, kLineBytes - offset_in_line(start));
 }
 
 // Writes the lines that end within the piece. The bytes before it come from the piece before or
 // from the carry; failing that, ordinary stores write what there is of the first line.
-REAXIS_INLINE void stream_piece(const Piece piece, const std::byte* buffer, std::byte* dst,
-                                Carries& carry) {
-  std::byte* const start = dst + piece.dst;
+REAXIS_INLINE void stream_piece(const Piece& piece, Pump& pump) {
+  std::byte* const start = pump.dst + piece.dst;
   std::byte* const end = start + piece.bytes;
+  std::byte* const last = end - offset_in_line(end);
   const Index before = offset_in_line(start);
-  const std::byte* from = buffer + piece.buffer - before;
   std::byte* to = start - before;
+  const std::byte* from = pump.buffer + piece.buffer - before;
+  Carry& carry = *pump.carry;
 
-  if (piece.starts_run && before != 0) {
-    if (*carry.ends == start) {
-      stream_line(to, splice(load_line(carry.lines), load_line(from), before));
-      *carry.ends = nullptr;
-    } else {
-      std::memcpy(start, from + before, kLineBytes - before);
+  if (piece.starts_run) {
+    if (carry.end == start) {
+      stream_line(to, splice(load_line(carry.line), load_line(from), before));
+    } else if (before != 0 || carry.end != nullptr) {
+      write_head(carry, start, from + before);
     }
-    from += kLineBytes;
-    to += kLineBytes;
+    if (before != 0) {
+      from += kLineBytes;
+      to += kLineBytes;
+    }
   }
-  for (; end - to >= kLineBytes; from += kLineBytes, to += kLineBytes) {
+  for (; to + kLineBytes < last; from += 2 * kLineBytes, to += 2 * kLineBytes) {
     stream_line(to, load_line(from));
+    stream_line(to + kLineBytes, load_line(from + kLineBytes));
+  }
+  if (to != last) {
+    stream_line(to, load_line(from));
+    from += kLineBytes;
   }
   if (!piece.ends_run) return;
-  if (to != end) {
-    if (*carry.ends != nullptr) flush_carry(carry.lines, *carry.ends);
+  ++pump.carry;
+  if (last != end) {
     unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-      store(carry.lines + i * kVectorBytes, load(from + i * kVectorBytes));
+      store(carry.line + i * kVectorBytes, load(from + i * kVectorBytes));
     });
-    *carry.ends = end;
+    carry.end = end;
+  } else if (before != 0 || !piece.starts_run) {
+    carry.end = nullptr;
   }
-  carry.lines += kLineBytes;
-  ++carry.ends;
 }
 
-// Hands out the items that are due after this much work.
+// Hands out the items that this much more work has earned.
 template <class Item, class Visit>
 REAXIS_INLINE void catch_up(Job<Item>& job, Index work, Visit visit) {
-  const Index due = lesser(work * job.rate >> kRateBits, job.count);
-  const Item* const end = job.items + due;
-  const Item* item = job.items + job.done;
-  job.done = due;
-  for (; item < end; ++item) visit(*item);
+  const Item* item = job.next;
+  if (item == job.end) return;
+  Index credit = job.credit + work;
+  for (; credit >= 0 && item != job.end; credit -= job.cost) visit(*item++);
+  job.next = item;
+  job.credit = credit;
 }
 
-#ifndef PF_HINT
-#define PF_HINT 2
-#endif
-
-template <int Locality>
-REAXIS_INLINE void prefetch(Job<Span>& job, Index work, const std::byte* base) {
-  catch_up(job, work, [base](Span span) __attribute__((always_inline)) {
-    const std::byte* const end = base + span.offset + span.bytes;
-    const std::byte* line = base + span.offset;
-    for (line -= offset_in_line(line); line < end; line += kLineBytes) {
-      __builtin_prefetch(line, 0, Locality);
+REAXIS_INLINE void prefetch(Job<Lines>& job, Index work, const std::byte* const& base) {
+  catch_up(job, work, [&base](const Lines& lines) __attribute__((always_inline)) {
+    const std::byte* line = base + lines.offset;
+    Index left = lines.count;
+    for (; left >= 4; left -= 4, line += 4 * kLineBytes) {
+      unroll<4>([&](auto i) __attribute__((always_inline)) {
+        __builtin_prefetch(line + i * kLineBytes, 0, kToSecondLevel);
+      });
     }
+#pragma GCC unroll 1
+    for (; left > 0; --left, line += kLineBytes) __builtin_prefetch(line, 0, kToSecondLevel);
   });
 }
 
 }  // namespace
 
 void advance_pump(Pump& pump, Index work) {
-  work += pump.work;
-  pump.work = work;
-  prefetch<PF_HINT>(pump.reads, work, pump.read_base);
-  if (pump.pieces.count == 0) {
-    prefetch<PF_HINT>(pump.writes, work, pump.write_base);
-    return;
-  }
-  Carries carry = pump.carries;
+  prefetch(pump.reads, work, pump.read_base);
+  if (pump.pieces.next == nullptr) return prefetch(pump.writes, work, pump.write_base);
   catch_up(pump.pieces, work,
-           [&, buffer = pump.buffer, dst = pump.dst](Piece piece)
-               __attribute__((always_inline)) { stream_piece(piece, buffer, dst, carry); });
-  pump.carries = carry;
+           [&](const Piece& piece) __attribute__((always_inline)) { stream_piece(piece, pump); });
 }
 
-void finish_streaming(const Carries& carries, Index count) {
+void finish_streaming(const Carry* carries, Index count) {
   for (Index slot = 0; slot < count; ++slot) {
-    if (carries.ends[slot] == nullptr) continue;
-    flush_carry(carries.lines + slot * kLineBytes, carries.ends[slot]);
+    if (carries[slot].end != nullptr) flush_carry(carries[slot]);
   }
   fence_streaming();
 }

@@ -14,10 +14,10 @@ namespace reaxis::cpu {
 
 inline constexpr Index kLineBytes = 64;
 
-/// Bytes to prefetch.
-struct Span {
+/// Neighbouring lines to prefetch, from the one that holds `offset`.
+struct Lines {
   Index offset;
-  Index bytes;
+  Index count;
 };
 
 /// A contiguous run of the destination, or a part of one, and where it lies in the tile buffer.
@@ -31,33 +31,30 @@ struct Piece {
 
 /// A run that ends inside a cache line leaves that line's first part here, so that the tile which
 /// continues the run can stream the line whole. Writing it in two parts would cost a read.
-struct Carries {
-  std::byte* lines;
-  std::byte** ends;  // where in the destination each run stopped; null if the slot is empty
+struct Carry {
+  std::byte line[kLineBytes];
+  std::byte* end;  // where in the destination the run stopped; null if the slot is empty
 };
 
 /// A list to work through evenly while a tile is filled.
 template <class Item>
 struct Job {
-  const Item* items;
-  Index count;
-  Index done;
-  Index rate;  // items per byte of work, times 2^kRateBits
+  const Item* next;
+  const Item* end;
+  Index cost;    // the work that earns one item
+  Index credit;  // negative until the next item is earned
 };
-inline constexpr int kRateBits = 24;
 
 struct Pump {
-  Index work;
-
-  Job<Span> reads;
+  Job<Lines> reads;
   const std::byte* read_base;
-  Job<Span> writes;  // lines that ordinary stores will need
+  Job<Lines> writes;  // lines that ordinary stores will need
   const std::byte* write_base;
 
   Job<Piece> pieces;
   const std::byte* buffer;  // a line before and after it may be read
   std::byte* dst;
-  Carries carries;  // advances by one slot for each run
+  Carry* carry;  // advances by one slot for each run
 };
 
 }  // namespace reaxis::cpu

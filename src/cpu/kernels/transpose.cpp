@@ -12,6 +12,43 @@
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
+// Finds the rows of one side. With `Quads`, only every fourth is looked up: the loads of a table
+// cost as much as those of the data.
+template <bool Quads>
+class RowFinder {
+ public:
+  REAXIS_INLINE RowFinder(const Index* table, Index size) {
+    unroll<Quads ? kQuad : 0>([&](auto i) __attribute__((always_inline)) {
+      within_quad_[i] = i == 0 || i >= size ? 0 : table[i] - table[0];
+    });
+  }
+
+  /// A function from `i < Count` to the address of the row that `table[i]` describes.
+  template <int Count, class Byte>
+  REAXIS_INLINE auto from(Byte* base, const Index* table) const {
+    if constexpr (Quads) {
+      Byte* quads[(Count + kQuad - 1) / kQuad];
+      unroll<(Count + kQuad - 1) / kQuad>(
+          [&](auto i) __attribute__((always_inline)) { quads[i] = opaque(base + table[i * kQuad]); });
+      return [quads, this](int i) __attribute__((always_inline)) {
+        return quads[i / kQuad] + (i % kQuad == 0 ? 0 : within_quad_[i % kQuad]);
+      };
+    } else {
+      return [base, table](int i) __attribute__((always_inline)) { return base + table[i]; };
+    }
+  }
+
+ private:
+  // Keeps the compiler from regrouping the sums into more than fit the registers.
+  template <class T>
+  REAXIS_INLINE static T opaque(T value) {
+    asm("" : "+r"(value));
+    return value;
+  }
+
+  Index within_quad_[kQuad];
+};
+
 template <int Width, class V>
 struct Block {
   static constexpr int kSide = min_sheet_side(Width);
@@ -58,8 +95,9 @@ struct Block {
     }
   }
 
-  template <bool Exact, class RowAt>
-  REAXIS_INLINE static void transpose(RowAt row_at, std::byte* out, const Index* out_rows) {
+  template <bool Exact, class RowAt, class OutFinder>
+  REAXIS_INLINE static void transpose(RowAt row_at, const OutFinder& finder, std::byte* out,
+ const Index* out_rows) {
     V rows[kSide];
     unroll<kSide>([&](auto i) __attribute__((always_inline)) {
       rows[i] = respace<true>(join_lanes<V>(load_lane<Exact>(row_at(i)),
@@ -74,92 +112,135 @@ struct Block {
         unroll<kSide>([&](auto i) __attribute__((always_inline)) { rows[i] = zipped[i]; });
       });
     }
+    const auto out_at = finder.template from<kSide>(out, out_rows);
     unroll<kSide>([&](auto i) __attribute__((always_inline)) {
-      store_row<Exact>(out + out_rows[i], respace<false>(rows[i]));
+      store_row<Exact>(out_at(i), respace<false>(rows[i]));
     });
+  }
+};
+
+// A line's worth of columns from one block's rows.
+template <int Width, class V, bool Quads, bool Aliased>
+struct Strip {
+  using B = Block<Width, V>;
+  static constexpr int kColumns = kLineBytes / B::kSlot;
+  static constexpr int kBlocks = kColumns / B::kSide;
+
+  RowFinder<Quads> src_finder;
+  RowFinder<Quads> out_finder;
+
+  template <bool Exact>
+  REAXIS_INLINE void whole(const std::byte* src, const Index* src_rows, std::byte* out,
+                           const Index* out_rows) const {
+    const auto row_at = src_finder.template from<B::kRows>(src, src_rows);
+    const auto blocks = [&](auto at) __attribute__((always_inline)) {
+      const auto block = [&](Index i) __attribute__((always_inline)) {
+        B::template transpose<Exact>(
+            [&](int row) __attribute__((always_inline)) { return at(row) + i * B::kSide * Width; },
+            out_finder, out, out_rows + i * B::kSide);
+      };
+      if constexpr (B::kSide <= 4) {
+        unroll<kBlocks>(block);
+      } else {
+#pragma GCC unroll 1
+        for (Index i = 0; i < kBlocks; ++i) block(i);
+      }
+    };
+    if constexpr (Aliased) {
+      // The rows would evict each other before their lines are used up.
+      alignas(kLineBytes) std::byte aside[B::kRows][kLineBytes];
+      unroll<B::kRows * kLineBytes / kVectorBytes>([&](auto i) __attribute__((always_inline)) {
+        constexpr int kRow = i * kVectorBytes / kLineBytes;
+        constexpr int kAt = i * kVectorBytes % kLineBytes;
+        store(aside[kRow] + kAt, load(row_at(kRow) + kAt));
+      });
+      blocks([&](int row) __attribute__((always_inline)) { return aside[row]; });
+    } else if constexpr (Quads && B::kSide > 4) {
+      // Found again for each block, as there are too many to keep.
+#pragma GCC unroll 1
+      for (Index i = 0; i < kColumns; i += B::kSide) single(src + i * Width, src_rows, out, out_rows + i);
+    } else {
+      blocks(row_at);
+    }
+  }
+
+  REAXIS_INLINE void single(const std::byte* src, const Index* src_rows, std::byte* out,
+                            const Index* out_rows) const {
+    B::template transpose<true>(src_finder.template from<B::kRows>(src, src_rows), out_finder, out,
+                                out_rows);
   }
 };
 
 // The sheet is walked in squares of about a line a side, so that each line is finished while it is
 // in the first-level cache. A ragged edge is covered by moving the last block back.
-//
-// With `Aliased`, a block's rows would evict each other before their lines are used up, so a line's
-// worth of each is copied aside first.
-template <int Width, class V, bool Aliased>
+template <int Width, class V, bool Quads, bool Aliased>
 void transpose(const Sheet& sheet, Batch batch, const std::byte* src_base, std::byte* out_base,
                Pump* pump) {
-  using B = Block<Width, V>;
-  constexpr Index kSquare = kLineBytes / B::kSlot;
+  using S = Strip<Width, V, Quads, Aliased>;
+  using B = typename S::B;
   constexpr Index kSpare = (kLaneBytes - B::kUsedBytes + Width - 1) / Width;
   const auto [src_rows, out_rows, rows, columns] = sheet;
+  const S strip{{src_rows, rows}, {out_rows, columns}};
   Pacer pacer(pump);
 
   for (Index item = 0; item < batch.count; ++item) {
     const std::byte* src = src_base + batch.offsets[item].src;
     std::byte* out = out_base + batch.offsets[item].out;
-    for (Index top = 0; top < rows; top += kSquare) {
-      const Index bottom = lesser(top + kSquare, rows);
-      for (Index left = 0; left < columns; left += kSquare) {
-        const Index right = lesser(left + kSquare, columns);
-        for (Index next_row = top; next_row < bottom; next_row += B::kRows) {
-          const Index row = lesser(next_row, rows - B::kRows);
-          std::byte* to = out + row * Width;
-          const Index* from = src_rows + row;
-
-          if (Aliased && right - left == kSquare) {
-            alignas(kLineBytes) std::byte aside[B::kRows][kLineBytes];
-            for (int i = 0; i < B::kRows; ++i) {
-              unroll<kLineBytes / kVectorBytes>([&](auto part) __attribute__((always_inline)) {
-                store(aside[i] + part * kVectorBytes,
-                      load(src + from[i] + left * Width + part * kVectorBytes));
-              });
-            }
+    for (Index top = 0; top < rows; top += S::kColumns) {
+      const Index bottom = lesser(top + S::kColumns, rows);
+      Index left = 0;
+      for (; left + S::kColumns + kSpare <= columns; left += S::kColumns) {
 #pragma GCC unroll 1
-            for (Index column = 0; column < kSquare; column += B::kSide) {
-              B::template transpose<true>([&](int i) { return aside[i] + column * Width; }, to,
-                                          out_rows + left + column);
-            }
+        for (Index next = top; next < bottom; next += B::kRows) {
+          const Index row = lesser(next, rows - B::kRows);
+          if (B::kSpread && row + B::kRows + kSpare <= rows) {
+            strip.template whole<false>(src + left * Width, src_rows + row, out + row * Width,
+                                        out_rows + left);
           } else {
-            const bool inside = row + B::kRows + kSpare <= rows && right + kSpare <= columns;
-#pragma GCC unroll 1
-            for (Index next_column = left; next_column < right; next_column += B::kSide) {
-              const Index column = lesser(next_column, columns - B::kSide);
-              const auto row_at = [from, at = src + column * Width](int i) { return at + from[i]; };
-              if (B::kSpread && inside) {
-                B::template transpose<false>(row_at, to, out_rows + column);
-              } else {
-                B::template transpose<true>(row_at, to, out_rows + column);
-              }
-            }
+            strip.template whole<true>(src + left * Width, src_rows + row, out + row * Width,
+                                       out_rows + left);
           }
-          pacer.add((right - left) * lesser(B::kRows, rows - next_row) * Width);
+          pacer.add(S::kColumns * lesser(B::kRows, rows - next) * Width);
         }
+      }
+      for (; left < columns; left += B::kSide) {
+        const Index column = lesser(left, columns - B::kSide);
+#pragma GCC unroll 1
+        for (Index next = top; next < bottom; next += B::kRows) {
+          const Index row = lesser(next, rows - B::kRows);
+          strip.single(src + column * Width, src_rows + row, out + row * Width, out_rows + column);
+        }
+        pacer.add(lesser(B::kSide, columns - left) * (bottom - top) * Width);
       }
     }
   }
 }
 
 template <int Width>
-Kernel<Sheet> choose(Index rows, Index columns, bool aliased) {
+Kernel<Sheet> choose(Index rows, Index columns, SheetTraits traits) {
   using Wide = Block<Width, Vector>;
   if constexpr (Wide::kSpread && Wide::kSide > 1 && !kHasByteShuffle) {
     return nullptr;
   } else {
     if (rows < Wide::kSide || columns < Wide::kSide) return nullptr;
-    if (rows < Wide::kRows) return transpose<Width, Lane, false>;
+    if (rows < Wide::kRows) return transpose<Width, Lane, false, false>;
     if constexpr (Width <= 2) {
-      if (aliased) return transpose<Width, Vector, true>;
+      if (traits.aliased && traits.quads) return transpose<Width, Vector, true, true>;
+      if (traits.aliased) return transpose<Width, Vector, false, true>;
     }
-    return transpose<Width, Vector, false>;
+    if constexpr (Width <= 4) {
+      if (traits.quads) return transpose<Width, Vector, true, false>;
+    }
+    return transpose<Width, Vector, false, false>;
   }
 }
 
 }  // namespace
 
-Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, bool aliased) {
+Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, SheetTraits traits) {
   return [&]<int... Widths>(std::integer_sequence<int, Widths...>) {
     Kernel<Sheet> kernel = nullptr;
-    ((kernel = width == Widths ? choose<Widths>(rows, columns, aliased) : kernel), ...);
+    ((kernel = width == Widths ? choose<Widths>(rows, columns, traits) : kernel), ...);
     return kernel;
   }(std::integer_sequence<int, 1, 2, 3, 4, 6, 8, 12, 16>{});
 }
