@@ -17,7 +17,7 @@ Problem lower_copy(const TensorDesc& src, const TensorDesc& dst) {
 }
 
 TensorDesc writable_view(const Operand& operand, DType element) {
-  const TensorDesc view = operand.view(element);
+  TensorDesc view = operand.view(element);
   check_destination(view, operand.name());
   return view;
 }
