@@ -1,10 +1,11 @@
 // The kernels' own code on the emulator, against the reference.
 #include <sys/mman.h>
 
-#include <cstring>
+#include <array>
 
 #include "core/fail.hpp"
 #include "cuda/device/words.hpp"
+#include "cuda/emulator/memory.hpp"
 #include "cuda/planner/banks.hpp"
 #include "reaxis/permute.hpp"
 #include "support/emulated_gpu.hpp"
@@ -54,6 +55,48 @@ TEST(Banks, NoWaveUsesABankTwice) {
       ASSERT_EQ(used.at(wave_of[i]) & banks, 0U);
       used[wave_of[i]] |= banks;
     }
+  }
+}
+
+TEST(CheckedMemory, CatchesWhatWouldGoWrongOnAGpu) {
+  using cuda::U32;
+  cuda::CheckedMemory memory(64, nullptr);
+  alignas(16) std::byte global[32] = {};
+  const auto caught = [](const std::function<void()>& access, const char* words) {
+    return refuses(access, words, ErrorCode::device);
+  };
+  memory.begin_thread(0);
+  memory.store_shared(0, U32{7});
+  memory.copy_to_shared(16, global, 16);
+  EXPECT_TRUE(caught([&] { memory.load_shared<U32>(16); }, "race"));
+  memory.begin_thread(1);
+  EXPECT_TRUE(caught([&] { memory.load_shared<U32>(0); }, "race"));
+  memory.end_phase();
+  EXPECT_EQ(memory.load_shared<U32>(0), 7U);
+  memory.begin_thread(2);
+  EXPECT_TRUE(caught([&] { memory.store_shared(0, U32{}); }, "race"));
+  EXPECT_TRUE(caught([&] { memory.load_shared<U32>(64); }, "of 64 shared bytes"));
+  EXPECT_TRUE(caught([&] { memory.load<cuda::Vector>(global + 8); }, "unaligned"));
+  memory.store(global, cuda::U64{});
+  memory.store(global + 4, U32{});
+  EXPECT_TRUE(caught([&] { memory.end_launch(); }, "written twice"));
+}
+
+TEST(CheckedMemory, CountsSectorsAndConflicts) {
+  alignas(32) const std::byte global[4096] = {};
+  for (const auto& [stride, sectors, turns] :
+       {std::array{0, 1, 1}, {4, 4, 1}, {8, 8, 2}, {128, 32, 32}, {124, 32, 1}}) {
+    cuda::Counters counters;
+    cuda::CheckedMemory memory(4096, &counters);
+    for (int lane = 0; lane < 32; ++lane) {
+      memory.begin_thread(lane);
+      memory.load<cuda::U32>(global + lane * stride);
+      memory.load_shared<cuda::U32>(lane * stride);
+    }
+    memory.end_phase();
+    EXPECT_EQ(counters.reads.warp_sectors, sectors);
+    EXPECT_EQ(counters.wavefronts, turns);
+    EXPECT_EQ(counters.bank_conflicts, turns - 1);
   }
 }
 
