@@ -1,4 +1,13 @@
-find_package(GTest REQUIRED)
+set(REAXIS_GTEST_SOURCE "" CACHE PATH "GoogleTest's sources, if it is not installed for the target")
+set(REAXIS_TEST_LAUNCHER "${CMAKE_CROSSCOMPILING_EMULATOR}" CACHE STRING "Runs each test program")
+
+if(REAXIS_GTEST_SOURCE)
+  set(BUILD_GMOCK OFF)
+  set(INSTALL_GTEST OFF)
+  add_subdirectory(${REAXIS_GTEST_SOURCE} googletest EXCLUDE_FROM_ALL)
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 # One program, run by CTest under its own name. Private headers are within its reach.
 function(reaxis_add_test name)
@@ -10,7 +19,7 @@ function(reaxis_add_test name)
   # Test code is slow to compile at higher levels, and gains little from them.
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gtest_main)
-  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  add_test(NAME ${name} COMMAND ${REAXIS_TEST_LAUNCHER} $<TARGET_FILE:${name}> --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endfunction()
 

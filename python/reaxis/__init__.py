@@ -1,10 +1,16 @@
 """Permute tensor axes and convert memory layouts at close to the speed of a plain copy."""
 
-from reaxis import _core, ascend
-from reaxis._inplace import *  # noqa: F403
-from reaxis._layouts import *  # noqa: F403
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from reaxis import _core, ascend, cuda
+from reaxis._convert import convert
+from reaxis._inplace import inplace_scratch_bytes, permute_inplace
+from reaxis._layout import Layout, layout_names
 from reaxis._permute import permute
 from reaxis._plan import Plan, plan
+from reaxis._rearrange import rearrange
 from reaxis._runtime import (
     instruction_set,
     instruction_sets,
@@ -16,13 +22,31 @@ from reaxis._runtime import (
 __version__: str = _core.version()
 
 __all__ = [
+    "Layout",
     "Plan",
     "ascend",
+    "convert",
+    "cuda",
+    "inplace_scratch_bytes",
     "instruction_set",
     "instruction_sets",
+    "layout_names",
     "num_threads",
     "permute",
+    "permute_inplace",
     "plan",
+    "rearrange",
     "set_instruction_set",
     "set_num_threads",
 ]
+
+if TYPE_CHECKING:
+    from reaxis import files as files
+    from reaxis import mpi as mpi
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        # Imported on first use: `files` is slow to load, and `mpi` starts MPI.
+        if name in ("files", "mpi"):
+            return importlib.import_module(f"reaxis.{name}")
+        raise AttributeError(f"module 'reaxis' has no attribute {name!r}")

@@ -1,5 +1,112 @@
-from reaxis.cli.terminal import Commands
+"""``reaxis bench``: this machine's speed, against a plain copy and NumPy."""
+
+import argparse
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+import reaxis
+from reaxis import _timing
+from reaxis._arguments import Dims
+from reaxis._arrays import Element, as_element
+from reaxis.cli import values
+from reaxis.cli.terminal import Commands, UsageError, as_usage, table_row
+
+
+class Case(NamedTuple):
+    title: str
+    shape: Dims
+    axes: Dims | None
+    element: Element
+
+
+_FAMILIAR = [
+    ("square matrix", (4096, 4096), (1, 0), "float32"),
+    ("weight matrix", (11008, 4096), (1, 0), "float16"),
+    ("NCHW to NHWC", (32, 256, 56, 56), (0, 2, 3, 1), "float32"),
+    ("attention heads", (8, 2048, 32, 64), (0, 2, 1, 3), "float16"),
+    ("video, HWC to CHW", (16, 1080, 1920, 3), (0, 3, 1, 2), "uint8"),
+    ("stereo to planar", (20_000_000, 2), (1, 0), "int16"),
+    ("volume, C to F order", (512, 512, 300), (2, 1, 0), "uint8"),
+    ("one image", (224, 224, 3), (2, 0, 1), "uint8"),
+]
+_HEADINGS = ["case", "MB", "copy GB/s", "reaxis GB/s", "of copy", "NumPy GB/s", "vs NumPy"]
 
 
 def add_commands(commands: Commands) -> None:
-    """Register this module's commands."""
+    """Register ``bench``."""
+    parser = commands.add_parser(
+        "bench",
+        help="time permutations against a plain copy and NumPy",
+        description="Time familiar permutations, or one of your own. GB/s counts the bytes read "
+        "plus the bytes written. Every result is checked against NumPy's.",
+    )
+    parser.add_argument("--shape", type=values.integers, help="such as 8,2048,32,64")
+    parser.add_argument("--axes", type=values.integers, help="such as 0,2,1,3 (default: reversed)")
+    parser.add_argument("--dtype", type=values.dtype, help="default: float32")
+    parser.add_argument("--threads", type=values.positive, help="default: all allowed cores")
+    parser.set_defaults(run=_run)
+
+
+def _title(name: str, shape: Dims, axes: Dims, element: Element) -> str:
+    sizes = f"{element} [{','.join(map(str, shape))}]"
+    return f"{name}: {sizes}" if name else f"{sizes} by {','.join(map(str, axes))}"
+
+
+def _chosen_cases(arguments: argparse.Namespace) -> list[Case]:
+    if arguments.shape is None:
+        if arguments.axes is not None or arguments.dtype is not None:
+            raise UsageError("--axes and --dtype need --shape")
+        listed = [(name, shape, axes, as_element(kind)) for name, shape, axes, kind in _FAMILIAR]
+    else:
+        listed = [("", arguments.shape, arguments.axes, arguments.dtype or as_element("float32"))]
+    cases = []
+    for name, shape, axes, element in listed:
+        with as_usage():
+            order = reaxis.plan(shape, axes, element, threads=arguments.threads).axes
+        if math.prod(shape) * element.itemsize == 0:
+            raise UsageError(f"an array of shape {shape} has no bytes to time")
+        cases.append(Case(_title(name, shape, order, element), shape, order, element))
+    return cases
+
+
+def _measure(case: Case, threads: int | None) -> list[str]:
+    # NumPy's own types stand in for those that only ml_dtypes has; only their size matters here.
+    size = case.element.itemsize
+    dtype = np.dtype(f"u{size}" if size in (1, 2, 4, 8) else f"V{size}")
+    x = _timing.aligned_random(case.shape, dtype)
+    view = x.transpose(case.axes)
+    y = _timing.aligned_empty(view.shape, dtype)
+    expected = _timing.aligned_empty(view.shape, dtype)
+
+    seconds = _timing.best_seconds(
+        {
+            "copy": _timing.plain_copies(x, y, threads),
+            "numpy": lambda: np.copyto(expected, view),
+            "reaxis": lambda: reaxis.permute(x, case.axes, out=y, threads=threads),
+        },
+        x.nbytes,
+    )
+    if not np.array_equal(_timing.as_bytes(y), _timing.as_bytes(expected)):
+        raise RuntimeError(f"the result for {case.title} differs from NumPy's")
+    rate = {name: 2 * x.nbytes / time / 1e9 for name, time in seconds.items()}
+    return [
+        case.title,
+        f"{x.nbytes / 1e6:.1f}",
+        f"{rate['copy']:.1f}",
+        f"{rate['reaxis']:.1f}",
+        f"{rate['reaxis'] / rate['copy']:.2f}",
+        f"{rate['numpy']:.1f}",
+        f"{rate['reaxis'] / rate['numpy']:.1f}x",
+    ]
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    cases = _chosen_cases(arguments)
+    widths = [max(len(case.title) for case in cases), *(max(len(h), 6) for h in _HEADINGS[1:])]
+    print(table_row(_HEADINGS, widths))
+    for case in cases:
+        print(table_row(_measure(case, arguments.threads), widths), flush=True)
+    threads = arguments.threads or reaxis.num_threads()
+    print(f"\n{threads} thread{'s' * (threads != 1)}, {reaxis.instruction_set()}; NumPy uses one.")

@@ -1,0 +1,125 @@
+import jax
+import jax.numpy as jnp
+import ml_dtypes
+import numpy as np
+import pytest
+import torch
+from torch.autograd import forward_ad
+
+import reaxis
+
+AXES = (2, 0, 1)
+
+
+class Exporter:
+    """An array that reaxis knows only through DLPack."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+class OldExporter(Exporter):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__()
+
+
+@pytest.mark.parametrize(
+    "name", ["bool", "uint8", "float16", "bfloat16", "float8_e4m3fn", "int64", "complex128"]
+)
+def test_torch_dtypes(name):
+    x = (torch.arange(5 * 33 * 20) % 7).reshape(5, 33, 20).to(getattr(torch, name))[1:, ::2]
+    result = reaxis.permute(x, AXES)
+    assert result.dtype == x.dtype
+    assert result.is_contiguous()
+    assert torch.equal(result.view(torch.uint8), x.permute(AXES).contiguous().view(torch.uint8))
+
+
+def test_lazily_conjugated_tensors_give_their_values():
+    x = torch.randn(2, 3, 4, dtype=torch.complex64).conj()
+    assert torch.equal(reaxis.permute(x, AXES), x.permute(AXES))
+    assert torch.equal(reaxis.permute(x.imag, AXES), x.imag.permute(AXES))
+    with pytest.raises(ValueError, match="lazily conjugated"):
+        reaxis.permute(x, (0, 1, 2), out=torch.empty_like(x).conj())
+
+
+def test_out_may_come_from_another_library():
+    x = torch.randn(2, 3, 4).bfloat16()
+    out = np.zeros((4, 2, 3), ml_dtypes.bfloat16)
+    assert reaxis.permute(x, AXES, out=out) is out
+    back = torch.zeros_like(x)
+    reaxis.permute(out, (1, 2, 0), out=back)
+    assert torch.equal(back, x)
+
+
+def test_gradients_of_every_order_and_mode():
+    x = torch.randn(2, 3, 4, dtype=torch.float64, requires_grad=True)
+    for function in (lambda t: reaxis.permute(t, AXES), reaxis.plan(x.shape, AXES, x.dtype)):
+        assert torch.autograd.gradcheck(function, x, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(lambda t: reaxis.permute(t, AXES) ** 2, x)
+    with forward_ad.dual_level():
+        dual = reaxis.permute(forward_ad.make_dual(x.detach(), 2 * x.detach()), AXES)
+        assert torch.equal(forward_ad.unpack_dual(dual).tangent, 2 * x.permute(AXES))
+
+
+def test_a_gradient_is_never_dropped_or_spoiled():
+    x = torch.randn(3, 3, requires_grad=True)
+    with pytest.raises(ValueError, match="requires grad"):
+        reaxis.permute(x, out=torch.empty(3, 3))
+    saved = torch.ones(3, 3)
+    loss = (x * saved).sum()
+    reaxis.permute(torch.zeros(3, 3), out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.no_grad():
+        assert not reaxis.permute(x).requires_grad
+
+
+def test_tensors_without_plain_memory_are_refused():
+    with pytest.raises(TypeError, match="sparse"):
+        reaxis.permute(torch.eye(3).to_sparse())
+    with pytest.raises(ValueError, match="meta"):
+        reaxis.permute(torch.empty(3, 3, device="meta"))
+    with pytest.raises(ValueError, match="out overlaps itself"):
+        reaxis.permute(torch.eye(3), out=torch.empty(3).expand(3, 3))
+
+
+@pytest.mark.parametrize("dtype", [jnp.float32, jnp.bfloat16, jnp.int8, jnp.bool_])
+def test_jax_arrays_give_jax_arrays(dtype):
+    x = (jnp.arange(24) % 3).reshape(2, 3, 4).astype(dtype)
+    result = reaxis.permute(x, AXES)
+    assert isinstance(result, jax.Array)
+    assert result.dtype == dtype
+    assert (result == x.transpose(AXES)).all()
+
+
+def test_jax_arrays_are_not_written_or_traced():
+    x = jnp.zeros((2, 2))
+    with pytest.raises(TypeError, match="immutable"):
+        reaxis.permute(np.ones((2, 2), np.float32), out=x)
+    with pytest.raises(TypeError, match="traced"):
+        jax.jit(reaxis.permute)(x)
+
+
+@pytest.mark.parametrize("exporter", [Exporter, OldExporter])
+def test_any_dlpack_producer(exporter):
+    x = np.arange(48, dtype=np.int16).reshape(2, 3, 8)[:, ::-1, ::2]
+    result = reaxis.permute(exporter(x), AXES)
+    assert isinstance(result, np.ndarray)
+    assert np.array_equal(result, x.transpose(AXES))
+    out = exporter(np.zeros((4, 2, 3), np.int16))
+    assert reaxis.permute(x, AXES, out=out) is out
+    assert np.array_equal(out.array, result)
+
+
+def test_a_read_only_dlpack_tensor_is_only_read():
+    x = np.arange(4.0).reshape(2, 2)
+    x.flags.writeable = False
+    assert reaxis.permute(Exporter(x)).tolist() == [[0, 2], [1, 3]]
+    with pytest.raises(ValueError, match="out is read-only"):
+        reaxis.permute(np.zeros((2, 2)), out=Exporter(x))
