@@ -17,7 +17,7 @@ constexpr Index kMinUnstagedBytes = Index{64} << 10;
 // The block that a rank keeps is moved between messages, in pieces no smaller than this.
 constexpr Index kMinKeptPieceBytes = Index{4} << 20;
 
-// Bounds the memory of the schedule itself, at about 200 MB.
+// Bounds the memory of the schedule itself, at a few hundred megabytes.
 constexpr Index kMaxMessages = Index{1} << 22;
 
 // The pieces of a block, and the order of axes within a message.
