@@ -15,6 +15,8 @@ struct Settings {
   int ranks = 1;
   int rounds = 7;
   Index scratch_bytes = 0;
+  /// Only the cases whose names hold this.
+  std::string only;
   bool fftw = true;
   bool huge_pages = true;
 };

@@ -55,6 +55,8 @@ int main(int argc, char** argv) {
       settings.huge_pages = false;
     } else if (option == "--rounds" && i + 1 < argc) {
       settings.rounds = std::max(1, std::atoi(argv[++i]));
+    } else if (option == "--only" && i + 1 < argc) {
+      settings.only = argv[++i];
     } else if (option == "--scratch" && i + 1 < argc) {
       settings.scratch_bytes = std::atoll(argv[++i]);
     } else {
@@ -68,7 +70,7 @@ int main(int argc, char** argv) {
   } else if (settings.rank == 0) {
     std::fputs(
         "usage: mpirun -n 2|4|8|16|32 bench_mpi redistribute|put [--rounds N] [--scratch BYTES] "
-        "[--no-fftw] [--small-pages]\n",
+        "[--only DTYPE] [--no-fftw] [--small-pages]\n",
         stderr);
   }
   MPI_Finalize();

@@ -162,7 +162,10 @@ void time_redistribute(const Settings& settings) {
        1,
        true},
   };
-  for (const Case& c : cases) time_case(c, local.data(), out.data(), settings);
+  for (const Case& c : cases) {
+    if (std::string(c.name).find(settings.only) == std::string::npos) continue;
+    time_case(c, local.data(), out.data(), settings);
+  }
 }
 
 }  // namespace reaxis::bench
