@@ -1,6 +1,4 @@
 // The copy strategy: one run, split over the workers at the destination's cache lines.
-#include <cstring>
-
 #include "core/fail.hpp"
 #include "core/integer.hpp"
 #include "cpu/isa.hpp"
@@ -28,7 +26,7 @@ class CopyExecutor final : public Executor {
                               kLineBytes)),
         streaming_(options.streaming.value_or(outgrows(caches(), 2 * bytes_))),
         isa_(active_isa()),
-        kernels_(active_kernels()) {}
+        copy_(streaming_ ? active_kernels().stream_copy : active_kernels().copy) {}
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& /*options*/) const override {
     src += move_.src_offset;
@@ -40,18 +38,14 @@ class CopyExecutor final : public Executor {
     };
     parallel_for(chunks, workers_, 1, [&](Range claimed, int /*worker*/) {
       const Range part{bound(claimed.begin), bound(claimed.end)};
-      if (streaming_) {
-        kernels_.stream_copy(dst + part.begin, src + part.begin, part.size());
-      } else {
-        std::memcpy(dst + part.begin, src + part.begin, part.size());
-      }
+      copy_(dst + part.begin, src + part.begin, part.size());
     });
   }
 
   [[nodiscard]] PlanInfo info() const override {
     PlanInfo info;
     info.strategy = Strategy::copy;
-    info.kernel = streaming_ ? concat(name_of(isa_), ": streaming copy") : "memcpy";
+    info.kernel = concat(name_of(isa_), ": vector copy");
     info.move = move_;
     if (!move_.axes.empty()) {
       info.tile = {std::min(ceil_div(chunk_bytes_, width_), move_.element_count())};
@@ -71,7 +65,7 @@ class CopyExecutor final : public Executor {
   Index chunk_bytes_;
   bool streaming_;
   Isa isa_;
-  const Kernels& kernels_;
+  decltype(Kernels::copy) copy_;
 };
 
 }  // namespace

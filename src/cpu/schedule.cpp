@@ -20,7 +20,13 @@ constexpr Index kMinTilesPerWorker = 8;
 constexpr Index kMinTileBytes = Index{8} << 10;
 // These two keep a worker's scratch under 1 MiB.
 constexpr Index kMaxTileBytes = Index{128} << 10;
-constexpr Index kMaxCarries = 4096;
+constexpr Index kMaxCarries = 2048;
+// Beyond the cache, shorter runs cost bandwidth, and longer ones gain nothing.
+constexpr Index kReadRunBytes = 256;
+constexpr Index kWrittenRunBytes = 512;
+constexpr Index kCachedRunBytes = 512;
+// A destination row up to this long goes into one tile, to save the lines at its ends a read.
+constexpr Index kMaxWholeRowBytes = 2048;
 // Wider elements are tiled as runs of bytes.
 constexpr Index kMaxElementBytes = 256;
 // A worker claims about this much at a time.
@@ -30,16 +36,36 @@ struct Context {
   Route route;
   const Caches& cache;
   Index max_tile_bytes;
-  bool beyond_l2;
 };
 
-TileGoal goal_for(const Context& context, const Route& route) {
-  // Two buffers and the prefetched source share the second-level cache.
-  const Index most = std::min({tune("VMAX", context.cache.l1 * (route.streaming ? 2 : 4)), kMaxTileBytes, context.max_tile_bytes});
-  const Index least = std::min(tune("VMIN", context.cache.l1 / 2), most);
-  if (route.streaming) return {tune("SR", 256), tune("DR", 512), least, most};
-  if (route.prefetching) return {tune("CSR", 512), tune("CDR", 512), least, most};
-  return {tune("CSR", 512), tune("CDR", 512), most, most};
+// The destination's contiguous bytes up to the source's fastest axis. Tiles that cut such a row
+// cannot carry its first and last lines.
+Index destination_row_bytes(const Axes& axes, Widths widths) {
+  Index bytes = widths.dst;
+  for (int i = axes.size() - 1; i >= 0; --i) {
+    if (axes[i].dst_stride != bytes || axes[i].src_stride == widths.src) break;
+    bytes *= axes[i].extent;
+  }
+  return bytes;
+}
+
+// Tiles are measured in first-level caches. Larger ones have longer runs, but their buffers are
+// slower to fill and to drain.
+TileGoal goal_for(const Sweep& sweep, Widths widths, const Context& context) {
+  const auto capped = [&](Index bytes) {
+    return std::min({bytes, context.cache.l2 / 4, kMaxTileBytes, context.max_tile_bytes});
+  };
+  const Index l1 = context.cache.l1;
+  const Route& route = sweep.route;
+  if (!route.prefetching) return {kCachedRunBytes, kCachedRunBytes, capped(4 * l1), capped(4 * l1)};
+  if (!route.streaming) return {kCachedRunBytes, kCachedRunBytes, capped(l1 / 2), capped(4 * l1)};
+
+  const Index row = destination_row_bytes(sweep.axes, widths);
+  if (row > kWrittenRunBytes && row <= tune("ROW", kMaxWholeRowBytes)) {
+    return {tune("RSR", kReadRunBytes / 2), row, capped(l1), capped(4 * l1)};
+  }
+  if (route.converting) return {kReadRunBytes, 2 * kWrittenRunBytes, capped(l1 / 2), capped(l1)};
+  return {kReadRunBytes, kWrittenRunBytes, capped(tune("VMIN", l1)), capped(2 * l1)};
 }
 
 std::vector<Sweep::Stretch> stretches_along(const Axis& axis, Index size) {
@@ -108,11 +134,11 @@ std::optional<Sweep> make_sweep(const Group& group, const Context& context) {
         contiguous_bytes(shared, &Axis::dst_stride, route.widths.dst) >= 2 * kLineBytes;
   }
   route.staged = route.streaming || route.converting || group.cells.size() > 1 ||
-                 shared.has_padding() || group.cells[0].has_padding() || tune("STAGE", 0);
+                 shared.has_padding() || group.cells[0].has_padding();
 
   const Widths widths = group.cells.size() == 1 ? route.widths : group.run_widths(route.widths);
   sweep.tile = choose_tile(sweep.axes, widths, cell_elements * route.widths.larger(),
-                           goal_for(context, route));
+                           goal_for(sweep, widths, context));
   if (!compile_programs(group, sweep)) return std::nullopt;
   const Index max_panel_steps = tune("CARRIES", kMaxCarries) / std::max<Index>(sweep.runs_per_tile, 1);
   sweep.order = order_tiles(sweep.axes, sweep.tile, widths, std::max<Index>(max_panel_steps, 1));
@@ -191,8 +217,7 @@ Schedule make_schedule(const Problem& problem, const PlanOptions& options, bool 
       .max_tile_bytes =
           schedule.workers == 1
               ? kMaxTileBytes
-              : std::max(bytes / (schedule.workers * kMinTilesPerWorker), kMinTileBytes),
-      .beyond_l2 = beyond_l2};
+              : std::max(bytes / (schedule.workers * kMinTilesPerWorker), kMinTileBytes)};
 
   // While everything stays in the cache, lines that moves share cost nothing extra.
   for (const Group& group : group_moves(problem.moves, widths, streaming || beyond_l2)) {

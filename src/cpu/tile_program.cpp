@@ -4,13 +4,13 @@
 
 #include "core/integer.hpp"
 #include "core/simplify.hpp"
-#include "cpu/tune.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
 // The pump's unit of work.
-#define kPieceBytes tune("PIECE", 512)
+constexpr Index kPieceBytes = 8 * kLineBytes;
+static_assert(kPieceBytes + kPieceBytes / 2 <= kMaxPieceLines * kLineBytes);
 // A shorter run may not hold a single whole line.
 constexpr Index kMinStreamedRunBytes = kLineBytes;
 
@@ -83,7 +83,7 @@ std::vector<Lines> prefetch_list(const std::vector<Span>& runs) {
     const Index count = ceil_div(run.bytes, kLineBytes) + 1;
     const Index first = last - (count - 1) * kLineBytes;
     for_each_piece(count * kLineBytes,
-                   [&](Index at, Index bytes) { list.push_back({first + at, bytes / kLineBytes}); });
+                   [&](Index at, Index bytes) { list.push_back({first + at + bytes, bytes / kLineBytes}); });
   }
   return list;
 }

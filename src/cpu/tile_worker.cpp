@@ -10,8 +10,6 @@
 namespace reaxis::cpu {
 namespace {
 
-// More work than any tile has; reporting it makes the pump finish its jobs.
-constexpr Index kAllWork = Index{1} << 24;
 // Results written between two calls of the pump, when a staged tile leaves through the epilogue.
 constexpr Index kEpilogueBytes = 1024;
 
@@ -38,7 +36,8 @@ class TileWorker {
   TileWorker(const ScheduleRun& run, std::byte* scratch)
       : run_(run),
         route_(run.schedule.sweeps[0].route),
-        may_stream_(run.epilogue == nullptr || !run.epilogue->reads_destination()) {
+        may_stream_(run.epilogue == nullptr || !run.epilogue->reads_destination()),
+        paced_count_(ceil_div(kEpilogueBytes, route_.widths.dst)) {
     if (scratch == nullptr) return;
     const ScratchLayout& layout = run.schedule.scratch;
     const auto take = [&scratch](Index bytes) { return std::exchange(scratch, scratch + bytes); };
@@ -64,13 +63,13 @@ class TileWorker {
     for (const auto& fill : program.fills) fill->run(run_.src + tile.src, out, pump);
     if (staged && (run_.epilogue != nullptr || !streams)) empty(buffer, tile, streams, pump);
 
-    if (pump != nullptr) route_.kernels->advance(*pump, kAllWork);
+    if (pump != nullptr) route_.kernels->finish(*pump);
     unwritten_ = streams ? tile : TileRef{};
     if (streams) turn_ ^= 1;
   }
 
   void finish() {
-    if (Pump* pump = start_pump({}, 1)) route_.kernels->advance(*pump, kAllWork);
+    if (Pump* pump = start_pump({}, 1)) route_.kernels->finish(*pump);
     if (run_.schedule.scratch.carries > 0) {
       route_.kernels->finish_streaming(carries_, run_.schedule.scratch.carries);
     }
@@ -101,8 +100,8 @@ class TileWorker {
     const TileProgram& program = *tile.program;
     const auto [src_width, dst_width] = route_.widths;
     const Index step = program.dst_step;
-    const Index chunk = pump != nullptr ? ceil_div(kEpilogueBytes, dst_width) : kAllWork;
     for (const BufferRun& run : program.runs) {
+      const Index chunk = pump != nullptr ? paced_count_ : run.count;
       for (Index at = 0; at < run.count; at += chunk) {
         const Index count = std::min(chunk, run.count - at);
         const std::byte* values = buffer.data + run.values + at * src_width;
@@ -113,7 +112,7 @@ class TileWorker {
         } else if (run_.epilogue != nullptr) {
           run_.epilogue->store(values, count, to, step);
         } else if (step == dst_width) {
-          std::memcpy(to, values, count * dst_width);
+          route_.kernels->copy(to, values, count * dst_width);
         } else {
           for (Index i = 0; i < count; ++i) {
             std::memcpy(to + i * step, values + i * dst_width, dst_width);
@@ -127,6 +126,7 @@ class TileWorker {
   const ScheduleRun& run_;
   const Route& route_;  // its widths, kernels and prefetching hold for all sweeps
   const bool may_stream_;
+  const Index paced_count_;
   Buffer values_;
   Buffer results_[2];
   int turn_ = 0;

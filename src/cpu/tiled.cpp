@@ -1,6 +1,7 @@
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
 #include "cpu/isa.hpp"
+#include "cpu/peeling.hpp"
 #include "cpu/strategies.hpp"
 #include "cpu/tile_worker.hpp"
 
@@ -39,6 +40,10 @@ class ScratchLoan {
   std::byte* data_ = nullptr;
 };
 
+bool is_as_from_malloc(const std::byte* data) {
+  return reinterpret_cast<std::uintptr_t>(data) % kCacheLine == kMallocOffset;
+}
+
 class TiledExecutor final : public Executor {
  public:
   TiledExecutor(const Problem& problem, const PlanOptions& options, bool converting)
@@ -46,17 +51,24 @@ class TiledExecutor final : public Executor {
         src_type_(problem.src_type),
         dst_type_(problem.dst_type),
         isa_(active_isa()),
-        converting_(converting) {}
+        converting_(converting) {
+    if (!schedule_.sweeps[0].route.prefetching) return;
+    if (const std::optional<Problem> peeled = peel_for_malloc(problem)) {
+      peeled_ = make_schedule(*peeled, options, converting, caches());
+    }
+  }
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
     std::optional<Epilogue> epilogue;
     if (converting_) epilogue.emplace(src_type_, dst_type_, options.arithmetic, dst, isa_);
-    const ScheduleRun run{schedule_, src, dst, epilogue ? &*epilogue : nullptr};
+    const Schedule& schedule =
+        peeled_ && is_as_from_malloc(src) && is_as_from_malloc(dst) ? *peeled_ : schedule_;
+    const ScheduleRun run{schedule, src, dst, epilogue ? &*epilogue : nullptr};
 
-    const Index scratch_bytes = schedule_.scratch.total_bytes();
-    const ScratchLoan scratch(schedule_.workers * scratch_bytes, options.workspace);
-    WorkShares shares(schedule_.steps, schedule_.workers, schedule_.grain);
-    run_workers(schedule_.workers, [&](int worker) {
+    const Index scratch_bytes = schedule.scratch.total_bytes();
+    const ScratchLoan scratch(workspace_bytes(), options.workspace);
+    WorkShares shares(schedule.steps, schedule.workers, schedule.grain);
+    run_workers(schedule.workers, [&](int worker) {
       work_on_tiles(run, shares, worker, scratch.data() + worker * scratch_bytes);
     });
   }
@@ -64,13 +76,17 @@ class TiledExecutor final : public Executor {
   [[nodiscard]] PlanInfo info() const override {
     PlanInfo info = schedule_.info();
     info.kernel = concat(name_of(isa_), ": ", info.kernel);
+    info.workspace_bytes = workspace_bytes();
     return info;
   }
 
-  [[nodiscard]] Index workspace_bytes() const override { return schedule_.workspace_bytes(); }
+  [[nodiscard]] Index workspace_bytes() const override {
+    return std::max(schedule_.workspace_bytes(), peeled_ ? peeled_->workspace_bytes() : 0);
+  }
 
  private:
   Schedule schedule_;
+  std::optional<Schedule> peeled_;
   DType src_type_;
   DType dst_type_;
   Isa isa_;

@@ -9,7 +9,9 @@ const Kernels kernels{
     .shuffle = shuffle_kernel,
     .copy_runs = copy_runs_kernel,
     .advance = advance_pump,
+    .finish = finish_pump,
     .finish_streaming = finish_streaming,
+    .copy = copy_bytes,
     .stream_copy = stream_copy,
 };
 

@@ -99,8 +99,12 @@ struct Kernels {
 
   /// Notes that `work` more bytes of the tile are done, and does that share of the pump's jobs.
   void (*advance)(Pump& pump, Index work);
+  /// Does all that is left of them.
+  void (*finish)(Pump& pump);
   /// Writes out what the carries hold, and makes this thread's streaming stores visible.
   void (*finish_streaming)(const Carry* carries, Index count);
+  /// `memcpy`, without the tenfold cliff that the C library's has on AMD at some distances.
+  void (*copy)(std::byte* to, const std::byte* from, Index bytes);
   /// `memcpy` that bypasses the cache.
   void (*stream_copy)(std::byte* to, const std::byte* from, Index bytes);
 };

@@ -12,7 +12,9 @@ Kernel<Planes> deinterleave_kernel(Index width, Index planes);
 Kernel<Shuffle> shuffle_kernel(Index terms_per_lane);
 Kernel<Runs> copy_runs_kernel(Index bytes);
 void advance_pump(Pump& pump, Index work);
+void finish_pump(Pump& pump);
 void finish_streaming(const Carry* carries, Index count);
+void copy_bytes(std::byte* to, const std::byte* from, Index bytes);
 void stream_copy(std::byte* to, const std::byte* from, Index bytes);
 
 /// Longer bursts of streaming stores fill the store queue and stall the kernel; shorter ones spend

@@ -4,6 +4,8 @@ namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
 constexpr int kToSecondLevel = 2;  // the locality argument of __builtin_prefetch
+// A panel's source pushes the carries out to the last-level cache between two uses.
+constexpr int kCarriesAhead = 8;
 constexpr int kVectorsPerLine = kLineBytes / kVectorBytes;
 
 struct Line {
@@ -51,98 +53,132 @@ void fence_streaming() {
 #endif
 }
 
+// A line of ones and a line of zeros, from which any mask for `splice` can be loaded.
+struct alignas(kLineBytes) SpliceMasks {
+  std::byte bytes[2 * kLineBytes] = {};
+  constexpr SpliceMasks() {
+    for (Index i = 0; i < kLineBytes; ++i) bytes[i] = std::byte{0xFF};
+  }
+};
+constexpr SpliceMasks kSpliceMasks;
+
 // The first `count` bytes of `head`, and the rest of `tail`.
 REAXIS_INLINE Line splice(const Line& head, const Line& tail, Index count) {
-  using Signed = signed char __attribute__((vector_size(kVectorBytes)));
-  const Signed positions = []<int... I>(std::integer_sequence<int, I...>) {
-    return Signed{I...};
-  }(std::make_integer_sequence<int, kVectorBytes>{});
-  const Signed limit = Signed{} + static_cast<signed char>(count);
+  const Line mask = load_line(kSpliceMasks.bytes + kLineBytes - count);
   Line line;
   unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-    const auto keep = (Vector)(positions + static_cast<signed char>(i * kVectorBytes) < limit);
-    line.parts[i] = (head.parts[i] & keep) | (tail.parts[i] & ~keep);
+#ifdef __AVX2__
+    line.parts[i] = (Vector)_mm256_blendv_epi8((__m256i)tail.parts[i], (__m256i)head.parts[i],
+                                               (__m256i)mask.parts[i]);
+#else
+    line.parts[i] = (head.parts[i] & mask.parts[i]) | (tail.parts[i] & ~mask.parts[i]);
+#endif
   });
   return line;
 }
 
-[[gnu::noinline]] void flush_carry(const Carry& carry) {
+// Calls `visit` with each of `-count` to -1. A jump into straight code costs half of what
+// a loop does, and the pump's own instructions are what keeps it from the speed of a copy.
+template <class Visit>
+REAXIS_INLINE void for_each_line_from_end(Index count, Visit visit) {
+  static_assert(kMaxPieceLines == 12);
+  // clang-format off
+  switch (count) {
+    case 12: visit(-12); [[fallthrough]];
+    case 11: visit(-11); [[fallthrough]];
+    case 10: visit(-10); [[fallthrough]];
+    case 9: visit(-9); [[fallthrough]];
+    case 8: visit(-8); [[fallthrough]];
+    case 7: visit(-7); [[fallthrough]];
+    case 6: visit(-6); [[fallthrough]];
+    case 5: visit(-5); [[fallthrough]];
+    case 4: visit(-4); [[fallthrough]];
+    case 3: visit(-3); [[fallthrough]];
+    case 2: visit(-2); [[fallthrough]];
+    case 1: visit(-1); [[fallthrough]];
+    case 0: break;
+    default: __builtin_unreachable();
+  }
+  // clang-format on
+}
+
+void flush_carry(const Carry& carry) {
   const Index held = offset_in_line(carry.end);
   std::memcpy(carry.end - held, carry.line, held);
 }
 
-// The rare cases of `stream_piece`: the slot holds another run's end, or none to continue.
-[[gnu::noinline]] void write_head(Carry& carry, std::byte* start, const std::byte* from) {
-  if (carry.end != nullptr) flush_carry(carry);
-  carry.end = nullptr;
-  if (offset_in_line(start) != 0) std::memcpy(start, from, kLineBytes - offset_in_line(start));
-}
-
-// Writes the lines that end within the piece. The bytes before it come from the piece before or
-// from the carry; failing that, ordinary stores write what there is of the first line.
-REAXIS_INLINE void stream_piece(const Piece& piece, Pump& pump) {
-  std::byte* const start = pump.dst + piece.dst;
+// Streams the lines from `to` that end within the piece, and keeps a run's unfinished last line.
+REAXIS_INLINE void stream_rest(const Piece& piece, std::byte* start, std::byte* to, Pump& pump) {
   std::byte* const end = start + piece.bytes;
-  std::byte* const last = end - offset_in_line(end);
-  const Index before = offset_in_line(start);
-  std::byte* to = start - before;
-  const std::byte* from = pump.buffer + piece.buffer - before;
-  Carry& carry = *pump.carry;
-
-  if (piece.starts_run) {
-    if (carry.end == start) {
-      stream_line(to, splice(load_line(carry.line), load_line(from), before));
-    } else if (before != 0 || carry.end != nullptr) {
-      write_head(carry, start, from + before);
-    }
-    if (before != 0) {
-      from += kLineBytes;
-      to += kLineBytes;
-    }
-  }
-  for (; to + kLineBytes < last; from += 2 * kLineBytes, to += 2 * kLineBytes) {
-    stream_line(to, load_line(from));
-    stream_line(to + kLineBytes, load_line(from + kLineBytes));
-  }
-  if (to != last) {
-    stream_line(to, load_line(from));
-    from += kLineBytes;
-  }
+  const Index after = offset_in_line(end);
+  std::byte* const last = end - after;
+  const std::byte* const from = pump.buffer + piece.buffer + (last - start);
+  for_each_line_from_end(static_cast<std::size_t>(last - to) / kLineBytes,
+                         [&](Index line) __attribute__((always_inline)) {
+                           stream_line(last + line * kLineBytes, load_line(from + line * kLineBytes));
+                         });
   if (!piece.ends_run) return;
-  ++pump.carry;
-  if (last != end) {
-    unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-      store(carry.line + i * kVectorBytes, load(from + i * kVectorBytes));
-    });
-    carry.end = end;
-  } else if (before != 0 || !piece.starts_run) {
-    carry.end = nullptr;
-  }
+  Carry& carry = *pump.carry++;
+  if (after == 0) return;
+  __builtin_prefetch(&carry + kCarriesAhead);
+  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
+    store(carry.line + i * kVectorBytes, load(from + i * kVectorBytes));
+  });
+  carry.end = end;
 }
 
-// Hands out the items that this much more work has earned.
-template <class Item, class Visit>
-REAXIS_INLINE void catch_up(Job<Item>& job, Index work, Visit visit) {
-  const Item* item = job.next;
-  if (item == job.end) return;
+// The next piece starts a run that the carry does not lead up to, so ordinary stores write the parts
+// of lines on either side of the break. Kept apart, so that `advance_pump` calls nothing.
+[[gnu::noinline]] void start_afresh(Pump& pump, Index credit) {
+  const Piece& piece = *pump.pieces.next++;
+  pump.pieces.credit = credit - pump.pieces.cost;
+  if (pump.carry->end != nullptr) flush_carry(*pump.carry);
+  pump.carry->end = nullptr;
+  std::byte* const start = pump.dst + piece.dst;
+  const Index head = (kLineBytes - offset_in_line(start)) % kLineBytes;
+  std::memcpy(start, pump.buffer + piece.buffer, head);
+  stream_rest(piece, start, start + head, pump);
+}
+
+// Writes the lines that end within each piece that is due. The bytes before a piece come from the
+// piece before it, or from the carry.
+REAXIS_INLINE void stream_pieces(Pump& pump, Index work) {
+  Job<Piece>& job = pump.pieces;
   Index credit = job.credit + work;
-  for (; credit >= 0 && item != job.end; credit -= job.cost) visit(*item++);
-  job.next = item;
+  const Piece* piece = job.next;
+  for (; credit >= 0 && piece != job.end; credit -= job.cost, ++piece) {
+    std::byte* const start = pump.dst + piece->dst;
+    const Index before = offset_in_line(start);
+    std::byte* to = start - before;
+    if (piece->starts_run) {
+      Carry& carry = *pump.carry;
+      if (carry.end == start) {
+        stream_line(to, splice(load_line(carry.line),
+                               load_line(pump.buffer + piece->buffer - before), before));
+        carry.end = nullptr;
+        to += kLineBytes;
+      } else if (before != 0 || carry.end != nullptr) {
+        job.next = piece;
+        return start_afresh(pump, credit);
+      }
+    }
+    stream_rest(*piece, start, to, pump);
+  }
+  job.next = piece;
   job.credit = credit;
 }
 
-REAXIS_INLINE void prefetch(Job<Lines>& job, Index work, const std::byte* const& base) {
-  catch_up(job, work, [&base](const Lines& lines) __attribute__((always_inline)) {
-    const std::byte* line = base + lines.offset;
-    Index left = lines.count;
-    for (; left >= 4; left -= 4, line += 4 * kLineBytes) {
-      unroll<4>([&](auto i) __attribute__((always_inline)) {
-        __builtin_prefetch(line + i * kLineBytes, 0, kToSecondLevel);
-      });
-    }
-#pragma GCC unroll 1
-    for (; left > 0; --left, line += kLineBytes) __builtin_prefetch(line, 0, kToSecondLevel);
-  });
+REAXIS_INLINE void prefetch(Job<Lines>& job, Index work, const std::byte* base) {
+  Index credit = job.credit + work;
+  const Lines* lines = job.next;
+  for (; credit >= 0 && lines != job.end; credit -= job.cost, ++lines) {
+    const std::byte* const end = base + lines->end;
+    for_each_line_from_end(lines->count, [end](Index line) __attribute__((always_inline)) {
+      __builtin_prefetch(end + line * kLineBytes, 0, kToSecondLevel);
+    });
+  }
+  job.next = lines;
+  job.credit = credit;
 }
 
 }  // namespace
@@ -150,8 +186,14 @@ REAXIS_INLINE void prefetch(Job<Lines>& job, Index work, const std::byte* const&
 void advance_pump(Pump& pump, Index work) {
   prefetch(pump.reads, work, pump.read_base);
   if (pump.pieces.next == nullptr) return prefetch(pump.writes, work, pump.write_base);
-  catch_up(pump.pieces, work,
-           [&](const Piece& piece) __attribute__((always_inline)) { stream_piece(piece, pump); });
+  stream_pieces(pump, work);
+}
+
+void finish_pump(Pump& pump) {
+  constexpr Index kAllWork = Index{1} << 40;
+  do {
+    advance_pump(pump, kAllWork);
+  } while (pump.pieces.next != pump.pieces.end);
 }
 
 void finish_streaming(const Carry* carries, Index count) {

@@ -14,9 +14,12 @@ namespace reaxis::cpu {
 
 inline constexpr Index kLineBytes = 64;
 
-/// Neighbouring lines to prefetch, from the one that holds `offset`.
+/// The pump's unit of work is about 8 lines, and never more than this.
+inline constexpr Index kMaxPieceLines = 12;
+
+/// Addresses to prefetch: `count` of them, a line apart, the last a line before `end`.
 struct Lines {
-  Index offset;
+  Index end;
   Index count;
 };
 

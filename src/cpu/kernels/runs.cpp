@@ -39,34 +39,46 @@ void copy_short(const Runs& runs, Batch batch, const std::byte* src_base, std::b
   }
 }
 
-void copy_long(const Runs& runs, Batch batch, const std::byte* src_base, std::byte* out_base,
-               Pump* pump) {
+// For more than a line.
+REAXIS_INLINE void copy_long_run(std::byte* to, const std::byte* from, Index bytes, Pacer& pacer) {
+  constexpr Index kHalf = kLineBytes / 2;
+  // After the first vector the stores are aligned: one that straddles two lines costs double.
+  copy_fixed<kVectorBytes>(to, from);
+  Index at = kVectorBytes - reinterpret_cast<std::uintptr_t>(to) % kVectorBytes;
+  pacer.add(at);
+  while (at + kLineBytes < bytes) {
+    const Index begin = at;
+    const Index stop = lesser(at + kBytesBetweenPumps, bytes - kLineBytes);
+    for (; at < stop; at += kLineBytes) copy_fixed<kLineBytes>(to + at, from + at);
+    pacer.add(at - begin);
+  }
+  if (bytes - at > kHalf) copy_fixed<kHalf>(to + at, from + at);
+  copy_fixed<kHalf>(to + bytes - kHalf, from + bytes - kHalf);
+  pacer.add(bytes - at);
+}
+
+void copy_long(const Runs& runs, Batch batch, const std::byte* src, std::byte* out, Pump* pump) {
   const auto [offsets, count, bytes] = runs;
   Pacer pacer(pump);
   for (Index item = 0; item < batch.count; ++item) {
+    const Offsets base = batch.offsets[item];
     for (Index run = 0; run < count; ++run) {
-      const std::byte* from = src_base + batch.offsets[item].src + offsets[run].src;
-      std::byte* to = out_base + batch.offsets[item].out + offsets[run].out;
-      // After the first vector the stores are aligned: one that straddles two lines costs double.
-      copy_fixed<kVectorBytes>(to, from);
-      Index at = kVectorBytes - reinterpret_cast<std::uintptr_t>(to) % kVectorBytes;
-      pacer.add(at);
-      while (at + kLineBytes < bytes) {
-        const Index begin = at;
-        const Index stop = lesser(at + kBytesBetweenPumps, bytes - kLineBytes);
-        for (; at < stop; at += kLineBytes) copy_fixed<kLineBytes>(to + at, from + at);
-        pacer.add(at - begin);
-      }
-      if (bytes - at > kLineBytes / 2) {
-        copy_fixed<kLineBytes / 2>(to + at, from + at);
-      }
-      copy_fixed<kLineBytes / 2>(to + bytes - kLineBytes / 2, from + bytes - kLineBytes / 2);
-      pacer.add(bytes - at);
+      copy_long_run(out + base.out + offsets[run].out, src + base.src + offsets[run].src, bytes,
+                    pacer);
     }
   }
 }
 
 }  // namespace
+
+void copy_bytes(std::byte* to, const std::byte* from, Index bytes) {
+  if (bytes <= kLineBytes) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  Pacer unpaced(nullptr);
+  copy_long_run(to, from, bytes, unpaced);
+}
 
 Kernel<Runs> copy_runs_kernel(Index bytes) {
   Kernel<Runs> kernel = copy_long;

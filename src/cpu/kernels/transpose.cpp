@@ -129,38 +129,40 @@ struct Strip {
   RowFinder<Quads> src_finder;
   RowFinder<Quads> out_finder;
 
+  // `work` is what each block reports.
   template <bool Exact>
   REAXIS_INLINE void whole(const std::byte* src, const Index* src_rows, std::byte* out,
-                           const Index* out_rows) const {
-    const auto row_at = src_finder.template from<B::kRows>(src, src_rows);
-    const auto blocks = [&](auto at) __attribute__((always_inline)) {
-      const auto block = [&](Index i) __attribute__((always_inline)) {
+                           const Index* out_rows, Pacer& pacer, Index work) const {
+    if constexpr (B::kSide <= 4) {
+      const auto row_at = src_finder.template from<B::kRows>(src, src_rows);
+      unroll<kBlocks>([&](auto i) __attribute__((always_inline)) {
         B::template transpose<Exact>(
-            [&](int row) __attribute__((always_inline)) { return at(row) + i * B::kSide * Width; },
+            [&](int row) __attribute__((always_inline)) { return row_at(row) + i * B::kUsedBytes; },
             out_finder, out, out_rows + i * B::kSide);
-      };
-      if constexpr (B::kSide <= 4) {
-        unroll<kBlocks>(block);
-      } else {
-#pragma GCC unroll 1
-        for (Index i = 0; i < kBlocks; ++i) block(i);
-      }
-    };
-    if constexpr (Aliased) {
-      // The rows would evict each other before their lines are used up.
-      alignas(kLineBytes) std::byte aside[B::kRows][kLineBytes];
-      unroll<B::kRows * kLineBytes / kVectorBytes>([&](auto i) __attribute__((always_inline)) {
-        constexpr int kRow = i * kVectorBytes / kLineBytes;
-        constexpr int kAt = i * kVectorBytes % kLineBytes;
-        store(aside[kRow] + kAt, load(row_at(kRow) + kAt));
       });
-      blocks([&](int row) __attribute__((always_inline)) { return aside[row]; });
-    } else if constexpr (Quads && B::kSide > 4) {
-      // Found again for each block, as there are too many to keep.
-#pragma GCC unroll 1
-      for (Index i = 0; i < kColumns; i += B::kSide) single(src + i * Width, src_rows, out, out_rows + i);
+      pacer.add(kBlocks * work);
     } else {
-      blocks(row_at);
+      // Aliased rows would evict each other before their lines are used up.
+      alignas(kLineBytes) std::byte aside[Aliased ? B::kRows : 1][kLineBytes];
+      if constexpr (Aliased) {
+        const auto row_at = src_finder.template from<B::kRows>(src, src_rows);
+        unroll<B::kRows * kLineBytes / kVectorBytes>([&](auto i) __attribute__((always_inline)) {
+          constexpr int kRow = i * kVectorBytes / kLineBytes;
+          constexpr int kAt = i * kVectorBytes % kLineBytes;
+          store(aside[kRow] + kAt, load(row_at(kRow) + kAt));
+        });
+      }
+#pragma GCC unroll 1
+      for (Index column = 0; column < kColumns; column += B::kSide) {
+        if constexpr (Aliased) {
+          B::template transpose<true>(
+              [&](int row) __attribute__((always_inline)) { return aside[row] + column * Width; },
+              out_finder, out, out_rows + column);
+        } else {
+          single(src + column * Width, src_rows, out, out_rows + column);
+        }
+        pacer.add(work);
+      }
     }
   }
 
@@ -193,14 +195,14 @@ void transpose(const Sheet& sheet, Batch batch, const std::byte* src_base, std::
 #pragma GCC unroll 1
         for (Index next = top; next < bottom; next += B::kRows) {
           const Index row = lesser(next, rows - B::kRows);
+          const Index work = B::kUsedBytes * lesser(B::kRows, rows - next);
           if (B::kSpread && row + B::kRows + kSpare <= rows) {
             strip.template whole<false>(src + left * Width, src_rows + row, out + row * Width,
-                                        out_rows + left);
+                                        out_rows + left, pacer, work);
           } else {
             strip.template whole<true>(src + left * Width, src_rows + row, out + row * Width,
-                                       out_rows + left);
+                                       out_rows + left, pacer, work);
           }
-          pacer.add(S::kColumns * lesser(B::kRows, rows - next) * Width);
         }
       }
       for (; left < columns; left += B::kSide) {

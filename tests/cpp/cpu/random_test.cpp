@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "cpu/peeling.hpp"
 #include "cpu/schedule.hpp"
 #include "reaxis/reaxis.hpp"
 #include "support/random_problems.hpp"
@@ -101,6 +102,19 @@ TEST_P(EveryIsa, RowsThatCompeteForCacheSetsAreExact) {
     const Problem problem =
         lower_permute({{75, 203}, {4096, width}, dtype}, {{203, 75}, dtype}, {1, 0});
     ASSERT_TRUE(check(problem, {16, 16}, {}));
+  }
+}
+
+TEST_P(EveryIsa, LongAlignedRowsAtMallocsOffsetAreExact) {
+  for (const Index width : {1, 4, 16}) {
+    const DType dtype = DType::opaque(width);
+    const Index along = 4096 / width;
+    for (const Dims& shape : {Dims{along, 64}, Dims{64, along}, Dims{along, along / 4 * 5}}) {
+      if (element_count(shape) > 2'000'000) continue;
+      const Problem problem = lower_permute({shape, dtype}, {{shape[1], shape[0]}, dtype}, {1, 0});
+      ASSERT_TRUE(cpu::peel_for_malloc(simplify(problem)));
+      ASSERT_TRUE(check(problem, {16, 16}, {.threads = 2, .streaming = true}));
+    }
   }
 }
 
