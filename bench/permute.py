@@ -59,7 +59,9 @@ def random_cases(count: int) -> list[Case]:
         generator.shuffle(shape)
         axes = generator.sample(range(rank), rank)
         name = f"random {number}"
-        cases.append(dict(family="sweep", name=name, shape=shape, perm=axes, itemsize=itemsize))
+        cases.append(
+            {"family": "sweep", "name": name, "shape": shape, "perm": axes, "itemsize": itemsize}
+        )
     return cases
 
 
@@ -135,9 +137,13 @@ def main() -> None:
     rows = []
     for case in cases:
         rows.append(row := measure(case, peers, arguments))
-        figures = [f"{row['of_copy'][n]:8.2f}" if n in row["of_copy"] else f"{'-':>8}" for n in peers]
+        figures = [
+            f"{row['of_copy'][n]:8.2f}" if n in row["of_copy"] else f"{'-':>8}" for n in peers
+        ]
         rate = 2 * row["bytes"] / row["copy_s"] / 1e9
-        print(f"{case['name']:26}{row['bytes'] / 1e6:8.2f}{rate:10.1f}{''.join(figures)}", flush=True)
+        print(
+            f"{case['name']:26}{row['bytes'] / 1e6:8.2f}{rate:10.1f}{''.join(figures)}", flush=True
+        )
     print_summary(rows, list(peers))
     if arguments.json:
         arguments.json.write_text(json.dumps(rows))

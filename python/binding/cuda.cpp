@@ -61,7 +61,9 @@ void bind_emulator(nb::module_& module) {
             return self;
           },
           nb::rv_policy::none)
-      .def("__exit__", [](EmulatorScope& self, const nb::args& /*error*/) { self.active.reset(); })
+      .def(
+          "__exit__", [](EmulatorScope& self, const nb::args& /*error*/) { self.active.reset(); },
+          nb::sig("def __exit__(self, *error: object) -> None"))
       .def_prop_ro("counters", [](const EmulatorScope& self) { return self.get().counters; })
       .def_prop_ro("synchronizations",
                    [](const EmulatorScope& self) { return self.get().synchronizations; })

@@ -45,7 +45,8 @@ void bind_job(nb::module_& module) {
 
 FileStats run_jobs(const std::vector<FileJob>& jobs, const OpenFile& src, const OpenFile& dst,
                    Index memory, int threads, const nb::bytes& temp_directory, bool ping_pong,
-                   bool write_behind, const nb::callable& progress) {
+                   bool write_behind,
+                   const nb::typed<nb::callable, nb::object(Index, Index)>& progress) {
   const FileOptions options{.memory = memory,
                             .threads = threads,
                             .temp_directory = {temp_directory.c_str(), temp_directory.size()},

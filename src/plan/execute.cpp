@@ -49,9 +49,9 @@ Plan recall_or_plan(int requested_threads, Matches matches, MakeProblem make_pro
 bool needs_no_plan(const Move& move, const ConstView& src, const View& dst,
                    const Options& options) {
   const Index width = src.dtype.width();
-  return cpu::is_tiny(move.element_count(), width) &&
-         src.dtype == dst.dtype && !src.dtype.is_nibble() && src.device.is_cpu() &&
-         dst.device.is_cpu() && options.arithmetic.is_identity() && options.threads >= 0 &&
+  return cpu::is_tiny(move.element_count(), width) && src.dtype == dst.dtype &&
+         !src.dtype.is_nibble() && src.device.is_cpu() && dst.device.is_cpu() &&
+         options.arithmetic.is_identity() && options.threads >= 0 &&
          options.threads <= kMaxThreads && src.data != nullptr && dst.data != nullptr &&
          !ranges_overlap(src.data, source_range(move, width), dst.data,
                          destination_range(move, width));

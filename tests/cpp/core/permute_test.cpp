@@ -50,8 +50,9 @@ TEST(Permute, ACubeOfDoublesAtEveryOffset) {
     const Problem problem = lower_permute({{50, 50, 50}, kFloat64}, {{50, 50, 50}, kFloat64}, axes);
     const Plan streaming(problem, {.streaming = true});
     for (int i = 0; i < 11; ++i, ++offset) {
-      ASSERT_TRUE(matches_reference(problem, {offset * 7 % 64, offset % 64},
-                                    [&](const std::byte* src, std::byte* dst) { streaming(src, dst); }));
+      ASSERT_TRUE(
+          matches_reference(problem, {offset * 7 % 64, offset % 64},
+                            [&](const std::byte* src, std::byte* dst) { streaming(src, dst); }));
     }
   } while (std::next_permutation(axes.begin(), axes.end()));
 }
@@ -114,17 +115,26 @@ TEST(Permute, BadInputIsNamedAndWritesNothing) {
   EXPECT_TRUE(refuses([&] { permute(src, dst, {-3, 0}); }, "out of range"));
   EXPECT_TRUE(refuses([&] { permute(src, dst, {0}); }, "rank 2"));
   EXPECT_TRUE(refuses([&] { permute(src, dst, {0, 1}); }, "the destination has shape [3, 2]"));
-  EXPECT_TRUE(refuses([&] { permute(src, View(out.data(), {3, 2}, {4, 4}), {1, 0}); },
-                      "overlaps itself"));
+  EXPECT_TRUE(refuses(
+      [&] {
+        permute(src, View(out.data(), {3, 2}, {4, 4}), {1, 0});
+      },
+      "overlaps itself"));
   EXPECT_TRUE(refuses([&] { permute(src, View(out.data(), {3, 2}, Dims{8}), {1, 0}); }, "stride"));
-  EXPECT_TRUE(refuses([&] { permute(src, View(out.data(), {3, 2}, kInt16), {1, 0}); }, "int16",
-                      ErrorCode::invalid_type));
+  EXPECT_TRUE(refuses(
+      [&] {
+        permute(src, View(out.data(), {3, 2}, kInt16), {1, 0});
+      },
+      "int16", ErrorCode::invalid_type));
   EXPECT_TRUE(refuses([&] { permute(src, View(nullptr, {3, 2}, kInt32), {1, 0}); }, "null"));
   EXPECT_TRUE(refuses([&] { permute(src, dst, {1, 0}, {.threads = -1}); }, "threads"));
   EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), {-2, 3}, {1, 0}); }, "negative"));
   EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), {huge, huge}, {1, 0}); }, "overflows"));
-  EXPECT_TRUE(refuses([&] { permute(ConstView(in.data(), {2, 3}, {4, INT64_MIN}), dst, {1, 0}); },
-                      "overflow"));
+  EXPECT_TRUE(refuses(
+      [&] {
+        permute(ConstView(in.data(), {2, 3}, {4, INT64_MIN}), dst, {1, 0});
+      },
+      "overflow"));
   EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), std::vector<int>(65, 1), {}); },
                       "the limit on rank is 64"));
   EXPECT_EQ(out, Ints(6, -1));
@@ -138,7 +148,8 @@ TEST(Plan, RefusesMovesThatMakeNoSense) {
 }
 
 TEST(Plan, PrintsItsStrategyTilesAndSplit) {
-  const std::string text = to_string(plan({8, 2048, 32, 64}, {0, 2, 1, 3}, kFloat16, {.threads = 4}));
+  const std::string text =
+      to_string(plan({8, 2048, 32, 64}, {0, 2, 1, 3}, kFloat16, {.threads = 4}));
   for (const char* words : {"float16", "[8, 32, 2048, 64]", "strategy   rows", "128-byte runs",
                             "tiles ", "threads    4,", "workspace"}) {
     EXPECT_NE(text.find(words), std::string::npos) << words << " is not in\n" << text;
@@ -150,8 +161,11 @@ TEST(Plan, UsesTheCallersWorkspaceAndRefusesASmallOne) {
   const Plan staged(problem, {.threads = 2, .streaming = true});
   Bytes workspace(staged.workspace_bytes() + 1);
   EXPECT_TRUE(matches_reference(problem, {16, 16}, [&](const std::byte* src, std::byte* dst) {
-    EXPECT_TRUE(refuses([&] { staged(src, dst, {.workspace = {workspace.data(), 100}}); },
-                        "the workspace has 100 bytes"));
+    EXPECT_TRUE(refuses(
+        [&] {
+          staged(src, dst, {.workspace = {workspace.data(), 100}});
+        },
+        "the workspace has 100 bytes"));
     staged(src, dst, {.workspace = std::span(workspace).subspan(1)});
   }));
   EXPECT_NE(workspace, Bytes(workspace.size()));

@@ -54,8 +54,9 @@ TEST(Simplify, DroppingUnitAxes) {
 }
 
 TEST(Simplify, MakingTheDestinationAscend) {
-  expect_law(make_destination_ascend,
-             [](const Axes& axes, int i) { return axes[i].dst_stride >= 0 || axes[i].padding > 0; });
+  expect_law(make_destination_ascend, [](const Axes& axes, int i) {
+    return axes[i].dst_stride >= 0 || axes[i].padding > 0;
+  });
 }
 
 TEST(Simplify, SortingByDestination) {

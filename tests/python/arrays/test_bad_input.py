@@ -20,7 +20,11 @@ X = np.arange(6, dtype=np.float32).reshape(2, 3)
         ({"axes": (True, False)}, TypeError, "axes"),
         ({"axes": "10"}, TypeError, "axes must be a sequence"),
         ({"axes": {1, 0}}, TypeError, "axes must be a sequence"),
-        ({"axes": (0, 1)}, ValueError, r"out has shape \(3, 2\), but the result has shape \(2, 3\)"),
+        (
+            {"axes": (0, 1)},
+            ValueError,
+            r"out has shape \(3, 2\), but the result has shape \(2, 3\)",
+        ),
         ({"threads": 0}, ValueError, "threads must be from 1"),
         ({"threads": 2.0}, TypeError, "threads must be an integer"),
         ({"device": "tpu"}, ValueError, "device must be"),

@@ -83,7 +83,9 @@ def test_the_environment_sets_threads_and_the_instruction_set():
     show = "print(reaxis.num_threads(), reaxis.instruction_set())"
     best, baseline = reaxis.instruction_sets()[0], reaxis.instruction_sets()[-1]
     assert run_python(show, OMP_NUM_THREADS="7,2", REAXIS_ISA=baseline) == f"7 {baseline}"
-    assert run_python(show, OMP_NUM_THREADS="7", REAXIS_NUM_THREADS="3", REAXIS_ISA="") == f"3 {best}"
+    assert (
+        run_python(show, OMP_NUM_THREADS="7", REAXIS_NUM_THREADS="3", REAXIS_ISA="") == f"3 {best}"
+    )
     assert "REAXIS_NUM_THREADS must be a number" in run_python(show, REAXIS_NUM_THREADS="many")
     assert "REAXIS_ISA 'mmx' is not available" in run_python(show, REAXIS_ISA="mmx")
 
