@@ -20,10 +20,10 @@ class CopyExecutor final : public Executor {
         width_(width),
         bytes_(move.element_count() * width),
         workers_(workers_for(bytes_, options.threads)),
-        chunk_bytes_(round_up(workers_ == 1 ? bytes_
-                                            : std::min(bytes_ / (workers_ * kChunksPerWorker),
-                                                       kMaxChunkBytes),
-                              kLineBytes)),
+        chunk_bytes_(round_up(
+            workers_ == 1 ? bytes_
+                          : std::min(bytes_ / (workers_ * kChunksPerWorker), kMaxChunkBytes),
+            kLineBytes)),
         streaming_(options.streaming.value_or(outgrows(caches(), 2 * bytes_))),
         isa_(active_isa()),
         copy_(streaming_ ? active_kernels().stream_copy : active_kernels().copy) {}
@@ -73,8 +73,9 @@ class CopyExecutor final : public Executor {
 std::unique_ptr<Executor> make_copy(const Problem& problem, const PlanOptions& options) {
   const Move& move = problem.moves[0];
   const Index width = problem.src_type.width();
-  const bool one_run = move.axes.empty() ||
-                       (move.axes.size() == 1 && move.axes[0] == Axis(move.axes[0].extent, width, width));
+  const bool one_run =
+      move.axes.empty() ||
+      (move.axes.size() == 1 && move.axes[0] == Axis(move.axes[0].extent, width, width));
   if (problem.moves.size() > 1 || !one_run) return nullptr;
   return std::make_unique<CopyExecutor>(move, width, options);
 }

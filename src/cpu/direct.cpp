@@ -33,9 +33,14 @@ template <Index Width>
 void copy_elements(const Axis* axes, const Axis* end, Index width, const std::byte* src,
                    std::byte* dst) {
   const Axis row = axes == end ? Axis(1, 0, 0) : *--end;
-  for_each_index(axes, end, src, dst, [row, width](const std::byte* from, std::byte* to) {
-    for (Index i = 0; i < row.extent; ++i) {
-      std::memcpy(to + i * row.dst_stride, from + i * row.src_stride, Width > 0 ? Width : width);
+  const Axis column = axes == end ? Axis(1, 0, 0) : *--end;
+  for_each_index(axes, end, src, dst, [=](const std::byte* from, std::byte* to) {
+    for (Index i = 0; i < column.extent; ++i) {
+#pragma GCC unroll 1
+      for (Index j = 0; j < row.extent; ++j) {
+        std::memcpy(to + i * column.dst_stride + j * row.dst_stride,
+                    from + i * column.src_stride + j * row.src_stride, Width > 0 ? Width : width);
+      }
     }
   });
 }
@@ -50,7 +55,8 @@ bool try_transpose(const Axis* axes, const Axis* end, Index width, const std::by
       columns.src_stride != width || rows.extent > kMaxSide || columns.extent > kMaxSide) {
     return false;
   }
-  const Kernel<Sheet> kernel = active_kernels().transpose(width, rows.extent, columns.extent, {.quads = true});
+  const Kernel<Sheet> kernel =
+      active_kernels().transpose(width, rows.extent, columns.extent, {.quads = true});
   if (kernel == nullptr) return false;
 
   Index src_rows[kMaxSide];

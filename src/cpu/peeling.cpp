@@ -1,13 +1,12 @@
 #include "cpu/peeling.hpp"
 
 #include "cpu/kernels/pump.hpp"
-#include "cpu/tune.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
 // The strip costs an extra line or two for each row, so rows have to be long.
-#define kMinRowBytes tune("PEEL", 4096)
+constexpr Index kMinRowBytes = 4096;
 
 // Cuts the strip off the first move, if its rows on this side all start alike.
 void peel(Problem& problem, Index Axis::*stride, Index offset, Index width) {

@@ -7,13 +7,12 @@
 #include "core/simplify.hpp"
 #include "cpu/grouping.hpp"
 #include "cpu/isa.hpp"
-#include "cpu/tune.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
 // About 3 us of work, which is what handing it to a spinning thread costs.
-#define kMinBytesPerWorker tune("MINW", 64 << 10)
+constexpr Index kMinBytesPerWorker = Index{64} << 10;
 // With this many tiles each, shares differ by an eighth at most.
 constexpr Index kMinTilesPerWorker = 8;
 // Smaller tiles spend a noticeable share of their time between kernels.
@@ -60,12 +59,13 @@ TileGoal goal_for(const Sweep& sweep, Widths widths, const Context& context) {
   if (!route.prefetching) return {kCachedRunBytes, kCachedRunBytes, capped(4 * l1), capped(4 * l1)};
   if (!route.streaming) return {kCachedRunBytes, kCachedRunBytes, capped(l1 / 2), capped(4 * l1)};
 
-  const Index row = destination_row_bytes(sweep.axes, widths);
-  if (row > kWrittenRunBytes && row <= tune("ROW", kMaxWholeRowBytes)) {
-    return {tune("RSR", kReadRunBytes / 2), row, capped(l1), capped(4 * l1)};
-  }
+  // The epilogue has a third buffer, and may read the destination too.
   if (route.converting) return {kReadRunBytes, 2 * kWrittenRunBytes, capped(l1 / 2), capped(l1)};
-  return {kReadRunBytes, kWrittenRunBytes, capped(tune("VMIN", l1)), capped(2 * l1)};
+  const Index row = destination_row_bytes(sweep.axes, widths);
+  if (row > kWrittenRunBytes && row <= kMaxWholeRowBytes) {
+    return {kReadRunBytes / 2, row, capped(l1), capped(4 * l1)};
+  }
+  return {kReadRunBytes, kWrittenRunBytes, capped(l1), capped(2 * l1)};
 }
 
 std::vector<Sweep::Stretch> stretches_along(const Axis& axis, Index size) {
@@ -140,7 +140,7 @@ std::optional<Sweep> make_sweep(const Group& group, const Context& context) {
   sweep.tile = choose_tile(sweep.axes, widths, cell_elements * route.widths.larger(),
                            goal_for(sweep, widths, context));
   if (!compile_programs(group, sweep)) return std::nullopt;
-  const Index max_panel_steps = tune("CARRIES", kMaxCarries) / std::max<Index>(sweep.runs_per_tile, 1);
+  const Index max_panel_steps = kMaxCarries / std::max<Index>(sweep.runs_per_tile, 1);
   sweep.order = order_tiles(sweep.axes, sweep.tile, widths, std::max<Index>(max_panel_steps, 1));
   sweep.steps = sweep.order.steps();
   return sweep;
@@ -182,13 +182,14 @@ int workers_for(Index bytes, int threads) {
 
 bool outgrows(const Caches& cache, Index bytes) {
   // Other data and other cores take their part of the last level.
-  return bytes > tune("LLC", cache.last_level / 4 * 3);
+  return bytes > cache.last_level / 4 * 3;
 }
 
 Index ScratchLayout::total_bytes() const {
   if (values_bytes + results_bytes == 0) return 0;
   // A line of slack on either side of the buffers, for the pump's whole-line loads.
-  return values_bytes + 2 * results_bytes + 2 * kLineBytes + round_up(carries * Index{sizeof(Carry)}, kLineBytes);
+  return values_bytes + 2 * results_bytes + 2 * kLineBytes +
+         round_up(carries * Index{sizeof(Carry)}, kLineBytes);
 }
 
 Schedule make_schedule(const Problem& problem, const PlanOptions& options, bool converting,
@@ -205,7 +206,8 @@ Schedule make_schedule(const Problem& problem, const PlanOptions& options, bool 
   Schedule schedule;
   schedule.workers = workers_for(bytes, options.threads);
   const bool streaming = options.streaming.value_or(outgrows(cache, traffic));
-  const bool beyond_l2 = traffic / schedule.workers > tune("L2", 2 * cache.l2);
+  // Up to about this, prefetching costs more than the misses that it saves.
+  const bool beyond_l2 = traffic / schedule.workers > 2 * cache.l2;
   const Context context{
       .route = {.widths = widths,
                 .streaming = streaming,
@@ -272,11 +274,13 @@ Index Schedule::workspace_bytes() const {
 }
 
 TileRef locate_tile(const Schedule& schedule, Index step) {
-  const Sweep& sweep = *(std::partition_point(schedule.sweeps.begin(), schedule.sweeps.end(),
-                                              [&](const Sweep& s) { return s.first_step <= step; }) -
-                         1);
+  const Sweep& sweep =
+      *(std::partition_point(schedule.sweeps.begin(), schedule.sweeps.end(),
+                             [&](const Sweep& s) { return s.first_step <= step; }) -
+        1);
   step -= sweep.first_step;
-  TileRef tile{.sweep = &sweep, .first_carry = step % sweep.order.panel_steps * sweep.runs_per_tile};
+  TileRef tile{.sweep = &sweep,
+               .first_carry = step % sweep.order.panel_steps * sweep.runs_per_tile};
 
   auto index = PerAxis<Index, kMaxMoveRank>::filled(sweep.axes.size(), 0);
   for (const TileLoop& loop : sweep.order.loops) {

@@ -82,15 +82,17 @@ std::vector<Lines> prefetch_list(const std::vector<Span>& runs) {
     const Index last = run.offset + run.bytes - 1;
     const Index count = ceil_div(run.bytes, kLineBytes) + 1;
     const Index first = last - (count - 1) * kLineBytes;
-    for_each_piece(count * kLineBytes,
-                   [&](Index at, Index bytes) { list.push_back({first + at + bytes, bytes / kLineBytes}); });
+    for_each_piece(count * kLineBytes, [&](Index at, Index bytes) {
+      list.push_back({first + at + bytes, bytes / kLineBytes});
+    });
   }
   return list;
 }
 
 // An odd number of lines keeps the runs out of each other's cache sets.
 Index pitch_of(Index run_bytes) {
-  return run_bytes < 2 * kLineBytes ? run_bytes : (ceil_div(run_bytes, kLineBytes) | 1) * kLineBytes;
+  return run_bytes < 2 * kLineBytes ? run_bytes
+                                    : (ceil_div(run_bytes, kLineBytes) | 1) * kLineBytes;
 }
 
 void add_run(TileProgram& program, Index dst, Index count, Widths widths) {
@@ -110,8 +112,8 @@ Move lay_out_one(Move tile, Widths widths, TileProgram& program) {
   }
   int outer = axes.size();
   Index count = 1;
-  while (outer > 0 && (axes[outer - 1].extent == 1 ||
-                       axes[outer - 1].dst_stride == count * program.dst_step)) {
+  while (outer > 0 &&
+         (axes[outer - 1].extent == 1 || axes[outer - 1].dst_stride == count * program.dst_step)) {
     axes[--outer].dst_stride = count * widths.src;
     count *= axes[outer].extent;
   }

@@ -11,7 +11,7 @@ namespace reaxis::cpu {
 namespace {
 
 // Results written between two calls of the pump, when a staged tile leaves through the epilogue.
-constexpr Index kEpilogueBytes = 1024;
+constexpr Index kEpilogueBytes = 512;
 
 template <class Item>
 Job<Item> job_for(const std::vector<Item>& items, Index work) {

@@ -6,10 +6,14 @@
 
 #include "core/integer.hpp"
 #include "cpu/kernels/pump.hpp"
-#include "cpu/tune.hpp"
 
 namespace reaxis::cpu {
 namespace {
+
+// Reading on for a few pages lets the hardware prefetcher and the TLB do their work.
+constexpr Index kPanelRunBytes = 16384;
+// Where a chain of written runs breaks off, two lines are written in parts, and so must be read.
+constexpr Index kMinChainBytes = 4096;
 
 using AxisOrder = PerAxis<int, kMaxMoveRank>;
 
@@ -49,6 +53,21 @@ void even_out(const Axes& axes, std::vector<Index>& tile, const Frontier& side) 
   Index& size = tile[side.axis];
   const Index per_line = kLineBytes / std::gcd(side.step_bytes, kLineBytes);
   size = std::min(size, round_up(ceil_div(extent, ceil_div(extent, size)), per_line));
+}
+
+// The axes along which panels must follow each other for the written chains to be long enough.
+std::vector<bool> continuing_axes(const Axes& axes, const std::vector<Index>& tile,
+                                  const AxisOrder& dst_order, Index width) {
+  std::vector<bool> continuing(axes.size());
+  bool any = false;
+  Index chain_bytes = width;
+  for (const int axis : dst_order) {
+    if (any && chain_bytes >= kMinChainBytes) break;
+    continuing[axis] = tile[axis] < axes[axis].extent;
+    any = any || continuing[axis];
+    chain_bytes *= axes[axis].extent;
+  }
+  return continuing;
 }
 
 }  // namespace
@@ -96,21 +115,9 @@ Index TileOrder::steps() const {
 
 TileOrder order_tiles(const Axes& axes, const std::vector<Index>& tile, Widths widths,
                       Index max_panel_steps) {
-  // Reading on for a few pages lets the hardware prefetcher and the TLB do their work.
-  const Index kPanelRunBytes = tune("PANEL", 16384);
-
   const AxisOrder src_order = order_by(axes, &Axis::src_stride);
   const AxisOrder dst_order = order_by(axes, &Axis::dst_stride);
-  // Where a chain of runs breaks off, two lines are written in parts, at the price of reading them.
-  const Index kMinChainBytes = tune("CHAIN", 4096);
-  std::vector<bool> continuing(axes.size());
-  Index chain_bytes = widths.dst;
-  bool any = false;
-  for (const int axis : dst_order) {
-    if (any && chain_bytes >= kMinChainBytes) break;
-    any |= continuing[axis] = tile[axis] < axes[axis].extent;
-    chain_bytes *= axes[axis].extent;
-  }
+  const std::vector<bool> continuing = continuing_axes(axes, tile, dst_order, widths.dst);
   const auto tiles_along = [&](int axis) { return ceil_div(axes[axis].extent, tile[axis]); };
 
   TileOrder order;

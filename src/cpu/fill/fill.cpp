@@ -35,6 +35,10 @@ Index worthwhile_terms(Index width) { return ceil_div(kLaneBytes, width) + (widt
 
 }  // namespace
 
+bool slower_in_source(const Axis& a, const Axis& b) {
+  return magnitude(a.src_stride) > magnitude(b.src_stride);
+}
+
 std::vector<Offsets> offsets_of(std::span<const Axis> axes, Offsets origin) {
   Index count = 1;
   for (const Axis& axis : axes) count *= axis.extent;
@@ -55,11 +59,10 @@ std::vector<Offsets> batch_of(const Move& move, AxisSet taken) {
   Axes rest;
   for (int i = 0; i < move.axes.size(); ++i) {
     const Axis& axis = move.axes[i];
-    if ((taken & axis_bit(i)) == 0) rest.push_back({axis.valid(), axis.src_stride, axis.dst_stride});
+    if ((taken & axis_bit(i)) == 0)
+      rest.push_back({axis.valid(), axis.src_stride, axis.dst_stride});
   }
-  std::sort(rest.begin(), rest.end(), [](const Axis& a, const Axis& b) {
-    return magnitude(a.src_stride) > magnitude(b.src_stride);
-  });
+  std::sort(rest.begin(), rest.end(), slower_in_source);
   return offsets_of(rest, {move.src_offset, move.dst_offset});
 }
 

@@ -53,7 +53,7 @@ std::unique_ptr<Fill> make_fill(const Move& tile, Index width, const Kernels& ke
 
 // The candidates. Each but the first returns null for a box that it cannot do, and only the last
 // takes padding.
-std::unique_ptr<Fill> make_runs_fill(const FillBox& box, const Kernels& kernels);
+std::unique_ptr<Fill> make_runs_fill(const FillBox& tile, const Kernels& kernels);
 std::unique_ptr<Fill> make_sheet_fill(const FillBox& box, const Kernels& kernels, bool may_pack,
                                       Index min_bytes);
 std::unique_ptr<Fill> make_planes_fill(const FillBox& box, const Kernels& kernels);
@@ -64,6 +64,9 @@ std::unique_ptr<Fill> make_shuffle_fill(const FillBox& box, const Kernels& kerne
 /// fewer than 64.
 using AxisSet = std::uint64_t;
 constexpr AxisSet axis_bit(int axis) { return AxisSet{1} << axis; }
+
+/// Orders axes slowest first, by the source.
+bool slower_in_source(const Axis& a, const Axis& b);
 
 /// The offsets of every index of `axes`, the last one varying fastest.
 std::vector<Offsets> offsets_of(std::span<const Axis> axes, Offsets origin = {});

@@ -1,4 +1,5 @@
-// The narrow strategy where one side holds a few planes, and the other has them densely interleaved.
+// The narrow strategy where one side holds a few planes, and the other has them densely
+// interleaved.
 #include "core/fail.hpp"
 #include "cpu/fill/fill.hpp"
 

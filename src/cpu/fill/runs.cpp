@@ -3,7 +3,6 @@
 
 #include "core/fail.hpp"
 #include "cpu/fill/fill.hpp"
-#include "cpu/tune.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -35,19 +34,20 @@ class RunsFill final : public Fill {
 
 }  // namespace
 
-std::unique_ptr<Fill> make_runs_fill(const FillBox& given, const Kernels& kernels) {
-  FillBox box = given;
+std::unique_ptr<Fill> make_runs_fill(const FillBox& tile, const Kernels& kernels) {
+  FillBox box = tile;
   Axes& axes = box.move.axes;
-  if (tune("SRCORD", 1)) std::sort(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) {
-    return std::abs(a.src_stride) > std::abs(b.src_stride);
-  });
+  // Runs are taken in the source's order, to use up each line read before it can be evicted. That
+  // would scatter the stores of single elements too widely.
+  if (box.width >= kLaneBytes) std::sort(axes.begin(), axes.end(), slower_in_source);
   int first_inner = axes.size();
   AxisSet inner = 0;
   for (Index count = 1; first_inner > 0 && count < kMinInnerRuns;) {
     count *= axes[--first_inner].extent;
     inner |= axis_bit(first_inner);
   }
-  return std::make_unique<RunsFill>(box, inner, offsets_of({axes.begin() + first_inner, axes.end()}),
+  return std::make_unique<RunsFill>(box, inner,
+                                    offsets_of({axes.begin() + first_inner, axes.end()}),
                                     kernels.copy_runs(box.width));
 }
 

@@ -4,7 +4,6 @@
 
 #include "core/fail.hpp"
 #include "cpu/fill/fill.hpp"
-#include "cpu/tune.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -47,7 +46,8 @@ class SheetFill final : public Fill {
         out_rows_(columns.opposite_offsets(box)),
         width_(box.width),
         kernel_(kernels.transpose(width_, rows.length, columns.length,
-                                  {.aliased = tune("ALIAS", 1) && rows_alias(src_rows_, width_), .quads = tune("QUADS", 1) && in_quads(src_rows_) && in_quads(out_rows_)})) {}
+                                  {.aliased = rows_alias(src_rows_, width_),
+                                   .quads = in_quads(src_rows_) && in_quads(out_rows_)})) {}
 
   void run(const std::byte* src, std::byte* out, Pump* pump) const override {
     kernel_({src_rows_.data(), out_rows_.data(), std::ssize(src_rows_), std::ssize(out_rows_)},

@@ -113,10 +113,11 @@ REAXIS_INLINE void stream_rest(const Piece& piece, std::byte* start, std::byte* 
   const Index after = offset_in_line(end);
   std::byte* const last = end - after;
   const std::byte* const from = pump.buffer + piece.buffer + (last - start);
-  for_each_line_from_end(static_cast<std::size_t>(last - to) / kLineBytes,
-                         [&](Index line) __attribute__((always_inline)) {
-                           stream_line(last + line * kLineBytes, load_line(from + line * kLineBytes));
-                         });
+  for_each_line_from_end(
+      static_cast<std::size_t>(last - to) / kLineBytes, [&](Index line) __attribute__((
+                                                            always_inline)) {
+        stream_line(last + line * kLineBytes, load_line(from + line * kLineBytes));
+      });
   if (!piece.ends_run) return;
   Carry& carry = *pump.carry++;
   if (after == 0) return;
@@ -127,8 +128,8 @@ REAXIS_INLINE void stream_rest(const Piece& piece, std::byte* start, std::byte* 
   carry.end = end;
 }
 
-// The next piece starts a run that the carry does not lead up to, so ordinary stores write the parts
-// of lines on either side of the break. Kept apart, so that `advance_pump` calls nothing.
+// The next piece starts a run that the carry does not lead up to, so ordinary stores write the
+// parts of lines on either side of the break. Kept apart, so that `advance_pump` calls nothing.
 [[gnu::noinline]] void start_afresh(Pump& pump, Index credit) {
   const Piece& piece = *pump.pieces.next++;
   pump.pieces.credit = credit - pump.pieces.cost;
@@ -173,9 +174,10 @@ REAXIS_INLINE void prefetch(Job<Lines>& job, Index work, const std::byte* base) 
   const Lines* lines = job.next;
   for (; credit >= 0 && lines != job.end; credit -= job.cost, ++lines) {
     const std::byte* const end = base + lines->end;
-    for_each_line_from_end(lines->count, [end](Index line) __attribute__((always_inline)) {
-      __builtin_prefetch(end + line * kLineBytes, 0, kToSecondLevel);
-    });
+    for_each_line_from_end(
+        lines->count, [end](Index line) __attribute__((always_inline)) {
+          __builtin_prefetch(end + line * kLineBytes, 0, kToSecondLevel);
+        });
   }
   job.next = lines;
   job.credit = credit;

@@ -48,8 +48,8 @@ void shuffle(const Shuffle& work, Batch batch, const std::byte* src_base, std::b
   constexpr Index kFewestCellsPerPass = 8;
   const auto [out_lanes, terms, lanes, terms_per_lane, cells, step, last] = work;
   const Index wanted = (pump != nullptr ? 2 : 8) * kBytesBetweenPumps / (lanes * kVectorBytes);
-  const Index cells_per_pass = wanted * kLanes < kFewestCellsPerPass ? kFewestCellsPerPass
-                                                                     : wanted * kLanes;
+  const Index cells_per_pass =
+      wanted * kLanes < kFewestCellsPerPass ? kFewestCellsPerPass : wanted * kLanes;
   // The cells after these go together as the last vector.
   const Index regular = (cells - 1) / kLanes * kLanes;
   const Offsets before_last =

@@ -158,7 +158,8 @@ REAXIS_INLINE Vector unzip(Vector a, Vector b) {
   using Words = typename Retyped<Width, Vector>::Type;
   return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
     return (Vector)__builtin_shufflevector((Words)a, (Words)b, (2 * I + Odd)...);
-  }(std::make_integer_sequence<int, kVectorBytes / Width>{});
+  }
+  (std::make_integer_sequence<int, kVectorBytes / Width>{});
 #endif
 }
 

@@ -28,13 +28,14 @@ class RowFinder {
   REAXIS_INLINE auto from(Byte* base, const Index* table) const {
     if constexpr (Quads) {
       Byte* quads[(Count + kQuad - 1) / kQuad];
-      unroll<(Count + kQuad - 1) / kQuad>(
-          [&](auto i) __attribute__((always_inline)) { quads[i] = opaque(base + table[i * kQuad]); });
-      return [quads, this](int i) __attribute__((always_inline)) {
+      unroll<(Count + kQuad - 1) / kQuad>([&](auto i) __attribute__((always_inline)) {
+        quads[i] = opaque(base + table[i * kQuad]);
+      });
+      return [ quads, this ](int i) __attribute__((always_inline)) {
         return quads[i / kQuad] + (i % kQuad == 0 ? 0 : within_quad_[i % kQuad]);
       };
     } else {
-      return [base, table](int i) __attribute__((always_inline)) { return base + table[i]; };
+      return [ base, table ](int i) __attribute__((always_inline)) { return base + table[i]; };
     }
   }
 
@@ -66,7 +67,8 @@ struct Block {
                                                      : (i / Width * kSlot + i % Width) % 16);
         };
         return pick_bytes(value, V{kPick(I % kLaneBytes)...});
-      }(std::make_integer_sequence<int, sizeof(V)>{});
+      }
+      (std::make_integer_sequence<int, sizeof(V)>{});
     } else {
       return value;
     }
@@ -97,11 +99,11 @@ struct Block {
 
   template <bool Exact, class RowAt, class OutFinder>
   REAXIS_INLINE static void transpose(RowAt row_at, const OutFinder& finder, std::byte* out,
- const Index* out_rows) {
+                                      const Index* out_rows) {
     V rows[kSide];
     unroll<kSide>([&](auto i) __attribute__((always_inline)) {
-      rows[i] = respace<true>(join_lanes<V>(load_lane<Exact>(row_at(i)),
-                                            load_lane<Exact>(row_at(i + kRows - kSide))));
+      rows[i] = respace<true>(
+          join_lanes<V>(load_lane<Exact>(row_at(i)), load_lane<Exact>(row_at(i + kRows - kSide))));
     });
     if constexpr (kSide > 1) {
       unroll<__builtin_ctz(kSide)>([&](auto) __attribute__((always_inline)) {
@@ -244,7 +246,8 @@ Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, SheetTrai
     Kernel<Sheet> kernel = nullptr;
     ((kernel = width == Widths ? choose<Widths>(rows, columns, traits) : kernel), ...);
     return kernel;
-  }(std::integer_sequence<int, 1, 2, 3, 4, 6, 8, 12, 16>{});
+  }
+  (std::integer_sequence<int, 1, 2, 3, 4, 6, 8, 12, 16>{});
 }
 
 }  // namespace reaxis::cpu::REAXIS_ISA

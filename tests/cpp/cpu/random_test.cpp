@@ -40,7 +40,8 @@ TEST_P(EveryIsa, ThePlannersOwnChoicesAreExactAndReachEveryStrategy) {
     const Problem problem = random.any(random.pick({100, 2'000, 2'000, 30'000}));
     ASSERT_TRUE(check(problem, random.placement(), {.streaming = random.one_in(2)})) << i;
   }
-  for (const Strategy strategy : kStrategies) EXPECT_GE(reached[strategy], 10) << to_string(strategy);
+  for (const Strategy strategy : kStrategies)
+    EXPECT_GE(reached[strategy], 10) << to_string(strategy);
   EXPECT_GE(streamed, 200);
 }
 
@@ -50,8 +51,8 @@ TEST_P(EveryIsa, ForcedStrategiesAreExact) {
     reached.clear();
     for (int i = 0; i < 400; ++i) {
       const Problem problem = random.any(random.pick({500, 10'000}));
-      ASSERT_TRUE(check(problem, random.placement(),
-                        {.strategy = strategy, .streaming = random.one_in(2)}))
+      ASSERT_TRUE(
+          check(problem, random.placement(), {.strategy = strategy, .streaming = random.one_in(2)}))
           << i;
     }
     EXPECT_GE(reached[strategy], 5) << to_string(strategy);
@@ -126,7 +127,8 @@ TEST_P(EveryIsa, ElementsLargerThanATileAreExact) {
   }
 }
 
-// Four heads of 20 halves, packed into five blocks of 16, each go to two padded blocks of their own.
+// Four heads of 20 halves, packed into five blocks of 16, each go to two padded blocks of their
+// own.
 Problem straddling_heads(Index rows) {
   Problem problem{{}, DType::opaque(2), DType::opaque(2)};
   const Index block = rows * 32;

@@ -52,7 +52,8 @@ TEST(Schedule, BalancesOnTwoAndOn128Cores) {
       ASSERT_EQ(schedule.workers, cores);
       const std::vector<Index> bytes = bytes_by_worker(schedule, width);
       EXPECT_EQ(std::accumulate(bytes.begin(), bytes.end(), Index{0}), total);
-      // Ragged tiles leave some shares lighter. Their workers then help the others, a grain at a time.
+      // Ragged tiles leave some shares lighter. Their workers then help the others, a grain at a
+      // time.
       EXPECT_LE(*std::max_element(bytes.begin(), bytes.end()), total / cores * 3 / 2)
           << to_string(problem.moves[0]);
       EXPECT_LE(schedule.grain * 8 * cores, schedule.steps);
