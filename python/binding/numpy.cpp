@@ -37,6 +37,10 @@ bool is_plain_array(nb::handle object) {
   return PyArray_CheckExact(object.ptr()) && !PyDataType_REFCHK(PyArray_DESCR(as_array(object)));
 }
 
+bool same_dtype(PyArray_Descr* a, PyArray_Descr* b) {
+  return a == b || (a->type_num == b->type_num && PyArray_EquivTypes(a, b) != 0);
+}
+
 // `out` if it is dense and fits, a new array if it is None, and otherwise null.
 nb::object result_like(PyArrayObject* x, const Dims& shape, nb::handle out) {
   PyArray_Descr* dtype = PyArray_DESCR(x);
@@ -51,7 +55,7 @@ nb::object result_like(PyArrayObject* x, const Dims& shape, nb::handle out) {
   }
   if (!PyArray_CheckExact(out.ptr())) return {};
   PyArrayObject* array = as_array(out);
-  const bool fits = PyArray_DESCR(array) == dtype && PyArray_ISWRITEABLE(array) &&
+  const bool fits = same_dtype(PyArray_DESCR(array), dtype) && PyArray_ISWRITEABLE(array) &&
                     PyArray_IS_C_CONTIGUOUS(array) && PyArray_NDIM(array) == shape.size() &&
                     std::equal(shape.begin(), shape.end(), PyArray_DIMS(array));
   return fits ? nb::borrow(out) : nb::object();
@@ -91,8 +95,8 @@ nb::object try_permute(nb::handle x, nb::handle axes, nb::handle out, nb::handle
 }
 
 nb::object try_plan(const PermutePlan& plan, nb::handle dtype, nb::handle x, nb::handle out) {
-  if (!is_plain_array(x) ||
-      dtype.ptr() != reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(x)))) {
+  if (!is_plain_array(x) || !PyArray_DescrCheck(dtype.ptr()) ||
+      !same_dtype(reinterpret_cast<PyArray_Descr*>(dtype.ptr()), PyArray_DESCR(as_array(x)))) {
     return nb::none();
   }
   View src;

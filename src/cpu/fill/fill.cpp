@@ -124,7 +124,8 @@ std::unique_ptr<Fill> make_fill(const Move& tile, Index width, const Kernels& ke
     return cheaper ? std::move(cheaper) : std::move(fill);
   }
   if ((fill = sheet(true, kMinSheetBytes)) || (fill = shuffle(kCheapTerms)) ||
-      (fill = sheet(true, 0)) || (fill = shuffle(worthwhile_terms(box.width)))) {
+      (fill = make_detour_fill(box, kernels)) || (fill = sheet(true, 0)) ||
+      (fill = shuffle(worthwhile_terms(box.width)))) {
     return fill;
   }
   return make_runs_fill(box, kernels);

@@ -86,6 +86,22 @@ TEST_P(EveryIsa, EverySmallMatrixIsExact) {
   }
 }
 
+TEST_P(EveryIsa, ManyShortAxesOfNarrowElementsAreExact) {
+  RandomProblems random(4);
+  int detours = 0;
+  for (int i = 0; i < 300; ++i) {
+    const DType dtype = DType::opaque(random.between(1, 4));
+    Dims shape{random.between(2, 300)};
+    while (element_count(shape) < 5000) shape.push_back(random.pick({2, 2, 3, 3, 4, 7}));
+    const Dims axes = random.axes(shape.size());
+    const Problem problem =
+        lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
+    detours += Plan(problem).info().kernel.find(", then ") != std::string::npos ? 1 : 0;
+    ASSERT_TRUE(check(problem, random.placement(), {.streaming = random.one_in(2)})) << i;
+  }
+  EXPECT_GE(detours, 20);
+}
+
 TEST_P(EveryIsa, EveryRunLengthIsExact) {
   for (Index bytes = 1; bytes <= 1100; bytes += bytes < 200 ? 1 : 29) {
     const Problem problem =
