@@ -61,11 +61,15 @@ TileGoal goal_for(const Sweep& sweep, Widths widths, const Context& context) {
 
   // The epilogue has a third buffer, and may read the destination too.
   if (route.converting) return {kReadRunBytes, 2 * kWrittenRunBytes, capped(l1 / 2), capped(l1)};
+  // Whole runs need no square of lines, so both buffers can stay in the first level.
+  const bool keeps_runs = !sweep.axes.empty() && sweep.axes.back().src_stride == widths.src &&
+                          sweep.axes.back().extent * widths.src >= kLineBytes / 2;
+  if (keeps_runs) return {kReadRunBytes, kWrittenRunBytes, capped(l1 / 4), capped(l1 / 2)};
   const Index row = destination_row_bytes(sweep.axes, widths);
   if (row > kWrittenRunBytes && row <= kMaxWholeRowBytes) {
     return {kReadRunBytes / 2, row, capped(l1), capped(4 * l1)};
   }
-  return {kReadRunBytes, kWrittenRunBytes, capped(l1), capped(2 * l1)};
+  return {kReadRunBytes, kWrittenRunBytes, capped(l1 / 2), capped(2 * l1)};
 }
 
 std::vector<Sweep::Stretch> stretches_along(const Axis& axis, Index size) {
