@@ -36,22 +36,29 @@ def flags_by_source(build: Path) -> dict[str, Flags]:
     return found
 
 
-def run_joined(sources: list[str], flags: Flags, *options: str) -> subprocess.CompletedProcess[str]:
+def complaints(sources: list[str], flags: Flags, *options: str) -> str:
+    """Run clang-tidy on the sources as one file, and return its report if it fails."""
+    texts = {name: (ROOT / name).read_text().removesuffix("\n").split("\n") for name in sources}
+    places = [f"{name}:{n + 1}" for name, lines in texts.items() for n in range(len(lines))]
     # Joined, not included: some checks look only at the main file.
     with tempfile.NamedTemporaryFile("w", suffix=Path(sources[0]).suffix) as joined:
-        joined.writelines(f'#line 1 "{name}"\n{(ROOT / name).read_text()}' for name in sources)
+        joined.writelines(f"{line}\n" for lines in texts.values() for line in lines)
         joined.flush()
         folders = sorted({f"-iquote{Path(name).parent}" for name in sources})
         command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", *options, joined.name]
         command += ["--", "-ferror-limit=0", *flags, *folders]
-        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if result.returncode == 0:
+        return ""
+    report = result.stdout or result.stderr or f"clang-tidy ended with {result.returncode}"
+    return re.sub(rf"{re.escape(joined.name)}:(\d+)", lambda at: places[int(at[1]) - 1], report)
 
 
 def batches(sources: list[str], flags: Flags) -> list[list[str]]:
     """Split the sources into batches that compile when joined."""
     if len(sources) == 1:
         return [sources]
-    clashing = set(COMPILER_ERROR.findall(run_joined(sources, flags, PARSE_ONLY).stdout))
+    clashing = set(COMPILER_ERROR.findall(complaints(sources, flags, PARSE_ONLY)))
     if not clashing:
         return [sources]
     kept = [name for name in sources if name not in clashing]
@@ -63,11 +70,10 @@ def batches(sources: list[str], flags: Flags) -> list[list[str]]:
 def count_passing(sources: list[str], flags: Flags) -> int:
     passing = 0
     for batch in batches(sources, flags):
-        result = run_joined(batch, flags)
-        if result.returncode == 0:
-            passing += len(batch)
+        if report := complaints(batch, flags):
+            print(report, flush=True)
         else:
-            print(result.stdout or result.stderr, flush=True)
+            passing += len(batch)
     return passing
 
 
