@@ -85,7 +85,7 @@ void shuffle(const Shuffle& work, Batch batch, const std::byte* src_base, std::b
 template <class V>
 Kernel<Shuffle> choose([[maybe_unused]] Index terms_per_lane) {
   Kernel<Shuffle> kernel = nullptr;
-  if constexpr (kHasByteShuffle && sizeof(V) > 0) {
+  if constexpr (kHasByteShuffle) {
     kernel = shuffle<0, V>;
     unroll<4>([&](auto i) {
       if (terms_per_lane == i + 1) kernel = shuffle<i + 1, V>;
