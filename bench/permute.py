@@ -85,7 +85,7 @@ def measure(case: Case, peers: dict[str, Any], arguments: argparse.Namespace) ->
         if run is None:
             continue
         result = run()
-        if np.array_equal(_timing.as_bytes(np.array(y if result is None else result)), expected):
+        if np.array_equal(_timing.as_bytes(np.asarray(y if result is None else result)), expected):
             runs[name] = run
         elif name == "reaxis":
             sys.exit(f"wrong result on {case}")
