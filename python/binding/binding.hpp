@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include "reaxis/dims.hpp"
 
@@ -19,6 +20,26 @@ void bind_layouts(nb::module_& module);
 void bind_tiling(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_inplace(nb::module_& module);
+
+/// Lets other Python threads run while it lives.
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // An interpreter that is exiting ends its daemon threads here by unwinding, which would abort
+      // the process inside a destructor. The thread waits for the exit instead.
+      while (true) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
 
 /// Reads a tuple or list of plain `int`s. False, with no Python error set, for anything else; the
 /// package's `as_dims` accepts more, and says what is wrong.

@@ -57,7 +57,7 @@ FileStats run_jobs(const std::vector<FileJob>& jobs, const OpenFile& src, const 
                               if (PyErr_CheckSignals() != 0) throw nb::python_error();
                               progress(done, total);
                             }};
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return execute(jobs, src, dst, options);
 }
 

@@ -12,7 +12,7 @@ namespace reaxis::python {
 namespace {
 
 using namespace nb::literals;
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+using ReleaseGil = nb::call_guard<ReleasedGil>;
 
 void bind_convert(nb::module_& module) {
   module.def("layout_names", layout_names);

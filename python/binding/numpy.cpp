@@ -34,7 +34,8 @@ void borrow(PyArrayObject* array, View& view) {
 }
 
 bool is_plain_array(nb::handle object) {
-  return PyArray_CheckExact(object.ptr()) && !PyDataType_REFCHK(PyArray_DESCR(as_array(object)));
+  return PyArray_CheckExact(object.ptr()) && PyArray_ITEMSIZE(as_array(object)) > 0 &&
+         !PyDataType_REFCHK(PyArray_DESCR(as_array(object)));
 }
 
 bool same_dtype(PyArray_Descr* a, PyArray_Descr* b) {
@@ -63,7 +64,7 @@ nb::object result_like(PyArrayObject* x, const Dims& shape, nb::handle out) {
 
 template <class Work>
 void run_for(PyArrayObject* x, Work work) {
-  std::optional<nb::gil_scoped_release> released;
+  std::optional<ReleasedGil> released;
   if (PyArray_NBYTES(x) >= kMinBytesToReleaseGil) released.emplace();
   work();
 }

@@ -56,7 +56,7 @@ void bind_permute_plan(nb::module_& module) {
             self.plan.run(src.data, dst.data,
                           {.arithmetic = options.arithmetic, .stream = options.stream});
           },
-          "src"_a, "dst"_a, "options"_a, nb::call_guard<nb::gil_scoped_release>())
+          "src"_a, "dst"_a, "options"_a, nb::call_guard<ReleasedGil>())
       .def_prop_ro("info", [](const PermutePlan& self) { return self.plan.info(); })
       .def("__str__", [](const PermutePlan& self) { return to_string(self.plan); });
 }
@@ -84,7 +84,7 @@ void bind_plans(nb::module_& module) {
       [](const View& src, const View& dst, const Dims& axes, const Options& options) {
         permute(src, dst, axes, options);
       },
-      "src"_a, "dst"_a, "axes"_a, "options"_a, nb::call_guard<nb::gil_scoped_release>());
+      "src"_a, "dst"_a, "axes"_a, "options"_a, nb::call_guard<ReleasedGil>());
 }
 
 }  // namespace reaxis::python

@@ -81,7 +81,7 @@ void bind_tiling(nb::module_& module) {
           "position"_a)
       .def(
           "run", [](const Tiling& self, const View& src, const View& dst) { self.run(src, dst); },
-          "src"_a, "dst"_a, nb::call_guard<nb::gil_scoped_release>());
+          "src"_a, "dst"_a, nb::call_guard<ReleasedGil>());
 
   module.def("tiling", tiling, "shape"_a, "axes"_a, "dtype"_a, "options"_a);
   module.def("tiling_v2", tiling_v2, "shape"_a, "axes"_a, "dtype"_a, "options"_a);

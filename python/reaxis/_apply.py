@@ -78,7 +78,10 @@ def apply(operation: Operation, x: Any, request: Request) -> Any:
     if request.arithmetic is not None:
         arithmetic = request.arithmetic.bind(result_view)
     operation.run(source_view, result_view, _core.Options(threads, arithmetic, stream))
-    return library.finish(result, x, stream) if out is None else out
+    if out is None:
+        return library.finish(result, x, stream)
+    out_library.note_written(out)
+    return out
 
 
 def _result_device(source: _core.Device, out_library: Library, request: Request) -> _core.Device:

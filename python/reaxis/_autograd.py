@@ -74,7 +74,7 @@ def _function() -> Any:
                 device=context.device,
                 source_dtype=None,
             )
-            return _pull_back(gradient, context.call.adjoint, request), None
+            return _pull_back(gradient.to_dense(), context.call.adjoint, request), None
 
         @staticmethod
         def jvp(context: Any, tangent: Any, *_: Any) -> Any:

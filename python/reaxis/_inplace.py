@@ -37,6 +37,7 @@ def permute_inplace(x: Any, axes: DimsLike | None = None, *, threads: int | None
     # Made first, so that nothing can fail once the data has moved.
     result = _reshaped(library, x, operand, shape)
     _core.permute_inplace(operand.view, order, as_threads(threads))
+    library.note_written(x)
     return result
 
 

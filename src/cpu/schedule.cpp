@@ -26,6 +26,8 @@ constexpr Index kWrittenRunBytes = 512;
 constexpr Index kCachedRunBytes = 512;
 // A destination row up to this long goes into one tile, to save the lines at its ends a read.
 constexpr Index kMaxWholeRowBytes = 2048;
+// A plan's tables have an entry for each run, however short.
+constexpr Index kMaxRunsPerTile = 4096;
 // Wider elements are tiled as runs of bytes.
 constexpr Index kMaxElementBytes = 256;
 // A worker claims about this much at a time.
@@ -51,8 +53,12 @@ Index destination_row_bytes(const Axes& axes, Widths widths) {
 // Tiles are measured in first-level caches. Larger ones have longer runs, but their buffers are
 // slower to fill and to drain.
 TileGoal goal_for(const Sweep& sweep, Widths widths, const Context& context) {
+  const Move shared{0, 0, sweep.axes};
+  const Index shortest_run = std::min(contiguous_bytes(shared, &Axis::src_stride, widths.src),
+                                      contiguous_bytes(shared, &Axis::dst_stride, widths.dst));
   const auto capped = [&](Index bytes) {
-    return std::min({bytes, context.cache.l2 / 4, kMaxTileBytes, context.max_tile_bytes});
+    return std::min({bytes, context.cache.l2 / 4, kMaxTileBytes, context.max_tile_bytes,
+                     std::min(shortest_run, kMaxTileBytes) * kMaxRunsPerTile});
   };
   const Index l1 = context.cache.l1;
   const Route& route = sweep.route;

@@ -2,43 +2,12 @@
 #include "core/host_buffer.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/peeling.hpp"
+#include "cpu/scratch.hpp"
 #include "cpu/strategies.hpp"
 #include "cpu/tile_worker.hpp"
 
 namespace reaxis::cpu {
 namespace {
-
-// Borrows the calling thread's scratch for all of a run's workers, so that a failed allocation
-// comes before the first write. A run that a scheduler nests inside this one gets its own.
-class ScratchLoan {
- public:
-  ScratchLoan(Index bytes, std::span<std::byte> workspace) {
-    if (bytes == 0) return;
-    if (!workspace.empty()) {
-      data_ = workspace.data() + -reinterpret_cast<std::uintptr_t>(workspace.data()) % kCacheLine;
-      return;
-    }
-    buffer_ = std::move(kept());
-    if (buffer_.size() < bytes) buffer_ = HostBuffer(bytes, "tile buffers");
-    data_ = buffer_.data();
-  }
-  ScratchLoan(const ScratchLoan&) = delete;
-  ScratchLoan& operator=(const ScratchLoan&) = delete;
-  ~ScratchLoan() {
-    if (buffer_.size() > 0) kept() = std::move(buffer_);
-  }
-
-  [[nodiscard]] std::byte* data() const { return data_; }
-
- private:
-  static HostBuffer& kept() {
-    thread_local HostBuffer buffer;
-    return buffer;
-  }
-
-  HostBuffer buffer_;
-  std::byte* data_ = nullptr;
-};
 
 bool is_as_from_malloc(const std::byte* data) {
   return reinterpret_cast<std::uintptr_t>(data) % kCacheLine == kMallocOffset;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "core/per_thread.hpp"
 #include "layout/text.hpp"
 
 namespace reaxis::layout {
@@ -125,7 +126,7 @@ std::string Pattern::spell(const Group& group) const {
 }
 
 const Pattern& parse_pattern(std::string_view text) {
-  thread_local std::map<std::string, Pattern, std::less<>> remembered;
+  auto& remembered = per_thread<std::map<std::string, Pattern, std::less<>>>();
   const auto found = remembered.find(text);
   if (found != remembered.end()) return found->second;
   Pattern pattern = Parser(text).parse();

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/overlap.hpp"
+#include "core/per_thread.hpp"
 #include "core/simplify.hpp"
 #include "cpu/direct.hpp"
 #include "cpu/isa.hpp"
@@ -25,7 +26,7 @@ struct Remembered {
 // The plan is returned by value: running it may re-enter here through the caller's scheduler.
 template <class Matches, class MakeProblem>
 Plan recall_or_plan(int requested_threads, Matches matches, MakeProblem make_problem) {
-  thread_local std::vector<Remembered> remembered;
+  auto& remembered = per_thread<std::vector<Remembered>>();
   thread_local std::size_t next_victim = 0;
 
   const int threads = cpu::resolve_threads(requested_threads);

@@ -31,7 +31,7 @@ namespace {
 
 using namespace nb::literals;
 using namespace reaxis::mpi;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<ReleasedGil>;
 using Counts = std::optional<std::vector<Index>>;
 using TileCallback = nb::typed<nb::callable, void(std::uintptr_t, Dims, Dims, Dims)>;
 
@@ -105,7 +105,7 @@ void bind_redistribute(nb::module_& module) {
           "__init__",
           [](RedistributePlan* self, const CoreView& local, const CoreView& out, MPI_Fint comm,
              const Redistribution& job, const RedistributeOptions& options) {
-            const nb::gil_scoped_release released;
+            const ReleasedGil released;
             new (self) RedistributePlan(local.view, out.view, comm_of(comm), job, options);
           },
           "local"_a, "out"_a, "comm"_a, "job"_a, "options"_a)
@@ -219,14 +219,14 @@ void bind_transfers(nb::module_& module) {
   module.def(
       "put_async",
       [](const CoreView& src, const RemoteView& dst, nb::handle /*owner*/) {
-        const nb::gil_scoped_release released;
+        const ReleasedGil released;
         return put_async(src.view, dst);
       },
       "src"_a, "dst"_a, "owner"_a, nb::keep_alive<0, 3>());
   module.def(
       "get_async",
       [](const RemoteView& src, const CoreView& dst, nb::handle /*owner*/) {
-        const nb::gil_scoped_release released;
+        const ReleasedGil released;
         return get_async(src, dst.view);
       },
       "src"_a, "dst"_a, "owner"_a, nb::keep_alive<0, 3>());

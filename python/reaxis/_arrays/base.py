@@ -37,6 +37,9 @@ class Library(ABC):
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         """Allocate a dense result."""
 
+    def note_written(self, array: Any) -> None:  # noqa: B027 (most have nothing to do)
+        """Tell the library that an array from `write` has changed."""
+
     def finish(self, result: Operand, like: Any, stream: int) -> Any:
         """Return what the caller gets for an operand from `empty`, once the work is queued."""
         return result.owner

@@ -34,7 +34,8 @@ class NumPyLibrary(Library):
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         if not device.is_cpu:
             return gpu_library(device).empty(shape, element, device, stream)
-        return self.read(np.empty(shape, element.numpy_dtype()), "the result", stream)
+        # Not np.empty, which widens strings of length 0.
+        return self.read(np.ndarray(shape, element.numpy_dtype()), "the result", stream)
 
     def current_stream(self, device: _core.Device) -> int:
         return gpu_library(device).current_stream(device)

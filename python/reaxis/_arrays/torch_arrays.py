@@ -30,6 +30,8 @@ class TorchLibrary(Library):
             raise TypeError(f"{name} is a sparse, quantized or nested tensor, not a strided one")
         if array.is_conj() or array.is_neg():
             array = array.resolve_conj().resolve_neg()  # its memory does not hold its values
+        if array._is_zerotensor():  # autograd's stand-in for zeros, which has no memory
+            array = _torch().zeros(array.shape, dtype=array.dtype, device=array.device)
         try:
             address = array.data_ptr()
         except RuntimeError as error:
@@ -42,11 +44,12 @@ class TorchLibrary(Library):
     def write(self, array: Any, name: str, stream: int) -> Operand:
         if array.is_conj() or array.is_neg():
             raise ValueError(f"{name} is a lazily conjugated or negated view; resolve it first")
-        operand = self.read(array, name, stream)
+        return self.read(array, name, stream)
+
+    def note_written(self, array: Any) -> None:
         if not array.is_inference():
             # Lets autograd notice that a tensor which it saved has changed.
             _torch().autograd.graph.increment_version(array)
-        return operand
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         torch = _torch()

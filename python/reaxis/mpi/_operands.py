@@ -28,7 +28,10 @@ def read(array: Any, name: str) -> Operand:
 
 def write(array: Any, name: str) -> Operand:
     """Borrow an array that will be written."""
-    return host_library(array, name).write(array, name, 0)
+    library = host_library(array, name)
+    operand = library.write(array, name, 0)
+    library.note_written(array)  # other ranks may write it at any time from now on
+    return operand
 
 
 def check_element(operand: Operand, name: str, expected: Element, owner: str) -> None:

@@ -10,6 +10,7 @@
 #include "cpu/isa.hpp"
 #include "cpu/machine.hpp"
 #include "cpu/nibbles/nibble_move.hpp"
+#include "cpu/scratch.hpp"
 #include "cpu/threads.hpp"
 
 namespace reaxis::cpu {
@@ -60,28 +61,6 @@ PlanInfo in_nibbles(PlanInfo info) {
   return info;
 }
 
-// The calling thread's scratch. It is taken out while in use, since a scheduler may run another
-// plan on this thread meanwhile.
-class BorrowedScratch {
- public:
-  explicit BorrowedScratch(Index bytes) : buffer_(std::move(kept())) {
-    if (buffer_.size() < bytes) buffer_ = HostBuffer(bytes, "tiles of 4-bit elements");
-  }
-  BorrowedScratch(const BorrowedScratch&) = delete;
-  BorrowedScratch& operator=(const BorrowedScratch&) = delete;
-  ~BorrowedScratch() { kept() = std::move(buffer_); }
-
-  [[nodiscard]] std::byte* data() const { return buffer_.data(); }
-
- private:
-  static HostBuffer& kept() {
-    thread_local HostBuffer buffer;
-    return buffer;
-  }
-
-  HostBuffer buffer_;
-};
-
 class NibbleExecutor final : public Executor {
  public:
   NibbleExecutor(const Problem& problem, const PlanOptions& options) : isa_(active_isa()) {
@@ -107,7 +86,7 @@ class NibbleExecutor final : public Executor {
   }
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
-    const BorrowedScratch own(options.workspace.empty() ? scratch_bytes_ : 0);
+    const ScratchLoan own(options.workspace.empty() ? scratch_bytes_ : 0, {});
     std::byte* scratch = options.workspace.empty() ? own.data() : options.workspace.data();
     if (paired_) paired_->run(src, dst, options);
     for (const Tiled& tiled : tiled_) {

@@ -74,6 +74,23 @@ TEST(Threads, AForkedChildGetsThreadsOfItsOwn) {
   EXPECT_EQ(status, 0);
 }
 
+TEST(Threads, CallsStillWorkFromAnExitHandler) {
+  static constexpr auto kIsExact = [] {
+    return static_cast<bool>(matches_reference(
+        large_problem(), {},
+        [](const std::byte* src, std::byte* dst) { execute(large_problem(), src, dst); }));
+  };
+  const pid_t child = fork();
+  if (child == 0) {
+    kIsExact();
+    std::atexit([] { _exit(kIsExact() ? 0 : 1); });
+    std::exit(2);  // destroys this thread's variables first
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
 TEST(Threads, TheCallersSchedulerIsBorrowed) {
   int tasks = 0;
   set_scheduler([&tasks](int count, const std::function<void(int)>& task) {

@@ -95,6 +95,7 @@ def test_degenerate_shapes():
     assert reaxis.permute(np.full((1,) * 64, 7)).item() == 7
     assert reaxis.permute(np.empty((3, 0, 2)), (2, 0, 1)).shape == (2, 3, 0)
     assert reaxis.permute(np.empty((3, 2), "V0")).shape == (2, 3)
+    assert reaxis.permute(np.ndarray((3, 2), "S0")).shape == (2, 3)
 
 
 def test_odd_strides_are_honoured():

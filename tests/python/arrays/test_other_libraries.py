@@ -80,6 +80,25 @@ def test_a_gradient_is_never_dropped_or_spoiled():
         assert not reaxis.permute(x).requires_grad
 
 
+def test_a_refused_call_leaves_saved_tensors_usable():
+    x = torch.ones(3, 3, requires_grad=True)
+    saved = torch.full((3, 3), 2.0)
+    loss = (x * saved).sum()
+    with pytest.raises(ValueError, match="out has shape"):
+        reaxis.permute(torch.zeros(3, 4), out=saved)
+    loss.backward()
+    assert torch.equal(x.grad, saved)
+
+
+def test_gradients_that_arrive_sparse_or_without_memory():
+    x = torch.ones(2, 3, requires_grad=True)
+    reaxis.permute(x).sgn().sum().backward()
+    assert not x.grad.any()
+    rows = torch.nn.functional.embedding(torch.tensor([1]), reaxis.permute(x), sparse=True)
+    rows.sum().backward()
+    assert x.grad.tolist() == [[0, 1, 0], [0, 1, 0]]
+
+
 def test_tensors_without_plain_memory_are_refused():
     with pytest.raises(TypeError, match="sparse"):
         reaxis.permute(torch.eye(3).to_sparse())

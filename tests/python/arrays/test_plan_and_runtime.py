@@ -90,6 +90,20 @@ def test_the_environment_sets_threads_and_the_instruction_set():
     assert "REAXIS_ISA 'mmx' is not available" in run_python(show, REAXIS_ISA="mmx")
 
 
+def test_a_busy_daemon_thread_does_not_spoil_the_exit():
+    code = """
+import threading, numpy, reaxis
+x, started = numpy.zeros((1000, 1000), "f4"), threading.Event()
+def work():
+    while True:
+        reaxis.permute(x)
+        started.set()
+threading.Thread(target=work, daemon=True).start()
+started.wait()
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
 def transposes_exactly():
     sys.exit(not np.array_equal(reaxis.permute(X, threads=2), X.T))
 
