@@ -10,7 +10,7 @@ from reaxis._timing import geometric_mean
 
 LIBRARIES = {
     "reaxis": ("reaxis", "#d1495b"),
-    "onednn": ("oneDNN", "#00798c"),
+    "onednn": ("oneDNN (not 2 bytes)", "#00798c"),
     "xla": ("XLA", "#30638e"),
     "ducc": ("ducc0 (4 bytes and up)", "#66a182"),
     "torch": ("PyTorch", "#edae49"),

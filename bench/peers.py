@@ -91,8 +91,7 @@ class OneDnn:
     MAX_RANK = 12
     CPU_ENGINE = IN_ORDER_STREAM = 1
     FROM, TO = 1, 17
-    # f32 and u8. Its 16-bit types fall to a reference loop on CPUs without AVX-512.
-    TYPE_OF_SIZE = ((4, 3), (1, 6))
+    TYPE_OF_SIZE = ((4, 3), (1, 6))  # f32, u8
 
     class Argument(ctypes.Structure):
         _fields_ = (("role", ctypes.c_int), ("memory", ctypes.c_void_p))
@@ -121,7 +120,10 @@ class OneDnn:
         return layout, self.create("memory_create", layout, self.engine, address)
 
     def __call__(self, x: np.ndarray, axes: tuple[int, ...], out: np.ndarray | None) -> Run | None:
-        if out is None or x.ndim + (x.itemsize not in (1, 4)) > self.MAX_RANK:
+        # Without AVX-512 its 16-bit types fall to a reference loop, which takes minutes.
+        if out is None or x.itemsize == 2:
+            return None
+        if x.ndim + (x.itemsize not in (1, 4)) > self.MAX_RANK:
             return None
         (from_layout, source), (to_layout, target) = map(self.describe, (x.transpose(axes), out))
         choice = self.create(
