@@ -24,9 +24,9 @@ struct Conversion {
 /// The tensor's shape in natural order, given the storage shape of the source.
 [[nodiscard]] REAXIS_API Dims logical_shape(const Dims& src_shape, const Conversion& conversion);
 
-/// The storage shape of the result. If `to` leaves C0 open, it is 32 bytes of `dst_type`.
+/// The storage shape of the result. If `to` leaves C0 open, it is 32 bytes of `dst_dtype`.
 [[nodiscard]] REAXIS_API Dims converted_shape(const Dims& src_shape, const Conversion& conversion,
-                                              DType dst_type);
+                                              DType dst_dtype);
 
 /// Checks a conversion and describes it as moves. Both tensors have their storage shapes, and any
 /// strides. An open C0 is read from the last extent, and a plain `dst` stands in for a missing

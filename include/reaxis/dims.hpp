@@ -30,9 +30,9 @@ class PerAxis {
   // Not defaulted: that would zero the whole capacity on value-initialisation.
   PerAxis() noexcept {}  // NOLINT(modernize-use-equals-default)
   PerAxis(std::initializer_list<T> values) { append(values); }
-  template <class Range>
-  requires std::integral<T> && std::integral<typename Range::value_type> PerAxis(
-      const Range& values) {
+  template <class Values>
+  requires std::integral<T> && std::integral<typename Values::value_type> PerAxis(
+      const Values& values) {
     append(values);
   }
   PerAxis(const PerAxis& other) noexcept { *this = other; }
@@ -81,8 +81,8 @@ class PerAxis {
   }
 
  private:
-  template <class Range>
-  void append(const Range& values) {
+  template <class Values>
+  void append(const Values& values) {
     for (const auto& value : values) push_back(static_cast<T>(value));
   }
 

@@ -11,25 +11,25 @@
 namespace reaxis {
 
 /// What an element's bits mean. Only arithmetic and casts look at this.
-enum class Kind : std::uint8_t {
+enum class DTypeKind : std::uint8_t {
   opaque,
   signed_int,
   unsigned_int,
   ieee_float,
   brain_float,
-  complex
+  complex,
 };
 
 /// An element type: any whole number of bytes, or 4 bits.
 struct DType {
-  Kind kind = Kind::opaque;
+  DTypeKind kind = DTypeKind::opaque;
   Index bits = 8;
 
   /// Elements that are only ever moved: records, strings, big-endian numbers, 8-bit floats.
   [[nodiscard]] static constexpr DType opaque(Index bytes) {
     Index bits = 0;
     // A negative width is refused wherever the type is used.
-    return {Kind::opaque, __builtin_mul_overflow(bytes, Index{8}, &bits) ? -8 : bits};
+    return {DTypeKind::opaque, __builtin_mul_overflow(bytes, Index{8}, &bits) ? -8 : bits};
   }
 
   template <class T>
@@ -37,12 +37,12 @@ struct DType {
     static_assert(std::is_trivially_copyable_v<T>, "elements are moved as bytes");
     constexpr Index kBits = 8 * sizeof(T);
     if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
-      return {std::is_signed_v<T> ? Kind::signed_int : Kind::unsigned_int, kBits};
+      return {std::is_signed_v<T> ? DTypeKind::signed_int : DTypeKind::unsigned_int, kBits};
     } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
-      return {Kind::ieee_float, kBits};
+      return {DTypeKind::ieee_float, kBits};
     } else if constexpr (std::is_same_v<T, std::complex<float>> ||
                          std::is_same_v<T, std::complex<double>>) {
-      return {Kind::complex, kBits};
+      return {DTypeKind::complex, kBits};
     } else {
       return opaque(sizeof(T));
     }
@@ -57,21 +57,21 @@ struct DType {
   friend constexpr bool operator==(DType, DType) = default;
 };
 
-inline constexpr DType kNibble{Kind::opaque, 4};
-inline constexpr DType kInt8{Kind::signed_int, 8};
-inline constexpr DType kInt16{Kind::signed_int, 16};
-inline constexpr DType kInt32{Kind::signed_int, 32};
-inline constexpr DType kInt64{Kind::signed_int, 64};
-inline constexpr DType kUInt8{Kind::unsigned_int, 8};
-inline constexpr DType kUInt16{Kind::unsigned_int, 16};
-inline constexpr DType kUInt32{Kind::unsigned_int, 32};
-inline constexpr DType kUInt64{Kind::unsigned_int, 64};
-inline constexpr DType kFloat16{Kind::ieee_float, 16};
-inline constexpr DType kBFloat16{Kind::brain_float, 16};
-inline constexpr DType kFloat32{Kind::ieee_float, 32};
-inline constexpr DType kFloat64{Kind::ieee_float, 64};
-inline constexpr DType kComplex64{Kind::complex, 64};
-inline constexpr DType kComplex128{Kind::complex, 128};
+inline constexpr DType kNibble{DTypeKind::opaque, 4};
+inline constexpr DType kInt8{DTypeKind::signed_int, 8};
+inline constexpr DType kInt16{DTypeKind::signed_int, 16};
+inline constexpr DType kInt32{DTypeKind::signed_int, 32};
+inline constexpr DType kInt64{DTypeKind::signed_int, 64};
+inline constexpr DType kUInt8{DTypeKind::unsigned_int, 8};
+inline constexpr DType kUInt16{DTypeKind::unsigned_int, 16};
+inline constexpr DType kUInt32{DTypeKind::unsigned_int, 32};
+inline constexpr DType kUInt64{DTypeKind::unsigned_int, 64};
+inline constexpr DType kFloat16{DTypeKind::ieee_float, 16};
+inline constexpr DType kBFloat16{DTypeKind::brain_float, 16};
+inline constexpr DType kFloat32{DTypeKind::ieee_float, 32};
+inline constexpr DType kFloat64{DTypeKind::ieee_float, 64};
+inline constexpr DType kComplex64{DTypeKind::complex, 64};
+inline constexpr DType kComplex128{DTypeKind::complex, 128};
 
 /// NumPy's name, such as "float16"; otherwise the size, such as "12-byte".
 [[nodiscard]] REAXIS_API std::string to_string(DType dtype);

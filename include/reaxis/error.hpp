@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
@@ -7,14 +8,13 @@
 
 namespace reaxis {
 
-enum class ErrorCode {
+enum class ErrorCode : std::uint8_t {
   invalid_argument,  // a shape, axis, stride or option is wrong
   invalid_type,      // element types do not match, or the operation is not defined for them
   unsupported,       // valid, but beyond this build or this device
   out_of_memory,
   device,  // a CUDA or MPI call failed
-  io,
-  cancelled,
+  io,      // a file could not be read or written
 };
 
 /// The one exception that reaxis throws. Arguments are checked before the first byte moves.

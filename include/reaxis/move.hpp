@@ -45,8 +45,8 @@ struct Move {
 /// A whole job. No destination element may be written twice, within a move or between moves.
 struct Problem {
   std::vector<Move> moves;
-  DType src_type;
-  DType dst_type;
+  DType src_dtype;
+  DType dst_dtype;
   Device src_device{};
   Device dst_device{};
 
@@ -75,23 +75,9 @@ struct Range {
 /// The part of a move whose index along `axis` lies in `positions`.
 [[nodiscard]] REAXIS_API Move restrict_axis(const Move& move, int axis, Range positions);
 
-/// The least range that holds all that the move reads, or writes; `width` is `DType::width()`.
-[[nodiscard]] REAXIS_API Range source_range(const Move& move, Index width);
-[[nodiscard]] REAXIS_API Range destination_range(const Move& move, Index width);
-
-/// The same over all moves, in bytes whatever the element type.
+/// The least range that holds all that the moves read, or write, in bytes whatever the dtype.
 [[nodiscard]] REAXIS_API Range source_bytes(const Problem& problem);
 [[nodiscard]] REAXIS_API Range destination_bytes(const Problem& problem);
-
-/// A problem cut in two at a dense buffer of `bytes` bytes, which holds source-typed elements.
-struct BufferedProblem {
-  Problem gather;   // source to buffer
-  Problem scatter;  // buffer to destination, with the padding and the cast
-  Index bytes = 0;
-};
-
-/// The buffer keeps the source's order of axes, and lives on the source's device.
-[[nodiscard]] REAXIS_API BufferedProblem through_buffer(const Problem& problem);
 
 /// "[8, 2048, 32] source strides [...] destination strides [...]"
 [[nodiscard]] REAXIS_API std::string to_string(const Move& move);

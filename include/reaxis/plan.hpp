@@ -45,6 +45,7 @@ struct RunOptions {
 
 /// Options of the calls that plan and run in one step.
 struct Options {
+  /// As in `PlanOptions`; the others are as in `RunOptions`.
   int threads = 0;
   Arithmetic arithmetic{};
   void* stream = nullptr;

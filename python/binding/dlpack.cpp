@@ -53,7 +53,7 @@ ImportedTensor import_capsule(nb::handle capsule) {
   std::string name = name_of(array.dtype());
   View view;
   view.data = const_cast<void*>(array.data());
-  view.dtype = find_dtype(name).value_or(DType{Kind::opaque, array.dtype().bits});
+  view.dtype = find_dtype(name).value_or(DType{DTypeKind::opaque, array.dtype().bits});
   view.device = device_of(array.device_type(), array.device_id());
   for (std::size_t axis = 0; axis < array.ndim(); ++axis) {
     view.shape.push_back(static_cast<Index>(array.shape(axis)));

@@ -28,7 +28,7 @@ void bind_convert(nb::module_& module) {
       .def(nb::init<const Layout&, const Layout&, const std::optional<Dims>&>(), "src"_a, "dst"_a,
            "shape"_a.none());
   module.def("logical_shape", logical_shape, "src_shape"_a, "conversion"_a);
-  module.def("converted_shape", converted_shape, "src_shape"_a, "conversion"_a, "dst_type"_a);
+  module.def("converted_shape", converted_shape, "src_shape"_a, "conversion"_a, "dst_dtype"_a);
   module.def(
       "convert",
       [](const View& src, const View& dst, const Conversion& conversion, const Options& options) {

@@ -19,8 +19,6 @@ PyObject* exception_for(ErrorCode code) {
       return PyExc_MemoryError;
     case ErrorCode::io:
       return PyExc_OSError;
-    case ErrorCode::cancelled:
-      return PyExc_KeyboardInterrupt;
     case ErrorCode::device:
       break;
   }

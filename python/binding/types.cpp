@@ -16,7 +16,7 @@ void bind_elements(nb::module_& module) {
       .def(
           "__init__",
           [](DType* self, const std::string& name, Index bits) {
-            new (self) DType(find_dtype(name).value_or(DType{Kind::opaque, bits}));
+            new (self) DType(find_dtype(name).value_or(DType{DTypeKind::opaque, bits}));
           },
           "name"_a, "bits"_a, "The numeric type of this name, or else an opaque one of this size.")
       .def_ro("bits", &DType::bits)

@@ -66,7 +66,7 @@ Index bits_of(aclDataType type) { return row_of(type).bits; }
 
 DType element_for(Use use, aclDataType type, const char* tensor_name) {
   const Row row = row_of(type);
-  if ((row.uses & use) != 0) return {Kind::opaque, row.bits};
+  if ((row.uses & use) != 0) return {DTypeKind::opaque, row.bits};
   std::string taken;
   for (const Row& other : kRows) {
     if ((other.uses & use) != 0) taken += concat(taken.empty() ? "" : ", ", other.name);

@@ -34,7 +34,7 @@ std::shared_ptr<Executor> executor_of(aclOpExecutor* handle, int status) {
 }
 
 void add_offset(Problem& problem, Index Move::*side, const Operand& operand) {
-  const Index width = problem.src_type.width();
+  const Index width = problem.src_dtype.width();
   if (operand->offset < 0 || operand->offset >= kMaxOffset / width) {
     reject(ACLNN_ERR_INNER_NULLPTR, operand.name(), " reaches outside its storage: its offset is ",
            operand->offset);

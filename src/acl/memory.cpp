@@ -1,4 +1,5 @@
 // Device memory is host memory whose blocks are on record, so that overruns can be refused.
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -33,6 +34,12 @@ struct Heap {
 
 std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
+std::string spell(const void* pointer) {
+  char text[24];
+  std::snprintf(text, sizeof text, "%p", pointer);
+  return text;
+}
+
 aclError allocate(const Allocator& allocator, void** result, std::size_t size) {
   return runtime_call(allocator.allocate, [&] {
     required(result, "the pointer to the result", ACL_ERROR_INVALID_PARAM);
@@ -55,12 +62,12 @@ aclError release(const Allocator& allocator, void* start) {
     const std::lock_guard lock(heap.mutex);
     const auto entry = heap.blocks.find(address_of(start));
     if (entry == heap.blocks.end()) {
-      reject(ACL_ERROR_RT_PARAM_INVALID, start, " is not from ", allocator.allocate,
+      reject(ACL_ERROR_RT_PARAM_INVALID, spell(start), " is not from ", allocator.allocate,
              ", or has been freed");
     }
     if (const Allocator* source = entry->second.allocator; source != &allocator) {
-      reject(ACL_ERROR_RT_PARAM_INVALID, start, " is from ", source->allocate, ", and needs ",
-             source->free);
+      reject(ACL_ERROR_RT_PARAM_INVALID, spell(start), " is from ", source->allocate,
+             ", and needs ", source->free);
     }
     heap.blocks.erase(entry);
   });

@@ -91,7 +91,8 @@ PerChannel::PerChannel(const TensorDesc& dst, Index axis, const std::vector<doub
     refuse("channel axis ", axis, " is out of range for a result of rank ", dst.rank());
   }
   if (axis < 0) axis += dst.rank();
-  if (dst.dtype.kind == Kind::opaque || dst.dtype.kind == Kind::complex || dst.dtype.bits < 8) {
+  if (dst.dtype.kind == DTypeKind::opaque || dst.dtype.kind == DTypeKind::complex ||
+      dst.dtype.bits < 8) {
     fail(ErrorCode::invalid_type, "a scale or offset needs real elements, not ", dst.dtype);
   }
 

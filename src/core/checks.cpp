@@ -35,10 +35,10 @@ void check_move(const Move& move, Index src_width, Index dst_width) {
 }  // namespace
 
 void check_problem(const Problem& problem) {
-  check_dtype(problem.src_type);
-  check_dtype(problem.dst_type);
+  check_dtype(problem.src_dtype);
+  check_dtype(problem.dst_dtype);
   for (const Move& move : problem.moves) {
-    check_move(move, problem.src_type.width(), problem.dst_type.width());
+    check_move(move, problem.src_dtype.width(), problem.dst_dtype.width());
   }
 }
 

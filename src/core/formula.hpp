@@ -12,14 +12,14 @@ namespace reaxis {
 
 /// Whether float32 would lose something of either side.
 constexpr bool computes_in_double(DType src, DType dst) {
-  const bool is_integer = src.kind == Kind::signed_int || src.kind == Kind::unsigned_int;
+  const bool is_integer = src.kind == DTypeKind::signed_int || src.kind == DTypeKind::unsigned_int;
   return src == kFloat64 || dst == kFloat64 || src == kComplex128 || (is_integer && src.bits == 32);
 }
 
 /// Checked arithmetic in a form that can be a kernel's parameter.
 struct Formula {
-  Kind src_kind = Kind::opaque;
-  Kind dst_kind = Kind::opaque;
+  DTypeKind src_kind = DTypeKind::opaque;
+  DTypeKind dst_kind = DTypeKind::opaque;
   bool in_double = false;
   /// False for a bare cast or conjugation.
   bool scales = false;
@@ -54,7 +54,7 @@ struct Formula {
       return apply_complex<double>(value, old);
     } else {
       if constexpr (sizeof(SrcWord) == 8 && sizeof(DstWord) == 8) {
-        if (src_kind == Kind::complex) return apply_complex<float>(value, old);
+        if (src_kind == DTypeKind::complex) return apply_complex<float>(value, old);
       }
       if constexpr (sizeof(SrcWord) == sizeof(DstWord)) {
         if (!scales && src_kind == dst_kind) return value;

@@ -45,7 +45,28 @@ class CollisionSearch {
   Index steps_left_ = kSearchSteps;
 };
 
+// Grows a range to hold `count` copies of itself, `stride` apart.
+Range repeat(Range range, Index count, Index stride) {
+  if (count == 0 || range.empty()) return {};
+  (stride < 0 ? range.begin : range.end) += (count - 1) * stride;
+  return range;
+}
+
 }  // namespace
+
+Range source_range(const Move& move, Index width) {
+  if (move.element_count() == 0) return {};
+  Range range{move.src_offset, move.src_offset + width};
+  for (const Axis& axis : move.axes) range = repeat(range, axis.valid(), axis.src_stride);
+  return range;
+}
+
+Range destination_range(const Move& move, Index width) {
+  if (move.element_count() == 0) return {};
+  Range range{move.dst_offset, move.dst_offset + width};
+  for (const Axis& axis : move.axes) range = repeat(range, axis.extent, axis.dst_stride);
+  return range;
+}
 
 Overlap destination_overlap(const Axes& axes, Index width) {
   Levels levels;

@@ -1,3 +1,4 @@
+// The memory that moves touch, and whether any of it is touched twice.
 #pragma once
 
 #include <cstdint>
@@ -5,6 +6,10 @@
 #include "reaxis/move.hpp"
 
 namespace reaxis {
+
+/// The least range that holds all that the move reads, or writes; `width` is `DType::width()`.
+[[nodiscard]] Range source_range(const Move& move, Index width);
+[[nodiscard]] Range destination_range(const Move& move, Index width);
 
 enum class Overlap { none, found, undecided };
 

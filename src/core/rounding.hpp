@@ -93,30 +93,31 @@ REAXIS_HOST_DEVICE inline int round_and_saturate(float value, int low, int high)
 
 /// The value of a real element. `Word` is the unsigned integer of its width.
 template <class Real, class Word>
-REAXIS_HOST_DEVICE inline Real widen(Word bits, [[maybe_unused]] Kind kind) {
+REAXIS_HOST_DEVICE inline Real widen(Word bits, [[maybe_unused]] DTypeKind kind) {
   if constexpr (sizeof(Word) == 8) {
     return static_cast<Real>(same_bits<double>(bits));
   } else {
     if constexpr (sizeof(Word) == 4) {
-      if (kind == Kind::ieee_float) return same_bits<float>(bits);
+      if (kind == DTypeKind::ieee_float) return same_bits<float>(bits);
     } else if constexpr (sizeof(Word) == 2) {
-      if (kind == Kind::ieee_float) return float16_to_float(bits);
-      if (kind == Kind::brain_float) return bfloat16_to_float(bits);
+      if (kind == DTypeKind::ieee_float) return float16_to_float(bits);
+      if (kind == DTypeKind::brain_float) return bfloat16_to_float(bits);
     }
-    return kind == Kind::signed_int ? static_cast<Real>(static_cast<std::make_signed_t<Word>>(bits))
-                                    : static_cast<Real>(bits);
+    return kind == DTypeKind::signed_int
+               ? static_cast<Real>(static_cast<std::make_signed_t<Word>>(bits))
+               : static_cast<Real>(bits);
   }
 }
 
 /// The bits of the float, or 8-bit integer, that is nearest to `value`.
 template <class Word, class Real>
-REAXIS_HOST_DEVICE inline Word narrow(Real value, [[maybe_unused]] Kind kind) {
+REAXIS_HOST_DEVICE inline Word narrow(Real value, [[maybe_unused]] DTypeKind kind) {
   if constexpr (sizeof(Word) == 1) {
-    const int low = kind == Kind::signed_int ? -128 : 0;
+    const int low = kind == DTypeKind::signed_int ? -128 : 0;
     return static_cast<Word>(round_and_saturate(round_to_odd(value), low, low + 255));
   } else if constexpr (sizeof(Word) == 2) {
     const float odd = round_to_odd(value);
-    return kind == Kind::ieee_float ? float_to_float16(odd) : float_to_bfloat16(odd);
+    return kind == DTypeKind::ieee_float ? float_to_float16(odd) : float_to_bfloat16(odd);
   } else if constexpr (sizeof(Word) == 4) {
     return same_bits<Word>(static_cast<float>(value));
   } else {

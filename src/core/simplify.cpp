@@ -70,8 +70,8 @@ Move simplify(const Move& move) {
 }
 
 Problem simplify(const Problem& problem) {
-  Problem simple{{}, problem.src_type, problem.dst_type, problem.src_device, problem.dst_device};
-  if (problem.dst_type.width() == 0) return simple;
+  Problem simple{{}, problem.src_dtype, problem.dst_dtype, problem.src_device, problem.dst_device};
+  if (problem.dst_dtype.width() == 0) return simple;
   simple.moves.reserve(problem.moves.size());
   for (const Move& move : problem.moves) {
     if (move.element_count() != 0) simple.moves.push_back(simplify(move));

@@ -10,7 +10,7 @@ namespace reaxis::cpu {
 namespace {
 
 std::unique_ptr<Executor> make_plain(const Problem& problem, const PlanOptions& options) {
-  const bool tiny = is_tiny(problem.moves[0].element_count(), problem.src_type.width());
+  const bool tiny = is_tiny(problem.moves[0].element_count(), problem.src_dtype.width());
   const Strategy first = options.strategy.value_or(tiny ? Strategy::direct : Strategy::copy);
   std::unique_ptr<Executor> executor;
   if (first == Strategy::direct) executor = make_direct(problem);
@@ -46,9 +46,9 @@ class PlainOrConverting final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options) {
-  if (problem.src_type.is_nibble()) return compile_nibbles(problem, options);
-  if (problem.src_type != problem.dst_type) return make_tiled(problem, options, true);
-  if (problem.src_type.kind == Kind::opaque) return make_plain(problem, options);
+  if (problem.src_dtype.is_nibble()) return compile_nibbles(problem, options);
+  if (problem.src_dtype != problem.dst_dtype) return make_tiled(problem, options, true);
+  if (problem.src_dtype.kind == DTypeKind::opaque) return make_plain(problem, options);
   return std::make_unique<PlainOrConverting>(problem, options);
 }
 

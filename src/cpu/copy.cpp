@@ -72,7 +72,7 @@ class CopyExecutor final : public Executor {
 
 std::unique_ptr<Executor> make_copy(const Problem& problem, const PlanOptions& options) {
   const Move& move = problem.moves[0];
-  const Index width = problem.src_type.width();
+  const Index width = problem.src_dtype.width();
   const bool one_run =
       move.axes.empty() ||
       (move.axes.size() == 1 && move.axes[0] == Axis(move.axes[0].extent, width, width));

@@ -125,7 +125,7 @@ void move_directly(const Move& move, Index width, const std::byte* src, std::byt
 
 std::unique_ptr<Executor> make_direct(const Problem& problem) {
   if (problem.moves.size() > 1 || problem.moves[0].has_padding()) return nullptr;
-  return std::make_unique<DirectExecutor>(problem.moves[0], problem.src_type.width());
+  return std::make_unique<DirectExecutor>(problem.moves[0], problem.src_dtype.width());
 }
 
 }  // namespace reaxis::cpu

@@ -33,8 +33,8 @@ void peel(Problem& problem, Index Axis::*stride, Index offset, Index width) {
 std::optional<Problem> peel_for_malloc(const Problem& problem) {
   if (problem.moves.size() > 1) return std::nullopt;
   Problem peeled = problem;
-  peel(peeled, &Axis::dst_stride, problem.moves[0].dst_offset, problem.dst_type.width());
-  peel(peeled, &Axis::src_stride, peeled.moves[0].src_offset, problem.src_type.width());
+  peel(peeled, &Axis::dst_stride, problem.moves[0].dst_offset, problem.dst_dtype.width());
+  peel(peeled, &Axis::src_stride, peeled.moves[0].src_offset, problem.src_dtype.width());
   return peeled.moves.size() > 1 ? std::optional(simplify(peeled)) : std::nullopt;
 }
 

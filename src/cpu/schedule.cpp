@@ -173,9 +173,9 @@ void add_sweep(Schedule& schedule, Sweep sweep) {
 }
 
 Problem with_narrow_elements(Problem problem) {
-  const Index width = problem.src_type.width();
+  const Index width = problem.src_dtype.width();
   for (Move& move : problem.moves) move.axes.push_back({width, 1, 1});
-  problem.src_type = problem.dst_type = DType::opaque(1);
+  problem.src_dtype = problem.dst_dtype = DType::opaque(1);
   return simplify(problem);
 }
 
@@ -204,7 +204,7 @@ Index ScratchLayout::total_bytes() const {
 
 Schedule make_schedule(const Problem& problem, const PlanOptions& options, bool converting,
                        const Caches& cache) {
-  const Widths widths{problem.src_type.width(), problem.dst_type.width()};
+  const Widths widths{problem.src_dtype.width(), problem.dst_dtype.width()};
   if (widths.src > kMaxElementBytes) {
     return make_schedule(with_narrow_elements(problem), options, converting, cache);
   }

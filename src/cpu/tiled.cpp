@@ -17,8 +17,8 @@ class TiledExecutor final : public Executor {
  public:
   TiledExecutor(const Problem& problem, const PlanOptions& options, bool converting)
       : schedule_(make_schedule(problem, options, converting, caches())),
-        src_type_(problem.src_type),
-        dst_type_(problem.dst_type),
+        src_type_(problem.src_dtype),
+        dst_type_(problem.dst_dtype),
         isa_(active_isa()),
         converting_(converting) {
     if (!schedule_.sweeps[0].route.prefetching) return;

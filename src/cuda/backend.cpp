@@ -37,10 +37,10 @@ void check_supported(const Problem& problem) {
     refuse("the source is on ", problem.src_device, " and the destination on ", problem.dst_device,
            ", but both must be on the same GPU; copy one over first");
   }
-  if (problem.src_type.is_nibble()) {
+  if (problem.src_dtype.is_nibble()) {
     fail(ErrorCode::unsupported, "4-bit elements are not on the GPU yet; move them on the CPU");
   }
-  const Index width = std::max(problem.src_type.width(), problem.dst_type.width());
+  const Index width = std::max(problem.src_dtype.width(), problem.dst_dtype.width());
   Index bytes = 0;
   for (const Move& move : problem.moves) {
     bytes += move.element_count() * width;

@@ -72,7 +72,7 @@ std::unique_ptr<Launcher> make_launcher(const Problem& problem, std::optional<St
   std::vector<Move> moves;
   moves.reserve(problem.moves.size());
   for (const Move& move : problem.moves) {
-    moves.push_back(in_units(move, problem.src_type.width(), units));
+    moves.push_back(in_units(move, problem.src_dtype.width(), units));
   }
   if (forced == Strategy::copy) forced.reset();
   const bool direct = forced ? forced == Strategy::direct : prefers_direct(moves, units);
@@ -80,7 +80,7 @@ std::unique_ptr<Launcher> make_launcher(const Problem& problem, std::optional<St
       direct ? make_direct(moves, units) : make_staged(moves, units, source_bytes(problem));
   const Move& first = moves[0];
   const bool is_copy = moves.size() == 1 && first.axes.size() == 1 && !first.has_padding() &&
-                       keeps_last_axis(first, units) && problem.src_type == problem.dst_type;
+                       keeps_last_axis(first, units) && problem.src_dtype == problem.dst_dtype;
   if (!is_copy || forced) return general;
   return std::make_unique<CopyLauncher>(first, units, std::move(general));
 }
@@ -115,8 +115,8 @@ void launch_with_channels(const Launcher& launcher, const Call& call, Epilogue& 
 }  // namespace
 
 Program::Program(const Problem& problem, std::optional<Strategy> forced)
-    : src_type_(problem.src_type),
-      dst_type_(problem.dst_type),
+    : src_type_(problem.src_dtype),
+      dst_type_(problem.dst_dtype),
       launcher_(make_launcher(problem, forced)) {}
 
 Program::~Program() = default;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/through_buffer.hpp"
 #include "cuda/device/words.hpp"
 #include "cuda/program.hpp"
 #include "pipeline/ping_pong.hpp"
@@ -31,8 +32,8 @@ Halves upload_halves(const Problem& slab) {
 }
 
 Halves download_halves(const Problem& slab) {
-  Halves halves{slab, slab, slab.src_type.width()};
-  halves.on_device.dst_type = slab.src_type;
+  Halves halves{slab, slab, slab.src_dtype.width()};
+  halves.on_device.dst_dtype = slab.src_dtype;
   halves.on_device.dst_device = slab.src_device;
   halves.on_host.src_device = slab.dst_device;
   Move& gather = halves.on_device.moves[0];
@@ -50,12 +51,12 @@ Halves download_halves(const Problem& slab) {
 class Pieces {
  public:
   Pieces(const Problem& problem, Index slot_bytes) : like_(problem) {
-    const Index width = problem.src_type.width();
+    const Index width = problem.src_dtype.width();
     const auto fits = [&](const pipeline::Moves& slab) {
       return slab[0].element_count() * width <= slot_bytes;
     };
     for (const Move& move : problem.moves) {
-      const pipeline::SlabGoal goal{width, problem.dst_type.width(), slot_bytes, slot_bytes};
+      const pipeline::SlabGoal goal{width, problem.dst_dtype.width(), slot_bytes, slot_bytes};
       slabs_.emplace_back(pipeline::Moves{move}, goal, fits);
       count_ += slabs_.back().count();
     }
@@ -165,10 +166,10 @@ class TransferExecutor final : public Executor {
  public:
   TransferExecutor(Problem problem, const PlanOptions& options)
       : problem_(std::move(problem)), options_(options) {
-    const Index width = problem_.src_type.width();
+    const Index width = problem_.src_dtype.width();
     if (width <= kMaxWholeElement) return;
     for (Move& move : problem_.moves) move.axes.push_back({width, 1, 1});
-    problem_.src_type = problem_.dst_type = DType::opaque(1);
+    problem_.src_dtype = problem_.dst_dtype = DType::opaque(1);
     problem_ = simplify(problem_);
   }
 

@@ -60,7 +60,7 @@ bool is_plain_copy(const Piece& piece) {
              return axis.extent == 1 || axis.src_stride == axis.dst_stride;
            });
   };
-  return problem.src_type == problem.dst_type && !piece.destination.has_gaps() &&
+  return problem.src_dtype == problem.dst_dtype && !piece.destination.has_gaps() &&
          piece.source.buffer_bytes == piece.destination.buffer_bytes &&
          std::all_of(problem.moves.begin(), problem.moves.end(), stays);
 }
@@ -200,7 +200,7 @@ class FileStages {
   void write(const Slot& slot) {
     const Windows& windows = slot.task.piece.destination;
     for_each_call(windows, [&](Range range, Index offset) {
-      if (abandoned_) fail(ErrorCode::cancelled, "the run was abandoned");
+      if (abandoned_) fail(ErrorCode::io, "the run was abandoned");
       write_at(destination_of(slot.task), range, slot.buffer.data() + offset);
       progress_.done += range.size();
     });

@@ -44,8 +44,8 @@ void split_by_parity(const Move& move, int splits, Moves& result) {
 }  // namespace
 
 Pieces::Pieces(const Problem& problem, Index capacity)
-    : src_type_(problem.src_type),
-      dst_type_(problem.dst_type),
+    : src_type_(problem.src_dtype),
+      dst_type_(problem.dst_dtype),
       capacity_(capacity),
       // Gaps must stay small beside the side of a square slab, or they would fill the buffer.
       run_cost_(std::min(kRunCost, static_cast<Index>(std::sqrt(capacity)) / 2)) {

@@ -22,20 +22,20 @@ Problem in_files(const FileJob& job) {
   if (!problem.src_device.is_cpu() || !problem.dst_device.is_cpu()) {
     refuse("a problem between files must have the CPU as both its devices");
   }
-  if (problem.src_type != problem.dst_type) {
-    check_arithmetic(problem.src_type, problem.dst_type, {});
+  if (problem.src_dtype != problem.dst_dtype) {
+    check_arithmetic(problem.src_dtype, problem.dst_dtype, {});
   }
   for (const Index offset : {job.src_offset, job.dst_offset}) {
     if (offset < 0 || offset >= kMaxOffset) refuse("file offset ", offset, " is out of range");
   }
   problem = simplify(problem);
-  const Index width = problem.src_type.width();
+  const Index width = problem.src_dtype.width();
   for (Move& move : problem.moves) {
-    move.src_offset += job.src_offset * (problem.src_type.is_nibble() ? 2 : 1);
-    move.dst_offset += job.dst_offset * (problem.dst_type.is_nibble() ? 2 : 1);
+    move.src_offset += job.src_offset * (problem.src_dtype.is_nibble() ? 2 : 1);
+    move.dst_offset += job.dst_offset * (problem.dst_dtype.is_nibble() ? 2 : 1);
     if (width > kMaxWholeElement) move.axes.push_back({width, 1, 1});
   }
-  if (width > kMaxWholeElement) problem.src_type = problem.dst_type = DType::opaque(1);
+  if (width > kMaxWholeElement) problem.src_dtype = problem.dst_dtype = DType::opaque(1);
   if (source_bytes(problem).begin < 0 || destination_bytes(problem).begin < 0) {
     refuse("a move reaches before the start of its file");
   }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/integer.hpp"
+#include "core/overlap.hpp"
 #include "pipeline/slabs.hpp"
 
 namespace reaxis::files {
@@ -71,7 +72,7 @@ void add_move(const Move& move, Index width, Index block_elements, BufferedProbl
     axis->inner_stride = size;
     size *= axis->block;
   }
-  const Index per_byte = result.gather.src_type.is_nibble() ? 2 : 1;
+  const Index per_byte = result.gather.src_dtype.is_nibble() ? 2 : 1;
   size = round_up(size, per_byte);
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
     axis->outer_stride = size;
@@ -85,9 +86,9 @@ void add_move(const Move& move, Index width, Index block_elements, BufferedProbl
 }  // namespace
 
 TwoPasses two_passes(const Problem& problem, Index capacity) {
-  const Problem none{{}, problem.src_type, problem.dst_type};
-  TwoPasses passes{{{{}, problem.src_type, problem.src_type}, none}, none};
-  const Index width = problem.src_type.width();
+  const Problem none{{}, problem.src_dtype, problem.dst_dtype};
+  TwoPasses passes{{{{}, problem.src_dtype, problem.src_dtype}, none}, none};
+  const Index width = problem.src_dtype.width();
   // A power of two, so that blocks divide the commonest extents.
   const Index block_elements = Index{1} << std::lround(std::log2(capacity / width) * 2 / 3);
   for (const Move& move : problem.moves) {

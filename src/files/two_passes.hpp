@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reaxis/move.hpp"
+#include "core/through_buffer.hpp"
 
 namespace reaxis::files {
 

@@ -61,10 +61,10 @@ Dims logical_shape(const Dims& src_shape, const Conversion& conversion) {
                                "the result that shape asks for");
 }
 
-Dims converted_shape(const Dims& src_shape, const Conversion& conversion, DType dst_type) {
+Dims converted_shape(const Dims& src_shape, const Conversion& conversion, DType dst_dtype) {
   const Dims logical = logical_shape(src_shape, conversion);
   const Layout& to = conversion.to;
-  return Storage(to, &conversion.from, logical.size(), layout::c0_for(to, dst_type))
+  return Storage(to, &conversion.from, logical.size(), layout::c0_for(to, dst_dtype))
       .shape_for(logical);
 }
 

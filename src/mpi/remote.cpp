@@ -8,11 +8,11 @@ namespace {
 
 // Complex numbers add part by part.
 DType real_part(DType dtype) {
-  return dtype.kind == Kind::complex ? DType{Kind::ieee_float, dtype.bits / 2} : dtype;
+  return dtype.kind == DTypeKind::complex ? DType{DTypeKind::ieee_float, dtype.bits / 2} : dtype;
 }
 
 bool is_integer(DType dtype) {
-  return dtype.kind == Kind::signed_int || dtype.kind == Kind::unsigned_int;
+  return dtype.kind == DTypeKind::signed_int || dtype.kind == DTypeKind::unsigned_int;
 }
 
 // Unsigned sums wrap, and have the bits of the signed ones.

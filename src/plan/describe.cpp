@@ -30,9 +30,9 @@ std::string to_string(const Plan& plan) {
   const PlanInfo info = plan.info();
   const bool on_cpu = problem.src_device.is_cpu() && problem.dst_device.is_cpu();
 
-  std::string text = concat("elements   ", problem.src_type, " on ", problem.src_device);
-  if (problem.src_type != problem.dst_type || problem.src_device != problem.dst_device) {
-    text += concat(" to ", problem.dst_type, " on ", problem.dst_device);
+  std::string text = concat("elements   ", problem.src_dtype, " on ", problem.src_device);
+  if (problem.src_dtype != problem.dst_dtype || problem.src_device != problem.dst_device) {
+    text += concat(" to ", problem.dst_dtype, " on ", problem.dst_device);
   }
   for (std::size_t m = 0; m < std::min(problem.moves.size(), kMovesShown); ++m) {
     text += concat("\nmove       ", problem.moves[m]);

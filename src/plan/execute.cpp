@@ -75,8 +75,8 @@ void execute_move(Move& move, const ConstView& src, const View& dst, const Optio
     return;
   }
   const auto matches = [&](const Problem& known) {
-    return known.moves.size() == 1 && known.moves[0] == move && known.src_type == src.dtype &&
-           known.dst_type == dst.dtype && known.src_device == src.device &&
+    return known.moves.size() == 1 && known.moves[0] == move && known.src_dtype == src.dtype &&
+           known.dst_dtype == dst.dtype && known.src_device == src.device &&
            known.dst_device == dst.device;
   };
   recall_or_plan(options.threads, matches, [&] {

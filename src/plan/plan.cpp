@@ -6,6 +6,7 @@
 #include "core/executor.hpp"
 #include "core/host_buffer.hpp"
 #include "core/overlap.hpp"
+#include "core/through_buffer.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/threads.hpp"
 #include "cuda/backend.hpp"
@@ -49,8 +50,8 @@ struct Plan::State {
 
 Plan::Plan(const Problem& problem, const PlanOptions& options) try {
   check_problem(problem);
-  if (problem.src_type != problem.dst_type) {
-    check_arithmetic(problem.src_type, problem.dst_type, {});
+  if (problem.src_dtype != problem.dst_dtype) {
+    check_arithmetic(problem.src_dtype, problem.dst_dtype, {});
   }
   auto state = std::make_shared<State>();
   state->problem = simplify(problem);
@@ -69,7 +70,7 @@ void Plan::run(const void* src, void* dst, const RunOptions& options) const {
   const State& state = *state_;
   const Problem& problem = state.problem;
   if (!options.arithmetic.is_identity()) {
-    check_arithmetic(problem.src_type, problem.dst_type, options.arithmetic);
+    check_arithmetic(problem.src_dtype, problem.dst_dtype, options.arithmetic);
   }
   if (!state.executor) return;
   if (src == nullptr && !state.source.empty()) refuse("the source pointer is null");

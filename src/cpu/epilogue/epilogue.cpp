@@ -75,7 +75,7 @@ Epilogue::Epilogue(DType src, DType dst, const Arithmetic& arithmetic, const std
       kernel_(kernel_for(src, dst, isa)),
       src_width_(src.width()),
       dst_width_(dst.width()),
-      min_count_(src.kind == Kind::complex ? kMinKernelNumbers / 2 : kMinKernelNumbers),
+      min_count_(src.kind == DTypeKind::complex ? kMinKernelNumbers / 2 : kMinKernelNumbers),
       channels_(arithmetic.channels == nullptr ? nullptr : &arithmetic.channels->tables()),
       origin_(origin) {}
 

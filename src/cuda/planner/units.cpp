@@ -26,7 +26,7 @@ Move tidied(Move move, Units units) {
 }  // namespace
 
 Units units_of(const Problem& problem) {
-  return {widest_word(problem.src_type.width()), widest_word(problem.dst_type.width())};
+  return {widest_word(problem.src_dtype.width()), widest_word(problem.dst_dtype.width())};
 }
 
 Move in_units(Move move, Index width, Units units) {

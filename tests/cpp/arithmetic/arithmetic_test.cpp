@@ -65,12 +65,12 @@ void apply_formula(DType src, DType dst, const Arithmetic& arithmetic, const std
 
 // Small integers, on which the arithmetic below is exact whether or not it is fused.
 Bytes small_numbers(DType dtype, Index count, RandomProblems& random) {
-  const bool is_complex = dtype.kind == Kind::complex;
-  const DType part = is_complex ? DType{Kind::ieee_float, dtype.bits / 2} : dtype;
+  const bool is_complex = dtype.kind == DTypeKind::complex;
+  const DType part = is_complex ? DType{DTypeKind::ieee_float, dtype.bits / 2} : dtype;
   Bytes bytes(count * dtype.width());
   for (Index at = 0; at < std::ssize(bytes); at += part.width()) {
-    const Index integer = random.between(part.kind == Kind::unsigned_int ? 0 : -120, 120);
-    if (part.kind == Kind::signed_int || part.kind == Kind::unsigned_int) {
+    const Index integer = random.between(part.kind == DTypeKind::unsigned_int ? 0 : -120, 120);
+    if (part.kind == DTypeKind::signed_int || part.kind == DTypeKind::unsigned_int) {
       std::memcpy(&bytes[at], &integer, part.width());
     } else {
       const double value = static_cast<double>(integer) + 0.5;
@@ -195,7 +195,7 @@ TEST(Kernels, MatchTheFormulaAtEveryLengthAndStride) {
   for (const auto& [src, dst] : all_pairs()) {
     for (Index length = 0; length < 60; ++length) {
       const Index count = length < 40 ? length : random.between(40, 400);
-      const double imag = src.kind == Kind::complex && random.one_in(2) ? 0.25 : 0;
+      const double imag = src.kind == DTypeKind::complex && random.one_in(2) ? 0.25 : 0;
       Arithmetic arithmetic{.alpha = {random.one_in(3) ? 1 : -1.75, imag},
                             .conj = random.one_in(2)};
       if (random.one_in(2)) arithmetic.beta = {2.5, random.one_in(2) ? imag : 0};
@@ -261,16 +261,16 @@ TEST(PerChannel, FollowsItsAxisIntoAnyDestination) {
   RandomProblems random(4);
   const auto pairs = all_pairs();
   for (int round = 0; round < 600; ++round) {
-    const auto [src_type, dst_type] = pairs[random.between(2, std::ssize(pairs) - 1)];
+    const auto [src_dtype, dst_dtype] = pairs[random.between(2, std::ssize(pairs) - 1)];
     Dims shape;
     for (Index left = random.between(1, 4); left > 0 && element_count(shape) < 1000; --left) {
       shape.push_back(random.pick({1, 2, 3, 3, 4, 7, 16, 70}));
     }
     const Dims axes = random.axes(shape.size());
-    const Bytes values = small_numbers(src_type, element_count(shape), random);
-    const ConstView src(values.data(), shape, src_type);
+    const Bytes values = small_numbers(src_dtype, element_count(shape), random);
+    const ConstView src(values.data(), shape, src_dtype);
     Bytes memory;
-    const View dst = random_destination(permuted_shape(shape, axes), dst_type, memory, random);
+    const View dst = random_destination(permuted_shape(shape, axes), dst_dtype, memory, random);
 
     const auto axis = static_cast<int>(random.between(0, shape.size() - 1));
     std::vector<double> scale;
@@ -287,7 +287,7 @@ TEST(PerChannel, FollowsItsAxisIntoAnyDestination) {
     std::byte* origin = &expected[static_cast<std::byte*>(dst.data) - memory.data()];
     const Move move = lower_permute(src, dst, axes).moves[0];
     for (Index c = 0; c < dst.shape[axis]; ++c) {
-      for_each_element(restrict_axis(move, axis, {c, c + 1}), [&, from = src_type, to = dst_type](
+      for_each_element(restrict_axis(move, axis, {c, c + 1}), [&, from = src_dtype, to = dst_dtype](
                                                                   Index read, Index written, bool) {
         apply_formula(from, to, arithmetic, &values[read], origin + written, scale[c], offset[c]);
       });

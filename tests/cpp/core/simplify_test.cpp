@@ -9,6 +9,8 @@
 #include <optional>
 
 #include "core/integer.hpp"
+#include "core/overlap.hpp"
+#include "core/through_buffer.hpp"
 #include "reaxis/permute.hpp"
 #include "support/random_problems.hpp"
 
@@ -33,7 +35,7 @@ void for_random_moves(Check check) {
     const Problem problem = random.any(600);
     for (const Move& move : problem.moves) {
       SCOPED_TRACE(to_string(move));
-      if (move.element_count() > 0) check(move, problem.src_type.width());
+      if (move.element_count() > 0) check(move, problem.src_dtype.width());
     }
   }
 }

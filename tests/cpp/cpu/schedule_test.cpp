@@ -43,7 +43,7 @@ TEST(Schedule, BalancesOnTwoAndOn128Cores) {
   test::RandomProblems random(31);
   for (int checked = 0; checked < 60;) {
     const Problem problem = random.dense(Index{400} << 20);
-    const Index width = problem.src_type.width();
+    const Index width = problem.src_dtype.width();
     const Index total = problem.moves[0].element_count() * width;
     if (total < Index{100} << 20) continue;
     ++checked;

@@ -169,7 +169,7 @@ TEST(Transfers, LeaveNothingInFlightAfterAFailure) {
 // The definition, one element at a time. The formula itself has its own tests.
 void compute_reference(const Problem& problem, const Arithmetic& arithmetic, const std::byte* src,
                        std::byte* dst) {
-  const Formula formula(problem.src_type, problem.dst_type, arithmetic);
+  const Formula formula(problem.src_dtype, problem.dst_dtype, arithmetic);
   const auto compute = [&](auto value, auto old, Index from, Index to, bool padding) {
     if constexpr ((sizeof value == 16) == (sizeof old == 16)) {
       if (!padding) std::memcpy(&value, src + from, sizeof value);
@@ -185,8 +185,8 @@ void compute_reference(const Problem& problem, const Arithmetic& arithmetic, con
     }
   };
   for_each_element(problem.moves[0], [&](Index from, Index to, bool padding) {
-    cuda::with_word(problem.src_type.width(), [&](auto value) {
-      cuda::with_word(problem.dst_type.width(),
+    cuda::with_word(problem.src_dtype.width(), [&](auto value) {
+      cuda::with_word(problem.dst_dtype.width(),
                       [&](auto old) { compute(value, old, from, to, padding); });
     });
   });
@@ -239,7 +239,7 @@ TEST(Epilogue, MatchesTheFormulaForEveryPairOfWidths) {
     Axis& padded = problem.moves[0].axes[random.between(0, made.axes.size() - 1)];
     if (random.one_in(4)) padded.padding = random.between(0, padded.extent);
 
-    const bool complex = to.kind == Kind::complex;
+    const bool complex = to.kind == DTypeKind::complex;
     Arithmetic arithmetic{{0.75, complex ? 2.0 : 0.0}, random.one_in(2) ? -1.5 : 0.0, complex};
     const Index axis = random.between(0, made.axes.size() - 1);
     std::vector<double> scale(made.dst.shape[axis]);

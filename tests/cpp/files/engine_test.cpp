@@ -78,8 +78,8 @@ TEST(FileEngine, NibblesAreExactAtOddStridesAndOffsets) {
     SCOPED_TRACE(round);
     // A problem of bytes is one of nibbles too, since strides count elements' widths.
     Problem problem = random.any(100 * kKiB);
-    while (problem.src_type.width() != 1) problem = random.any(100 * kKiB);
-    problem.src_type = problem.dst_type = kNibble;
+    while (problem.src_dtype.width() != 1) problem = random.any(100 * kKiB);
+    problem.src_dtype = problem.dst_dtype = kNibble;
     expect_exact(problem, {.memory = kMinFileMemory});
   }
   expect_exact(permutation({701, 903}, {1, 0}, kNibble), {.memory = kMinFileMemory});
@@ -171,9 +171,9 @@ TEST(FileEngine, ProgressEndsAtTheTotalAndCanCancel) {
   const FileStats stats = execute(problem, src.file(), dst.file(), options);
   EXPECT_EQ(last, (Range{stats.bytes_written, stats.bytes_written}));
 
-  options.progress = [](Index, Index) { throw Error(ErrorCode::cancelled, "enough"); };
+  options.progress = [](Index, Index) { throw Error(ErrorCode::unsupported, "enough"); };
   EXPECT_TRUE(refuses([&] { execute(problem, src.file(), dst.file(), options); }, "enough",
-                      ErrorCode::cancelled));
+                      ErrorCode::unsupported));
 }
 
 TEST(FileEngine, RefusesWhatItCannotDo) {

@@ -56,9 +56,9 @@ void for_each_element(const Move& move, const std::function<void(Index, Index, b
 }
 
 void run_reference(const Problem& problem, const std::byte* src, std::byte* dst) {
-  const Index width = problem.src_type.width();
+  const Index width = problem.src_dtype.width();
   const auto move_element = [&](Index from, Index to, bool padding) {
-    if (problem.src_type.is_nibble()) return move_nibble(src, dst, from, to, padding);
+    if (problem.src_dtype.is_nibble()) return move_nibble(src, dst, from, to, padding);
     for (Index i = 0; i < width; ++i) dst[to + i] = padding ? std::byte{} : src[from + i];
   };
   for (const Move& move : problem.moves) {
@@ -90,7 +90,7 @@ testing::AssertionResult matches_reference(const Problem& problem, Placement pla
   const auto [wanted, got] = std::mismatch(expected.begin(), expected.end(), actual.data());
   auto failure = testing::AssertionFailure();
   failure << "destination byte " << got - actual.data() - origin << " is " << static_cast<int>(*got)
-          << ", not " << static_cast<int>(*wanted) << "; " << to_string(problem.src_type)
+          << ", not " << static_cast<int>(*wanted) << "; " << to_string(problem.src_dtype)
           << ", placed at " << placement.src << " and " << placement.dst;
   for (const Move& move : problem.moves) failure << "\n  " << to_string(move);
   return failure;
