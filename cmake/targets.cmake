@@ -31,10 +31,32 @@ function(reaxis_configure target)
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;$<$<BOOL:${REAXIS_WERROR}>:-Werror>>")
 endfunction()
 
+# With REAXIS_UNITY, compiles a target's sources one folder at a time, so that the standard library's
+# templates are parsed and compiled once for each. Private names must then differ within a folder.
+function(reaxis_join_sources target)
+  if(NOT REAXIS_UNITY)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Makes a library one that users link as reaxis::<name>, and installs it.
 function(reaxis_publish target name)
   add_library(reaxis::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  if(REAXIS_SHARED AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${exports})
+  endif()
   if(SKBUILD)
     # A wheel cannot hold the symbolic links of a versioned library.
     install(TARGETS ${target} LIBRARY DESTINATION reaxis)

@@ -7,6 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 function(reaxis_python_module name)
   nanobind_add_module(${name} NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN reaxis ${ARGN})
   reaxis_configure(${name})
+  reaxis_join_sources(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/python)
   target_link_libraries(${name} PRIVATE reaxis)
   # The type stubs are generated from the module, so they cannot drift from it.

@@ -14,6 +14,7 @@ list(FILTER sources EXCLUDE REGEX ${kernel_pattern})
 
 add_library(reaxis_objects OBJECT ${sources})
 reaxis_configure(reaxis_objects)
+reaxis_join_sources(reaxis_objects)
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS REAXIS_VERSION="${PROJECT_VERSION}")
 

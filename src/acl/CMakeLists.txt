@@ -11,6 +11,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(reaxis_acl ${REAXIS_LIBRARY_TYPE} ${sources})
 reaxis_configure(reaxis_acl)
+reaxis_join_sources(reaxis_acl)
 target_link_libraries(reaxis_acl PRIVATE reaxis Threads::Threads)
 target_include_directories(reaxis_acl PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/reaxis-acl>

@@ -36,20 +36,20 @@ Index storage_elements(const aclTensor& tensor, const char* name) {
 }
 
 template <class T>
-T& given(T* pointer, const char* name) {
+T& pointee(T* pointer, const char* name) {
   return *required(pointer, name, ACLNN_ERR_PARAM_NULLPTR);
 }
 
 template <class T>
 aclnnStatus get(const char* function, const aclTensor* tensor, T aclTensor::*member, T* result) {
   return operator_call(function,
-                       [&] { given(result, "the result") = given(tensor, "tensor").*member; });
+                       [&] { pointee(result, "the result") = pointee(tensor, "tensor").*member; });
 }
 
 aclnnStatus get(const char* function, const aclTensor* tensor,
                 std::vector<int64_t> aclTensor::*member, int64_t** values, uint64_t* count) {
   return operator_call(function,
-                       [&] { hand_over(given(tensor, "tensor").*member, values, count); });
+                       [&] { hand_over(pointee(tensor, "tensor").*member, values, count); });
 }
 
 }  // namespace
@@ -122,8 +122,8 @@ Dims checked_shape(std::span<const int64_t> extents, const char* name, int least
 }
 
 void hand_over(std::span<const int64_t> values, int64_t** array, uint64_t* size) {
-  given(array, "the pointer to the array");
-  given(size, "the pointer to the array's size") = values.size();
+  pointee(array, "the pointer to the array");
+  pointee(size, "the pointer to the array's size") = values.size();
   *array = new int64_t[values.size()];
   std::copy(values.begin(), values.end(), *array);
 }
@@ -167,7 +167,7 @@ aclnnStatus aclDestroyIntArray(const aclIntArray* array) {
 
 aclnnStatus aclGetIntArraySize(const aclIntArray* array, uint64_t* size) {
   return operator_call(__func__,
-                       [&] { given(size, "size") = given(array, "array").values.size(); });
+                       [&] { pointee(size, "size") = pointee(array, "array").values.size(); });
 }
 
 aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** viewDims, uint64_t* viewDimsNum) {
@@ -197,12 +197,13 @@ aclnnStatus aclGetDataType(const aclTensor* tensor, aclDataType* dataType) {
 }
 
 aclnnStatus aclGetRawTensorAddr(const aclTensor* tensor, void** addr) {
-  return operator_call(__func__, [&] { given(addr, "addr") = *given(tensor, "tensor").address; });
+  return operator_call(__func__,
+                       [&] { pointee(addr, "addr") = *pointee(tensor, "tensor").address; });
 }
 
 aclnnStatus aclSetRawTensorAddr(aclTensor* tensor, void* addr) {
   return operator_call(__func__, [&] {
-    const aclTensor& rebound = given(tensor, "tensor");
+    const aclTensor& rebound = pointee(tensor, "tensor");
     *rebound.address = required(addr, "addr", ACLNN_ERR_PARAM_NULLPTR);
   });
 }

@@ -8,6 +8,7 @@ add_library(reaxis_cuda OBJECT
   planner/banks.cpp planner/box.cpp planner/pattern.cpp planner/tiling.cpp planner/units.cpp
   emulator/emulator.cpp emulator/memory.cpp)
 reaxis_configure(reaxis_cuda)
+reaxis_join_sources(reaxis_cuda)
 reaxis_embed(reaxis_cuda)
 # It holds every kernel; at higher levels it takes far longer to compile than tests gain.
 set_source_files_properties(emulator/emulator.cpp PROPERTIES COMPILE_OPTIONS -O1)

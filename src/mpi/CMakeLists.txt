@@ -20,6 +20,7 @@ message(STATUS "reaxis: building with MPI ${MPI_CXX_VERSION}")
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(reaxis_mpi ${REAXIS_LIBRARY_TYPE} ${sources})
 reaxis_configure(reaxis_mpi)
+reaxis_join_sources(reaxis_mpi)
 target_link_libraries(reaxis_mpi PUBLIC reaxis MPI::MPI_CXX)
 # An MPI that a module system put outside the loader's path has to be found again.
 set_target_properties(reaxis_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -4,6 +4,7 @@ endif()
 
 add_executable(test_mpi main.cpp redistribute_test.cpp transfer_test.cpp)
 reaxis_configure(test_mpi)
+reaxis_join_sources(test_mpi)
 target_compile_options(test_mpi PRIVATE -O1)
 target_link_libraries(test_mpi PRIVATE reaxis_test_support reaxis_mpi)
 
