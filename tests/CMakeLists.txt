@@ -14,6 +14,7 @@ function(reaxis_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${test_SOURCES})
   reaxis_configure(${name})
+  reaxis_join_sources(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp)
   target_compile_definitions(${name} PRIVATE REAXIS_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   # Test code is slow to compile at higher levels, and gains little from them.
@@ -25,6 +26,7 @@ endfunction()
 
 add_library(reaxis_test_support STATIC cpp/support/reference.cpp cpp/support/random_problems.cpp)
 reaxis_configure(reaxis_test_support)
+reaxis_join_sources(reaxis_test_support)
 target_include_directories(reaxis_test_support PUBLIC cpp ../include)
 target_link_libraries(reaxis_test_support PUBLIC GTest::gtest)
 
@@ -40,3 +42,5 @@ foreach(folder IN LISTS folders)
       LIBRARIES reaxis_test_support reaxis_internal)
   endif()
 endforeach()
+
+add_subdirectory(fuzz)

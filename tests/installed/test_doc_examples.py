@@ -1,0 +1,109 @@
+"""Builds and runs the C++, C and shell examples of the README and the docs."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+INCLUDE = re.compile(r"^#include .*\n", re.MULTILINE)
+COMMAND = re.compile(r"^(?:\$ )?(reaxis (?!bench).*)", re.MULTILINE)
+# These need a GPU or an MPI launcher, so they are only built.
+NOT_RUN = {"cuda.md", "mpi.md"}
+
+
+def examples(*languages):
+    block = re.compile(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    found = [(page.name, code) for page in PAGES for code in block.findall(page.read_text())]
+    assert found
+    return found
+
+
+def run(command, folder, **variables):
+    """Return the output of a command that must succeed."""
+    result = subprocess.run(
+        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    )
+    assert result.returncode == 0, f"{command}\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+def build_and_run(compiler, source, package, prefix):
+    (pc_file,) = prefix.glob(f"lib*/pkgconfig/{package}.pc")
+    query = ["pkg-config", "--cflags", "--libs", package]
+    flags = shlex.split(run(query, prefix, PKG_CONFIG_PATH=str(pc_file.parent)))
+    run([*compiler, source, f"-I{HERE}", *flags], source.parent)
+    return run(["./a.out"], source.parent)
+
+
+def test_cpp_examples(prefix, tmp_path):
+    includes, definitions, calls = ['#include "doc_variables.hpp"\n'], [], []
+    for number, (page, code) in enumerate(examples("cpp")):
+        includes += INCLUDE.findall(code)
+        body = f'#line 1 "{page}"\n{INCLUDE.sub("", code)}'
+        if re.search(r"^void \w+\(", body, re.MULTILINE):
+            definitions.append(body)
+            continue
+        definitions.append(f"void example_{number}() {{\n{body}}}\n")
+        if page not in NOT_RUN:
+            calls.append(f'std::cout << "{page}" << std::endl; example_{number}();\n')
+    source = tmp_path / "examples.cpp"
+    source.write_text("".join([*includes, *definitions, "int main() {\n", *calls, "}\n"]))
+    assert "README.md" in build_and_run(["c++", "-std=c++20"], source, "reaxis-mpi", prefix)
+
+
+def test_c_examples(prefix, tmp_path):
+    source = tmp_path / "example.c"
+    for _, code in examples("c"):
+        given = "#include <stdio.h>\nfloat x[1 << 21], y[1 << 21];\n"
+        main = f"int main(void) {{\n{INCLUDE.sub('', code)}}}\n"
+        source.write_text("".join([given, *INCLUDE.findall(code), main]))
+        assert build_and_run(["cc", "-std=c99"], source, "reaxis", prefix) == ""
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    """Small stand-ins for the files that the examples name."""
+    np.save(tmp_path / "volume.npy", np.ones((4, 5, 6), np.float32))
+    np.savez(tmp_path / "images.npz", images=np.ones((2, 8, 8, 3), np.uint8))
+    np.ones((50, 70), np.float16).tofile(tmp_path / "x.bin")
+    for folder, tensor, shape in [
+        ("model", "q_proj.weight", (20, 40)),
+        ("distilgpt2", "transformer.h.0.attn.c_attn.weight", (20, 40)),
+        ("resnet18.a1_in1k", "layer2.0.conv1.weight", (8, 3, 3, 3)),
+    ]:
+        (tmp_path / folder).mkdir()
+        names = [tensor, "layer2.0.downsample.0.weight"]
+        tensors = {name: np.ones(shape, np.float32) for name in names}
+        save_file(tensors, tmp_path / folder / "model.safetensors")
+    return tmp_path
+
+
+def test_reaxis_commands(inputs):
+    commands = [line for _, code in examples("sh", "console") for line in COMMAND.findall(code)]
+    assert commands
+    define = f'reaxis() {{ {shlex.quote(sys.executable)} -m reaxis "$@"; }}'
+    for command in commands:
+        run(["bash", "-c", f"{define}; {command}"], inputs, PYTHONPATH=str(ROOT / "python"))
+
+
+def test_building_with_the_names_of_cann(prefix, tmp_path):
+    (script,) = [code for _, code in examples("sh") if "ASCEND_HOME_PATH" in code]
+    shutil.copy(ROOT / "examples/acl/permute.c", tmp_path / "main.cpp")
+    assert run(["bash", "-ec", script], tmp_path, PREFIX=str(prefix))
+
+
+def test_the_other_shell_examples_parse_and_name_real_scripts():
+    for page, code in examples("sh"):
+        run(["bash", "-nc", code], ROOT)
+        for path in re.findall(r"(?<![\w/])(?:scripts|examples|bench)/[\w./-]+", code):
+            assert (ROOT / path).exists(), f"{page} names {path}"
