@@ -8,7 +8,7 @@ import pytest
 COMMENT = re.compile(r"//.*?$|/\*.*?\*/", re.MULTILINE | re.DOTALL)
 # What is left of a symbol without these is a qualified name.
 DECORATION = re.compile(r"^(typeinfo( name)?|vtable) for |\[abi:\w+\]|(?<=operator)\W.*|\(.*|~")
-C_FUNCTION = re.compile(r"^REAXIS(?:_ACL)?_API [^;(]*?\b((?:reaxis_|acl)\w+)\(", re.MULTILINE)
+C_FUNCTION = re.compile(r"^REAXIS(?:_ACL)?_API [^;(]*?\b((?:reaxis_|[aA]cl)\w+)\(", re.MULTILINE)
 
 
 def exported(prefix, library):
@@ -30,7 +30,7 @@ def test_every_symbol_is_declared_in_a_public_header(prefix, library, headers):
 
     def is_public(symbol):
         name = DECORATION.sub("", symbol)
-        return name.startswith(("reaxis", "acl")) and set(name.split("::")) <= words
+        return name.startswith(("reaxis", "acl", "Acl")) and set(name.split("::")) <= words
 
     symbols = exported(prefix, library)
     assert symbols
