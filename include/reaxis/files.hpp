@@ -32,9 +32,9 @@ struct FileOptions {
   /// At most this many threads permute, beside those that write; 0 means `num_threads()`.
   int threads = 0;
   /// A job takes two passes if one would read or write fewer bytes than this at a time, on average.
-  Index min_run = Index{8} << 10;
+  Index min_run_bytes = Index{8} << 10;
   /// Where a job of two passes keeps its nameless temporary file. Empty means TMPDIR, or /tmp.
-  std::string temp_directory{};
+  std::string temp_dir{};
   /// Whether one buffer is written while the next is read and permuted.
   bool ping_pong = true;
   /// Whether finished parts go to the device, and leave the page cache, during the run. That leaves

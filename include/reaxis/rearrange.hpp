@@ -42,6 +42,9 @@ class REAXIS_API Rearrangement {
   Dims axes_;
 };
 
+/// Whether the left side of a pattern has room for exactly `rank` axes. Throws if it is malformed.
+[[nodiscard]] REAXIS_API bool pattern_takes_rank(std::string_view pattern, int rank);
+
 [[nodiscard]] REAXIS_API Dims rearranged_shape(const Dims& shape, std::string_view pattern,
                                                const AxisSizes& sizes = {});
 

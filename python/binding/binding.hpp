@@ -41,6 +41,8 @@ class ReleasedGil {
   PyThreadState* state_;
 };
 
+using WithoutGil = nb::call_guard<ReleasedGil>;
+
 /// Reads a tuple or list of plain `int`s. False, with no Python error set, for anything else; the
 /// package's `as_dims` accepts more, and says what is wrong.
 inline bool read_dims(PyObject* object, Dims& dims) noexcept {

@@ -78,9 +78,8 @@ void bind_emulator(nb::module_& module) {
 
 void bind_cuda(nb::module_& module) {
   module.def("cuda_is_built", cuda::is_built);
-  module.def("cuda_device_count", cuda::device_count, nb::call_guard<ReleasedGil>());
-  module.def("cuda_synchronize", synchronize, "device"_a, "stream"_a,
-             nb::call_guard<ReleasedGil>());
+  module.def("cuda_device_count", cuda::device_count, WithoutGil());
+  module.def("cuda_synchronize", synchronize, "device"_a, "stream"_a, WithoutGil());
   bind_counters(module);
   bind_emulator(module);
 }

@@ -44,12 +44,12 @@ void bind_job(nb::module_& module) {
 }
 
 FileStats run_jobs(const std::vector<FileJob>& jobs, const OpenFile& src, const OpenFile& dst,
-                   Index memory, int threads, const nb::bytes& temp_directory, bool ping_pong,
+                   Index memory, int threads, const nb::bytes& temp_dir, bool ping_pong,
                    bool write_behind,
                    const nb::typed<nb::callable, nb::object(Index, Index)>& progress) {
   const FileOptions options{.memory = memory,
                             .threads = threads,
-                            .temp_directory = {temp_directory.c_str(), temp_directory.size()},
+                            .temp_dir = {temp_dir.c_str(), temp_dir.size()},
                             .ping_pong = ping_pong,
                             .write_behind = write_behind,
                             .progress = [&progress](Index done, Index total) {
@@ -76,7 +76,7 @@ void bind_files(nb::module_& module) {
       .def_ro("writes", &FileStats::writes)
       .def_ro("passes", &FileStats::passes);
   module.def("run_file_jobs", run_jobs, "jobs"_a, "src"_a, "dst"_a, nb::kw_only(), "memory"_a,
-             "threads"_a, "temp_directory"_a, "ping_pong"_a, "write_behind"_a, "progress"_a);
+             "threads"_a, "temp_dir"_a, "ping_pong"_a, "write_behind"_a, "progress"_a);
 }
 
 }  // namespace reaxis::python

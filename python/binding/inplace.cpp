@@ -12,7 +12,7 @@ void bind_inplace(nb::module_& module) {
       [](const View& tensor, const Dims& axes, int threads) {
         permute_inplace(tensor, axes, threads);
       },
-      "tensor"_a, "axes"_a, "threads"_a, nb::call_guard<ReleasedGil>());
+      "tensor"_a, "axes"_a, "threads"_a, WithoutGil());
   module.def(
       "inplace_scratch_bytes",
       [](const View& tensor, const Dims& axes, int threads) {

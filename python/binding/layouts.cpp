@@ -12,7 +12,6 @@ namespace reaxis::python {
 namespace {
 
 using namespace nb::literals;
-using ReleaseGil = nb::call_guard<ReleasedGil>;
 
 void bind_convert(nb::module_& module) {
   module.def("layout_names", layout_names);
@@ -34,7 +33,7 @@ void bind_convert(nb::module_& module) {
       [](const View& src, const View& dst, const Conversion& conversion, const Options& options) {
         convert(src, dst, conversion, options);
       },
-      "src"_a, "dst"_a, "conversion"_a, "options"_a, ReleaseGil());
+      "src"_a, "dst"_a, "conversion"_a, "options"_a, WithoutGil());
 }
 
 void bind_rearrange(nb::module_& module) {
@@ -53,10 +52,14 @@ void bind_rearrange(nb::module_& module) {
       .def_prop_ro("axes", &Rearrangement::axes)
       .def("inverse", &Rearrangement::inverse);
   module.def(
+      "pattern_takes_rank",
+      [](const std::string& pattern, int rank) { return pattern_takes_rank(pattern, rank); },
+      "pattern"_a, "rank"_a);
+  module.def(
       "rearrange",
       [](const View& src, const View& dst, const Rearrangement& rearrangement,
          const Options& options) { rearrange(src, dst, rearrangement, options); },
-      "src"_a, "dst"_a, "rearrangement"_a, "options"_a, ReleaseGil());
+      "src"_a, "dst"_a, "rearrangement"_a, "options"_a, WithoutGil());
 }
 
 void bind_scenes(nb::module_& module) {
@@ -79,17 +82,14 @@ void bind_scenes(nb::module_& module) {
       [](const View& src, const View& dst, const Scene& scene, const Options& options) {
         ascend::transpose(src, dst, scene, options);
       },
-      "src"_a, "dst"_a, "scene"_a, "options"_a, ReleaseGil());
+      "src"_a, "dst"_a, "scene"_a, "options"_a, WithoutGil());
   module.def(
       "scene_tmp_size",
-      [](Index number, const Dims& shape, std::uint32_t type_size) {
-        std::pair<std::uint32_t, std::uint32_t> range;
-        ascend::GetTransposeMaxMinTmpSize(shape, type_size,
-                                          static_cast<std::uint32_t>(ascend::scene_type(number)),
-                                          range.second, range.first);
-        return range;
+      [](Index number, const Dims& shape, DType dtype) {
+        const ascend::TmpSize size = ascend::tmp_size(ascend::scene_type(number), shape, dtype);
+        return std::pair(size.min_bytes, size.max_bytes);
       },
-      "number"_a, "shape"_a, "type_size"_a);
+      "number"_a, "shape"_a, "dtype"_a);
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ void bind_permute_plan(nb::module_& module) {
             self.plan.run(src.data, dst.data,
                           {.arithmetic = options.arithmetic, .stream = options.stream});
           },
-          "src"_a, "dst"_a, "options"_a, nb::call_guard<ReleasedGil>())
+          "src"_a, "dst"_a, "options"_a, WithoutGil())
       .def_prop_ro("info", [](const PermutePlan& self) { return self.plan.info(); })
       .def("__str__", [](const PermutePlan& self) { return to_string(self.plan); });
 }
@@ -76,6 +76,7 @@ void bind_plans(nb::module_& module) {
   bind_plan_info(module);
   bind_permute_plan(module);
 
+  module.def("normalize_axes", normalize_axes, "axes"_a, "rank"_a);
   module.def("reversed_axes", reversed_axes, "rank"_a);
   module.def("inverse_axes", inverse_axes, "axes"_a);
   module.def("permuted_shape", permuted_shape, "shape"_a, "axes"_a);
@@ -84,7 +85,7 @@ void bind_plans(nb::module_& module) {
       [](const View& src, const View& dst, const Dims& axes, const Options& options) {
         permute(src, dst, axes, options);
       },
-      "src"_a, "dst"_a, "axes"_a, "options"_a, nb::call_guard<ReleasedGil>());
+      "src"_a, "dst"_a, "axes"_a, "options"_a, WithoutGil());
 }
 
 }  // namespace reaxis::python

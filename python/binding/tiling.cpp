@@ -57,8 +57,8 @@ void bind_info(nb::module_& module) {
                      return std::tuple(use.slots, use.buffers_per_slot, use.buffer_bytes,
                                        use.tile_bytes, use.index_bytes);
                    })
-      .def_ro("read_burst", &Info::read_burst)
-      .def_ro("write_burst", &Info::write_burst)
+      .def_ro("read_burst_bytes", &Info::read_burst_bytes)
+      .def_ro("write_burst_bytes", &Info::write_burst_bytes)
       .def_prop_ro("findings", [](const Info& info) { return pairs(info.findings); })
       .def_prop_ro("warnings", [](const Info& info) { return pairs(info.warnings); });
 }
@@ -81,7 +81,7 @@ void bind_tiling(nb::module_& module) {
           "position"_a)
       .def(
           "run", [](const Tiling& self, const View& src, const View& dst) { self.run(src, dst); },
-          "src"_a, "dst"_a, nb::call_guard<ReleasedGil>());
+          "src"_a, "dst"_a, WithoutGil());
 
   module.def("tiling", tiling, "shape"_a, "axes"_a, "dtype"_a, "options"_a);
   module.def("tiling_v2", tiling_v2, "shape"_a, "axes"_a, "dtype"_a, "options"_a);

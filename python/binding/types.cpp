@@ -20,6 +20,7 @@ void bind_elements(nb::module_& module) {
           },
           "name"_a, "bits"_a, "The numeric type of this name, or else an opaque one of this size.")
       .def_ro("bits", &DType::bits)
+      .def_prop_ro("is_opaque", [](DType dtype) { return dtype.kind == DTypeKind::opaque; })
       .def(
           "__eq__",
           [](DType a, nb::handle b) { return nb::isinstance<DType>(b) && a == nb::cast<DType>(b); })
@@ -77,6 +78,14 @@ void bind_move(nb::module_& module) {
 }  // namespace
 
 void bind_types(nb::module_& module) {
+  module.def(
+      "try_dims",
+      [](nb::handle values) -> std::optional<Dims> {
+        Dims dims;
+        if (read_dims(values.ptr(), dims)) return dims;
+        return std::nullopt;
+      },
+      nb::arg().none(), "A tuple or list of plain integers as a tuple; None for anything else.");
   bind_elements(module);
   bind_view(module);
   bind_move(module);

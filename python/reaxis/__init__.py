@@ -1,7 +1,6 @@
 """Permute tensor axes and convert memory layouts at close to the speed of a plain copy."""
 
 import importlib
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from reaxis import _core, ascend, cuda
@@ -45,8 +44,11 @@ if TYPE_CHECKING:
     from reaxis import mpi as mpi
 else:
 
-    def __getattr__(name: str) -> ModuleType:
+    def __getattr__(name: str) -> object:
         # Imported on first use: `files` is slow to load, and `mpi` starts MPI.
         if name in ("files", "mpi"):
             return importlib.import_module(f"reaxis.{name}")
         raise AttributeError(f"module 'reaxis' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from reaxis import _autograd, _core, _packed
 from reaxis._arguments import Dims, as_threads
-from reaxis._arithmetic import Arithmetic
+from reaxis._arithmetic import CAST_ONLY, Arithmetic
 from reaxis._arrays import Element, Library, Operand, as_device, as_element, library_of
 from reaxis._arrays.devices import as_stream
 
@@ -43,29 +43,39 @@ def apply(operation: Operation, x: Any, request: Request) -> Any:
     library = library_of(x, "x")
     out = request.out
     out_library = library if out is None else library_of(out, "out")
-    if out is not None and (library.tracks_gradient(x) or out_library.tracks_gradient(out)):
+    tracked = library.tracks_gradient(x)
+    if out is not None and (tracked or out_library.tracks_gradient(out)):
         raise ValueError("out cannot be used where x or out requires grad; leave it out, or detach")
-    if library.tracks_gradient(x):
+    if tracked:
         return _autograd.apply_tracked(operation, x, request)
 
     threads = as_threads(request.threads)
     source_device = library.device_of(x)
     device = _result_device(source_device, out_library, request)
-    stream = _stream_for(request, (library, source_device), (out_library, device))
+    if request.stream is not None:
+        stream = as_stream(request.stream)
+    elif not source_device.is_cpu:
+        stream = library.current_stream(source_device)
+    else:
+        stream = 0 if device.is_cpu else out_library.current_stream(device)
     source = library.read(x, "x", stream)
-    if request.source_dtype not in (None, source.element):
+    if request.source_dtype is not None and request.source_dtype.name != source.element.name:
         raise TypeError(
             f"x has dtype {source.element}, but the plan was made for {request.source_dtype}"
         )
     element = source.element if request.dtype is None else as_element(request.dtype)
+    wanted = request.arithmetic or (None if element.name == source.element.name else CAST_ONLY)
 
-    packed = _packed.is_packed(request.bits, source.element, element)
+    packed = request.bits is not None and _packed.is_packed(request.bits, source.element, element)
     source_view = _packed.as_nibbles(source.view, "x") if packed else source.view
     shape = operation.result_shape(source_view, source_view.dtype if packed else element.core)
     arithmetic = None
-    if request.arithmetic is not None or element != source.element:
-        wanted = request.arithmetic or Arithmetic()
-        wanted.check(source.element, element, has_out=out is not None, packed=packed)
+    if wanted is not None:
+        if packed:
+            raise TypeError("4-bit elements can be moved, but neither cast nor scaled")
+        if wanted.beta != 0 and out is None:
+            raise ValueError(f"beta is {wanted.beta}, which needs an out to add to")
+        arithmetic = wanted.checked(source.element, element)
     if packed:
         shape = _packed.packed_shape(shape, element)
 
@@ -73,10 +83,10 @@ def apply(operation: Operation, x: Any, request: Request) -> Any:
         result = library.empty(shape, element, device, stream)
     else:
         result = out_library.write(out, "out", stream)
-        _check_out(result, shape, element)
+        _check_out(result, shape, element, request)
     result_view = _packed.as_nibbles(result.view, "out") if packed else result.view
-    if request.arithmetic is not None:
-        arithmetic = request.arithmetic.bind(result_view)
+    if wanted is not None and (wanted.scale or wanted.offset):
+        arithmetic = wanted.with_channels(result_view)
     operation.run(source_view, result_view, _core.Options(threads, arithmetic, stream))
     if out is None:
         return library.finish(result, x, stream)
@@ -94,21 +104,10 @@ def _result_device(source: _core.Device, out_library: Library, request: Request)
     return actual
 
 
-def _stream_for(request: Request, *sides: tuple[Library, _core.Device]) -> int:
-    if request.stream is not None:
-        return as_stream(request.stream)
-    for library, device in sides:
-        if not device.is_cpu:
-            return library.current_stream(device)
-    return 0
-
-
-def _check_out(out: Operand, shape: Dims, element: Element) -> None:
-    if out.element != element:
-        raise TypeError(
-            f"out has dtype {out.element}, but the result has dtype {element}; "
-            "a cast must be asked for with dtype"
-        )
+def _check_out(out: Operand, shape: Dims, element: Element, request: Request) -> None:
+    if out.element.name != element.name:
+        hint = "; a cast must be asked for with dtype" if request.dtype is None else ""
+        raise TypeError(f"out has dtype {out.element}, but the result has dtype {element}{hint}")
     if out.view.shape != shape:
         raise ValueError(f"out has shape {out.view.shape}, but the result has shape {shape}")
     out.view.check_destination("out")

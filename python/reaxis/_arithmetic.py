@@ -1,9 +1,8 @@
 """The arithmetic that may ride on a rearrangement."""
 
-import functools
 import numbers
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
@@ -27,38 +26,26 @@ class Arithmetic:
     offset: tuple[float, ...] = ()
     channel_axis: int | None = None
 
-    def check(self, source: Element, result: Element, *, has_out: bool, packed: bool) -> None:
-        """Refuse what is not defined, before a result is allocated."""
-        if packed:
-            raise TypeError("4-bit elements can be moved, but neither cast nor scaled")
-        if self.beta != 0 and not has_out:
-            raise ValueError(f"beta is {self.beta}, which needs an out to add to")
-        _check_types(source, result, self.alpha, self.beta, self.conj)
+    def checked(self, source: Element, result: Element) -> _core.Arithmetic:
+        """Return the core's form of the scalars, unless they are not defined for these types."""
+        # To the core, all opaque types of one size are the same.
+        if source.core.is_opaque or result.core.is_opaque:
+            action = f"cast {source} to" if source != result else "do arithmetic on"
+            element = source if source.core.is_opaque else result
+            raise TypeError(f"cannot {action} {result}: {element} elements can only be moved")
+        scalars = _core.Arithmetic(self.alpha, self.beta, self.conj)
+        _core.check_arithmetic(source.core, result.core, scalars)
+        return scalars
 
-    def bind(self, result: _core.View) -> _core.Arithmetic:
-        """Return the core's form, for this destination."""
-        channels = None
-        if self.channel_axis is not None:
-            channels = _core.PerChannel(result, self.channel_axis, self.scale, self.offset)
-        elif self.scale or self.offset:
-            one_channel = _core.View(0, (1,), None, result.dtype, CPU)
-            channels = _core.PerChannel(one_channel, 0, self.scale, self.offset)
+    def with_channels(self, result: _core.View) -> _core.Arithmetic:
+        """Return the core's form with ``scale`` and ``offset``, for this destination."""
+        if self.channel_axis is None:
+            result = _core.View(0, (1,), None, result.dtype, CPU)  # one channel for all
+        channels = _core.PerChannel(result, self.channel_axis or 0, self.scale, self.offset)
         return _core.Arithmetic(self.alpha, self.beta, self.conj, channels)
 
 
-_NOTHING = Arithmetic()
-
-
-@functools.lru_cache(maxsize=64)
-def _check_types(
-    source: Element, result: Element, alpha: complex, beta: complex, conj: bool
-) -> None:
-    for element in (source, result):
-        # To the core, all such types of one size are the same.
-        if str(element.core) != element.name:
-            action = f"cast {source} to" if source != result else "do arithmetic on"
-            raise TypeError(f"cannot {action} {result}: {element} elements can only be moved")
-    _core.check_arithmetic(source.core, result.core, _core.Arithmetic(alpha, beta, conj))
+CAST_ONLY: Final = Arithmetic()
 
 
 def arithmetic_of(
@@ -72,18 +59,14 @@ def arithmetic_of(
     """Check the caller's options. Return ``None`` where they ask for nothing."""
     if type(conj) not in (bool, np.bool_):
         raise TypeError(f"conj must be True or False, not {conj!r}")
+    alpha, beta = _as_number(alpha, "alpha"), _as_number(beta, "beta")
     axis = None if channel_axis is None else as_int(channel_axis, "channel_axis")
-    if axis is not None and scale is None and offset is None:
+    if scale is not None or offset is not None:
+        terms = _as_terms(scale, "scale", axis), _as_terms(offset, "offset", axis)
+        return Arithmetic(alpha, beta, bool(conj), *terms, axis)
+    if axis is not None:
         raise ValueError(f"channel_axis is {axis}, but there is no scale or offset to run along it")
-    wanted = Arithmetic(
-        _as_number(alpha, "alpha"),
-        _as_number(beta, "beta"),
-        bool(conj),
-        _as_terms(scale, "scale", axis),
-        _as_terms(offset, "offset", axis),
-        axis,
-    )
-    return None if wanted == _NOTHING else wanted
+    return Arithmetic(alpha, beta, bool(conj)) if alpha != 1 or beta != 0 or conj else None
 
 
 def _without_array(value: Any, name: str) -> Any:
@@ -113,15 +96,14 @@ def _as_terms(given: Any, name: str, axis: int | None) -> tuple[float, ...]:
     if given is None:
         return ()
     values = _without_array(given, name)
-    if isinstance(values, list | tuple | range):
-        entry = f"each entry of {name}"
-        terms = [_as_number(value, entry) for value in values]
-    else:
-        terms = [_as_number(values, name)]
-    if not terms:
+    if not isinstance(values, (list, tuple, range)):
+        values = [_as_number(values, name)]
+    if not values:
         raise ValueError(f"{name} is empty")
-    if len(terms) > 1 and axis is None:
-        raise ValueError(f"{name} has {len(terms)} values, so it needs a channel_axis")
-    if complex in map(type, terms):
-        raise TypeError(f"{name} must be real, not {given!r}")
-    return tuple([term.real for term in terms])
+    if set(map(type, values)) != {float}:
+        values = [_as_number(value, f"each entry of {name}") for value in values]
+        if complex in map(type, values):
+            raise TypeError(f"{name} must be real, not {given!r}")
+    if len(values) > 1 and axis is None:
+        raise ValueError(f"{name} has {len(values)} values, so it needs a channel_axis")
+    return tuple(values)

@@ -5,7 +5,7 @@ from typing import Any
 from reaxis import _core
 from reaxis._apply import Request, apply
 from reaxis._arguments import Dims, DimsLike, as_dims
-from reaxis._layout import Layout, as_layout
+from reaxis._layout import Layout, as_layouts
 
 
 class Conversion:
@@ -69,11 +69,6 @@ def convert(
     Raises:
         ValueError, TypeError: An argument is wrong. ``out`` is then untouched.
     """
-    source, result = as_layout(src, "src"), as_layout(dst, "dst")
-    if c0 is not None:
-        if result.is_plain and not source.is_plain:
-            source = as_layout(src, "src", c0)
-        else:
-            result = as_layout(dst, "dst", c0)
+    source, result = as_layouts(src, dst, c0)
     operation = Conversion(source, result, None if shape is None else as_dims(shape, "shape"))
     return apply(operation, x, Request(out, threads, stream, dtype, device, bits))

@@ -6,10 +6,8 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_threads
-from reaxis._arrays import CPU, Library, Operand, as_element, library_of
+from reaxis._arrays import Library, Operand, as_element, describe, library_of
 from reaxis._arrays.torch_arrays import TorchLibrary
-
-__all__ = ["inplace_scratch_bytes", "permute_inplace"]
 
 
 def permute_inplace(x: Any, axes: DimsLike | None = None, *, threads: int | None = None) -> Any:
@@ -45,7 +43,7 @@ def inplace_scratch_bytes(
     shape: DimsLike, axes: DimsLike | None, dtype: Any, *, threads: int | None = None
 ) -> int:
     """Return the scratch memory that `permute_inplace` takes for a C-ordered array."""
-    view = _core.View(0, as_dims(shape, "shape"), None, as_element(dtype).core, CPU)
+    view = describe(as_dims(shape, "shape"), as_element(dtype))
     return _core.inplace_scratch_bytes(view, as_axes(axes, len(view.shape)), as_threads(threads))
 
 

@@ -4,9 +4,8 @@ import functools
 from typing import Any
 
 from reaxis import _core, _packed
-from reaxis._arguments import Dims, DimsLike, as_dims, as_int
+from reaxis._arguments import Dims, DimsLike, as_dims, as_int, as_text
 from reaxis._arrays import as_element
-from reaxis._text import as_text
 
 _parse = functools.lru_cache(maxsize=256)(_core.Layout)
 
@@ -96,3 +95,15 @@ def as_layout(layout: Any, name: str, c0: Any = None) -> _core.Layout:
     if c0 is not None and layout.c0 not in (None, c0):
         raise ValueError(f"c0 is {c0}, but {name} is {layout!r}")
     return _parse(layout.name, c0 if layout.c0 is None else layout.c0)
+
+
+def as_layouts(
+    src: Any, dst: Any, c0: Any, names: tuple[str, str] = ("src", "dst")
+) -> tuple[_core.Layout, _core.Layout]:
+    """Return both sides of a conversion. ``c0`` is the result's, unless only the source has one."""
+    source, result = as_layout(src, names[0]), as_layout(dst, names[1])
+    if c0 is None:
+        return source, result
+    if result.is_plain and not source.is_plain:
+        return as_layout(src, names[0], c0), result
+    return source, as_layout(dst, names[1], c0)

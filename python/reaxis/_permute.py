@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from reaxis import _core
 from reaxis._apply import Request, apply
-from reaxis._arguments import Dims, DimsLike, as_axes, as_dims
+from reaxis._arguments import Dims, DimsLike, as_dims
 from reaxis._arithmetic import arithmetic_of
 
 # The defaults are told by identity: comparing values costs more, and fails on arrays.
@@ -13,7 +13,7 @@ ONE: Final = 1
 ZERO: Final = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Permutation:
     """An order of axes as an operation; ``None`` reverses them."""
 
@@ -29,7 +29,7 @@ class Permutation:
         return Permutation(_core.inverse_axes(self._order(source)))
 
     def _order(self, source: _core.View) -> Dims:
-        return as_axes(None, len(source.shape)) if self.axes is None else self.axes
+        return _core.reversed_axes(len(source.shape)) if self.axes is None else self.axes
 
 
 def permute(

@@ -6,8 +6,8 @@ from typing import Any
 from reaxis import _core
 from reaxis._apply import Request, apply
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_threads
-from reaxis._arithmetic import Arithmetic, arithmetic_of
-from reaxis._arrays import Element, as_device, as_element
+from reaxis._arithmetic import CAST_ONLY, arithmetic_of
+from reaxis._arrays import Element, as_device, as_element, describe
 from reaxis._permute import ONE, ZERO, Permutation
 
 
@@ -132,17 +132,12 @@ def plan(
     element = as_element(dtype)
     out_element = element if out_dtype is None else as_element(out_dtype, "out_dtype")
     if out_element != element:
-        Arithmetic().check(element, out_element, has_out=False, packed=False)
+        CAST_ONLY.checked(element, out_element)
     place = as_device(device)
-
-    def describe(extents: Dims, steps: DimsLike | None, name: str, kind: Element) -> _core.View:
-        given = None if steps is None else as_dims(steps, name)
-        if given is not None and len(given) != len(extents):
-            raise ValueError(f"{name} is {given}, but the rank is {len(extents)}")
-        return _core.View(0, extents, given, kind.core, place)
-
-    source = describe(shape, strides, "strides", element)
-    result = describe(_core.permuted_shape(shape, order), out_strides, "out_strides", out_element)
+    source = describe(shape, element, strides, "strides", place)
+    result = describe(
+        _core.permuted_shape(shape, order), out_element, out_strides, "out_strides", place
+    )
     result.check_destination("out")
     core = _core.PermutePlan(source, result, order, as_threads(threads))
     return Plan(_PlannedPermutation(core, source, result, order), element, out_element, threads)

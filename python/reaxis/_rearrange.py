@@ -3,23 +3,20 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from reaxis import _core
 from reaxis._apply import Request, apply
-from reaxis._arguments import Dims, as_int
+from reaxis._arguments import Dims, Sizes, as_sizes, as_text
 from reaxis._arithmetic import arithmetic_of
 from reaxis._permute import ONE, ZERO
-from reaxis._text import as_text
-
-Sizes: TypeAlias = tuple[tuple[str, int], ...]
 
 _resolve = functools.lru_cache(maxsize=1024)(_core.Rearrangement)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Pattern:
     """A pattern as an operation. With ``undoes``, it leads back to a source of that shape."""
 
@@ -83,25 +80,13 @@ def rearrange(
         result = _try_rearrange(x, pattern, named_sizes, out, threads)
         if result is not None:
             return result
-    operation = Pattern(as_text(pattern, "pattern"), _as_sizes(named_sizes, sizes))
+    operation = Pattern(as_text(pattern, "pattern"), as_sizes(named_sizes) + as_sizes(sizes))
     return apply(operation, x, Request(out, threads, stream, dtype, device, bits, arithmetic))
-
-
-def _as_sizes(named: dict[str, int], sizes: Any = None) -> Sizes:
-    given = list(named.items())
-    if sizes is not None:
-        if not isinstance(sizes, Mapping):
-            raise TypeError(f"sizes must map names of axes to extents, not {sizes!r}")
-        given += sizes.items()
-    return tuple(
-        (as_text(name, "each key of sizes"), as_int(extent, f"the size of {name!r}"))
-        for name, extent in given
-    )
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
 def _as_permutation(shape: Dims, pattern: str, /, **sizes: int) -> tuple[Dims, Dims, Dims, Dims]:
-    resolved = _resolve(shape, as_text(pattern, "pattern"), _as_sizes(sizes))
+    resolved = _resolve(shape, as_text(pattern, "pattern"), as_sizes(sizes))
     return resolved.factors, resolved.axes, resolved.inverse().factors, resolved.result_shape
 
 

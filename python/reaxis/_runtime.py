@@ -1,7 +1,7 @@
 """Process-wide settings."""
 
 from reaxis import _core
-from reaxis._arguments import as_threads
+from reaxis._arguments import as_text, as_threads
 
 
 def set_num_threads(threads: int | None) -> None:
@@ -30,4 +30,4 @@ def instruction_set() -> str:
 
 def set_instruction_set(name: str) -> None:
     """Make new plans use one of `instruction_sets`."""
-    _core.set_instruction_set(name)
+    _core.set_instruction_set(as_text(name, "name"))

@@ -128,7 +128,7 @@ Launch plan_cast(const Operand& src, const aclTensor* dst_tensor) {
   }
   if (blocked->offset != 0) {
     reject(ACLNN_ERR_INNER_NULLPTR, blocked.name(),
-           " reaches outside its storage: a blocked tensor ", "fills it, but its offset is ",
+           " reaches outside its storage: a blocked tensor fills it, but its offset is ",
            blocked->offset);
   }
   const TensorDesc flat = plain.view(element);

@@ -5,15 +5,14 @@
 #include "aclnnop/aclnn_confusion_transpose.h"
 #include "aclnnop/aclnn_copy.h"
 #include "aclnnop/aclnn_permute.h"
+#include "core/order.hpp"
 #include "reaxis/permute.hpp"
 
 namespace reaxis::acl {
 namespace {
 
 Problem lower_copy(const TensorDesc& src, const TensorDesc& dst) {
-  Dims same_order;
-  for (int axis = 0; axis < src.rank(); ++axis) same_order.push_back(axis);
-  return lower_permute(src, dst, same_order);
+  return lower_permute(src, dst, identity_order(src.rank()));
 }
 
 TensorDesc writable_view(const Operand& operand, DType element) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/order.hpp"
 #include "reaxis/permute.hpp"
 
 namespace reaxis::capi {
@@ -19,11 +20,6 @@ Dims dims_of(const std::int64_t* values, std::int32_t rank, const char* owner) {
   }
   if (rank > 0 && values == nullptr) refuse(owner, " has rank ", rank, ", but its shape is null");
   return std::span(values, static_cast<std::size_t>(rank));
-}
-
-Dims reversed(Dims dims) {
-  std::reverse(dims.begin(), dims.end());
-  return dims;
 }
 
 }  // namespace

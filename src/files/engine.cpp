@@ -101,7 +101,7 @@ class FileStages {
       slots_[slot].buffer.allocate(schedule.totals.destination_buffer);
     }
     if (schedule.temporary_bytes > 0) {
-      temporary_.emplace(options.temp_directory, schedule.temporary_bytes);
+      temporary_.emplace(options.temp_dir, schedule.temporary_bytes);
     }
     look_ahead();
   }
@@ -260,7 +260,8 @@ FileStats execute(std::span<const FileJob> jobs, const OpenFile& src, const Open
   const Index capacity = (options.memory - for_plans) / (options.ping_pong ? 3 : 2);
 
   Progress progress(options);
-  Schedule schedule = make_schedule(jobs, capacity, options.min_run, [&] { progress.poll(); });
+  Schedule schedule =
+      make_schedule(jobs, capacity, options.min_run_bytes, [&] { progress.poll(); });
   check_files(src, schedule.read, dst, schedule.written);
   reserve(dst, schedule.written);
   FileStats stats = schedule.totals.traffic;

@@ -44,18 +44,18 @@ void split_by_parity(const Move& move, int splits, Moves& result) {
 }  // namespace
 
 Pieces::Pieces(const Problem& problem, Index capacity)
-    : src_type_(problem.src_dtype),
-      dst_type_(problem.dst_dtype),
+    : src_dtype_(problem.src_dtype),
+      dst_dtype_(problem.dst_dtype),
       capacity_(capacity),
       // Gaps must stay small beside the side of a square slab, or they would fill the buffer.
       run_cost_(std::min(kRunCost, static_cast<Index>(std::sqrt(capacity)) / 2)) {
   const bool fits_whole =
       source_bytes(problem).size() <= capacity && destination_bytes(problem).size() <= capacity;
-  const int splits = src_type_.is_nibble() && !fits_whole ? kMaxParitySplits : 0;
+  const int splits = src_dtype_.is_nibble() && !fits_whole ? kMaxParitySplits : 0;
   Moves moves;
   for (const Move& move : problem.moves) split_by_parity(move, splits, moves);
 
-  const pipeline::SlabGoal goal{src_type_.width(), dst_type_.width(), kAmpleSlab, kLongRun};
+  const pipeline::SlabGoal goal{src_dtype_.width(), dst_dtype_.width(), kAmpleSlab, kLongRun};
   for (Moves& family : pipeline::families(moves)) {
     families_.emplace_back(std::move(family), goal,
                            [&](const Moves& slab) { return fits(frame(slab)); });
@@ -63,9 +63,9 @@ Pieces::Pieces(const Problem& problem, Index capacity)
 }
 
 Piece Pieces::frame(const Moves& slab) const {
-  return {{slab, src_type_, dst_type_},
-          choose_windows(slab, Side::source, src_type_, run_cost_),
-          choose_windows(slab, Side::destination, dst_type_, run_cost_)};
+  return {{slab, src_dtype_, dst_dtype_},
+          choose_windows(slab, Side::source, src_dtype_, run_cost_),
+          choose_windows(slab, Side::destination, dst_dtype_, run_cost_)};
 }
 
 bool Pieces::fits(const Piece& piece) const {
@@ -117,8 +117,8 @@ std::optional<Piece> Pieces::next() {
     } else if (!fits(piece)) {
       halve(*slab);
     } else {
-      address_buffer(piece.problem.moves, Side::source, src_type_, piece.source);
-      address_buffer(piece.problem.moves, Side::destination, dst_type_, piece.destination);
+      address_buffer(piece.problem.moves, Side::source, src_dtype_, piece.source);
+      address_buffer(piece.problem.moves, Side::destination, dst_dtype_, piece.destination);
       return piece;
     }
   }

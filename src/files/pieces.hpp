@@ -29,8 +29,8 @@ class Pieces {
   std::optional<Moves> next_slab();
   void halve(const Moves& slab);
 
-  DType src_type_;
-  DType dst_type_;
+  DType src_dtype_;
+  DType dst_dtype_;
   Index capacity_;
   Index run_cost_;
   std::vector<pipeline::Slabs> families_;

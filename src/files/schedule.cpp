@@ -66,7 +66,7 @@ Totals with_passes(Totals totals, std::vector<Pass>& passes, FunctionRef<void()>
   return totals;
 }
 
-void add_job(const Problem& problem, Index capacity, Index min_run, FunctionRef<void()> poll,
+void add_job(const Problem& problem, Index capacity, Index min_run_bytes, FunctionRef<void()> poll,
              Schedule& schedule) {
   const Range read = source_bytes(problem);
   const Range written = destination_bytes(problem);
@@ -79,7 +79,8 @@ void add_job(const Problem& problem, Index capacity, Index min_run, FunctionRef<
 
   std::vector<Pass> passes{{{problem, capacity}, Route::direct}};
   Totals totals = with_passes(schedule.totals, passes, poll);
-  if (read.size() > capacity && (read.size() + written.size()) / runs_added(totals) < min_run) {
+  if (read.size() > capacity &&
+      (read.size() + written.size()) / runs_added(totals) < min_run_bytes) {
     const TwoPasses cut = two_passes(problem, capacity);
     std::vector<Pass> longer{{{cut.through_file.gather, capacity}, Route::to_temporary},
                              {{cut.through_file.scatter, capacity}, Route::from_temporary},
@@ -98,10 +99,10 @@ void add_job(const Problem& problem, Index capacity, Index min_run, FunctionRef<
 
 }  // namespace
 
-Schedule make_schedule(std::span<const FileJob> jobs, Index capacity, Index min_run,
+Schedule make_schedule(std::span<const FileJob> jobs, Index capacity, Index min_run_bytes,
                        FunctionRef<void()> poll) {
   Schedule schedule;
-  for (const FileJob& job : jobs) add_job(in_files(job), capacity, min_run, poll, schedule);
+  for (const FileJob& job : jobs) add_job(in_files(job), capacity, min_run_bytes, poll, schedule);
   return schedule;
 }
 

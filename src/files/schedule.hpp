@@ -34,7 +34,7 @@ struct Schedule {
 };
 
 /// Checks the jobs, and chooses one pass or two for each. `poll` is called often, and may throw.
-[[nodiscard]] Schedule make_schedule(std::span<const FileJob> jobs, Index capacity, Index min_run,
-                                     FunctionRef<void()> poll);
+[[nodiscard]] Schedule make_schedule(std::span<const FileJob> jobs, Index capacity,
+                                     Index min_run_bytes, FunctionRef<void()> poll);
 
 }  // namespace reaxis::files

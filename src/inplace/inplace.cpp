@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
+#include "core/order.hpp"
 #include "cpu/threads.hpp"
 #include "inplace/steps.hpp"
 #include "reaxis/permute.hpp"
@@ -18,9 +19,7 @@ constexpr Index kScratchPerThread = Index{4} << 20;
 constexpr Index kMinBytesPerThread = Index{256} << 10;
 
 bool fills_its_memory(const TensorDesc& tensor) {
-  Dims slowest_first = reversed_axes(tensor.rank());
-  std::sort(slowest_first.begin(), slowest_first.end(),
-            [&](Index a, Index b) { return tensor.strides[a] > tensor.strides[b]; });
+  const Dims slowest_first = reversed(fastest_first(tensor.strides));
   return TensorDesc(permuted_shape(tensor.shape, slowest_first),
                     permuted_shape(tensor.strides, slowest_first), tensor.dtype)
       .is_dense();

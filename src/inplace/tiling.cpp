@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/integer.hpp"
+#include "core/order.hpp"
 #include "cpu/machine.hpp"
 
 namespace reaxis::inplace {
@@ -16,13 +17,23 @@ constexpr double kCostPerDoubling = 0.2;
 // Visiting a run at random costs as much as this many more bytes would.
 constexpr double kVisitBytes = 256;
 
-// The numbers of the axes, fastest first.
-Dims fastest_first(const Axes& axes, Index Axis::*stride) {
-  Dims order;
-  for (int i = 0; i < axes.size(); ++i) order.push_back(i);
-  std::sort(order.begin(), order.end(),
-            [&](Index a, Index b) { return axes[a].*stride < axes[b].*stride; });
-  return order;
+// What a permutation's tiles are measured against.
+struct Geometry {
+  Dims extents;
+  Dims source_order;
+  Dims result_order;
+};
+
+Geometry geometry_of(const Permutation& permutation) {
+  Dims extents;
+  Dims src_strides;
+  Dims dst_strides;
+  for (const Axis& axis : permutation.axes) {
+    extents.push_back(axis.extent);
+    src_strides.push_back(axis.src_stride);
+    dst_strides.push_back(axis.dst_stride);
+  }
+  return {extents, fastest_first(src_strides), fastest_first(dst_strides)};
 }
 
 // Ascending, and none above `limit` but the extent itself.
@@ -35,16 +46,6 @@ std::vector<Index> divisors_of(Index extent, Index limit) {
   }
   std::sort(divisors.begin(), divisors.end());
   return divisors;
-}
-
-// The contiguous bytes of a tile, on the side whose axes are in this order.
-Index run_bytes(const Permutation& permutation, const Dims& tile, const Dims& order) {
-  Index bytes = permutation.width;
-  for (const Index axis : order) {
-    bytes *= tile[axis];
-    if (tile[axis] != permutation.axes[axis].extent) break;
-  }
-  return bytes;
 }
 
 // Grows a tile by as little as gives it runs of `target` bytes on one side.
@@ -72,21 +73,10 @@ double cost_of(Index tile_bytes, Index source_run, Index result_run) {
   return cost;
 }
 
-// Dense strides for these extents, with the axes in this order.
-Dims strides_for(const Dims& extents, const Dims& order, Index unit) {
-  Dims strides = extents;
-  for (const Index axis : order) {
-    strides[axis] = unit;
-    unit *= extents[axis];
-  }
-  return strides;
-}
-
 }  // namespace
 
 std::optional<Tiling> choose_tiling(const Permutation& permutation, Index max_tile_bytes) {
-  const Dims source_order = fastest_first(permutation.axes, &Axis::src_stride);
-  const Dims result_order = fastest_first(permutation.axes, &Axis::dst_stride);
+  const auto [extents, source_order, result_order] = geometry_of(permutation);
   std::vector<std::vector<Index>> divisors;
   for (const Axis& axis : permutation.axes) {
     divisors.push_back(divisors_of(axis.extent, max_tile_bytes));
@@ -101,8 +91,9 @@ std::optional<Tiling> choose_tiling(const Permutation& permutation, Index max_ti
       lengthen_runs(permutation, divisors, source_order, source_run, tile);
       const Index bytes = element_count(tile) * permutation.width;
       if (bytes > max_tile_bytes) continue;
-      const double cost = cost_of(bytes, run_bytes(permutation, tile, source_order),
-                                  run_bytes(permutation, tile, result_order));
+      const double cost =
+          cost_of(bytes, permutation.width * contiguous_elements(tile, extents, source_order),
+                  permutation.width * contiguous_elements(tile, extents, result_order));
       if (!best || cost < best->cost) best = {tile, cost};
     }
   }
@@ -110,17 +101,17 @@ std::optional<Tiling> choose_tiling(const Permutation& permutation, Index max_ti
 }
 
 std::array<Permutation, 3> passes_of(const Permutation& permutation, const Dims& tile) {
-  const Dims source_order = fastest_first(permutation.axes, &Axis::src_stride);
-  const Dims result_order = fastest_first(permutation.axes, &Axis::dst_stride);
+  const auto [extents, source_order, result_order] = geometry_of(permutation);
   const Index tile_bytes = element_count(tile) * permutation.width;
   Dims grid = tile;
-  for (int i = 0; i < grid.size(); ++i) grid[i] = permutation.axes[i].extent / tile[i];
+  for (int i = 0; i < grid.size(); ++i) grid[i] = extents[i] / tile[i];
 
-  const bool needs_no_scatter = run_bytes(permutation, tile, result_order) == tile_bytes;
+  const bool needs_no_scatter =
+      contiguous_elements(tile, extents, result_order) == element_count(tile);
   const Dims of_tiles =
-      strides_for(grid, needs_no_scatter ? result_order : source_order, tile_bytes);
-  const Dims before = strides_for(tile, source_order, permutation.width);
-  const Dims after = strides_for(tile, result_order, permutation.width);
+      packed_strides(grid, needs_no_scatter ? result_order : source_order, tile_bytes);
+  const Dims before = packed_strides(tile, source_order, permutation.width);
+  const Dims after = packed_strides(tile, result_order, permutation.width);
 
   std::array<Move, 3> moves;
   // An axis has a stride at each of four stages, and each pass goes from one to the next.

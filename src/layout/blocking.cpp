@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "layout/text.hpp"
+#include "core/text.hpp"
 
 namespace reaxis::detail {
 namespace {
-
-using namespace layout;
 
 constexpr std::size_t kMaxTagLength = 64;
 constexpr std::size_t kAbsent = std::string_view::npos;

@@ -2,8 +2,8 @@
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
+#include "core/text.hpp"
 #include "layout/storage.hpp"
-#include "layout/text.hpp"
 
 namespace reaxis {
 namespace {
@@ -23,8 +23,8 @@ void check_same_axes(const Layout& from, const Layout& to) {
     return;
   }
   refuse("layouts ", from, " and ", to, " do not hold the same tensor: one has the axes ",
-         layout::to_upper(a.letters), " (rank ", a.letters.size(), "), the other ",
-         layout::to_upper(b.letters), " (rank ", b.letters.size(), ")");
+         to_upper(a.letters), " (rank ", a.letters.size(), "), the other ", to_upper(b.letters),
+         " (rank ", b.letters.size(), ")");
 }
 
 Dims inferred_shape(const Layout& layout, const Dims& stored, const char* name) {

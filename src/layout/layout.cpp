@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "layout/blocking.hpp"
 #include "layout/storage.hpp"
-#include "layout/text.hpp"
 
 namespace reaxis {
 namespace {
@@ -44,7 +44,7 @@ constexpr std::size_t kLongestComparedName = 40;
 
 const NamedLayout* find_named(std::string_view name) {
   constexpr std::string_view kAclPrefix = "ACL_FORMAT_";
-  std::string upper = layout::to_upper(name);
+  std::string upper = to_upper(name);
   if (upper.starts_with(kAclPrefix)) upper.erase(0, kAclPrefix.size());
   for (const NamedLayout& named : kNamedLayouts) {
     if (upper == named.name || (upper == named.alias && !upper.empty())) return &named;
@@ -53,11 +53,11 @@ const NamedLayout* find_named(std::string_view name) {
 }
 
 [[noreturn]] void refuse_unknown(std::string_view name) {
-  const std::string upper = layout::to_upper(name.substr(0, kLongestComparedName));
+  const std::string upper = to_upper(name.substr(0, kLongestComparedName));
   const auto distance_to = [&upper](const NamedLayout& named) {
-    const int distance = layout::edit_distance(upper, named.name);
+    const int distance = edit_distance(upper, named.name);
     if (named.alias.empty()) return distance;
-    return std::min(distance, layout::edit_distance(upper, named.alias));
+    return std::min(distance, edit_distance(upper, named.alias));
   };
   int nearest = kMaxEditDistance + 1;
   for (const NamedLayout& named : kNamedLayouts) nearest = std::min(nearest, distance_to(named));
@@ -68,8 +68,8 @@ const NamedLayout* find_named(std::string_view name) {
     if (near && distance_to(named) > nearest) continue;
     names += concat(names.empty() ? "" : ", ", named.name);
   }
-  refuse("unknown layout ", layout::quote(name), near ? "; the nearest are " : "; the names are ",
-         names, ". An order of axes such as CHWN, or a tag such as nChw16c, is a layout too");
+  refuse("unknown layout ", quote(name), near ? "; the nearest are " : "; the names are ", names,
+         ". An order of axes such as CHWN, or a tag such as nChw16c, is a layout too");
 }
 
 }  // namespace
@@ -79,9 +79,7 @@ Layout::Layout(std::string_view name, std::optional<Index> c0) : c0_(c0) {
   std::optional<Blocking> parsed = Blocking::parse(named != nullptr ? named->tag : name);
   if (!parsed) refuse_unknown(name);
   blocking_ = std::make_shared<const Blocking>(std::move(*parsed));
-  name_ = named != nullptr ? std::string(named->name)
-          : is_plain()     ? layout::to_upper(tag())
-                           : tag();
+  name_ = named != nullptr ? std::string(named->name) : is_plain() ? to_upper(tag()) : tag();
 
   if (c0 && is_plain()) refuse("c0 is ", *c0, ", but layout ", name_, " has no blocks");
   if (c0 && (*c0 < 1 || *c0 > kMaxBlock)) refuse("c0 must be from 1 to ", kMaxBlock, ", not ", *c0);

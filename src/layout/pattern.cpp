@@ -6,7 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/per_thread.hpp"
-#include "layout/text.hpp"
+#include "core/text.hpp"
 
 namespace reaxis::layout {
 namespace {

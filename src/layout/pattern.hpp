@@ -21,6 +21,13 @@ struct Pattern {
   std::vector<Group> left;
   std::vector<Group> right;
 
+  /// The axes on the left, without those that the ellipsis stands for.
+  [[nodiscard]] int named_rank() const {
+    return static_cast<int>(left.size()) - (ellipsis < 0 ? 0 : 1);
+  }
+  [[nodiscard]] bool takes_rank(int rank) const {
+    return ellipsis < 0 ? rank == named_rank() : rank >= named_rank();
+  }
   /// The position of a name, or -1.
   [[nodiscard]] int find(std::string_view name) const;
   /// "(n d)"

@@ -1,8 +1,8 @@
 #include "reaxis/rearrange.hpp"
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "layout/pattern.hpp"
-#include "layout/text.hpp"
 #include "plan/execute.hpp"
 #include "reaxis/permute.hpp"
 
@@ -10,7 +10,6 @@ namespace reaxis {
 namespace {
 
 using layout::Pattern;
-using layout::quote;
 
 constexpr Index kUnknown = -1;
 
@@ -21,10 +20,9 @@ class Extents {
       : text_(text),
         pattern_(layout::parse_pattern(text)),
         extents_(pattern_.names.size(), kUnknown) {
-    const bool has_ellipsis = pattern_.ellipsis >= 0;
-    const int named_rank = static_cast<int>(pattern_.left.size()) - (has_ellipsis ? 1 : 0);
-    if (has_ellipsis ? shape.size() < named_rank : shape.size() != named_rank) {
-      reject("it needs a tensor of rank ", named_rank, has_ellipsis ? " or more" : "",
+    const int named_rank = pattern_.named_rank();
+    if (!pattern_.takes_rank(shape.size())) {
+      reject("it needs a tensor of rank ", named_rank, pattern_.ellipsis < 0 ? "" : " or more",
              ", but shape ", shape, " has rank ", shape.size());
     }
     for (const AxisSize& size : sizes) set(size);
@@ -185,6 +183,10 @@ Rearrangement Rearrangement::inverse() const {
   back.factors_ = permuted_shape(factors_, axes_);
   back.axes_ = inverse_axes(axes_);
   return back;
+}
+
+bool pattern_takes_rank(std::string_view pattern, int rank) {
+  return layout::parse_pattern(pattern).takes_rank(rank);
 }
 
 Dims rearranged_shape(const Dims& shape, std::string_view pattern, const AxisSizes& sizes) {

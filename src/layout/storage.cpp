@@ -4,7 +4,7 @@
 
 #include "core/checks.hpp"
 #include "core/integer.hpp"
-#include "layout/text.hpp"
+#include "core/text.hpp"
 
 namespace reaxis::layout {
 namespace {

@@ -41,7 +41,7 @@ std::string broadcast(const Channel& channel, std::string text, int root) {
        broadcast(channel, failure ? failure->what() : "", culprit));
 }
 
-std::string quoted(const std::string& value) {
+std::string shortened(const std::string& value) {
   return value.size() <= kMaxQuoted ? value : value.substr(0, kMaxQuoted) + "...";
 }
 
@@ -54,8 +54,8 @@ std::string quoted(const std::string& value) {
     check_mpi(MPI_Allreduce(MPI_IN_PLACE, &dissenter, 1, MPI_INT, MPI_MIN, channel.comm()),
               "MPI_Allreduce");
     if (dissenter == ranks) continue;
-    refuse("ranks disagree about ", term.name, ": rank 0 has ", quoted(first), ", but rank ",
-           dissenter, " has ", quoted(broadcast(channel, term.value, dissenter)));
+    refuse("ranks disagree about ", term.name, ": rank 0 has ", shortened(first), ", but rank ",
+           dissenter, " has ", shortened(broadcast(channel, term.value, dissenter)));
   }
   refuse("ranks disagree about their arguments");
 }

@@ -1,10 +1,10 @@
 #include "mpi/distribution.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
+#include "core/order.hpp"
 #include "reaxis/permute.hpp"
 
 namespace reaxis::mpi {
@@ -60,9 +60,9 @@ int Split::largest_holder() const {
   return best;
 }
 
-Distribution::Distribution(const Redistribution& job, int ranks) : shape(job.shape), axes(shape) {
+Distribution::Distribution(const Redistribution& job, int ranks)
+    : shape(job.shape), axes(identity_order(shape.size())) {
   static_cast<void>(element_count(shape));  // refuses negative extents and overflow
-  std::iota(axes.begin(), axes.end(), 0);
   if (job.axes) axes = normalize_axes(*job.axes, shape.size());
   from = make_split(shape, job.from_axis, job.from_counts, ranks, "from");
   to = make_split(shape, job.to_axis, job.to_counts, ranks, "to");

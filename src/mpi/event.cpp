@@ -3,7 +3,7 @@
 
 #include "core/fail.hpp"
 #include "mpi/exposure.hpp"
-#include "mpi/tiles.hpp"
+#include "mpi/tensors.hpp"
 #include "reaxis/mpi/transfer.hpp"
 
 namespace reaxis::mpi {
@@ -72,14 +72,13 @@ Event start(const detail::Exposure& window, const ConstView& local, const Remote
   auto pending = std::make_shared<detail::Pending>(window.handles, remote.peer, is_put);
   for (Index done = 0; done < bytes; done += kMaxMessageBytes) {
     const int count = static_cast<int>(std::min(bytes - done, kMaxMessageBytes));
+    const MPI_Aint place = window.displacement(remote.peer, remote.offset + done);
     if (is_put) {
-      check_mpi(MPI_Rput(here + done, count, MPI_BYTE, remote.peer,
-                         window.displacement(remote.peer, remote.offset + done), count, MPI_BYTE,
+      check_mpi(MPI_Rput(here + done, count, MPI_BYTE, remote.peer, place, count, MPI_BYTE,
                          window.win(), pending->next()),
                 "MPI_Rput");
     } else {
-      check_mpi(MPI_Rget(here + done, count, MPI_BYTE, remote.peer,
-                         window.displacement(remote.peer, remote.offset + done), count, MPI_BYTE,
+      check_mpi(MPI_Rget(here + done, count, MPI_BYTE, remote.peer, place, count, MPI_BYTE,
                          window.win(), pending->next()),
                 "MPI_Rget");
     }

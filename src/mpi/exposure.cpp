@@ -1,7 +1,7 @@
 #include "mpi/exposure.hpp"
 
 #include "core/fail.hpp"
-#include "mpi/tiles.hpp"
+#include "mpi/tensors.hpp"
 
 namespace reaxis::mpi {
 namespace {

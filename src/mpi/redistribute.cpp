@@ -9,6 +9,7 @@
 #include "core/overlap.hpp"
 #include "mpi/exchange.hpp"
 #include "mpi/scratch.hpp"
+#include "mpi/tensors.hpp"
 #include "mpi/tiles.hpp"
 
 namespace reaxis::mpi {

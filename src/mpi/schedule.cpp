@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
+#include "mpi/tensors.hpp"
 #include "mpi/tiles.hpp"
 
 namespace reaxis::mpi {

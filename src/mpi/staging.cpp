@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/integer.hpp"
 #include "mpi/channel.hpp"
+#include "mpi/tensors.hpp"
 #include "mpi/tiles.hpp"
 #include "reaxis/permute.hpp"
 

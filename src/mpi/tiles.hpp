@@ -3,23 +3,12 @@
 
 #include <limits>
 
-#include "reaxis/plan.hpp"
+#include "core/order.hpp"
 
 namespace reaxis::mpi {
 
-/// The axes from the smallest stride to the largest; of equal strides, the later axis first.
-Dims fastest_first(const Dims& strides);
-
-/// The strides of a dense tensor whose axes lie in memory in `order`, fastest first.
-Dims packed_strides(const Dims& shape, const Dims& order, Index width);
-
 /// The bytes of a tile that lie side by side in a tensor with these strides.
 Index run_bytes(const Dims& tile, const Dims& strides, Index width);
-
-/// Whether the two sets of strides put every element of the tile in the same place.
-bool same_layout(const Dims& tile, const Dims& a, const Dims& b);
-
-Index offset_of(const Dims& index, const Dims& strides);
 
 /// As much of `box` as `budget` bytes hold, filling the axes in `order`. At least one element.
 Dims leading_tile(const Dims& box, const Dims& order, Index width, Index budget);
@@ -48,14 +37,5 @@ class TileGrid {
   Dims order_;
   Index count_ = 1;
 };
-
-/// The copy of a box between two sets of strides.
-Problem box_copy(const Dims& box, const Dims& src_strides, const Dims& dst_strides, DType dtype);
-
-/// Throws unless the tensor is in host memory and made of whole bytes that MPI can count.
-void check_host_tensor(const TensorDesc& tensor, const char* name);
-
-/// The bytes that a tensor spans, counted from its element at index 0.
-Range span_of(const TensorDesc& tensor);
 
 }  // namespace reaxis::mpi

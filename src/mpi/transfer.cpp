@@ -8,6 +8,7 @@
 #include "core/overlap.hpp"
 #include "mpi/remote.hpp"
 #include "mpi/staging.hpp"
+#include "mpi/tensors.hpp"
 #include "mpi/tiles.hpp"
 #include "pipeline/ping_pong.hpp"
 #include "reaxis/permute.hpp"

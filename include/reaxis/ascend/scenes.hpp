@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 
 #include "reaxis/plan.hpp"
@@ -64,11 +63,11 @@ class REAXIS_API Scene {
   /// What takes the result back to the source.
   [[nodiscard]] Scene inverse() const;
 
-  /// Checks the operands and describes the scene as moves. Each has its storage shape or is flat,
-  /// with any strides.
-  [[nodiscard]] Problem lower(const TensorDesc& src, const TensorDesc& dst) const;
-
  private:
+  friend REAXIS_API Problem lower_transpose(const TensorDesc& src, const TensorDesc& dst,
+                                            const Scene& scene);
+
+  [[nodiscard]] Problem lower(const TensorDesc& src, const TensorDesc& dst) const;
   void check_shape(const Dims& shape, const Dims& stored, const char* name) const;
 
   TransposeType type_;
@@ -79,38 +78,23 @@ class REAXIS_API Scene {
   bool inverted_ = false;
 };
 
+/// Checks the operands and describes the scene as moves. Each has its storage shape or is flat,
+/// with any strides.
+[[nodiscard]] REAXIS_API Problem lower_transpose(const TensorDesc& src, const TensorDesc& dst,
+                                                 const Scene& scene);
+
 /// All padding is written as zeros. If the views overlap, the result is as if `src` had been copied
 /// first.
 REAXIS_API void transpose(const ConstView& src, const View& dst, const Scene& scene,
                           const Options& options = {});
 
-// The same under the names of AscendC, and with its order of arguments: the destination first.
-
-/// Made by `GetTransposeTilingInfo`. Unlike AscendC's, it is not a layout of parameters for a chip.
-struct ConfusionTransposeTiling {
-  Dims srcShape;
-  std::uint32_t typeSize = 0;
-  TransposeType transposeType = TransposeType::TRANSPOSE_TYPE_NONE;
-  /// May be set afterwards.
-  SceneOptions options{};
+/// The bytes of temporary space that AscendC needs for a scene, and the most that it can use.
+struct TmpSize {
+  Index min_bytes = 0;
+  Index max_bytes = 0;
 };
 
-/// The bytes of temporary space that AscendC needs, and the most that it can use.
-REAXIS_API void GetTransposeMaxMinTmpSize(const Dims& srcShape, std::uint32_t typeSize,
-                                          std::uint32_t transposeTypeIn, std::uint32_t& maxValue,
-                                          std::uint32_t& minValue);
-
-/// `stackBufferSize` has no effect: it never changes where an element goes.
-REAXIS_API void GetTransposeTilingInfo(const Dims& srcShape, std::uint32_t stackBufferSize,
-                                       std::uint32_t typeSize, std::uint32_t transposeTypeIn,
-                                       ConfusionTransposeTiling& tiling);
-
-REAXIS_API void Transpose(const View& dst, const ConstView& src, TransposeType transposeType,
-                          const ConfusionTransposeTiling& tiling);
-
-/// Refuses a buffer under the minimum, which the chip would overrun. The buffer is left untouched.
-REAXIS_API void Transpose(const View& dst, const ConstView& src,
-                          std::span<std::uint8_t> sharedTmpBuffer, TransposeType transposeType,
-                          const ConfusionTransposeTiling& tiling);
+/// Throws if a size is beyond AscendC's 32 bits. reaxis itself needs no such space.
+[[nodiscard]] REAXIS_API TmpSize tmp_size(TransposeType type, const Dims& shape, DType dtype);
 
 }  // namespace reaxis::ascend

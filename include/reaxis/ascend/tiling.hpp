@@ -90,8 +90,8 @@ struct TilingInfo {
   std::vector<Index> core_elements;
   BufferUse buffer;
   /// The contiguous bytes of the largest tile, in the input and in the output.
-  Index read_burst = 0;
-  Index write_burst = 0;
+  Index read_burst_bytes = 0;
+  Index write_burst_bytes = 0;
 
   /// Where CANN's formulas go wrong for this shape.
   std::vector<TilingNote> findings;

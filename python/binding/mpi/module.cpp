@@ -31,7 +31,6 @@ namespace {
 
 using namespace nb::literals;
 using namespace reaxis::mpi;
-using WithoutGil = nb::call_guard<ReleasedGil>;
 using Counts = std::optional<std::vector<Index>>;
 using TileCallback = nb::typed<nb::callable, void(std::uintptr_t, Dims, Dims, Dims)>;
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from reaxis._arrays.base import Library, Operand
+from reaxis._arrays.base import Library, Operand, describe
 from reaxis._arrays.cupy_arrays import CuPyLibrary
 from reaxis._arrays.devices import CPU, as_device
 from reaxis._arrays.dlpack_arrays import DLPackLibrary
@@ -14,7 +14,16 @@ from reaxis._arrays.jax_arrays import JaxLibrary
 from reaxis._arrays.numpy_arrays import NumPyLibrary
 from reaxis._arrays.torch_arrays import TorchLibrary
 
-__all__ = ["CPU", "Element", "Library", "Operand", "as_device", "as_element", "library_of"]
+__all__ = [
+    "CPU",
+    "Element",
+    "Library",
+    "Operand",
+    "as_device",
+    "as_element",
+    "describe",
+    "library_of",
+]
 
 # By module and class name, so that no library is imported unless the caller already did.
 _OPTIONAL: list[tuple[str, str, Library]] = [
@@ -22,13 +31,14 @@ _OPTIONAL: list[tuple[str, str, Library]] = [
     ("cupy", "ndarray", CuPyLibrary()),
     ("jax", "Array", JaxLibrary()),
 ]
+_NUMPY_KINDS = (np.ndarray, np.generic)
 _NUMPY = NumPyLibrary()
 _DLPACK = DLPackLibrary()
 
 
 def library_of(array: Any, name: str) -> Library:
     """Return the library that ``array`` belongs to; ``name`` is how an error refers to it."""
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, _NUMPY_KINDS):
         return _NUMPY
     for module, kind, library in _OPTIONAL:
         if isinstance(array, getattr(sys.modules.get(module), kind, ())):

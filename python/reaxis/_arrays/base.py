@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from reaxis import _core
-from reaxis._arguments import Dims
+from reaxis._arguments import Dims, DimsLike, as_dims
+from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element
 
 
@@ -16,6 +17,20 @@ class Operand:
     view: _core.View
     element: Element
     owner: Any
+
+
+def describe(
+    shape: Dims,
+    element: Element,
+    strides: DimsLike | None = None,
+    name: str = "strides",
+    device: _core.Device = CPU,
+) -> _core.View:
+    """Return a view without memory. ``name`` is how an error refers to the strides."""
+    steps = None if strides is None else as_dims(strides, name)
+    if steps is not None and len(steps) != len(shape):
+        raise ValueError(f"{name} is {steps}, but the rank is {len(shape)}")
+    return _core.View(0, shape, steps, element.core, device)
 
 
 class Library(ABC):

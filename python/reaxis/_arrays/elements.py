@@ -25,14 +25,14 @@ class Element:
     name: str
     itemsize: int
     source_dtype: np.dtype[Any] | None = field(default=None, compare=False, repr=False)
+    # The type as the C++ core sees it.
+    core: _core.DType = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "core", _core.DType(self.name, 8 * self.itemsize))
 
     def __str__(self) -> str:
         return self.name
-
-    @property
-    def core(self) -> _core.DType:
-        """The type as the C++ core sees it."""
-        return _core_dtype(self.name, self.itemsize)
 
     def numpy_dtype(self) -> np.dtype[Any]:
         """Return the NumPy dtype, which for some types takes ml_dtypes."""
@@ -40,11 +40,6 @@ class Element:
         if dtype is None:
             raise TypeError(f"a NumPy array of {self.name} needs the ml_dtypes package")
         return dtype
-
-
-@functools.lru_cache(maxsize=256)
-def _core_dtype(name: str, itemsize: int) -> _core.DType:
-    return _core.DType(name, 8 * itemsize)
 
 
 def _find_numpy(dtype: Any) -> np.dtype[Any] | None:
@@ -59,25 +54,42 @@ def _find_numpy(dtype: Any) -> np.dtype[Any] | None:
 # Printing a dtype takes microseconds.
 _name_of = functools.lru_cache(maxsize=256)(str)
 
+# By identity, since dtypes that compare equal can differ in their metadata.
+_BUILT_IN = {
+    id(dtype): Element(str(dtype), dtype.itemsize, dtype)
+    for dtype in map(np.dtype, "?bBhHiIlLqQefdFD")
+}
+
 
 def numpy_element(dtype: np.dtype[Any], name: str) -> Element:
     """Return the element type of a NumPy array."""
+    known = _BUILT_IN.get(id(dtype))
+    if known is not None:
+        return known
     if dtype.hasobject:
         raise TypeError(f"{name} has dtype {dtype}, whose items are references and cannot be moved")
     return Element(_name_of(dtype), dtype.itemsize, dtype)
 
 
+@functools.cache
 def torch_element(dtype: Any) -> Element:
     """Return the element type of a ``torch.dtype``."""
-    return Element(_name_of(dtype).removeprefix("torch."), dtype.itemsize)
+    return Element(str(dtype).removeprefix("torch."), dtype.itemsize)
 
 
 def as_element(dtype: Any, name: str = "dtype") -> Element:
     """Return the element type for a name, or for a NumPy, PyTorch, CuPy or JAX dtype."""
+    kind = type(dtype)
+    if kind is str or kind is type:
+        return _remembered_element(dtype, name)
     if isinstance(dtype, Element):
         return dtype
-    if type(dtype).__module__ == "torch":
-        return torch_element(dtype)
+    if isinstance(dtype, np.dtype):
+        return numpy_element(dtype, name)
+    return torch_element(dtype) if kind.__module__ == "torch" else _find_element(dtype, name)
+
+
+def _find_element(dtype: Any, name: str) -> Element:
     if isinstance(dtype, str):
         dtype = _ALIASES.get(dtype, dtype)
         if dtype == "bfloat16":
@@ -86,3 +98,6 @@ def as_element(dtype: Any, name: str = "dtype") -> Element:
     if found is None:
         raise TypeError(f"{name} must name an element type, such as 'float16', not {dtype!r}")
     return numpy_element(found, name)
+
+
+_remembered_element = functools.lru_cache(maxsize=256)(_find_element)

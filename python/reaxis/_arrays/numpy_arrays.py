@@ -20,9 +20,10 @@ class NumPyLibrary(Library):
         return CPU
 
     def read(self, array: Any, name: str, stream: int) -> Operand:
-        if isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-            raise TypeError(f"{name} is a masked array; pass its .data and .mask separately")
-        array = np.asarray(array)
+        if type(array) is not np.ndarray:
+            if isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+                raise TypeError(f"{name} is a masked array; pass its .data and .mask separately")
+            array = np.asarray(array)
         element = numpy_element(array.dtype, name)
         return Operand(_core.numpy_view(array, element.core), element, array)
 
@@ -35,7 +36,8 @@ class NumPyLibrary(Library):
         if not device.is_cpu:
             return gpu_library(device).empty(shape, element, device, stream)
         # Not np.empty, which widens strings of length 0.
-        return self.read(np.ndarray(shape, element.numpy_dtype()), "the result", stream)
+        array: Any = np.ndarray(shape, element.numpy_dtype())
+        return Operand(_core.numpy_view(array, element.core), element, array)
 
     def current_stream(self, device: _core.Device) -> int:
         return gpu_library(device).current_stream(device)

@@ -37,7 +37,9 @@ class TorchLibrary(Library):
         except RuntimeError as error:
             raise TypeError(f"{name} has no memory of its own, as under torch.vmap") from error
         element = torch_element(array.dtype)
-        strides = tuple([stride * element.itemsize for stride in array.stride()])
+        strides = None
+        if not array.is_contiguous():
+            strides = tuple([stride * element.itemsize for stride in array.stride()])
         view = _core.View(address, array.shape, strides, element.core, self.device_of(array))
         return Operand(view, element, array)
 
@@ -57,8 +59,11 @@ class TorchLibrary(Library):
         if not isinstance(dtype, torch.dtype):
             raise TypeError(f"PyTorch has no dtype {element}")
         try:
-            with self._allocating_for(device, stream):
-                tensor = torch.empty(shape, dtype=dtype, device=str(device))
+            if device.is_cpu:
+                tensor = torch.empty(shape, dtype=dtype, device="cpu")
+            else:
+                with self._allocating_for(device, stream):
+                    tensor = torch.empty(shape, dtype=dtype, device=str(device))
         except RuntimeError as error:
             if "allocate" not in str(error):
                 raise
@@ -73,7 +78,7 @@ class TorchLibrary(Library):
 
     def _allocating_for(self, device: _core.Device, stream: int) -> AbstractContextManager[Any]:
         """The allocator reuses memory in the order of the stream that was current for it."""
-        if device.is_cpu or stream == self.current_stream(device):
+        if stream == self.current_stream(device):
             return nullcontext()
         cuda = _torch().cuda
         if stream == 0:

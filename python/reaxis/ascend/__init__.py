@@ -1,8 +1,32 @@
 """Ascend tools that need no NPU."""
 
-from reaxis.ascend import _scenes
-from reaxis.ascend._scenes import *  # noqa: F403
-from reaxis.ascend._tiling import Tiling, find_chip, permute_operator, tiling, tiling_v2
+from reaxis.ascend._scenes import TransposeType, scene_shapes, tmp_size, transpose
+from reaxis.ascend._tiling import (
+    BufferUse,
+    Chip,
+    OperatorChoice,
+    Tile,
+    Tiling,
+    TilingNote,
+    find_chip,
+    permute_operator,
+    tiling,
+    tiling_v2,
+)
 
-__all__ = ["Tiling", "find_chip", "permute_operator", "tiling", "tiling_v2"]
-__all__ += _scenes.__all__
+__all__ = [
+    "BufferUse",
+    "Chip",
+    "OperatorChoice",
+    "Tile",
+    "Tiling",
+    "TilingNote",
+    "TransposeType",
+    "find_chip",
+    "permute_operator",
+    "scene_shapes",
+    "tiling",
+    "tiling_v2",
+    "tmp_size",
+    "transpose",
+]

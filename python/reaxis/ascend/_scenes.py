@@ -10,8 +10,6 @@ from reaxis._apply import Request, apply
 from reaxis._arguments import Dims, DimsLike, as_dims, as_int
 from reaxis._arrays import as_element
 
-__all__ = ["TransposeType", "scene_shapes", "tmp_size", "transpose"]
-
 
 class TransposeType(enum.IntEnum):
     """AscendC's names and values. Its Transpose takes 1 to 7 and 13 to 16."""
@@ -102,8 +100,7 @@ def scene_shapes(
 
 def tmp_size(scene: SceneLike, shape: DimsLike, dtype: Any) -> tuple[int, int]:
     """Return the bytes of temporary space that AscendC needs, and the most that it can use."""
-    itemsize = as_element(dtype).itemsize
-    return _core.scene_tmp_size(_as_number(scene), as_dims(shape, "shape"), itemsize)
+    return _core.scene_tmp_size(_as_number(scene), as_dims(shape, "shape"), as_element(dtype).core)
 
 
 def _as_number(scene: Any) -> int:

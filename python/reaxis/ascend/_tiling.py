@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from reaxis import _core
 from reaxis._apply import Request, apply
-from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int
+from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int, as_text
 from reaxis._arrays import Element, as_element
 from reaxis._permute import Permutation
 
@@ -19,7 +19,7 @@ class Chip(NamedTuple):
     ub_bytes: int
 
 
-class Note(NamedTuple):
+class TilingNote(NamedTuple):
     """A sentence for people, under a fixed name for programs."""
 
     name: str
@@ -82,8 +82,8 @@ class Tiling:
         fields: The tiling data under CANN's names: numbers, and lists for its arrays.
         tiled_shape: What the tiles cut up: `reduced_shape`, or SMALL_SHAPE's flattened output.
         core_elements: The elements that each core moves.
-        read_burst: The contiguous bytes of the largest tile in the input.
-        write_burst: The same in the output.
+        read_burst_bytes: The contiguous bytes of the largest tile in the input.
+        write_burst_bytes: The same in the output.
         findings: Where CANN's formulas go wrong for this shape.
         warnings: What may cost speed, or deserves a second look.
     """
@@ -105,16 +105,16 @@ class Tiling:
     tile_count: int
     core_elements: tuple[int, ...]
     buffer: BufferUse
-    read_burst: int
-    write_burst: int
-    findings: tuple[Note, ...]
-    warnings: tuple[Note, ...]
+    read_burst_bytes: int
+    write_burst_bytes: int
+    findings: tuple[TilingNote, ...]
+    warnings: tuple[TilingNote, ...]
     _operation: _TiledPermutation
 
     def __repr__(self) -> str:
         return (
-            f"<Tiling of {self.dtype} {self.shape} by axes {self.axes}: {self.strategy}, "
-            f"key {self.key}, on {self.cores} of {self.chip.cores} cores>"
+            f"<reaxis.ascend.Tiling of {self.dtype} {self.shape} by axes {self.axes}: "
+            f"{self.strategy}, key {self.key}, on {self.cores} of {self.chip.cores} cores>"
         )
 
     def tile(self, number: int) -> Tile:
@@ -158,10 +158,10 @@ def _wrap(core: _core.Tiling, element: Element) -> Tiling:
         tile_count=info.tile_count,
         core_elements=tuple(info.core_elements),
         buffer=BufferUse(*info.buffer),
-        read_burst=info.read_burst,
-        write_burst=info.write_burst,
-        findings=tuple(Note(*note) for note in info.findings),
-        warnings=tuple(Note(*note) for note in info.warnings),
+        read_burst_bytes=info.read_burst_bytes,
+        write_burst_bytes=info.write_burst_bytes,
+        findings=tuple(TilingNote(*note) for note in info.findings),
+        warnings=tuple(TilingNote(*note) for note in info.warnings),
         _operation=_TiledPermutation(core),
     )
 
@@ -185,9 +185,7 @@ def _options(
 
 def find_chip(name: str) -> Chip:
     """Return a family such as ``ascend950``, or a part such as ``Ascend910B4``."""
-    if not isinstance(name, str):
-        raise TypeError(f"chip must be a name such as 'ascend950', not {name!r}")
-    return Chip(*_core.find_chip(name.encode("unicode_escape").decode()))
+    return Chip(*_core.find_chip(as_text(name, "chip")))
 
 
 def tiling(

@@ -11,7 +11,7 @@ from reaxis import _timing
 from reaxis._arguments import Dims
 from reaxis._arrays import Element, as_element
 from reaxis.cli import values
-from reaxis.cli.terminal import Commands, UsageError, as_usage, table_row
+from reaxis.cli.terminal import Commands, UsageError, as_usage, counted, table_row
 
 
 class Case(NamedTuple):
@@ -35,7 +35,7 @@ _HEADINGS = ["case", "MB", "copy GB/s", "reaxis GB/s", "of copy", "NumPy GB/s", 
 
 
 def add_commands(commands: Commands) -> None:
-    """Register ``bench``."""
+    """Register this module's commands."""
     parser = commands.add_parser(
         "bench",
         help="time permutations against a plain copy and NumPy",
@@ -45,7 +45,9 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--shape", type=values.integers, help="such as 8,2048,32,64")
     parser.add_argument("--axes", type=values.integers, help="such as 0,2,1,3 (default: reversed)")
     parser.add_argument("--dtype", type=values.dtype, help="default: float32")
-    parser.add_argument("--threads", type=values.positive, help="default: all allowed cores")
+    parser.add_argument(
+        "--threads", type=values.positive, metavar="N", help="default: all allowed cores"
+    )
     parser.set_defaults(run=_run)
 
 
@@ -109,4 +111,4 @@ def _run(arguments: argparse.Namespace) -> None:
     for case in cases:
         print(table_row(_measure(case, arguments.threads), widths), flush=True)
     threads = arguments.threads or reaxis.num_threads()
-    print(f"\n{threads} thread{'s' * (threads != 1)}, {reaxis.instruction_set()}; NumPy uses one.")
+    print(f"\n{counted(threads, 'thread')}, {reaxis.instruction_set()}; NumPy uses one.")

@@ -12,6 +12,7 @@ from reaxis.cli.explain_plan import explain_plan
 from reaxis.cli.explanation import Explanation, Problem
 from reaxis.cli.terminal import Commands, UsageError, as_usage, printable
 from reaxis.cli.tile_picture import draw
+from reaxis.files._errors import trying_to
 
 
 def add_commands(commands: Commands) -> None:
@@ -38,7 +39,7 @@ def add_commands(commands: Commands) -> None:
     add("--vconv", action="store_true", help="try VCONV and VCONV_021")
     add("--json", action="store_true", help="print JSON instead of text")
     add("--svg", type=Path, metavar="FILE", help="draw the tiles, coloured by core")
-    add("--force", action="store_true", help="let --svg replace a file that is no SVG")
+    add("-f", "--force", action="store_true", help="let --svg replace a file that is no SVG")
     parser.set_defaults(run=_run)
 
 
@@ -46,7 +47,8 @@ def _run(arguments: argparse.Namespace) -> None:
     explanation = _explain(arguments)
     if arguments.svg is not None and explanation.maps:
         _check_replaceable(arguments.svg, arguments.force)
-        arguments.svg.write_text(draw(explanation.maps), encoding="utf-8")
+        with trying_to("write", arguments.svg):
+            arguments.svg.write_text(draw(explanation.maps), encoding="utf-8")
     if arguments.json:
         print(json.dumps(explanation.data, indent=2))
     else:
@@ -81,4 +83,4 @@ def _check_replaceable(path: Path, force: bool) -> None:
     with path.open("rb") as file:
         start = file.read(1024)
     if start and b"<svg" not in start:
-        raise FileExistsError(f"{path} exists and is no SVG; pass --force to replace it")
+        raise FileExistsError(f"{path} exists and is no SVG; --force replaces it")

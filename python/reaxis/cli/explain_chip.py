@@ -3,9 +3,9 @@
 import textwrap
 from typing import Any
 
-from reaxis.ascend import Tiling, permute_operator, tiling, tiling_v2
-from reaxis.ascend._tiling import BufferUse, Chip
-from reaxis.cli.explanation import LABEL_WIDTH, Explanation, Problem, counted, line
+from reaxis.ascend import BufferUse, Chip, Tiling, permute_operator, tiling, tiling_v2
+from reaxis.cli.explanation import LABEL_WIDTH, Explanation, Problem, line
+from reaxis.cli.terminal import counted
 from reaxis.cli.tile_picture import TileMap
 
 _BLOCK_BYTES = 32
@@ -133,8 +133,8 @@ def _as_lines(t: Tiling) -> list[str]:
         "cores": [_describe_cores(t)],
         "tiles": [_describe_tiles(t)],
         "buffer": [_describe_buffer(t.buffer)],
-        "reads": [f"bursts of {_describe_burst(t.read_burst)}"],
-        "writes": [f"bursts of {_describe_burst(t.write_burst)}"],
+        "reads": [f"bursts of {_describe_burst(t.read_burst_bytes)}"],
+        "writes": [f"bursts of {_describe_burst(t.write_burst_bytes)}"],
         "workspace": [f"{t.workspace} bytes"],
         "fields": textwrap.wrap(fields, _TEXT_WIDTH - LABEL_WIDTH, break_long_words=False),
     }
@@ -161,8 +161,8 @@ def _as_data(t: Tiling) -> dict[str, Any]:
         "tile": t.tile(0).extent,
         "tile_count": t.tile_count,
         "buffer": t.buffer._asdict(),
-        "read_burst": t.read_burst,
-        "write_burst": t.write_burst,
+        "read_burst_bytes": t.read_burst_bytes,
+        "write_burst_bytes": t.write_burst_bytes,
         "workspace": t.workspace,
         "fields": t.fields,
         "findings": [note._asdict() for note in t.findings],

@@ -1,10 +1,9 @@
 """Explains reaxis' own plan for the CPU or a GPU."""
 
-from reaxis import _core
+from reaxis import _core, plan
 from reaxis._arguments import Dims, as_threads
-from reaxis._plan import plan
-from reaxis.cli.explanation import Explanation, Problem, counted
-from reaxis.cli.terminal import as_usage
+from reaxis.cli.explanation import Explanation, Problem
+from reaxis.cli.terminal import as_usage, counted
 from reaxis.cli.tile_picture import MOST_BARS, TileMap
 
 

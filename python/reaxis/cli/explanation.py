@@ -6,7 +6,7 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_axes
-from reaxis._arrays import CPU, Element
+from reaxis._arrays import Element, describe
 from reaxis.cli.tile_picture import TileMap
 
 # As in the text of a plan.
@@ -16,11 +16,6 @@ LABEL_WIDTH = 11
 def line(label: str, text: str) -> str:
     """Return one labelled line of the text."""
     return f"{label:<{LABEL_WIDTH}}{text}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 tile" or "2 tiles"."""
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +31,8 @@ class Problem:
     def checked(shape: Dims, axes: Dims | None, element: Element) -> "Problem":
         """Raise ``ValueError`` unless the axes suit the shape, and the size can be counted."""
         order = as_axes(axes, len(shape))
-        out_shape = _core.permuted_shape(shape, order)
-        _core.View(0, shape, None, element.core, CPU)
-        return Problem(shape, tuple(axis % len(shape) for axis in order), element, out_shape)
+        describe(shape, element)
+        return Problem(shape, order, element, _core.permuted_shape(shape, order))
 
     def __str__(self) -> str:
         return f"{self.element} {list(self.shape)} by axes {list(self.axes)}"

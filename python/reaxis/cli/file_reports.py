@@ -7,7 +7,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from reaxis.cli.terminal import printable, table_row
+from reaxis.cli.terminal import counted, printable, table_row
 from reaxis.files import FileInfo, Report, TensorInfo, _records
 from reaxis.files._selection import NOT_SELECTED
 
@@ -22,10 +22,6 @@ def _size(count: float) -> str:
     while (count := count / 1024) >= 1024 and len(units) > 1:
         units.pop(0)
     return f"{count:.1f} {units[0]}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _print(text: str) -> None:
@@ -58,7 +54,7 @@ def print_files(files: Sequence[FileInfo]) -> None:
     """Print a heading, the metadata and a table for each file."""
 
     def totals(tensors: Sequence[TensorInfo]) -> str:
-        return f"{_counted(len(tensors), 'tensor')}, {_size(sum(t.nbytes for t in tensors))}"
+        return f"{counted(len(tensors), 'tensor')}, {_size(sum(t.nbytes for t in tensors))}"
 
     for file in files:
         _print(printable(f"{file.path}: {file.format}, {totals(file.tensors)}"))
@@ -104,7 +100,7 @@ def print_changes(report: Report) -> None:
 def print_summary(report: Report, verb: str, destination: str, *, dry_run: bool) -> None:
     """Print one line."""
     reasons = collections.Counter(tensor.left_alone for tensor in report.tensors)
-    text = f"{reasons.pop(None, 0)} of {_counted(len(report.tensors), 'tensor')}"
+    text = f"{reasons.pop(None, 0)} of {counted(len(report.tensors), 'tensor')}"
     text += f" would be {verb}" if dry_run else f" {verb}"
     del reasons[NOT_SELECTED]
     if reasons:

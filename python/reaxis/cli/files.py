@@ -127,7 +127,10 @@ def _rewrite(
 
 
 def _permute(arguments: argparse.Namespace) -> None:
-    sizes = dict(arguments.sizes or ())
+    sizes: dict[str, int] = {}
+    for name, extent in arguments.sizes or ():
+        if sizes.setdefault(name, extent) != extent:
+            raise UsageError(f"--sizes gives {name} as both {sizes[name]} and {extent}")
     _rewrite(files.permute, "permuted", arguments, pattern=arguments.pattern, sizes=sizes)
 
 

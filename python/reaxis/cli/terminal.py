@@ -26,6 +26,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def counted(count: int, noun: str) -> str:
+    """Return "1 tile" or "2 tiles"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def table_row(cells: Sequence[str], widths: Sequence[int], text_columns: int = 1) -> str:
     """Return one line of a table: text to the left, then numbers to the right."""
     padded = [

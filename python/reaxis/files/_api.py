@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from reaxis import _core
-from reaxis._arguments import DimsLike, as_dims, as_int, as_threads
+from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_text, as_threads
 from reaxis._arrays import as_element
-from reaxis._layout import Layout, as_layout
-from reaxis._text import as_text
-from reaxis.files._changes import Permutation
+from reaxis._layout import Layout, as_layout, as_layouts
 from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
 from reaxis.files._engine import Progress
 from reaxis.files._errors import OptionError, as_option
+from reaxis.files._permutation import Permutation
 from reaxis.files._report import FileInfo, Report
 from reaxis.files._run import Run
 from reaxis.files._selection import Selection
@@ -26,6 +25,8 @@ Globs: TypeAlias = str | Iterable[str] | None
 
 
 def _path(path: PathLike, name: str) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"{name} must be a path, not {path!r}")
     if not os.fspath(path):
         raise OptionError(f"{name} is an empty path")
     return Path(path)
@@ -47,12 +48,18 @@ def _stored_type(dtype: Any, name: str) -> StoredType | None:
 
 def _raw_options(shape: DimsLike | None, dtype: Any) -> RawOptions:
     dims = None if shape is None else as_dims(shape, "shape")
+    if dims and min(dims) < 0:
+        raise OptionError(f"--shape {list(dims)} has a negative extent")
     return RawOptions(dims, _stored_type(dtype, "dtype"))
 
 
 def _selection(tensors: Globs, exclude: Globs, cast: Any) -> Selection:
     def as_list(globs: Globs, name: str) -> list[str]:
-        found = [globs] if isinstance(globs, str) else list(globs or ())
+        if globs is None:
+            return []
+        found = (
+            list(globs) if isinstance(globs, Iterable) and not isinstance(globs, str) else [globs]
+        )
         if not all(isinstance(glob, str) for glob in found):
             raise TypeError(f"{name} must be a string or strings, not {globs!r}")
         return found
@@ -66,8 +73,8 @@ def _selection(tensors: Globs, exclude: Globs, cast: Any) -> Selection:
 def _axes(axes: DimsLike | None) -> tuple[int, ...] | None:
     if axes is None:
         return None
-    with as_option():
-        return _core.inverse_axes(_core.inverse_axes(as_dims(axes, "axes")))
+    order = as_dims(axes, "axes")
+    return as_axes(order, len(order))
 
 
 def _bits(bits: int | None, cast: Any) -> int | None:
@@ -84,6 +91,12 @@ def _memory(memory: int) -> int:
         least = f"{_core.MIN_FILE_MEMORY >> 10}K"
         raise OptionError(f"--memory must be at least {least}, not {size} bytes; 256M is 256 MiB")
     return size
+
+
+def _progress(progress: Progress | None) -> Progress | None:
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function, not {progress!r}")
+    return progress
 
 
 def permute(
@@ -127,22 +140,21 @@ def permute(
         dry_run: Only report what would change.
         progress: Called with the bytes done and the total. To cancel, raise an exception.
     """
-    text = None if pattern is None else as_text(pattern, "pattern")
-    extents = {
-        as_text(name, "sizes"): as_int(size, f"the size of {name}")
-        for name, size in (sizes or {}).items()
-    }
-    return Run(
-        *_paths(source, destination),
-        _raw_options(shape, dtype),
-        _selection(tensors, exclude, cast),
-        _memory(memory),
-        as_threads(threads),
-        None if temp_dir is None else Path(temp_dir),
-        force,
-        dry_run,
-        progress,
-    ).apply(Permutation(_axes(axes), text, extents, _bits(bits, cast)))
+    with as_option():
+        text = None if pattern is None else as_text(pattern, "pattern")
+        operation = Permutation(_axes(axes), text, as_sizes(sizes), _bits(bits, cast))
+        run = Run(
+            *_paths(source, destination),
+            _raw_options(shape, dtype),
+            _selection(tensors, exclude, cast),
+            _memory(memory),
+            as_threads(threads),
+            None if temp_dir is None else _path(temp_dir, "temp_dir"),
+            force,
+            dry_run,
+            _progress(progress),
+        )
+    return run.apply(operation)
 
 
 def convert(
@@ -182,20 +194,26 @@ def convert(
         tensors: Globs of names. A checkpoint needs them, except on the way back.
     """
     with as_option():
-        layouts = as_layout(to, "to", c0), None if from_ is None else as_layout(from_, "from_")
-    logical = None if logical_shape is None else as_dims(logical_shape, "logical_shape")
-    operation = Conversion(*layouts, _axes(axes), _bits(bits, cast), logical, skip_unaligned)
-    return Run(
-        *_paths(source, destination),
-        _raw_options(shape, dtype),
-        _selection(tensors, exclude, cast),
-        _memory(memory),
-        as_threads(threads),
-        None if temp_dir is None else Path(temp_dir),
-        force,
-        dry_run,
-        progress,
-    ).apply(operation)
+        if from_ is None:
+            origin, result = None, as_layout(to, "to", c0)
+        else:
+            origin, result = as_layouts(from_, to, c0, ("from_", "to"))
+        logical = None if logical_shape is None else as_dims(logical_shape, "logical_shape")
+        operation = Conversion(
+            result, origin, _axes(axes), _bits(bits, cast), logical, skip_unaligned
+        )
+        run = Run(
+            *_paths(source, destination),
+            _raw_options(shape, dtype),
+            _selection(tensors, exclude, cast),
+            _memory(memory),
+            as_threads(threads),
+            None if temp_dir is None else _path(temp_dir, "temp_dir"),
+            force,
+            dry_run,
+            _progress(progress),
+        )
+    return run.apply(operation)
 
 
 def info(source: PathLike, *, shape: DimsLike | None = None, dtype: Any = None) -> list[FileInfo]:

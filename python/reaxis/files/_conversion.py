@@ -5,17 +5,9 @@ from dataclasses import dataclass, replace
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis.files._changes import (
-    BYTE,
-    Change,
-    NotNeeded,
-    Unfit,
-    core_type,
-    element_shape,
-    permuted_view,
-    result_of,
-)
-from reaxis.files._errors import OptionError
+from reaxis.files._changes import BYTE, Change, result_of
+from reaxis.files._elements import core_type, element_shape, permuted_view
+from reaxis.files._errors import NotNeeded, OptionError, Unfit
 from reaxis.files._records import Record
 from reaxis.files._stored import StoredType, Tensor
 
@@ -111,6 +103,10 @@ class Conversion:
         if not source.is_plain:
             if self.axes is not None:
                 raise OptionError(f"--axes needs a plain source, not {source.name}")
+            if self.logical_shape is None and "(" in source.tag:
+                raise OptionError(
+                    f"--from {source.name} needs --logical-shape, since it merges several axes"
+                )
             if self.to.is_plain:
                 return _Route(conversion), None
             natural = _core.logical_shape(shape, conversion)
@@ -125,9 +121,9 @@ class Conversion:
             raise OptionError("the layout stays the same; to reorder axes, use 'reaxis permute'")
         route = _Route(conversion, self.axes)
         try:
-            route.result_shape((1,) * len(shape), BYTE)
+            route.result_shape(shape, BYTE)
         except ValueError as error:
-            raise Unfit(f"rank {len(shape)}") from error
+            raise Unfit(f"rank {len(shape)}", str(error)) from error
         if self.to.name == source.name:
             return route, None
         if route.axes_in is not None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, ClassVar, NamedTuple, TypeAlias
 
 from reaxis import _core
+from reaxis._arguments import as_text
 from reaxis.files._errors import trying_to
 from reaxis.files._report import Report
 
@@ -28,8 +29,7 @@ class Handle(NamedTuple):
     @property
     def core(self) -> _core.OpenFile:
         """The file as the C++ core sees it."""
-        name = self.name.encode(errors="backslashreplace").decode()
-        return _core.OpenFile(self.file.fileno(), name)
+        return _core.OpenFile(self.file.fileno(), as_text(self.name, "name"))
 
 
 class Work(NamedTuple):
@@ -92,7 +92,7 @@ class Engine:
                 dst.core,
                 memory=self.memory,
                 threads=self.threads,
-                temp_directory=os.fsencode(self.temp_dir),
+                temp_dir=os.fsencode(self.temp_dir),
                 ping_pong=self.ping_pong,
                 write_behind=not dst.temporary,
                 progress=update,

@@ -10,6 +10,19 @@ class OptionError(ValueError):
     """An option is missing, or does not go with another. The command line calls it wrong usage."""
 
 
+class Unfit(Exception):
+    """The operation is not defined for this tensor. The message says why, in a few words."""
+
+    def __init__(self, reason: str, detail: str | None = None) -> None:
+        super().__init__(reason)
+        # What to say instead if no tensor fits.
+        self.detail = detail or f"it has {reason}"
+
+
+class NotNeeded(Exception):
+    """The tensor is rightly left as it is. The message says why, in a few words."""
+
+
 _brief = reprlib.Repr()
 _brief.maxstring = 200
 
@@ -44,7 +57,7 @@ def trying_to(action: str, path: Path | str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def as_option() -> Iterator[None]:
-    """Report the core's complaint about an argument as an ``OptionError``."""
+    """Report a complaint about an argument's value as an ``OptionError``."""
     try:
         yield
     except ValueError as error:

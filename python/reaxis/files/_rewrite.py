@@ -56,7 +56,7 @@ class Rewrite:
             self._header, self._offsets = _safetensors.arrange(results, source.contents.metadata)
             return
         if format != "npz" and len(results) != 1:
-            raise ValueError(f"it has {len(results)} tensors, but a {format} file holds one")
+            raise ValueError(f"it has {len(results)} tensors, but the {format} format holds one")
         if source.format == "safetensors" and source.contents.metadata:
             self.notes.append(f"its metadata has no place in the {format} format, and is dropped")
         headers = [] if format == "raw" else [_npy.header(tensor) for tensor in results]

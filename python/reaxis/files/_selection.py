@@ -5,8 +5,8 @@ import fnmatch
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reaxis.files._changes import Change, NotNeeded, Operation, Unfit
-from reaxis.files._errors import about, quote
+from reaxis.files._changes import Change, Operation
+from reaxis.files._errors import NotNeeded, Unfit, about, quote
 from reaxis.files._stored import StoredFile, StoredType, Tensor
 
 NOT_SELECTED = "not selected"
@@ -29,7 +29,7 @@ def _matching(names: set[str], glob: str, option: str) -> set[str]:
 
 def _check_cast(before: StoredType, after: StoredType) -> None:
     """The core knows other types only by their size, and would pass their bits off as a cast."""
-    if before != after and any(str(t.core) != t.name for t in (before.little_endian(), after)):
+    if before != after and (before.little_endian().core.is_opaque or after.core.is_opaque):
         hint = "; --dtype names the type of void items" if before.name.startswith("|V") else ""
         raise TypeError(f"cannot cast {before} to {after}{hint}")
 
@@ -69,7 +69,7 @@ class Selection:
                     change.job(0, 0)
                     return change
             except Unfit as reason:
-                unfit[tensor.name] = str(reason)
+                unfit[tensor.name] = reason.detail
                 return Change(tensor, tensor, left_alone=str(reason))
             except NotNeeded as reason:
                 return Change(tensor, tensor, left_alone=str(reason))

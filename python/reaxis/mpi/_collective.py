@@ -9,6 +9,7 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from reaxis._arguments import as_text
 from reaxis.mpi._library import core
 
 # On an exception: the communicators whose ranks have all been told of it.
@@ -61,4 +62,4 @@ def _describe(error: BaseException) -> tuple[str, str]:
     """Return the built-in kind that all ranks will raise, and its message."""
     kind = next((k for k in (MemoryError, TypeError, ValueError) if isinstance(error, k)), None)
     text = str(error) if kind and str(error) else f"{type(error).__name__}: {error}"
-    return (kind or RuntimeError).__name__, text.encode(errors="backslashreplace").decode()
+    return (kind or RuntimeError).__name__, as_text(text, "the message")

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from reaxis import _core
-from reaxis._arguments import Dims, DimsLike, as_dims
-from reaxis._arrays import CPU, Element, Library, Operand, library_of
+from reaxis._arguments import as_int
+from reaxis._arrays import Element, Library, Operand, library_of
 
 
 def host_library(array: Any, name: str) -> Library:
@@ -40,7 +39,11 @@ def check_element(operand: Operand, name: str, expected: Element, owner: str) ->
         raise TypeError(f"{name} has dtype {operand.element}, but {owner} has dtype {expected}")
 
 
-def describe(shape: Dims, strides: DimsLike | None, element: Element, name: str) -> _core.View:
-    """Return a view without memory. ``name`` is how an error refers to the strides."""
-    steps = None if strides is None else as_dims(strides, name)
-    return _core.View(0, shape, steps, element.core, CPU)
+def as_budget(scratch_bytes: Any, default: int) -> int:
+    """Return the most staging memory that a call may use."""
+    if scratch_bytes is None:
+        return default
+    budget = as_int(scratch_bytes, "scratch_bytes")
+    if budget < 1:
+        raise ValueError(f"scratch_bytes must be positive, not {budget}")
+    return budget

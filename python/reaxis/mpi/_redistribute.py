@@ -1,11 +1,10 @@
 """``reaxis.mpi.redistribute``, and its plans."""
 
-from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
-from reaxis._arguments import Dims, DimsLike, as_dims, as_int, as_threads
-from reaxis._arrays import CPU, Element, Library, Operand, as_element
+from reaxis._arguments import Dims, DimsLike, as_dims, as_int, as_ints, as_threads
+from reaxis._arrays import CPU, Element, Library, Operand, as_element, describe
 from reaxis.mpi import _operands
 from reaxis.mpi._collective import Ranks
 from reaxis.mpi._library import core, handle_of
@@ -42,7 +41,7 @@ def redistribute(
         out: Where to put this rank's new share, instead of a new array of ``local``'s kind.
         from_counts: How many positions each rank holds now; by default as `share` says.
         to_counts: The same for afterwards.
-        scratch_bytes: The most staging memory that a rank may use.
+        scratch_bytes: The most staging memory that a rank may use; by default 2 MiB.
         threads: CPU threads for each rank's local moves.
 
     Raises:
@@ -130,10 +129,8 @@ def plan(
     with ranks.preparing():
         job = _job(shape, from_axis, to_axis, axes, from_counts, to_counts)
         element = as_element(dtype)
-        source = _operands.describe(job.local_shape(ranks.handle), strides, element, "strides")
-        result = _operands.describe(
-            job.out_shape(ranks.handle), out_strides, element, "out_strides"
-        )
+        source = describe(job.local_shape(ranks.handle), element, strides)
+        result = describe(job.out_shape(ranks.handle), element, out_strides, "out_strides")
         options = _options(scratch_bytes, threads, element)
     with ranks.calling():
         made = core.RedistributePlan(source, result, ranks.handle, job, options)
@@ -173,21 +170,11 @@ def _job(
         as_int(from_axis, "from_axis"),
         as_int(to_axis, "to_axis"),
         None if axes is None else as_dims(axes, "axes"),
-        _as_counts(from_counts, "from_counts"),
-        _as_counts(to_counts, "to_counts"),
+        None if from_counts is None else list(as_ints(from_counts, "from_counts")),
+        None if to_counts is None else list(as_ints(to_counts, "to_counts")),
     )
 
 
-def _as_counts(counts: Any, name: str) -> list[int] | None:
-    if counts is None:
-        return None
-    if isinstance(counts, str | bytes | Set | Mapping) or not isinstance(counts, Iterable):
-        raise TypeError(f"{name} must hold one integer for each rank, not {counts!r}")
-    return [as_int(count, f"each entry of {name}") for count in counts]
-
-
 def _options(scratch_bytes: Any, threads: Any, element: Element) -> core.RedistributeOptions:
-    budget = 0 if scratch_bytes is None else as_int(scratch_bytes, "scratch_bytes")
-    if scratch_bytes is not None and budget < 1:
-        raise ValueError(f"scratch_bytes must be positive, not {budget}")
+    budget = _operands.as_budget(scratch_bytes, default=0)
     return core.RedistributeOptions(budget, as_threads(threads), element.name)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from reaxis._arguments import Dims, DimsLike, as_dims, as_int
+from reaxis._arguments import Dims, DimsLike, as_dims
 from reaxis._arrays import Element
 from reaxis.mpi import _operands
 from reaxis.mpi._library import core
@@ -19,7 +19,7 @@ def put(
     dst: RemoteView,
     *,
     add: bool = False,
-    scratch_bytes: int = core.DEFAULT_TRANSFER_SCRATCH,
+    scratch_bytes: int | None = None,
     ping_pong: bool = True,
     tile: DimsLike | None = None,
     on_tile: TileFunction | None = None,
@@ -30,7 +30,7 @@ def put(
         src: A host array with any strides.
         dst: A remote view of the same shape and dtype.
         add: Add to ``dst`` instead, atomically for each element. Integers wrap around.
-        scratch_bytes: The most that the staging tiles may take together.
+        scratch_bytes: The most that the staging tiles may take together; by default 512 KiB.
         ping_pong: Load one tile while another is stored; otherwise there is one tile.
         tile: A tile's extents along the last axes; by default the budget decides.
         on_tile: Called as ``on_tile(tile, index)`` between each tile's load and its store, where
@@ -48,7 +48,7 @@ def get(
     src: RemoteView,
     out: Any = None,
     *,
-    scratch_bytes: int = core.DEFAULT_TRANSFER_SCRATCH,
+    scratch_bytes: int | None = None,
     ping_pong: bool = True,
     tile: DimsLike | None = None,
     on_tile: TileFunction | None = None,
@@ -83,9 +83,7 @@ def get_async(src: RemoteView, out: Any) -> core.Event:
 def _options(
     element: Element, scratch_bytes: Any, ping_pong: Any, tile: Any, on_tile: Any, *, add: Any
 ) -> core.TransferOptions:
-    budget = as_int(scratch_bytes, "scratch_bytes")
-    if budget < 1:
-        raise ValueError(f"scratch_bytes must be positive, not {budget}")
+    budget = _operands.as_budget(scratch_bytes, core.DEFAULT_TRANSFER_SCRATCH)
     extents = None if tile is None else as_dims(tile, "tile")
     options = core.TransferOptions(budget, bool(ping_pong), extents, bool(add))
     if on_tile is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int
-from reaxis._arrays import Element, Operand, as_element
+from reaxis._arrays import Element, Operand, as_element, describe
 from reaxis.mpi import _operands
 from reaxis.mpi._collective import Ranks
 from reaxis.mpi._library import core, handle_of
@@ -48,7 +48,7 @@ class Window:
             extents = as_dims(shape, "shape")
             element = as_element(dtype)
             numpy_dtype = element.numpy_dtype()
-            size = _operands.describe(extents, None, element, "strides").dense_bytes
+            size = describe(extents, element).dense_bytes
         with ranks.calling():
             made = core.Window.allocate(size, ranks.handle, element.name)
         window = cls.__new__(cls)
@@ -89,7 +89,7 @@ class Window:
     ) -> "RemoteView":
         """Return any view that lies inside a rank's memory. Strides and offset count bytes."""
         element = self._element if dtype is None else as_element(dtype)
-        tensor = _operands.describe(as_dims(shape, "shape"), strides, element, "strides")
+        tensor = describe(as_dims(shape, "shape"), element, strides)
         start = as_int(offset, "offset")
         view = RemoteView(self, self._as_peer(peer), start, tensor.shape, tensor.strides, element)
         resolve(view, "the view")
@@ -194,7 +194,7 @@ def resolve(view: Any, name: str) -> tuple[core.RemoteView, Element]:
         raise TypeError(
             f"{name} must be a remote view, such as window[rank], not {type(view).__name__}"
         )
-    tensor = _operands.describe(view.shape, view.strides, view._element, "strides")
+    tensor = describe(view.shape, view._element, view.strides)
     return core.RemoteView(view.window._core, view.peer, view.offset, tensor), view._element
 
 

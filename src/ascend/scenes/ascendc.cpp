@@ -1,29 +1,15 @@
-// The scenes behind the calls that AscendC programs make.
-#include <limits>
+#include "reaxis/ascend/ascendc.hpp"
 
-#include "ascend/scenes/heads.hpp"
 #include "core/fail.hpp"
-#include "core/integer.hpp"
-#include "reaxis/ascend/scenes.hpp"
 
 namespace reaxis::ascend {
 namespace {
-
-using enum TransposeType;
 
 TransposeType checked_type(const Dims& shape, std::uint32_t type_size, std::uint32_t number) {
   const TransposeType type = scene_type(number);
   static_cast<void>(Scene(type, shape));
   if (type_size == 0) refuse("typeSize must be at least 1 byte");
   return type;
-}
-
-Index fractal_bytes(std::uint32_t type_size) { return kFractal * kFractal * type_size; }
-
-// Scenes 1 and 2 stage one fractal or more; 3 to 6 transpose one into a second.
-Index least_fractals(TransposeType type) {
-  if (type <= TRANSPOSE_NZ2NZ_0213) return 1;
-  return type < TRANSPOSE_ND2ND_ONLY ? 2 : 0;
 }
 
 void check_element(DType dtype, const char* name, const ConfusionTransposeTiling& tiling) {
@@ -54,16 +40,9 @@ void GetTransposeMaxMinTmpSize(const Dims& srcShape, std::uint32_t typeSize,
                                std::uint32_t transposeTypeIn, std::uint32_t& maxValue,
                                std::uint32_t& minValue) {
   const TransposeType type = checked_type(srcShape, typeSize, transposeTypeIn);
-  const Index least = least_fractals(type);
-  // Scenes 1 and 2 can stage a whole column of fractals.
-  const Index most =
-      type <= TRANSPOSE_NZ2NZ_0213 ? std::max(ceil_div(srcShape[2], kFractal), least) : least;
-  if (most > std::numeric_limits<std::uint32_t>::max() / fractal_bytes(typeSize)) {
-    refuse("the temporary size for shape ", srcShape, " of ", typeSize,
-           "-byte elements overflows the 32 bits that AscendC gives it");
-  }
-  maxValue = static_cast<std::uint32_t>(most * fractal_bytes(typeSize));
-  minValue = static_cast<std::uint32_t>(least * fractal_bytes(typeSize));
+  const TmpSize size = tmp_size(type, srcShape, DType::opaque(typeSize));
+  maxValue = static_cast<std::uint32_t>(size.max_bytes);
+  minValue = static_cast<std::uint32_t>(size.min_bytes);
 }
 
 void GetTransposeTilingInfo(const Dims& srcShape, std::uint32_t /*stackBufferSize*/,
@@ -80,7 +59,7 @@ void Transpose(const View& dst, const ConstView& src, TransposeType transposeTyp
 void Transpose(const View& dst, const ConstView& src, std::span<std::uint8_t> sharedTmpBuffer,
                TransposeType transposeType, const ConfusionTransposeTiling& tiling) {
   const Scene scene = checked_scene(dst, src, transposeType, tiling);
-  const Index least = least_fractals(transposeType) * fractal_bytes(tiling.typeSize);
+  const Index least = tmp_size(transposeType, tiling.srcShape, src.dtype).min_bytes;
   if (std::ssize(sharedTmpBuffer) < least) {
     refuse("sharedTmpBuffer has ", sharedTmpBuffer.size(), " bytes, but ", transposeType,
            " needs at least ", least);

@@ -1,7 +1,9 @@
+#include <limits>
 #include <utility>
 
 #include "ascend/scenes/heads.hpp"
 #include "core/fail.hpp"
+#include "core/integer.hpp"
 #include "reaxis/ascend/scenes.hpp"
 #include "reaxis/convert.hpp"
 #include "reaxis/permute.hpp"
@@ -53,8 +55,8 @@ Layout interleaved(SceneVariant variant) {
 void check_rank(TransposeType type, const Dims& shape) {
   const int rank = shape.size();
   const auto require = [&](bool fits, const char* form) {
-    if (!fits)
-      refuse(describe(type), " needs the shape ", form, ", not ", shape, " of rank ", rank);
+    if (fits) return;
+    refuse(describe(type), " needs the shape ", form, ", not ", shape, " of rank ", rank);
   };
   if (moves_heads(type)) return require(rank == 4, "[B, N, S, H/N]");
   if (type == TRANSPOSE_ND2ND_021) return require(rank == 2 || rank == 3, "[H, W] or [N, H, W]");
@@ -172,8 +174,29 @@ Problem Scene::lower(const TensorDesc& src, const TensorDesc& dst) const {
   return problem;
 }
 
+Problem lower_transpose(const TensorDesc& src, const TensorDesc& dst, const Scene& scene) {
+  return scene.lower(src, dst);
+}
+
 void transpose(const ConstView& src, const View& dst, const Scene& scene, const Options& options) {
-  execute(scene.lower(src, dst), src.data, dst.data, options);
+  execute(lower_transpose(src, dst, scene), src.data, dst.data, options);
+}
+
+TmpSize tmp_size(TransposeType type, const Dims& shape, DType dtype) {
+  static_cast<void>(Scene(type, shape));
+  if (dtype.bits < 8)
+    refuse("a scene's elements must have at least 1 byte, not ", dtype.bits, " bits");
+  if (!moves_heads(type)) return {};
+  // Scenes 1 and 2 stage from one fractal to a whole column; 3 to 6 transpose one into a second.
+  const bool stages_column = type <= TRANSPOSE_NZ2NZ_0213;
+  const Index least = stages_column ? 1 : 2;
+  const Index most = stages_column ? std::max(ceil_div(shape[2], kFractal), least) : least;
+  const Index fractal_bytes = TensorDesc({kFractal, kFractal}, dtype).dense_bytes();
+  if (most > std::numeric_limits<std::uint32_t>::max() / fractal_bytes) {
+    refuse("the temporary size for shape ", shape, " of ", dtype,
+           " elements overflows the 32 bits that AscendC gives it");
+  }
+  return {least * fractal_bytes, most * fractal_bytes};
 }
 
 }  // namespace reaxis::ascend

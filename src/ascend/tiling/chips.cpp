@@ -1,6 +1,7 @@
 #include <string>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "reaxis/ascend/tiling.hpp"
 
 namespace reaxis::ascend {
@@ -31,7 +32,7 @@ std::string simplified(std::string_view name) {
   std::string key;
   for (const char c : name) {
     if (c == '_' || c == '-' || c == ' ') continue;
-    key += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    key += to_lower(c);
   }
   return key.starts_with("ascend") ? key.substr(6) : key;
 }
@@ -43,7 +44,7 @@ std::optional<Chip> find_950(const std::string& key) {
   const std::string number = key.substr(key.size() - 4);
   const char last = number.back();
   const bool known_line = line.empty() || line == "950" || line == "950pr" || line == "950dt";
-  if (!known_line || !((last >= '0' && last <= '9') || (last >= 'a' && last <= 'z'))) {
+  if (!known_line || !(is_digit(last) || is_letter(last))) {
     return std::nullopt;
   }
   for (const Part& series : kSeries950) {
@@ -66,8 +67,8 @@ Chip find_chip(std::string_view name) {
   }
   if (key == "kirinx90" || key == "kirin9030") return {key, ChipFamily::kirin, 1, kBufferKirin};
   if (const std::optional<Chip> chip = find_950(key)) return *chip;
-  refuse("unknown chip '", name,
-         "': expected ascend950, ascend910b, ascend910_93, kirinx90, kirin9030, or a part such as "
+  refuse("unknown chip ", quote(name),
+         ": expected ascend950, ascend910b, ascend910_93, kirinx90, kirin9030, or a part such as "
          "ascend950pr_9599, ascend910b4 or ascend910_9362");
 }
 

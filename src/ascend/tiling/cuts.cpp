@@ -179,7 +179,7 @@ Attempt try_n_last(const Job& job) {
   }
   const Cut cut = cut_rows(job);
   const Index units = product(job.shape, 0, cut.index) * ceil_div(job.shape[cut.index], cut.factor);
-  const Dims order = input_order(job.rank());
+  const Dims order = identity_order(job.rank());
   Schedule schedule(job.shape, tile_from(job, order, cut), order);
   schedule.deal_tiles(even_shares(units, job.cores));
   schedule.buffers = {2, job.ub_bytes / 2, {{order, 1}}};
@@ -246,7 +246,7 @@ Attempt try_cut_twice(const Job& job) {
   const Index units = choice.units(cuts.in.factor);
 
   // Full tiles come first, then those with the input's tail, the output's, and both.
-  Schedule schedule = cuts.schedule(input_order(job.rank()));
+  Schedule schedule = cuts.schedule(identity_order(job.rank()));
   for (const bool out_tail : {false, true}) {
     for (const bool in_tail : {false, true}) {
       Dims origin = Dims::filled(job.rank(), 0);

@@ -249,7 +249,7 @@ Attempt try_gather(const Job& job) {
   }
   const Index capacity = sizes.data / job.width;
   const Index length = side_length(job, capacity);
-  const Dims order = input_order(job.rank());
+  const Dims order = identity_order(job.rank());
   Side in(job, order, length);
   Side out(job, job.axes, length);
   Factors(job, capacity, in, out).choose(length);

@@ -11,16 +11,6 @@ constexpr Index kNearThresholdBytes = kSmallShapeBytes / 10;
 // A core with three tiles beside others with two is past this; rounding alone seldom is.
 constexpr Index kUnevenPercent = 25;
 
-// The elements that lie together in a dense array whose axes are in `order`.
-Index contiguous_elements(const Dims& shape, const Dims& order, const Dims& extent) {
-  Index count = 1;
-  for (int i = order.size() - 1; i >= 0; --i) {
-    count *= extent[order[i]];
-    if (extent[order[i]] != shape[order[i]]) break;
-  }
-  return count;
-}
-
 void measure(TilingInfo& info, const Job& job, const Schedule& schedule) {
   info.cores = schedule.cores();
   info.tiled_shape = schedule.shape;
@@ -34,12 +24,13 @@ void measure(TilingInfo& info, const Job& job, const Schedule& schedule) {
   info.buffer = {buffers.slots, static_cast<int>(buffers.stagings.size()), buffers.bytes,
                  buffers.footprint(extent, job.width), buffers.index_bytes};
   if (schedule.flat) {
-    info.read_burst =
+    info.read_burst_bytes =
         job.width * (job.last_axis_moves() ? 1 : std::min(job.shape.back(), extent[0]));
-    info.write_burst = job.width * extent[0];
+    info.write_burst_bytes = job.width * extent[0];
   } else {
-    info.read_burst = job.width * contiguous_elements(job.shape, input_order(job.rank()), extent);
-    info.write_burst = job.width * contiguous_elements(job.shape, job.axes, extent);
+    info.read_burst_bytes =
+        job.width * contiguous_elements(extent, job.shape, reversed(identity_order(job.rank())));
+    info.write_burst_bytes = job.width * contiguous_elements(extent, job.shape, reversed(job.axes));
   }
 }
 
@@ -95,7 +86,7 @@ void add_warnings(TilingInfo& info, const Job& job) {
   // Without a buffer there are no block transfers.
   if (info.buffer.slots == 0) return;
   for (const auto& [side, burst] :
-       {std::pair{"reads", info.read_burst}, {"writes", info.write_burst}}) {
+       {std::pair{"reads", info.read_burst_bytes}, {"writes", info.write_burst_bytes}}) {
     if (burst < kBlockBytes) {
       warn("short_bursts", side, " come in short bursts, which fill ", burst, " of a block's ",
            kBlockBytes, " bytes");

@@ -7,12 +7,6 @@
 
 namespace reaxis::ascend::planner {
 
-Dims input_order(int rank) {
-  Dims order;
-  for (int axis = 0; axis < rank; ++axis) order.push_back(axis);
-  return order;
-}
-
 Staging::Placement Staging::place(const Dims& extent, Index width) const {
   Placement placement{extent, width};
   for (int inner = 0; inner < order.size(); ++inner) {

@@ -12,9 +12,6 @@ namespace reaxis::ascend::planner {
 /// The unit in which the unified buffer is addressed.
 inline constexpr Index kBlockBytes = 32;
 
-/// 0, 1, ..., rank - 1
-Dims input_order(int rank);
-
 /// The arrangement of a tile in a buffer.
 struct Staging {
   /// The tile's axes, slowest first.

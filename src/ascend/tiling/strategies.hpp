@@ -10,6 +10,7 @@
 #include "ascend/tiling/schedule.hpp"
 #include "core/fail.hpp"
 #include "core/integer.hpp"
+#include "core/order.hpp"
 
 namespace reaxis::ascend::planner {
 

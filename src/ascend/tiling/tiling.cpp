@@ -3,6 +3,7 @@
 #include "ascend/tiling/run.hpp"
 #include "core/host_buffer.hpp"
 #include "core/overlap.hpp"
+#include "core/text.hpp"
 #include "reaxis/permute.hpp"
 
 namespace reaxis::ascend {
@@ -31,7 +32,7 @@ Index Tiling::field(std::string_view name) const {
   for (const TilingField& known : info_.fields) {
     if (known.name == name && known.values.size() == 1) return known.values[0];
   }
-  refuse("the tiling data of ", info_.strategy, " has no number named '", name, "'");
+  refuse("the tiling data of ", info_.strategy, " has no number named ", quote(name));
 }
 
 Tile Tiling::tile(Index number) const { return schedule_->tile(number); }
@@ -48,7 +49,7 @@ void Tiling::run(const ConstView& src, const View& dst) const {
 
   // The operator takes dense arrays that lie apart. Others go through copies, as in aclnnPermute.
   const Range all{0, job.bytes()};
-  const Dims same_order = planner::input_order(src.rank());
+  const Dims same_order = identity_order(src.rank());
   const bool copy_in = !src.is_dense();
   const bool copy_out =
       !dst.is_dense() || (!copy_in && ranges_overlap(src.data, all, dst.data, all));

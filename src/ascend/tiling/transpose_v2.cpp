@@ -48,7 +48,7 @@ std::vector<TilingField> all_fields(
 Buffers buffers_of(const Job& job, int slots, const Dims& multiples) {
   return {slots,
           job.ub_bytes / 2 / slots,
-          {{input_order(job.rank()), 0, multiples}, {job.axes, 0, multiples}}};
+          {{identity_order(job.rank()), 0, multiples}, {job.axes, 0, multiples}}};
 }
 
 Draft plan_matrices(const Job& job) {
@@ -134,7 +134,7 @@ Draft plan_rows(const Job& job) {
                                                     "OnceMax is 0: not even the least tile fits")});
     tile[axis] = 1;  // the least tile, so that its size can be reported
   }
-  Dims numbering = input_order(job.rank());
+  Dims numbering = identity_order(job.rank());
   if (copy_mode && longer != first) std::swap(numbering[first], numbering[first + 1]);
   draft.schedule = Schedule(job.shape, tile, numbering);
   draft.schedule.split_axis(shared, even_shares(tasks, job.cores));

@@ -21,7 +21,7 @@ Index buffer_bytes(const Job& job) { return job.ub_bytes / 4; }
 
 Buffers buffers_of(const Job& job, const Dims& multiples) {
   return {
-      2, buffer_bytes(job), {{input_order(job.rank()), 0, multiples}, {job.axes, 0, multiples}}};
+      2, buffer_bytes(job), {{identity_order(job.rank()), 0, multiples}, {job.axes, 0, multiples}}};
 }
 
 // How VCONV_021 cuts [N, H, W].

@@ -12,6 +12,7 @@
 
 #include "acl/acl.h"
 #include "aclnn/aclnn_base.h"
+#include "support/counting.hpp"
 
 namespace reaxis::test {
 
@@ -19,14 +20,6 @@ using Shape = std::vector<int64_t>;
 
 inline int64_t count_of(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
-}
-
-/// first, first + 1, ...
-template <class T = int32_t>
-std::vector<T> counting(int64_t count, T first = 0) {
-  std::vector<T> values(count);
-  std::iota(values.begin(), values.end(), first);
-  return values;
 }
 
 struct Description {

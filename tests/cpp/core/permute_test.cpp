@@ -3,23 +3,17 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 #include <set>
 
 #include "core/overlap.hpp"
 #include "reaxis/reaxis.hpp"
+#include "support/counting.hpp"
 #include "support/random_problems.hpp"
 
 namespace reaxis::test {
 namespace {
 
 using Ints = std::vector<std::int32_t>;
-
-Ints counting(std::size_t count) {
-  Ints values(count);
-  std::iota(values.begin(), values.end(), 0);
-  return values;
-}
 
 TEST(Permute, OneLineForDenseBuffers) {
   Ints out(6);

@@ -56,7 +56,8 @@ FileStats expect_exact(const Problem& problem, FileOptions options) {
 
 FileStats planned(const Problem& problem, Index capacity) {
   const FileJob job{problem};
-  return files::make_schedule({&job, 1}, capacity, FileOptions{}.min_run, [] {}).totals.traffic;
+  return files::make_schedule({&job, 1}, capacity, FileOptions{}.min_run_bytes, [] {})
+      .totals.traffic;
 }
 
 TEST(FileEngine, RandomProblemsAreExact) {
@@ -65,7 +66,7 @@ TEST(FileEngine, RandomProblemsAreExact) {
   for (int round = 0; round < 400 && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     const FileOptions options{.memory = random.pick({16, 16, 24, 64}) * kKiB,
-                              .min_run = random.pick({0, 8 * kKiB, 8 * kKiB}),
+                              .min_run_bytes = random.pick({0, 8 * kKiB, 8 * kKiB}),
                               .ping_pong = !random.one_in(4)};
     two_passes += expect_exact(random.any(200 * kKiB), options).passes - 1;
   }

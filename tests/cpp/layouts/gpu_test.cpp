@@ -39,7 +39,8 @@ TEST(OnTheGpu, NamedLayoutsThereAndBack) {
 TEST(OnTheGpu, Scenes) {
   const auto check = [](Index number, const Dims& shape, DType dtype) {
     const ascend::Scene scene(ascend::scene_type(number), shape);
-    expect_exact_on_gpu(scene.lower({scene.source_shape(), dtype}, {scene.result_shape(), dtype}));
+    expect_exact_on_gpu(
+        lower_transpose({scene.source_shape(), dtype}, {scene.result_shape(), dtype}, scene));
   };
   for (Index number = 1; number <= 6; ++number) {
     for (const Index head : {3, 6, 20, 32}) check(number, {2, 9, 21, head}, kFloat16);

@@ -1,12 +1,12 @@
 // The moves that layouts, patterns and scenes become, and the C++ calls that run them.
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 #include "layouts/random_layouts.hpp"
-#include "reaxis/ascend/scenes.hpp"
+#include "reaxis/ascend/ascendc.hpp"
 #include "reaxis/rearrange.hpp"
+#include "support/counting.hpp"
 
 namespace reaxis::test {
 namespace {
@@ -47,12 +47,6 @@ Writes expected_writes(const RandomConversion& conversion) {
   return writes;
 }
 
-std::vector<std::uint16_t> counting(Index count) {
-  std::vector<std::uint16_t> values(count);
-  std::iota(values.begin(), values.end(), 1);
-  return values;
-}
-
 TEST(Convert, WritesEachElementOnceFromWhereTheFormulaSays) {
   RandomProblems random(4);
   for (int round = 0; round < 2500; ++round) {
@@ -86,7 +80,7 @@ TEST(Convert, FusesPaddingIntoTheMoveOfTheData) {
 }
 
 TEST(Convert, TakesTheShapeAndC0FromTheDestination) {
-  const std::vector<std::uint16_t> matrix = counting(3 * 5);
+  const std::vector<std::uint16_t> matrix = counting<std::uint16_t>(3 * 5, 1);
   std::vector<std::uint16_t> blocks(2 * 16 * 4, 0xFFFF);
   convert({matrix.data(), {3, 5}}, {blocks.data(), {2, 1, 16, 4}}, "ND", "NZ");
   EXPECT_EQ(blocks[4], 6);
@@ -125,7 +119,7 @@ TEST(Rearrange, SplitsAndJoinsStridedAxesInOneMove) {
 }
 
 TEST(Rearrange, RunsAndChecksTheDestination) {
-  const std::vector<std::uint16_t> src = counting(6);
+  const std::vector<std::uint16_t> src = counting<std::uint16_t>(6, 1);
   std::vector<std::uint16_t> dst(6);
   rearrange({src.data(), {6}}, {dst.data(), {6}}, "(g c) -> (c g)", {{"g", 2}});
   EXPECT_EQ(dst, (std::vector<std::uint16_t>{1, 4, 2, 5, 3, 6}));
@@ -140,8 +134,8 @@ TEST(Scenes, StraddlingHeadsShareTheirOuterAxes) {
   for (int number = 3; number <= 6; ++number) {
     for (Index head = 1; head <= 130; ++head) {
       const ascend::Scene scene(ascend::scene_type(number), {2, 47, 30, head});
-      const Problem problem =
-          scene.lower({scene.source_shape(), kFloat16}, {scene.result_shape(), kFloat16});
+      const Problem problem = lower_transpose({scene.source_shape(), kFloat16},
+                                              {scene.result_shape(), kFloat16}, scene);
       // A period has at most 16 heads, the rest at most 15, and a head is at most five boxes.
       EXPECT_LE(problem.moves.size(), 31U * 5 + 1) << "scene " << number << ", D = " << head;
       for (const Move& move : problem.moves) {
@@ -163,7 +157,7 @@ TEST(Scenes, KeepTheShapeOfAscendCsCalls) {
   ascend::GetTransposeTilingInfo(shape, least, 2, 1, tiling);
 
   const Index count = element_count(shape);
-  const std::vector<std::uint16_t> values = counting(count);
+  const std::vector<std::uint16_t> values = counting<std::uint16_t>(count, 1);
   std::vector<std::uint16_t> result(count);
   const ConstView src(values.data(), {count});
   const View dst(result.data(), {count});

@@ -98,3 +98,5 @@ def test_other_pairs_are_refused(source, result):
 def test_out_alone_does_not_ask_for_a_cast():
     with pytest.raises(TypeError, match="asked for with dtype"):
         reaxis.permute(np.zeros(3), out=np.zeros(3, np.float16))
+    with pytest.raises(TypeError, match=r"but the result has dtype float32$"):
+        reaxis.permute(np.zeros(3), out=np.zeros(3, np.float16), dtype="float32")

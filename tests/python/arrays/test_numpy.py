@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import as_strided
 
 import reaxis
+from helpers import random_array
 
 DTYPES = [
     *"?bBhHiIqQefdgFDG",
@@ -21,13 +22,6 @@ DTYPES = [
     ml_dtypes.float8_e5m2,
     ml_dtypes.int4,
 ]
-
-
-def random_array(shape, dtype, seed=0):
-    """Any bits at all, so NaN payloads, signalling NaNs and -0 are among the floats."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.frombuffer(np.random.default_rng(seed).bytes(size), np.uint8).copy()
-    return raw.view(dtype).reshape(shape)
 
 
 def assert_permuted(result, x, axes):
@@ -87,6 +81,12 @@ def test_axes_as_numpy_takes_them():
     assert_permuted(reaxis.permute(x), x, None)
     for axes in ([2, 0, 1], (-1, 0, -2), np.array([2, 0, 1]), iter([np.int8(2), 0, 1])):
         assert_permuted(reaxis.permute(x, axes), x, (2, 0, 1))
+
+
+def test_a_dtypes_metadata_stays_with_its_own_array():
+    for metadata in ({"unit": "m"}, None, {"unit": "s"}):
+        dtype = np.dtype("f4", metadata=metadata) if metadata else np.dtype("f4")
+        assert reaxis.permute(np.ones((2, 3), dtype), alpha=2).dtype.metadata == metadata
 
 
 def test_degenerate_shapes():

@@ -7,21 +7,9 @@ import torch
 from torch.autograd import forward_ad
 
 import reaxis
+from helpers import Exporter
 
 AXES = (2, 0, 1)
-
-
-class Exporter:
-    """An array that reaxis knows only through DLPack."""
-
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack__(self, **options):
-        return self.array.__dlpack__(**options)
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
 
 
 class OldExporter(Exporter):

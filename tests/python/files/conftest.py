@@ -1,32 +1,6 @@
-import shlex
-from dataclasses import dataclass
-
 import pytest
-
-from reaxis import cli
-
-
-@dataclass
-class Outcome:
-    status: int
-    out: str
-    err: str
 
 
 @pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def run(capsys):
-    """Run a command line that must succeed, or with ``status`` must fail in one line."""
-
-    def run(line, status=0):
-        outcome = Outcome(cli.main(shlex.split(line)), *capsys.readouterr())
-        assert outcome.status == status, outcome.err
-        if status != 0:
-            assert len(outcome.err.splitlines()) == 1
-        return outcome
-
-    return run
+def _in_empty_folder(empty_folder):
+    """Every test here names its files relative to the current folder."""

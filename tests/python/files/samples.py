@@ -3,20 +3,9 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import safetensors
 
-
-def random_array(shape, dtype="float32", seed=0):
-    """Return random bits, so NaNs with payloads too."""
-    dtype = np.dtype(dtype)
-    data = np.random.default_rng(seed).bytes(int(np.prod(shape)) * dtype.itemsize)
-    return np.ndarray(shape, dtype, bytearray(data))
-
-
-def assert_same(actual, expected):
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    assert actual.tobytes() == expected.tobytes()
+from layouts.formulas import pack
 
 
 def write_npy(path, header, data=b"", version=1):
@@ -58,26 +47,4 @@ def snapshot(folder="."):
 
 
 def pack_nibbles(values):
-    flat = values.reshape(-1)
-    return (flat[0::2] | flat[1::2] << 4).astype(np.uint8).tobytes()
-
-
-def _padded(x, axis, block):
-    widths = [(0, 0)] * x.ndim
-    widths[axis] = (0, -x.shape[axis] % block)
-    return np.pad(x, widths)
-
-
-def fractal_nz(x, c0):
-    x = _padded(_padded(x, -2, 16), -1, c0)
-    return np.moveaxis(x.reshape(*x.shape[:-2], -1, 16, x.shape[-1] // c0, c0), -2, -4)
-
-
-def nc1hwc0(x, c0):
-    n, _, h, w = x.shape
-    return _padded(x, 1, c0).reshape(n, -1, c0, h, w).transpose(0, 1, 3, 4, 2)
-
-
-def fractal_z(x, c0):
-    blocks = nc1hwc0(_padded(x, 0, 16), c0)
-    return blocks.transpose(1, 2, 3, 0, 4).reshape(-1, len(blocks) // 16, 16, c0)
+    return pack(values.reshape(-1)).tobytes()

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from files.samples import random_array, write_header, write_npy, write_tensors
+from files.samples import write_header, write_npy, write_tensors
+from helpers import random_array
 from reaxis import files
 
 

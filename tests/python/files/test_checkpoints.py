@@ -8,16 +8,9 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 import reaxis
-from files.samples import (
-    assert_same,
-    fractal_nz,
-    fractal_z,
-    nc1hwc0,
-    pack_nibbles,
-    random_array,
-    read_metadata,
-    snapshot,
-)
+from files.samples import pack_nibbles, read_metadata, snapshot
+from helpers import assert_same, random_array
+from layouts.formulas import store
 from reaxis import files
 
 MODEL = {
@@ -46,8 +39,8 @@ def assert_model(path, changed):
 def test_to_nz_and_back_to_the_same_bytes(model, run):
     summary = run("convert m.safetensors nz.safetensors --to nz --tensors 'h.*' --memory 16K").out
     assert "2 of 6 tensors converted (left alone: 1 x rank 1)" in summary
-    changed = {"h.0.mlp.weight": fractal_nz(MODEL["h.0.mlp.weight"], 16)}
-    changed["h.1.mlp.weight"] = fractal_nz(MODEL["h.1.mlp.weight"], 8)
+    changed = {"h.0.mlp.weight": store(MODEL["h.0.mlp.weight"], "FRACTAL_NZ", 16)}
+    changed["h.1.mlp.weight"] = store(MODEL["h.1.mlp.weight"], "FRACTAL_NZ", 8)
     assert_model("nz.safetensors", changed)
     metadata = read_metadata("nz.safetensors")
     assert metadata["format"] == "pt"
@@ -66,11 +59,14 @@ def test_to_nz_and_back_to_the_same_bytes(model, run):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ("--to FRACTAL_Z --from NCHW", lambda x: fractal_z(x, 16)),
-        ("--to FRACTAL_Z --from HWCN --c0 8", lambda x: fractal_z(x.transpose(3, 2, 0, 1), 8)),
-        ("--to NC1HWC0 --from NHWC", lambda x: nc1hwc0(x.transpose(0, 3, 1, 2), 16)),
+        ("--to FRACTAL_Z --from NCHW", lambda x: store(x, "FRACTAL_Z", 16)),
+        (
+            "--to FRACTAL_Z --from HWCN --c0 8",
+            lambda x: store(x.transpose(3, 2, 0, 1), "FRACTAL_Z", 8),
+        ),
+        ("--to NC1HWC0 --from NHWC", lambda x: store(x.transpose(0, 3, 1, 2), "NC1HWC0", 16)),
         ("--to NHWC --from NCHW", lambda x: x.transpose(0, 2, 3, 1)),
-        ("--to NZ --axes -1,-2,0,1", lambda x: fractal_nz(x.transpose(3, 2, 0, 1), 16)),
+        ("--to NZ --axes -1,-2,0,1", lambda x: store(x.transpose(3, 2, 0, 1), "FRACTAL_NZ", 16)),
     ],
 )
 def test_converting_twice_changes_nothing_and_nd_undoes_it(model, run, options, expected):
@@ -88,10 +84,10 @@ def test_onward_from_one_recorded_layout_to_the_next(model):
     options = {"tensors": "conv.*", "force": True}
     files.convert("m.safetensors", "c", "FRACTAL_Z", from_="NHWC", **options)
     for to, expected in [
-        ("NC1HWC0", nc1hwc0(x, 16)),
-        (reaxis.Layout("NC1HWC0", c0=4), nc1hwc0(x, 4)),
+        ("NC1HWC0", store(x, "NC1HWC0", 16)),
+        (reaxis.Layout("NC1HWC0", c0=4), store(x, "NC1HWC0", 4)),
         ("HWCN", x.transpose(2, 3, 1, 0)),
-        ("nChw8c", nc1hwc0(x, 8)),
+        ("nChw8c", store(x, "NC1HWC0", 8)),
         ("NHWC", MODEL["conv.weight"]),
     ]:
         files.convert("c", "c", to, **options)
@@ -144,7 +140,7 @@ def test_skip_unaligned_and_dry_run(model, run):
     assert "left alone: would need padding" in rows["embed.weight"]
     assert "conv.weight" not in rows
     run(f"{command} --skip-unaligned")
-    assert_model("out", {"h.0.mlp.weight": fractal_nz(MODEL["h.0.mlp.weight"], 16)})
+    assert_model("out", {"h.0.mlp.weight": store(MODEL["h.0.mlp.weight"], "FRACTAL_NZ", 16)})
 
 
 def test_permute_takes_every_tensor_whose_rank_fits(model, run):
@@ -160,7 +156,7 @@ def test_cast_sets_c0_and_stays_on_the_way_back():
     x = np.random.default_rng(0).normal(size=(40, 50)).astype("float32")
     save_file({"w": x}, "m")
     files.convert("m", "nz", "FRACTAL_NZ", tensors="w", axes=(1, 0), cast="float16")
-    assert_same(load_file("nz")["w"], fractal_nz(x.T.astype("float16"), 16))
+    assert_same(load_file("nz")["w"], store(x.T.astype("float16"), "FRACTAL_NZ", 16))
     files.convert("nz", "back", "ND")
     assert_same(load_file("back")["w"], x.astype("float16"))
 
@@ -171,7 +167,7 @@ def test_packed_weights(run):
     save_file({"q": packed}, "m")
     run("convert m nz --to NZ --bits 4 --axes 1,0 --tensors q")
     assert load_file("nz")["q"].shape == (1, 5, 16, 8)
-    assert load_file("nz")["q"].tobytes() == pack_nibbles(fractal_nz(values.T, 64))
+    assert load_file("nz")["q"].tobytes() == pack_nibbles(store(values.T, "FRACTAL_NZ", 64))
     run("convert nz back --to ND")
     assert Path("back").read_bytes() == Path("m").read_bytes()
 
@@ -180,7 +176,7 @@ def test_a_lone_array_needs_no_glob_but_its_shape_on_the_way_back(run):
     x = random_array((3000, 70), "float16")
     np.save("x.npy", x)
     run("convert x.npy nz.npy --to FRACTAL_NZ --memory 64K")
-    assert_same(np.load("nz.npy"), fractal_nz(x, 16))
+    assert_same(np.load("nz.npy"), store(x, "FRACTAL_NZ", 16))
     assert "--from" in run("convert nz.npy y.npy --to ND", 2).err
     run("convert nz.npy y.npy --to ND --from NZ --logical-shape 3000x70 --memory 64K")
     assert_same(np.load("y.npy"), x)
@@ -214,7 +210,7 @@ def test_shards_there_and_back(shards, run, source):
     run(f"convert {source} nz --to NZ --tensors '*mlp*'")
     assert snapshot("nz").keys() == before.keys()
     tensors = load_file("nz/model-0.safetensors") | load_file("nz/model-1.safetensors")
-    assert_same(tensors["h.1.mlp.weight"], fractal_nz(MODEL["h.1.mlp.weight"], 8))
+    assert_same(tensors["h.1.mlp.weight"], store(MODEL["h.1.mlp.weight"], "FRACTAL_NZ", 8))
     shards["metadata"]["total_size"] = sum(x.nbytes for x in tensors.values())
     assert json.loads(Path("nz/model.safetensors.index.json").read_text()) == shards
     run("convert nz nz --to ND --force")

@@ -8,15 +8,14 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from files.samples import (
-    assert_same,
     pack_nibbles,
-    random_array,
     read_metadata,
     read_tensors,
     write_header,
     write_npy,
     write_tensors,
 )
+from helpers import assert_same, random_array
 from reaxis import files
 
 RECORD = [("a", "<f4", (2,)), (("title", "b"), ">i2"), ("c", [("d", "S3"), ("e", "u1")])]

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from files.samples import assert_same, random_array, snapshot
+from files.samples import snapshot
+from helpers import assert_same, random_array
 from reaxis import files
 from reaxis.files import _output
 

@@ -1,7 +1,6 @@
 """``permute_inplace``."""
 
 import itertools
-import subprocess
 import sys
 
 import numpy as np
@@ -9,11 +8,7 @@ import pytest
 import torch
 
 import reaxis
-
-
-def random_array(shape, dtype):
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    return np.frombuffer(bytearray(np.random.default_rng(0).bytes(size)), dtype).reshape(shape)
+from helpers import Exporter, random_array, run_python
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "V3", ">f8"])
@@ -48,13 +43,9 @@ def test_a_tensor_stays_a_tensor():
 
 
 def test_any_other_dlpack_array_gives_numpy():
-    class Foreign:
-        array = np.arange(6).reshape(2, 3)
-        __dlpack__ = array.__dlpack__
-        __dlpack_device__ = array.__dlpack_device__
-
-    assert reaxis.permute_inplace(Foreign()).tolist() == [[0, 3], [1, 4], [2, 5]]
-    assert Foreign.array.ravel().tolist() == [0, 3, 1, 4, 2, 5]
+    x = np.arange(6).reshape(2, 3)
+    assert reaxis.permute_inplace(Exporter(x)).tolist() == [[0, 3], [1, 4], [2, 5]]
+    assert x.ravel().tolist() == [0, 3, 1, 4, 2, 5]
 
 
 def test_a_mapped_file_is_permuted(tmp_path):
@@ -114,6 +105,6 @@ assert (x.ravel() == np.arange(x.size)).all()
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an enforced limit on address space")
 def test_running_out_of_memory_leaves_the_data_whole():
-    run = subprocess.run([sys.executable, "-c", WITHOUT_MEMORY], capture_output=True, text=True)
+    run = run_python(WITHOUT_MEMORY)
     assert run.returncode == 0, run.stderr
     assert "cannot allocate" in run.stdout

@@ -1,6 +1,8 @@
-"""References for layouts and scenes, written from the index formulas, and data to try them on."""
+"""References for layouts and scenes, written from the index formulas."""
 
 import numpy as np
+
+from helpers import random_array
 
 
 def cd(a, b):
@@ -9,18 +11,6 @@ def cd(a, b):
 
 def up(a, b):
     return cd(a, b) * b
-
-
-def random_array(shape, dtype, seed=0):
-    """Random bits, NaNs of every kind included."""
-    dtype = np.dtype(dtype)
-    raw = np.random.default_rng(seed).bytes(int(np.prod(shape)) * dtype.itemsize)
-    return np.frombuffer(raw, dtype).reshape(shape).copy()
-
-
-def assert_same(actual, expected):
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-    assert actual.tobytes() == expected.tobytes()
 
 
 def scatter(x, shape, index, *, poison=False):

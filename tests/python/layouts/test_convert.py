@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import reaxis
-from layouts.formulas import assert_same, placement, random_array, store
+from helpers import assert_same, random_array
+from layouts.formulas import placement, store
 from reaxis import Layout, convert
 
 IMAGES = ["NCHW", "NHWC", "HWCN", "CHWN", "NC1HWC0", "FRACTAL_Z", "FRACTAL_NZ"]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from layouts.formulas import assert_same, pack, random_array, store
+from helpers import assert_same, random_array
+from layouts.formulas import pack, store
 from reaxis import Layout, convert, permute, rearrange
 
 

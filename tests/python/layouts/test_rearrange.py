@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from layouts.formulas import assert_same, random_array
+from helpers import assert_same, random_array
 from reaxis import rearrange
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 
-from layouts.formulas import assert_same, head_placements, random_array, scatter, store
+from helpers import assert_same, random_array
+from layouts.formulas import head_placements, scatter, store
 from reaxis import ascend
 from reaxis.ascend import TransposeType
 

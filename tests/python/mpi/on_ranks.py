@@ -9,23 +9,13 @@ import ml_dtypes
 import numpy as np
 from mpi4py import MPI
 
+from helpers import assert_same, random_array
 from reaxis import mpi
 
 comm = MPI.COMM_WORLD
 LAST = comm.size - 1
 IS_LAST = comm.rank == LAST
 NEXT = (comm.rank + 1) % comm.size
-
-
-def random_array(shape, dtype, seed):
-    dtype = np.dtype(dtype)
-    raw = np.random.default_rng(seed).bytes(int(np.prod(shape)) * dtype.itemsize)
-    return np.frombuffer(raw, dtype).reshape(shape).copy()
-
-
-def assert_same(actual, expected):
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-    assert actual.tobytes() == expected.tobytes()
 
 
 @contextlib.contextmanager

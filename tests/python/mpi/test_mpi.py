@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from helpers import run_python
+
 HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
 
@@ -24,8 +26,10 @@ needs_mpi = pytest.mark.skipif(
 
 def mpirun(transport, ranks, *arguments):
     launcher = [ROOT / "scripts/mpirun-local.sh", transport, str(ranks)]
+    paths = [str(HERE.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
     return subprocess.run(
         [*launcher, sys.executable, *arguments],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
         capture_output=True,
         text=True,
         timeout=400,
@@ -81,12 +85,6 @@ with mpi.Window.allocate([4], "int32", comm) as a, mpi.Window(np.zeros(4), comm)
     done = mpirun(transport, 2, "-c", program)
     assert done.returncode == 1, done.stderr
     assert done.stderr.count("lies outside the window of rank 0") == 2
-
-
-def run_python(program):
-    return subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, timeout=300, check=False
-    )
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
-// ASCII helpers for names and patterns. <cctype> depends on the locale.
+// Users' names and patterns, as ASCII. <cctype> depends on the locale.
 #pragma once
 
 #include <string>
 #include <string_view>
 
-namespace reaxis::layout {
+namespace reaxis {
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
@@ -19,4 +19,4 @@ std::string quote(std::string_view text);
 /// How many insertions, deletions and substitutions turn one text into the other.
 int edit_distance(std::string_view a, std::string_view b);
 
-}  // namespace reaxis::layout
+}  // namespace reaxis

@@ -1,28 +1,23 @@
 """``reaxis explain``, as typed."""
 
 import json
-import shlex
 from xml.etree import ElementTree
 
 import pytest
 
 import reaxis
-from reaxis.cli import main
 
 SVG = "{http://www.w3.org/2000/svg}"
 
 
 @pytest.fixture
-def explain(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def explain(run):
+    def printed(words, status=0):
+        outcome = run(f"explain {words}", status)
+        assert status or not outcome.err
+        return outcome.err if status else outcome.out
 
-    def run(words, status=0):
-        assert main(["explain", *shlex.split(words)]) == status
-        printed = capsys.readouterr()
-        assert printed.err.count("\n") == (status != 0)
-        return printed.err if status else printed.out
-
-    return run
+    return printed
 
 
 def tooltips(path):
@@ -149,4 +144,6 @@ def test_only_a_picture_is_replaced_without_force(explain, tmp_path):
     assert (tmp_path / "notes").read_text() == "keep"
     explain("--shape 5,6 --svg notes --force")
     assert tooltips("notes")
-    assert "No such file" in explain("--shape 5,6 --svg missing/t.svg", 1)
+    assert "cannot write missing/t.svg: No such file" in explain(
+        "--shape 5,6 --svg missing/t.svg", 1
+    )

@@ -1,10 +1,10 @@
-#include "layout/text.hpp"
+#include "core/text.hpp"
 
 #include <algorithm>
 #include <numeric>
 #include <vector>
 
-namespace reaxis::layout {
+namespace reaxis {
 namespace {
 
 // Any real pattern fits, and a message stays a few lines long.
@@ -51,4 +51,4 @@ int edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-}  // namespace reaxis::layout
+}  // namespace reaxis
