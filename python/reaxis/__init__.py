@@ -1,4 +1,4 @@
-"""Permute tensor axes and convert memory layouts at close to the speed of a plain copy."""
+"""Permute tensor axes and convert memory layouts, bit for bit."""
 
 import importlib
 from typing import TYPE_CHECKING
