@@ -21,9 +21,8 @@ constexpr Index kMinTileBytes = Index{8} << 10;
 constexpr Index kMaxTileBytes = Index{128} << 10;
 constexpr Index kMaxCarries = 2048;
 // Beyond the cache, shorter runs cost bandwidth, and longer ones gain nothing.
-constexpr Index kReadRunBytes = 256;
-constexpr Index kWrittenRunBytes = 512;
-constexpr Index kCachedRunBytes = 512;
+constexpr Index kShortRunBytes = 256;
+constexpr Index kLongRunBytes = 512;
 // A destination row up to this long goes into one tile, to save the lines at its ends a read.
 constexpr Index kMaxWholeRowBytes = 2048;
 // A plan's tables have an entry for each run, however short.
@@ -62,20 +61,26 @@ TileGoal goal_for(const Sweep& sweep, Widths widths, const Context& context) {
   };
   const Index l1 = context.cache.l1;
   const Route& route = sweep.route;
-  if (!route.prefetching) return {kCachedRunBytes, kCachedRunBytes, capped(4 * l1), capped(4 * l1)};
-  if (!route.streaming) return {kCachedRunBytes, kCachedRunBytes, capped(l1 / 2), capped(4 * l1)};
+  if (!route.prefetching) return {kLongRunBytes, kLongRunBytes, capped(4 * l1), capped(4 * l1)};
+  if (!route.streaming) return {kLongRunBytes, kLongRunBytes, capped(l1 / 2), capped(4 * l1)};
 
+  const Index row = destination_row_bytes(sweep.axes, widths);
+  // With no buffer to fill, long reads pay more than long writes.
+  if (route.unbuffered) {
+    return row > kShortRunBytes && row <= kMaxWholeRowBytes
+               ? TileGoal{kShortRunBytes, row, capped(l1 / 2), capped(4 * l1)}
+               : TileGoal{kLongRunBytes, kShortRunBytes, capped(l1 / 2), capped(2 * l1)};
+  }
   // The epilogue has a third buffer, and may read the destination too.
-  if (route.converting) return {kReadRunBytes, 2 * kWrittenRunBytes, capped(l1 / 2), capped(l1)};
+  if (route.converting) return {kShortRunBytes, 2 * kLongRunBytes, capped(l1 / 2), capped(l1)};
   // Whole runs need no square of lines, so both buffers can stay in the first level.
   const bool keeps_runs = !sweep.axes.empty() && sweep.axes.back().src_stride == widths.src &&
                           sweep.axes.back().extent * widths.src >= kLineBytes / 2;
-  if (keeps_runs) return {kReadRunBytes, kWrittenRunBytes, capped(l1 / 4), capped(l1 / 2)};
-  const Index row = destination_row_bytes(sweep.axes, widths);
-  if (row > kWrittenRunBytes && row <= kMaxWholeRowBytes) {
-    return {kReadRunBytes / 2, row, capped(l1), capped(4 * l1)};
+  if (keeps_runs) return {kShortRunBytes, kLongRunBytes, capped(l1 / 4), capped(l1 / 2)};
+  if (row > kLongRunBytes && row <= kMaxWholeRowBytes) {
+    return {kShortRunBytes / 2, row, capped(l1), capped(4 * l1)};
   }
-  return {kReadRunBytes, kWrittenRunBytes, capped(l1 / 2), capped(2 * l1)};
+  return {kShortRunBytes, kLongRunBytes, capped(l1 / 2), capped(2 * l1)};
 }
 
 std::vector<Sweep::Stretch> stretches_along(const Axis& axis, Index size) {
@@ -121,9 +126,7 @@ bool compile_programs(const Group& group, Sweep& sweep) {
     }
     std::optional<TileProgram> program = compile_tile(parts, sweep.route);
     if (!program) return false;
-    if (!program->pieces.empty()) {
-      sweep.runs_per_tile = std::max(sweep.runs_per_tile, std::ssize(program->runs));
-    }
+    sweep.runs_per_tile = std::max(sweep.runs_per_tile, program->carries);
     sweep.programs.push_back(std::move(*program));
   }
   return true;
@@ -143,13 +146,23 @@ std::optional<Sweep> make_sweep(const Group& group, const Context& context) {
     route.streaming &=
         contiguous_bytes(shared, &Axis::dst_stride, route.widths.dst) >= 2 * kLineBytes;
   }
+  route.unbuffered &= route.streaming && group.cells.size() == 1;
   route.staged = route.streaming || route.converting || group.cells.size() > 1 ||
                  shared.has_padding() || group.cells[0].has_padding();
 
   const Widths widths = group.cells.size() == 1 ? route.widths : group.run_widths(route.widths);
   sweep.tile = choose_tile(sweep.axes, widths, cell_elements * route.widths.larger(),
                            goal_for(sweep, widths, context));
+  for (int axis = 0; axis < sweep.axes.size(); ++axis) {
+    const Axis& along = sweep.axes[axis];
+    if (sweep.tile[axis] < along.extent) route.step_bits |= sweep.tile[axis] * along.dst_stride;
+  }
   if (!compile_programs(group, sweep)) return std::nullopt;
+  if (route.unbuffered && !sweep.programs[0].streamer) {
+    Context buffered = context;
+    buffered.route.unbuffered = false;
+    return make_sweep(group, buffered);
+  }
   const Index max_panel_steps = kMaxCarries / std::max<Index>(sweep.runs_per_tile, 1);
   sweep.order = order_tiles(sweep.axes, sweep.tile, widths, std::max<Index>(max_panel_steps, 1));
   sweep.steps = sweep.order.steps();
@@ -161,7 +174,11 @@ void add_sweep(Schedule& schedule, Sweep sweep) {
   schedule.steps += sweep.steps;
   ScratchLayout& scratch = schedule.scratch;
   scratch.carries = std::max(scratch.carries, sweep.runs_per_tile * sweep.order.panel_steps);
+  if (sweep.route.unbuffered) scratch.backlog_bytes = sizeof(Backlog);
   for (const TileProgram& program : sweep.programs) {
+    if (program.streamer) {
+      schedule.alignment = std::max(schedule.alignment, program.streamer->traits().alignment);
+    }
     scratch.results_bytes =
         std::max(scratch.results_bytes, round_up(program.results_bytes, kLineBytes));
     if (sweep.route.converting) {
@@ -196,17 +213,17 @@ bool outgrows(const Caches& cache, Index bytes) {
 }
 
 Index ScratchLayout::total_bytes() const {
-  if (values_bytes + results_bytes == 0) return 0;
+  if (values_bytes + results_bytes + carries == 0) return 0;
   // A line of slack on either side of the buffers, for the pump's whole-line loads.
-  return values_bytes + 2 * results_bytes + 2 * kLineBytes +
+  return values_bytes + 2 * results_bytes + 2 * kLineBytes + backlog_bytes +
          round_up(carries * Index{sizeof(Carry)}, kLineBytes);
 }
 
-Schedule make_schedule(const Problem& problem, const PlanOptions& options, bool converting,
+Schedule make_schedule(const Problem& problem, const PlanOptions& options, Passage passage,
                        const Caches& cache) {
   const Widths widths{problem.src_dtype.width(), problem.dst_dtype.width()};
   if (widths.src > kMaxElementBytes) {
-    return make_schedule(with_narrow_elements(problem), options, converting, cache);
+    return make_schedule(with_narrow_elements(problem), options, passage, cache);
   }
   Index elements = 0;
   for (const Move& move : problem.moves) elements += move.element_count();
@@ -221,8 +238,9 @@ Schedule make_schedule(const Problem& problem, const PlanOptions& options, bool 
   const Context context{
       .route = {.widths = widths,
                 .streaming = streaming,
+                .unbuffered = passage == Passage::any && !options.strategy,
                 .prefetching = streaming || beyond_l2,
-                .converting = converting,
+                .converting = passage == Passage::converted,
                 .kernels = &active_kernels(),
                 .preferred = options.strategy},
       .cache = cache,
@@ -255,6 +273,10 @@ PlanInfo Schedule::info() const {
   info.kernel = program.fills.empty() ? "zeros" : program.fills[0]->describe();
   if (program.fills.size() > 1) info.kernel += concat(", and ", program.fills.size() - 1, " more");
   if (sweep.route.staged) info.kernel += ", through a buffer";
+  if (program.streamer) {
+    info.strategy = program.streamer->traits().strategy;
+    info.kernel = program.streamer->describe() + ", straight to memory";
+  }
   info.move.axes = sweep.axes;
   info.tile = sweep.tile;
   for (int axis = 0; axis < sweep.axes.size(); ++axis) {
@@ -273,7 +295,7 @@ PlanInfo Schedule::info() const {
     info.tile_count += tiles;
   }
   info.workers = workers;
-  info.streaming = !program.pieces.empty();
+  info.streaming = program.carries > 0;
   info.workspace_bytes = workspace_bytes();
   return info;
 }

@@ -37,6 +37,7 @@ struct Sweep {
 struct ScratchLayout {
   Index values_bytes = 0;   // 0 unless an epilogue needs its own buffer
   Index results_bytes = 0;  // of each of the two buffers that take turns
+  Index backlog_bytes = 0;  // 0 unless a kernel streams
   Index carries = 0;
 
   [[nodiscard]] Index total_bytes() const;
@@ -49,13 +50,21 @@ struct Schedule {
   /// Steps that a worker claims at a time.
   Index grain = 1;
   ScratchLayout scratch;
+  /// The destination pointer should be a multiple of this; see `Streamer::Traits`.
+  Index alignment = 1;
 
   [[nodiscard]] PlanInfo info() const;
   [[nodiscard]] Index workspace_bytes() const;
 };
 
-/// With `converting`, every tile is staged so that an epilogue can be applied to it.
-Schedule make_schedule(const Problem& problem, const PlanOptions& options, bool converting,
+/// The ways that tiles may take to the destination.
+enum class Passage : std::uint8_t {
+  any,        // for a destination as aligned as the schedule asks
+  unaligned,  // for one at any address
+  converted,  // every tile is staged, so that an epilogue can be applied to it
+};
+
+Schedule make_schedule(const Problem& problem, const PlanOptions& options, Passage passage,
                        const Caches& cache);
 
 /// How many of at most `threads` are worth waking to write this much.

@@ -157,6 +157,7 @@ void add_pieces(TileProgram& program, Index width) {
       std::all_of(program.runs.begin(), program.runs.end(),
                   [&](const BufferRun& run) { return run.count * width >= kMinStreamedRunBytes; });
   if (!streamable) return;
+  program.carries = std::ssize(program.runs);
   for (const BufferRun& run : program.runs) {
     const Index run_bytes = run.count * width;
     for_each_piece(run_bytes, [&](Index at, Index bytes) {
@@ -165,6 +166,34 @@ void add_pieces(TileProgram& program, Index width) {
                                 at + bytes == run_bytes});
     });
   }
+}
+
+FetchLists fetch_lists(const std::vector<Span>& runs) {
+  FetchLists lists;
+  for (const Span run : runs) {
+    lists.run_bytes = run.bytes;
+    lists.start_bits |= run.offset - runs[0].offset;
+    lists.fresh.push_back(run.offset);
+    for (Index at = 0; at < run.bytes; at += kLineBytes) {
+      const Index last = run.offset + std::min(at + kLineBytes, run.bytes) - 1;
+      lists.fresh.push_back(last);
+      lists.continued.push_back(last);
+    }
+  }
+  for (std::vector<Index>* list : {&lists.continued, &lists.fresh}) {
+    list->resize(list->size() + Feed::kMargin, Index{list->back()});
+  }
+  return lists;
+}
+
+std::unique_ptr<Streamer> make_streamer(std::span<const Move> parts, const Route& route) {
+  if (!route.unbuffered || parts.size() > 1 || parts[0].has_padding()) return nullptr;
+  const FillBox box = fold(parts[0], route.widths.src);
+  const Index alignment = route.step_bits | box.move.dst_offset;
+  const StreamingKernels& kernels = *route.kernels->streaming;
+  if (auto sheet = make_sheet_streamer(box, alignment, kernels)) return sheet;
+  return make_gather_streamer(box, alignment,
+                              box.width > route.widths.src ? Strategy::rows : Strategy::tiles, kernels);
 }
 
 }  // namespace
@@ -177,6 +206,18 @@ Index contiguous_bytes(const Move& move, Index Axis::*stride, Index width) {
 
 std::optional<TileProgram> compile_tile(std::span<const Move> parts, const Route& route) {
   TileProgram program;
+  for (const Move& part : parts) program.bytes += part.element_count() * route.widths.dst;
+  if (route.prefetching) {
+    const std::vector<Span> runs = runs_of(parts, true, route.widths.src, kLineBytes);
+    program.reads = prefetch_list(runs);
+    if (route.unbuffered && !runs.empty()) program.fetches = fetch_lists(runs);
+  }
+  program.streamer = make_streamer(parts, route);
+  if (program.streamer) {
+    program.carries = program.streamer->traits().carries;
+    return program;
+  }
+
   const auto add_fill = [&](const Move& move) {
     program.padded |= move.has_padding();
     if (auto fill = make_fill(move, route.widths.src, *route.kernels, route.preferred)) {
@@ -202,11 +243,8 @@ std::optional<TileProgram> compile_tile(std::span<const Move> parts, const Route
   }
 
   if (route.streaming) add_pieces(program, route.widths.dst);
-  if (route.prefetching) {
-    program.reads = prefetch_list(runs_of(parts, true, route.widths.src, kLineBytes));
-    if (program.pieces.empty() || route.converting) {
-      program.writes = prefetch_list(runs_of(parts, false, route.widths.dst, kLineBytes));
-    }
+  if (route.prefetching && (program.pieces.empty() || route.converting)) {
+    program.writes = prefetch_list(runs_of(parts, false, route.widths.dst, kLineBytes));
   }
   return program;
 }

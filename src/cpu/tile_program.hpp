@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cpu/fill/fill.hpp"
+#include "cpu/streaming/streamer.hpp"
 #include "cpu/tiling.hpp"
 
 namespace reaxis::cpu {
@@ -18,6 +19,10 @@ struct Route {
   bool staged = false;
   /// The buffer may be written out with streaming stores.
   bool streaming = false;
+  /// Tiles may go by a streamer instead.
+  bool unbuffered = false;
+  /// The distances between tiles in the destination, or-ed together.
+  Index step_bits = 0;
   bool prefetching = false;
   /// An epilogue turns the buffer's values into results.
   bool converting = false;
@@ -33,10 +38,30 @@ struct BufferRun {
   Index results;
 };
 
+/// A tile's source as a streamer prefetches it, line by line.
+struct FetchLists {
+  /// Both end with `Feed::kMargin` entries to spare. This one leaves out the line that a run starts
+  /// in, unless the run ends in it too.
+  std::vector<Index> continued;
+  std::vector<Index> fresh;
+  /// The length of the runs, and their distances from the first or-ed together.
+  Index run_bytes = 0;
+  Index start_bits = 0;
+};
+
 struct TileProgram {
+  /// What it writes.
+  Index bytes = 0;
+  /// One for each run that is streamed.
+  Index carries = 0;
+
+  /// Either a streamer or fills.
+  std::unique_ptr<Streamer> streamer;
   std::vector<std::unique_ptr<Fill>> fills;
   Index fill_work = 0;
 
+  /// For the tile before this one to prefetch.
+  FetchLists fetches;
   std::vector<Lines> reads;
   std::vector<Lines> writes;
 

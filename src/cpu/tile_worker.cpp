@@ -45,12 +45,18 @@ class TileWorker {
     results_[0].data = take(layout.results_bytes);
     results_[1].data = take(layout.results_bytes);
     values_.data = take(layout.values_bytes + kLineBytes);
+    if (layout.backlog_bytes > 0) {
+      backlog_ = reinterpret_cast<Backlog*>(take(layout.backlog_bytes));
+      backlog_->count = 0;
+      backlog_->turn = 0;
+    }
     carries_ = reinterpret_cast<Carry*>(scratch);
     for (Index slot = 0; slot < layout.carries; ++slot) carries_[slot].end = nullptr;
   }
 
   void move(const TileRef& tile, const TileRef& next) {
     const TileProgram& program = *tile.program;
+    if (program.streamer) return stream(tile, next);
     const bool staged = tile.sweep->route.staged;
     const bool streams = may_stream_ && !program.pieces.empty();
     Index work = program.fill_work;
@@ -69,13 +75,42 @@ class TileWorker {
   }
 
   void finish() {
-    if (Pump* pump = start_pump({}, 1)) route_.kernels->finish(*pump);
+    write_unwritten();
+    if (backlog_ != nullptr) route_.kernels->streaming->drain(*backlog_);
     if (run_.schedule.scratch.carries > 0) {
       route_.kernels->finish_streaming(carries_, run_.schedule.scratch.carries);
     }
   }
 
  private:
+  void stream(const TileRef& tile, const TileRef& next) {
+    write_unwritten();  // it may share this tile's carries
+    Streams streams{feed_for(tile, next), carries_ + tile.first_carry, backlog_};
+    tile.program->streamer->run(run_.src + tile.src, run_.dst + tile.dst, streams);
+  }
+
+  [[nodiscard]] Feed feed_for(const TileRef& tile, const TileRef& next) const {
+    static constexpr Index kNothing[Feed::kMargin] = {};
+    if (next.program == nullptr || next.program->fetches.fresh.empty()) {
+      return {run_.src + tile.src, kNothing, kNothing, 0, 0};
+    }
+    const FetchLists& lists = next.program->fetches;
+    const std::byte* base = run_.src + next.src;
+    const auto first = reinterpret_cast<std::uintptr_t>(base) + lists.fresh[0];
+    const bool has_first_lines = next.src - tile.src == tile.program->fetches.run_bytes ||
+                                 (first | lists.start_bits) % kLineBytes == 0;
+    const std::vector<Index>& list = has_first_lines ? lists.continued : lists.fresh;
+    const Index count = std::ssize(list) - Feed::kMargin;
+    const Index per_line = Feed::kOne * kLineBytes * count / tile.program->bytes;
+    return {base, list.data(), list.data() + count, std::max<Index>(per_line - Feed::kOne, 0), 0};
+  }
+
+  void write_unwritten() {
+    if (unwritten_.program == nullptr) return;
+    route_.kernels->finish(*start_pump({}, 1));
+    unwritten_ = {};
+  }
+
   Pump* start_pump(const TileRef& next, Index work) {
     if (!route_.prefetching) return nullptr;
     pump_ = {};
@@ -131,6 +166,7 @@ class TileWorker {
   Buffer results_[2];
   int turn_ = 0;
   TileRef unwritten_;  // waits in the buffer whose turn it is not
+  Backlog* backlog_ = nullptr;
   Carry* carries_ = nullptr;
   Pump pump_{};
 };

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
 #include "cpu/isa.hpp"
@@ -13,25 +15,29 @@ bool is_as_from_malloc(const std::byte* data) {
   return reinterpret_cast<std::uintptr_t>(data) % kCacheLine == kMallocOffset;
 }
 
+Passage passage_for(bool converting) { return converting ? Passage::converted : Passage::any; }
+
 class TiledExecutor final : public Executor {
  public:
   TiledExecutor(const Problem& problem, const PlanOptions& options, bool converting)
-      : schedule_(make_schedule(problem, options, converting, caches())),
+      : schedule_(make_schedule(problem, options, passage_for(converting), caches())),
         src_type_(problem.src_dtype),
         dst_type_(problem.dst_dtype),
         isa_(active_isa()),
         converting_(converting) {
     if (!schedule_.sweeps[0].route.prefetching) return;
     if (const std::optional<Problem> peeled = peel_for_malloc(problem)) {
-      peeled_ = make_schedule(*peeled, options, converting, caches());
+      peeled_ = make_schedule(*peeled, options, passage_for(converting), caches());
+    }
+    if (schedule_.alignment > 1) {
+      unaligned_ = make_schedule(problem, options, Passage::unaligned, caches());
     }
   }
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
     std::optional<Epilogue> epilogue;
     if (converting_) epilogue.emplace(src_type_, dst_type_, options.arithmetic, dst, isa_);
-    const Schedule& schedule =
-        peeled_ && is_as_from_malloc(src) && is_as_from_malloc(dst) ? *peeled_ : schedule_;
+    const Schedule& schedule = schedule_for(src, dst);
     const ScheduleRun run{schedule, src, dst, epilogue ? &*epilogue : nullptr};
 
     const Index scratch_bytes = schedule.scratch.total_bytes();
@@ -50,12 +56,20 @@ class TiledExecutor final : public Executor {
   }
 
   [[nodiscard]] Index workspace_bytes() const override {
-    return std::max(schedule_.workspace_bytes(), peeled_ ? peeled_->workspace_bytes() : 0);
+    return std::max({schedule_.workspace_bytes(), peeled_ ? peeled_->workspace_bytes() : 0,
+                     unaligned_ ? unaligned_->workspace_bytes() : 0});
   }
 
  private:
+  [[nodiscard]] const Schedule& schedule_for(const std::byte* src, const std::byte* dst) const {
+    if (peeled_ && is_as_from_malloc(src) && is_as_from_malloc(dst)) return *peeled_;
+    const auto address = reinterpret_cast<std::uintptr_t>(dst);
+    return unaligned_ && (address & (schedule_.alignment - 1)) != 0 ? *unaligned_ : schedule_;
+  }
+
   Schedule schedule_;
   std::optional<Schedule> peeled_;
+  std::optional<Schedule> unaligned_;
   DType src_type_;
   DType dst_type_;
   Isa isa_;

@@ -13,6 +13,16 @@ constexpr Index kCheapTerms = 3;
 // Smaller sheets spend more time in their loops than in their blocks.
 constexpr Index kMinSheetBytes = 256;
 
+Move without_padding(Move move) {
+  for (Axis& axis : move.axes) axis = {axis.valid(), axis.src_stride, axis.dst_stride};
+  return move;
+}
+
+// A shuffle is worth it while a lane takes no more loads than copying its elements would.
+Index worthwhile_terms(Index width) { return ceil_div(kLaneBytes, width) + (width > 8 ? -1 : 0); }
+
+}  // namespace
+
 FillBox fold(Move move, Index width) {
   simplify_in_place(move);
   if (!move.axes.empty()) {
@@ -24,16 +34,6 @@ FillBox fold(Move move, Index width) {
   }
   return {move, width};
 }
-
-Move without_padding(Move move) {
-  for (Axis& axis : move.axes) axis = {axis.valid(), axis.src_stride, axis.dst_stride};
-  return move;
-}
-
-// A shuffle is worth it while a lane takes no more loads than copying its elements would.
-Index worthwhile_terms(Index width) { return ceil_div(kLaneBytes, width) + (width > 8 ? -1 : 0); }
-
-}  // namespace
 
 bool slower_in_source(const Axis& a, const Axis& b) {
   return magnitude(a.src_stride) > magnitude(b.src_stride);
@@ -80,6 +80,11 @@ bool Chain::extend(const FillBox& box, AxisSet& taken) {
   axes.push_back(*axis);
   length *= box.move.axes[*axis].extent;
   return true;
+}
+
+void Chain::extend_fully(const FillBox& box, AxisSet& taken) {
+  while (extend(box, taken)) {
+  }
 }
 
 std::vector<Index> Chain::opposite_offsets(const FillBox& box) const {

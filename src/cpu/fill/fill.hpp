@@ -61,6 +61,9 @@ std::unique_ptr<Fill> make_detour_fill(const FillBox& box, const Kernels& kernel
 std::unique_ptr<Fill> make_shuffle_fill(const FillBox& box, const Kernels& kernels,
                                         Index max_terms);
 
+/// The last axis becomes part of the element if it is contiguous on both sides.
+FillBox fold(Move move, Index width);
+
 /// A set of a move's axes, one bit each. Within a tile no two axes can have extent 1, so there are
 /// fewer than 64.
 using AxisSet = std::uint64_t;
@@ -85,6 +88,7 @@ struct Chain {
   [[nodiscard]] std::optional<int> next(const FillBox& box, AxisSet taken) const;
   /// Adds that axis, if there is one, to the chain and to `taken`.
   bool extend(const FillBox& box, AxisSet& taken);
+  void extend_fully(const FillBox& box, AxisSet& taken);
   /// For each position along the chain, its offset on the other side.
   [[nodiscard]] std::vector<Index> opposite_offsets(const FillBox& box) const;
 };

@@ -39,8 +39,7 @@ std::unique_ptr<Fill> try_side(const FillBox& box, Index Axis::*dense, Index Axi
   if (!along) return nullptr;
   AxisSet taken = axis_bit(*along);
   Chain planes{dense};
-  while (planes.extend(box, taken)) {
-  }
+  planes.extend_fully(box, taken);
   const Axis& plane = box.move.axes[*along];
   const Kernel<Planes> kernel = select(box.width, planes.length);
   if (kernel == nullptr || plane.*dense != planes.length * box.width ||

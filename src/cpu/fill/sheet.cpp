@@ -4,37 +4,13 @@
 
 #include "core/fail.hpp"
 #include "cpu/fill/fill.hpp"
+#include "cpu/fill/row_tables.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
 // A side that fills whole squares gains nothing from further axes but longer tables.
 constexpr Index kLongSideBytes = 256;
-
-// First-level caches index their sets by the offset within a page, and have at least 8 ways.
-constexpr Index kPageBytes = 4096;
-constexpr int kWays = 8;
-
-bool rows_alias(const std::vector<Index>& rows, Index width) {
-  int in_set[kPageBytes / kLineBytes] = {};
-  const Index together = std::min(std::ssize(rows), 2 * min_sheet_side(width));
-  return std::any_of(rows.begin(), rows.begin() + together, [&](Index offset) {
-    return ++in_set[(offset & (kPageBytes - 1)) / kLineBytes] > kWays;
-  });
-}
-
-// Blocks start at multiples of `kQuad`, or end with the last row.
-bool in_quads(const std::vector<Index>& rows) {
-  const Index size = std::ssize(rows);
-  for (const Index phase : {Index{0}, size % kQuad}) {
-    for (Index first = phase; first + kQuad <= size; first += kQuad) {
-      for (Index i = 1; i < kQuad; ++i) {
-        if (rows[first + i] - rows[first] != rows[i] - rows[0]) return false;
-      }
-    }
-  }
-  return true;
-}
 
 class SheetFill final : public Fill {
  public:
@@ -46,7 +22,7 @@ class SheetFill final : public Fill {
         out_rows_(columns.opposite_offsets(box)),
         width_(box.width),
         kernel_(kernels.transpose(width_, rows.length, columns.length,
-                                  {.aliased = rows_alias(src_rows_, width_),
+                                  {.aliased = rows_alias(src_rows_, 2 * min_sheet_side(width_)),
                                    .quads = in_quads(src_rows_) && in_quads(out_rows_)})) {}
 
   void run(const std::byte* src, std::byte* out, Pump* pump) const override {

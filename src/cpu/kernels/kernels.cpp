@@ -8,6 +8,7 @@ const Kernels kernels{
     .deinterleave = deinterleave_kernel,
     .shuffle = shuffle_kernel,
     .copy_runs = copy_runs_kernel,
+    .streaming = &streaming_kernels,
     .advance = advance_pump,
     .finish = finish_pump,
     .finish_streaming = finish_streaming,

@@ -89,6 +89,8 @@ constexpr Index min_plane_length(Index width, Index planes) {
   return kLaneBytes / width * (planes % 2 == 0 ? 1 : 2);
 }
 
+struct StreamingKernels;
+
 /// One instruction set's kernels. Each selector returns null if it has none for its arguments.
 struct Kernels {
   Kernel<Sheet> (*transpose)(Index width, Index rows, Index columns, SheetTraits traits);
@@ -96,6 +98,7 @@ struct Kernels {
   Kernel<Planes> (*deinterleave)(Index width, Index planes);
   Kernel<Shuffle> (*shuffle)(Index terms_per_lane);
   Kernel<Runs> (*copy_runs)(Index bytes);
+  const StreamingKernels* streaming;
 
   /// Notes that `work` more bytes of the tile are done, and does that share of the pump's jobs.
   void (*advance)(Pump& pump, Index work);

@@ -11,6 +11,7 @@ Kernel<Planes> interleave_kernel(Index width, Index planes);
 Kernel<Planes> deinterleave_kernel(Index width, Index planes);
 Kernel<Shuffle> shuffle_kernel(Index terms_per_lane);
 Kernel<Runs> copy_runs_kernel(Index bytes);
+extern const StreamingKernels streaming_kernels;
 void advance_pump(Pump& pump, Index work);
 void finish_pump(Pump& pump);
 void finish_streaming(const Carry* carries, Index count);

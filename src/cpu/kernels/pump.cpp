@@ -1,49 +1,7 @@
-#include "cpu/kernels/per_isa.hpp"
+#include "cpu/kernels/lines.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
-
-constexpr int kToSecondLevel = 2;  // the locality argument of __builtin_prefetch
-// A panel's source pushes the carries out to the last-level cache between two uses.
-constexpr int kCarriesAhead = 8;
-constexpr int kVectorsPerLine = kLineBytes / kVectorBytes;
-
-struct Line {
-  Vector parts[kVectorsPerLine];
-};
-
-REAXIS_INLINE Index offset_in_line(const std::byte* address) {
-  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(address) % kLineBytes);
-}
-
-REAXIS_INLINE Line load_line(const std::byte* from) {
-  Line line;
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-    line.parts[i] = load(from + i * kVectorBytes);
-  });
-  return line;
-}
-
-REAXIS_INLINE void stream_line(std::byte* to, const Line& line) {
-#if defined(__aarch64__)
-  for (int i = 0; i < kVectorsPerLine; i += 2) {
-    using Pair = std::byte[2 * kVectorBytes];
-    asm("stnp %q1, %q2, %0"
-        : "=Q"(*reinterpret_cast<Pair*>(to + i * kVectorBytes))
-        : "w"(line.parts[i]), "w"(line.parts[i + 1]));
-  }
-#else
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-#if defined(__AVX2__)
-    _mm256_stream_si256(reinterpret_cast<__m256i*>(to) + i, (__m256i)line.parts[i]);
-#elif defined(__x86_64__)
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to) + i, (__m128i)line.parts[i]);
-#else
-    store(to + i * kVectorBytes, line.parts[i]);
-#endif
-  });
-#endif
-}
 
 void fence_streaming() {
 #ifdef __x86_64__
@@ -51,30 +9,6 @@ void fence_streaming() {
 #else
   __atomic_thread_fence(__ATOMIC_RELEASE);
 #endif
-}
-
-// A line of ones and a line of zeros, from which any mask for `splice` can be loaded.
-struct alignas(kLineBytes) SpliceMasks {
-  std::byte bytes[2 * kLineBytes] = {};
-  constexpr SpliceMasks() {
-    for (Index i = 0; i < kLineBytes; ++i) bytes[i] = std::byte{0xFF};
-  }
-};
-constexpr SpliceMasks kSpliceMasks;
-
-// The first `count` bytes of `head`, and the rest of `tail`.
-REAXIS_INLINE Line splice(const Line& head, const Line& tail, Index count) {
-  const Line mask = load_line(kSpliceMasks.bytes + kLineBytes - count);
-  Line line;
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-#ifdef __AVX2__
-    line.parts[i] = (Vector)_mm256_blendv_epi8((__m256i)tail.parts[i], (__m256i)head.parts[i],
-                                               (__m256i)mask.parts[i]);
-#else
-    line.parts[i] = (head.parts[i] & mask.parts[i]) | (tail.parts[i] & ~mask.parts[i]);
-#endif
-  });
-  return line;
 }
 
 // Calls `visit` with each of `-count` to -1. A jump into straight code costs half of what
@@ -102,11 +36,6 @@ REAXIS_INLINE void for_each_line_from_end(Index count, Visit visit) {
   // clang-format on
 }
 
-void flush_carry(const Carry& carry) {
-  const Index held = offset_in_line(carry.end);
-  std::memcpy(carry.end - held, carry.line, held);
-}
-
 // Streams the lines from `to` that end within the piece, and keeps a run's unfinished last line.
 REAXIS_INLINE void stream_rest(const Piece& piece, std::byte* start, std::byte* to, Pump& pump) {
   std::byte* const end = start + piece.bytes;
@@ -121,24 +50,18 @@ REAXIS_INLINE void stream_rest(const Piece& piece, std::byte* start, std::byte* 
   if (!piece.ends_run) return;
   Carry& carry = *pump.carry++;
   if (after == 0) return;
-  __builtin_prefetch(&carry + kCarriesAhead);
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-    store(carry.line + i * kVectorBytes, load(from + i * kVectorBytes));
-  });
-  carry.end = end;
+  hold(carry, load_line(from), end);
 }
 
-// The next piece starts a run that the carry does not lead up to, so ordinary stores write the
-// parts of lines on either side of the break. Kept apart, so that `advance_pump` calls nothing.
+// The next piece starts a run that the carry does not lead up to. Kept apart, so that
+// `advance_pump` calls nothing.
 [[gnu::noinline]] void start_afresh(Pump& pump, Index credit) {
   const Piece& piece = *pump.pieces.next++;
   pump.pieces.credit = credit - pump.pieces.cost;
-  if (pump.carry->end != nullptr) flush_carry(*pump.carry);
-  pump.carry->end = nullptr;
   std::byte* const start = pump.dst + piece.dst;
-  const Index head = (kLineBytes - offset_in_line(start)) % kLineBytes;
-  std::memcpy(start, pump.buffer + piece.buffer, head);
-  stream_rest(piece, start, start + head, pump);
+  const Index before = offset_in_line(start);
+  write_break(*pump.carry, start, pump.buffer + piece.buffer - before);
+  stream_rest(piece, start, start + (kLineBytes - before) % kLineBytes, pump);
 }
 
 // Writes the lines that end within each piece that is due. The bytes before a piece come from the
@@ -176,7 +99,7 @@ REAXIS_INLINE void prefetch(Job<Lines>& job, Index work, const std::byte* base) 
     const std::byte* const end = base + lines->end;
     for_each_line_from_end(
         lines->count, [end](Index line) __attribute__((always_inline)) {
-          __builtin_prefetch(end + line * kLineBytes, 0, kToSecondLevel);
+          prefetch_line(end + line * kLineBytes);
         });
   }
   job.next = lines;

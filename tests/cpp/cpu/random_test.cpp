@@ -135,6 +135,37 @@ TEST_P(EveryIsa, LongAlignedRowsAtMallocsOffsetAreExact) {
   }
 }
 
+// Rows of whole lines, which is what most streamers need, at every offset within a line.
+TEST_P(EveryIsa, TilesThatGoStraightToMemoryAreExact) {
+  RandomProblems random(5);
+  std::map<std::string, int> streamers;
+  for (int i = 0; i < 400; ++i) {
+    const Index width = random.pick({1, 2, 4, 8, 16, 48});
+    const Index line = std::max<Index>(64 / width, 1);
+    Dims shape{random.pick({1, 2, 3, 4, 5, 9, 37}) * line + (random.one_in(5) ? 1 : 0)};
+    shape.push_back(random.one_in(8) ? 4096 / width : random.between(1, 9 * line));
+    while (element_count(shape) * width < 40'000 && !random.one_in(4)) {
+      shape.push_back(random.pick({2, 3, 4, 5, 16}));
+    }
+    // The first axis becomes the destination's last, and the second is the source's.
+    std::swap(shape[1], shape.back());
+    Dims axes = random.axes(shape.size());
+    std::swap(*std::find(axes.begin(), axes.end(), 0), axes.back());
+    const DType dtype = DType::opaque(width);
+    const Problem problem =
+        lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
+    const PlanOptions options{.threads = static_cast<int>(random.between(1, 3)), .streaming = true};
+    const std::string kernel = Plan(problem, options).info().kernel;
+    if (kernel.ends_with("straight to memory")) ++streamers[kernel.substr(kernel.find("-byte") - 2)];
+    const auto offset = static_cast<int>(random.pick({0, 16, 16, 32, 48, 8, 3}));
+    ASSERT_TRUE(check(problem, {random.one_in(2) ? 16 : random.placement().src, offset}, options))
+        << i;
+  }
+  // Transposes of four widths, and gathers of two.
+  EXPECT_EQ(streamers.size(), 6U);
+  for (const auto& [kernel, count] : streamers) EXPECT_GE(count, 5) << kernel;
+}
+
 TEST_P(EveryIsa, ElementsLargerThanATileAreExact) {
   const DType dtype = DType::opaque(200'001);
   const Problem problem = lower_permute({{2, 3}, dtype}, {{3, 2}, dtype}, {1, 0});
@@ -164,7 +195,7 @@ Problem straddling_heads(Index rows) {
 TEST_P(EveryIsa, MovesThatShareLinesRunInOneSweep) {
   const Problem problem = straddling_heads(1001);
   const PlanOptions options{.threads = 2, .streaming = true};
-  EXPECT_EQ(cpu::make_schedule(simplify(problem), options, false, {}).sweeps.size(), 1U);
+  EXPECT_EQ(cpu::make_schedule(simplify(problem), options, cpu::Passage::any, {}).sweeps.size(), 1U);
   ASSERT_TRUE(check(problem, {16, 16}, options));
   EXPECT_EQ(streamed, 1);
 }

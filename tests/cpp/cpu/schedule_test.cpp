@@ -18,7 +18,7 @@ constexpr Caches kMachines[] = {{},
                                 {Index{16} << 10, Index{128} << 10, Index{1} << 20}};
 
 Schedule schedule_of(const Problem& problem, int threads, const Caches& cache = {}) {
-  return make_schedule(simplify(problem), {.threads = threads}, false, cache);
+  return make_schedule(simplify(problem), {.threads = threads}, Passage::any, cache);
 }
 
 Problem transpose_of(Index rows, Index columns, DType dtype) {
@@ -26,14 +26,14 @@ Problem transpose_of(Index rows, Index columns, DType dtype) {
 }
 
 // The bytes that each worker writes if none helps another.
-std::vector<Index> bytes_by_worker(const Schedule& schedule, Index width) {
+std::vector<Index> bytes_by_worker(const Schedule& schedule) {
   std::vector<Index> bytes(schedule.workers);
   for (int worker = 0; worker < schedule.workers; ++worker) {
     const Index end = share_begin(schedule.steps, schedule.workers, worker + 1);
     for (Index step = share_begin(schedule.steps, schedule.workers, worker); step < end; ++step) {
       const TileRef tile = locate_tile(schedule, step);
       if (tile.program == nullptr) continue;
-      for (const BufferRun& run : tile.program->runs) bytes[worker] += run.count * width;
+      bytes[worker] += tile.program->bytes;
     }
   }
   return bytes;
@@ -50,7 +50,7 @@ TEST(Schedule, BalancesOnTwoAndOn128Cores) {
     for (const int cores : {2, 128}) {
       const Schedule schedule = schedule_of(problem, cores);
       ASSERT_EQ(schedule.workers, cores);
-      const std::vector<Index> bytes = bytes_by_worker(schedule, width);
+      const std::vector<Index> bytes = bytes_by_worker(schedule);
       EXPECT_EQ(std::accumulate(bytes.begin(), bytes.end(), Index{0}), total);
       // Ragged tiles leave some shares lighter. Their workers then help the others, a grain at a
       // time.
@@ -87,7 +87,7 @@ TEST(Schedule, ScratchStaysUnderOneMebibyteAThread) {
     const Problem problem = simplify(random.any(Index{1} << random.between(20, 40)));
     if (problem.moves.empty()) continue;
     for (const Caches& cache : kMachines) {
-      const Schedule schedule = make_schedule(problem, {.threads = 2}, i % 2 == 0, cache);
+      const Schedule schedule = make_schedule(problem, {.threads = 2}, static_cast<Passage>(i % 3), cache);
       ASSERT_LE(schedule.workspace_bytes(), schedule.workers << 20) << to_string(problem.moves[0]);
     }
   }
