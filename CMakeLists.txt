@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 project(reaxis VERSION 0.1.0 LANGUAGES CXX
-  DESCRIPTION "Permutes tensor axes and converts memory layouts at close to the speed of a copy")
+  DESCRIPTION "Permutes tensor axes and converts memory layouts, bit for bit")
 
 option(REAXIS_SHARED "Build shared libraries rather than static ones" ON)
 option(REAXIS_TESTS "Build the tests (needs GoogleTest)" OFF)
@@ -9,7 +9,7 @@ option(REAXIS_PYTHON "Build the Python modules" OFF)
 option(REAXIS_WERROR "Treat warnings as errors" OFF)
 # Tools that read the compile commands need one for each source.
 include(CMakeDependentOption)
-cmake_dependent_option(REAXIS_UNITY "Compile each folder's sources as one, which halves a clean build"
+cmake_dependent_option(REAXIS_UNITY "Compile each folder's sources as one, for a quicker clean build"
   ON "NOT CMAKE_EXPORT_COMPILE_COMMANDS" OFF)
 set(REAXIS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

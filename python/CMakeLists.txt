@@ -28,6 +28,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 reaxis_python_module(_core ${sources})
 target_link_libraries(_core PRIVATE Python::NumPy)
+target_compile_definitions(_core PRIVATE REAXIS_EXPORT_FOR_PYTHON)
 # The rest is built for size, but a tiny call's cost is mostly this file.
 set_source_files_properties(binding/numpy.cpp PROPERTIES COMPILE_OPTIONS -O2)
 

@@ -10,6 +10,9 @@ add_library(reaxis_cuda OBJECT
 reaxis_configure(reaxis_cuda)
 reaxis_join_sources(reaxis_cuda)
 reaxis_embed(reaxis_cuda)
+if(REAXIS_PYTHON)
+  target_compile_definitions(reaxis_cuda PRIVATE REAXIS_EXPORT_FOR_PYTHON)
+endif()
 # It holds every kernel; at higher levels it takes far longer to compile than tests gain.
 set_source_files_properties(emulator/emulator.cpp PROPERTIES COMPILE_OPTIONS -O1)
 

@@ -8,6 +8,13 @@
 
 #include "reaxis/view.hpp"
 
+// Not public, but exported from a library that is built with the Python module, which calls it.
+#ifdef REAXIS_EXPORT_FOR_PYTHON
+#define REAXIS_PYTHON_API REAXIS_API
+#else
+#define REAXIS_PYTHON_API
+#endif
+
 namespace reaxis::cuda {
 
 struct Launch {
@@ -35,7 +42,7 @@ struct Staging {
 };
 
 /// Streams are `cudaStream_t` values of the selected device. A failure throws `Error`.
-class REAXIS_API Runtime {
+class REAXIS_PYTHON_API Runtime {
  public:
   explicit Runtime(Index slot_bytes) : slot_bytes_(slot_bytes) {}
   Runtime(const Runtime&) = delete;
@@ -83,10 +90,10 @@ class REAXIS_API Runtime {
 Runtime* substitute_runtime(Runtime* runtime);
 
 /// The substitute, or else the native runtime. Throws if there is neither.
-[[nodiscard]] REAXIS_API Runtime& active_runtime();
+[[nodiscard]] REAXIS_PYTHON_API Runtime& active_runtime();
 
 /// Selects a device, and at the end of the scope the caller's again.
-class REAXIS_API DeviceScope {
+class REAXIS_PYTHON_API DeviceScope {
  public:
   DeviceScope(Runtime& runtime, Device device);
   DeviceScope(const DeviceScope&) = delete;

@@ -9,6 +9,8 @@ COMMENT = re.compile(r"//.*?$|/\*.*?\*/", re.MULTILINE | re.DOTALL)
 # What is left of a symbol without these is a qualified name.
 DECORATION = re.compile(r"^(typeinfo( name)?|vtable) for |\[abi:\w+\]|(?<=operator)\W.*|\(.*|~")
 C_FUNCTION = re.compile(r"^REAXIS(?:_ACL)?_API [^;(]*?\b((?:reaxis_|[aA]cl)\w+)\(", re.MULTILINE)
+# A library that is built with the Python module, as this one is, also exports these for it.
+FOR_PYTHON = re.compile(r"reaxis::cuda::(Runtime|Emulator|DeviceScope|active_runtime)\b")
 
 
 def exported(prefix, library):
@@ -30,6 +32,8 @@ def test_every_symbol_is_declared_in_a_public_header(prefix, library, headers):
 
     def is_public(symbol):
         name = DECORATION.sub("", symbol)
+        if FOR_PYTHON.match(name) or name == "reaxis::Error":
+            return True
         return name.startswith(("reaxis", "acl", "Acl")) and set(name.split("::")) <= words
 
     symbols = exported(prefix, library)

@@ -27,7 +27,7 @@ struct EmulatorOptions {
 
 /// While one exists, "device" pointers are host pointers, and all GPU work of the process comes
 /// here. It has two devices, and is for one thread at a time.
-class REAXIS_API Emulator : public Runtime {
+class REAXIS_PYTHON_API Emulator : public Runtime {
  public:
   explicit Emulator(const EmulatorOptions& options = {});
   ~Emulator() override;
