@@ -1,8 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <vector>
 
-#include "reaxis/permute.hpp"
+#include "reaxis/plan.hpp"
 
 namespace reaxis::test {
 namespace {
@@ -10,19 +11,19 @@ namespace {
 // There is a gap between the two channels of an image, but none before the next image. So one
 // contiguous run holds the end of channel 1 and the start of channel 0.
 TEST(ChannelEdges, ARunThatCrossesIntoTheNextImageStartsTheChannelsAgain) {
-  constexpr Index kImages = 40;
   for (const Index pixels : {2, 9, 70}) {
     const Index channel = pixels + 1;
     const Index image = channel + pixels;
-    const std::vector<float> ones(kImages * 2 * pixels, 1);
-    std::vector<float> expected(kImages * image, 0);
-    std::vector<float> memory = expected;
-    for (Index i = 0; i < kImages * image; ++i) {
-      if (i % image != pixels) expected[i] = i % image < pixels ? 2 : 3;
-    }
-    const View dst(memory.data(), {kImages, 2, pixels}, {4 * image, 4 * channel, 4});
-    const PerChannel channels(dst, 1, {2, 3}, {});
-    permute(ConstView(ones.data(), {pixels, 2, kImages}), dst, {2, 1, 0},
+    const PerChannel channels({{2, 2, pixels}, {4 * image, 4 * channel, 4}, kFloat32}, 1, {2, 3},
+                              {});
+    const std::vector<float> ones(2 * pixels, 1);
+    std::vector<float> memory(2 * image, 0);
+    std::vector<float> expected = memory;
+    std::fill_n(&expected[channel], pixels, 3);
+    std::fill_n(&expected[image], pixels, 2);
+
+    const Move run{0, 4 * channel, {Axis(2 * pixels, 4, 4)}};
+    execute({{run}, kFloat32, kFloat32}, ones.data(), memory.data(),
             {.arithmetic = {.channels = &channels}});
     EXPECT_EQ(memory, expected) << pixels;
   }
