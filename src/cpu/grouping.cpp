@@ -10,7 +10,7 @@ namespace reaxis::cpu {
 namespace {
 
 // With runs this long, few of a move's lines are shared.
-constexpr Index kLongRunBytes = 256;
+constexpr Index kUnsharedRunBytes = 256;
 // Cells lie whole in each tile, which needs room for several positions of the shared axes too.
 constexpr Index kMaxCellBytes = Index{4} << 10;
 
@@ -26,8 +26,8 @@ bool shares_many_lines(const std::vector<Move>& moves, Widths widths) {
   Index in_short_runs = 0;
   for (const Move& move : moves) {
     all += move.element_count();
-    if (contiguous_bytes(move, &Axis::dst_stride, widths.dst) < kLongRunBytes ||
-        contiguous_bytes(move, &Axis::src_stride, widths.src) < kLongRunBytes) {
+    if (contiguous_bytes(move, &Axis::dst_stride, widths.dst) < kUnsharedRunBytes ||
+        contiguous_bytes(move, &Axis::src_stride, widths.src) < kUnsharedRunBytes) {
       in_short_runs += move.element_count();
     }
   }
@@ -37,7 +37,7 @@ bool shares_many_lines(const std::vector<Move>& moves, Widths widths) {
 // Short runs belong to the cells, even where two moves happen to have the same length.
 bool may_share(const Axis& axis, Widths widths) {
   return axis.extent > 1 &&
-         (axis.dst_stride != widths.dst || axis.extent * widths.dst >= kLongRunBytes);
+         (axis.dst_stride != widths.dst || axis.extent * widths.dst >= kUnsharedRunBytes);
 }
 
 // Undoes merges: an axis that has `part` inside it is split, so that `part` stands alone.
