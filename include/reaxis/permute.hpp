@@ -34,12 +34,18 @@ namespace reaxis {
 REAXIS_API void permute(const ConstView& src, const View& dst, const Dims& axes,
                         const Options& options = {});
 
+namespace detail {
+REAXIS_API void permute_dense(const void* src, DType src_dtype, void* dst, DType dst_dtype,
+                              const Dims& shape, const Dims& axes, const Options& options);
+}
+
 /// Dense buffers: `permute(nchw, nhwc, {8, 3, 224, 224}, {0, 2, 3, 1})`.
 template <class From, class To>
 requires(!std::is_void_v<From> &&
          !std::is_void_v<To>) void permute(const From* src, To* dst, const Dims& shape,
                                            const Dims& axes, const Options& options = {}) {
-  permute(ConstView(src, shape), View(dst, permuted_shape(shape, axes)), axes, options);
+  detail::permute_dense(src, DType::of<std::remove_cv_t<From>>(), dst, DType::of<To>(), shape, axes,
+                        options);
 }
 
 }  // namespace reaxis

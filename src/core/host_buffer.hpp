@@ -4,12 +4,11 @@
 #include <cstdlib>
 #include <memory>
 
+#include "core/cache_line.hpp"
 #include "core/fail.hpp"
 #include "reaxis/dims.hpp"
 
 namespace reaxis {
-
-inline constexpr Index kCacheLine = 64;
 
 /// Uninitialised host memory that starts on a cache line.
 class HostBuffer {
@@ -19,7 +18,7 @@ class HostBuffer {
   /// `purpose` completes the error "cannot allocate N bytes for ...".
   HostBuffer(Index bytes, const char* purpose) : size_(bytes) {
     void* memory = nullptr;
-    if (bytes > 0 && posix_memalign(&memory, kCacheLine, static_cast<std::size_t>(bytes)) != 0) {
+    if (bytes > 0 && posix_memalign(&memory, kLineBytes, static_cast<std::size_t>(bytes)) != 0) {
       fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes for ", purpose);
     }
     data_.reset(static_cast<std::byte*>(memory));

@@ -2,9 +2,10 @@
 #include "core/fail.hpp"
 #include "core/integer.hpp"
 #include "cpu/isa.hpp"
-#include "cpu/schedule.hpp"
+#include "cpu/kernels/kernels.hpp"
+#include "cpu/machine.hpp"
 #include "cpu/strategies.hpp"
-#include "cpu/threads.hpp"
+#include "cpu/work_shares.hpp"
 
 namespace reaxis::cpu {
 namespace {

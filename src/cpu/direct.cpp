@@ -76,7 +76,7 @@ class DirectExecutor final : public Executor {
   DirectExecutor(const Move& move, Index width) : move_(move), width_(width) {}
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& /*options*/) const override {
-    move_directly(move_, width_, src, dst);
+    move_directly(move_.axes, width_, src + move_.src_offset, dst + move_.dst_offset);
   }
 
   [[nodiscard]] PlanInfo info() const override {
@@ -98,11 +98,9 @@ class DirectExecutor final : public Executor {
 
 }  // namespace
 
-void move_directly(const Move& move, Index width, const std::byte* src, std::byte* dst) {
-  src += move.src_offset;
-  dst += move.dst_offset;
-  const Axis* axes = move.axes.begin();
-  const Axis* end = move.axes.end();
+void move_directly(std::span<const Axis> move, Index width, const std::byte* src, std::byte* dst) {
+  const Axis* axes = move.data();
+  const Axis* end = axes + move.size();
   if (axes != end && end[-1].src_stride == width && end[-1].dst_stride == width) {
     width *= (--end)->extent;
   }

@@ -2,19 +2,21 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "reaxis/move.hpp"
 
 namespace reaxis::cpu {
 
+inline constexpr Index kMaxTinyElements = 128;
+
 /// Whether finding a plan would cost more than this strategy loses.
 constexpr bool is_tiny(Index elements, Index width) {
-  constexpr Index kMaxElements = 128;
   constexpr Index kMaxWidth = 64;
-  return elements <= kMaxElements && width <= kMaxWidth;
+  return elements <= kMaxTinyElements && width <= kMaxWidth;
 }
 
-/// Runs a non-empty move without padding, best a simplified one.
-void move_directly(const Move& move, Index width, const std::byte* src, std::byte* dst);
+/// Runs the axes of a non-empty move without padding, best a simplified one.
+void move_directly(std::span<const Axis> move, Index width, const std::byte* src, std::byte* dst);
 
 }  // namespace reaxis::cpu

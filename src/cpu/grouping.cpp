@@ -31,7 +31,9 @@ bool shares_many_lines(const std::vector<Move>& moves, Widths widths) {
       in_short_runs += move.element_count();
     }
   }
-  return in_short_runs > all / 16;
+  // A few short runs at the edges do not pay for a buffer.
+  constexpr Index kNegligibleShare = 16;
+  return in_short_runs > all / kNegligibleShare;
 }
 
 // Short runs belong to the cells, even where two moves happen to have the same length.

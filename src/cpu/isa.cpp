@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "cpu/kernels/kernels.hpp"
 #include "reaxis/runtime.hpp"
 
@@ -40,7 +41,7 @@ Isa find_isa(const std::string& name, const char* asked_by) {
     if (name == name_of(isa)) return isa;
     names += concat(names.empty() ? "" : ", ", name_of(isa));
   }
-  refuse(asked_by, " '", name, "' is not available on this CPU; choose from: ", names);
+  refuse(asked_by, " ", quote(name), " is not available on this CPU; choose from: ", names);
 }
 
 }  // namespace

@@ -24,4 +24,10 @@ int allowed_cores();
 /// /proc/self/cgroup) names and of their ancestors, under cgroup v1 or v2 mounted at `root`.
 std::optional<int> cgroup_cores(const std::string& membership, const std::string& root);
 
+/// Whether operands of this total size are better written past the cache.
+inline bool outgrows(const Caches& cache, Index bytes) {
+  // Other data and other cores take their part of the last level.
+  return bytes > cache.last_level / 4 * 3;
+}
+
 }  // namespace reaxis::cpu

@@ -7,12 +7,12 @@
 #include "core/simplify.hpp"
 #include "cpu/grouping.hpp"
 #include "cpu/isa.hpp"
+#include "cpu/tile_goal.hpp"
+#include "cpu/work_shares.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
-// About 3 us of work, which is what handing it to a spinning thread costs.
-constexpr Index kMinBytesPerWorker = Index{64} << 10;
 // With this many tiles each, shares differ by an eighth at most.
 constexpr Index kMinTilesPerWorker = 8;
 // Smaller tiles spend a noticeable share of their time between kernels.
@@ -20,13 +20,6 @@ constexpr Index kMinTileBytes = Index{8} << 10;
 // These two keep a worker's scratch under 1 MiB.
 constexpr Index kMaxTileBytes = Index{128} << 10;
 constexpr Index kMaxCarries = 2048;
-// Beyond the cache, shorter runs cost bandwidth, and longer ones gain nothing.
-constexpr Index kShortRunBytes = 256;
-constexpr Index kLongRunBytes = 512;
-// A destination row up to this long goes into one tile, to save the lines at its ends a read.
-constexpr Index kMaxWholeRowBytes = 2048;
-// A plan's tables have an entry for each run, however short.
-constexpr Index kMaxRunsPerTile = 4096;
 // Wider elements are tiled as runs of bytes.
 constexpr Index kMaxElementBytes = 256;
 // A worker claims about this much at a time.
@@ -37,51 +30,6 @@ struct Context {
   const Caches& cache;
   Index max_tile_bytes;
 };
-
-// The destination's contiguous bytes up to the source's fastest axis. Tiles that cut such a row
-// cannot carry its first and last lines.
-Index destination_row_bytes(const Axes& axes, Widths widths) {
-  Index bytes = widths.dst;
-  for (int i = axes.size() - 1; i >= 0; --i) {
-    if (axes[i].dst_stride != bytes || axes[i].src_stride == widths.src) break;
-    bytes *= axes[i].extent;
-  }
-  return bytes;
-}
-
-// Tiles are measured in first-level caches. Larger ones have longer runs, but their buffers are
-// slower to fill and to drain.
-TileGoal goal_for(const Sweep& sweep, Widths widths, const Context& context) {
-  const Move shared{0, 0, sweep.axes};
-  const Index shortest_run = std::min(contiguous_bytes(shared, &Axis::src_stride, widths.src),
-                                      contiguous_bytes(shared, &Axis::dst_stride, widths.dst));
-  const auto capped = [&](Index bytes) {
-    return std::min({bytes, context.cache.l2 / 4, kMaxTileBytes, context.max_tile_bytes,
-                     std::min(shortest_run, kMaxTileBytes) * kMaxRunsPerTile});
-  };
-  const Index l1 = context.cache.l1;
-  const Route& route = sweep.route;
-  if (!route.prefetching) return {kLongRunBytes, kLongRunBytes, capped(4 * l1), capped(4 * l1)};
-  if (!route.streaming) return {kLongRunBytes, kLongRunBytes, capped(l1 / 2), capped(4 * l1)};
-
-  const Index row = destination_row_bytes(sweep.axes, widths);
-  // With no buffer to fill, long reads pay more than long writes.
-  if (route.unbuffered) {
-    return row > kShortRunBytes && row <= kMaxWholeRowBytes
-               ? TileGoal{kShortRunBytes, row, capped(l1 / 2), capped(4 * l1)}
-               : TileGoal{kLongRunBytes, kShortRunBytes, capped(l1 / 2), capped(2 * l1)};
-  }
-  // The epilogue has a third buffer, and may read the destination too.
-  if (route.converting) return {kShortRunBytes, 2 * kLongRunBytes, capped(l1 / 2), capped(l1)};
-  // Whole runs need no square of lines, so both buffers can stay in the first level.
-  const bool keeps_runs = !sweep.axes.empty() && sweep.axes.back().src_stride == widths.src &&
-                          sweep.axes.back().extent * widths.src >= kLineBytes / 2;
-  if (keeps_runs) return {kShortRunBytes, kLongRunBytes, capped(l1 / 4), capped(l1 / 2)};
-  if (row > kLongRunBytes && row <= kMaxWholeRowBytes) {
-    return {kShortRunBytes / 2, row, capped(l1), capped(4 * l1)};
-  }
-  return {kShortRunBytes, kLongRunBytes, capped(l1 / 2), capped(2 * l1)};
-}
 
 std::vector<Sweep::Stretch> stretches_along(const Axis& axis, Index size) {
   const Index tiles = ceil_div(axis.extent, size);
@@ -151,8 +99,9 @@ std::optional<Sweep> make_sweep(const Group& group, const Context& context) {
                  shared.has_padding() || group.cells[0].has_padding();
 
   const Widths widths = group.cells.size() == 1 ? route.widths : group.run_widths(route.widths);
-  sweep.tile = choose_tile(sweep.axes, widths, cell_elements * route.widths.larger(),
-                           goal_for(sweep, widths, context));
+  sweep.tile =
+      choose_tile(sweep.axes, widths, cell_elements * route.widths.larger(),
+                  goal_for(sweep.axes, widths, route, context.cache, context.max_tile_bytes));
   for (int axis = 0; axis < sweep.axes.size(); ++axis) {
     const Axis& along = sweep.axes[axis];
     if (sweep.tile[axis] < along.extent) route.step_bits |= sweep.tile[axis] * along.dst_stride;
@@ -203,15 +152,6 @@ const Sweep& largest_sweep(const Schedule& schedule) {
 
 }  // namespace
 
-int workers_for(Index bytes, int threads) {
-  return static_cast<int>(std::clamp<Index>(bytes / kMinBytesPerWorker, 1, threads));
-}
-
-bool outgrows(const Caches& cache, Index bytes) {
-  // Other data and other cores take their part of the last level.
-  return bytes > cache.last_level / 4 * 3;
-}
-
 Index ScratchLayout::total_bytes() const {
   if (values_bytes + results_bytes + carries == 0) return 0;
   // A line of slack on either side of the buffers, for the pump's whole-line loads.
@@ -233,21 +173,22 @@ Schedule make_schedule(const Problem& problem, const PlanOptions& options, Passa
   Schedule schedule;
   schedule.workers = workers_for(bytes, options.threads);
   const bool streaming = options.streaming.value_or(outgrows(cache, traffic));
-  // Up to about this, prefetching costs more than the misses that it saves.
+  // Less than this is likely to be in the cache, where prefetching only costs.
+  const bool partly_cached = traffic > cache.last_level / 3;
   const bool beyond_l2 = traffic / schedule.workers > 2 * cache.l2;
   const Context context{
       .route = {.widths = widths,
                 .streaming = streaming,
                 .unbuffered = passage == Passage::any && !options.strategy,
-                .prefetching = streaming || beyond_l2,
+                .prefetching = streaming || partly_cached,
                 .converting = passage == Passage::converted,
                 .kernels = &active_kernels(),
                 .preferred = options.strategy},
       .cache = cache,
-      .max_tile_bytes =
-          schedule.workers == 1
-              ? kMaxTileBytes
-              : std::max(bytes / (schedule.workers * kMinTilesPerWorker), kMinTileBytes)};
+      .max_tile_bytes = schedule.workers == 1
+                            ? kMaxTileBytes
+                            : std::clamp(bytes / (schedule.workers * kMinTilesPerWorker),
+                                         kMinTileBytes, kMaxTileBytes)};
 
   // While everything stays in the cache, lines that moves share cost nothing extra.
   for (const Group& group : group_moves(problem.moves, widths, streaming || beyond_l2)) {

@@ -67,12 +67,6 @@ enum class Passage : std::uint8_t {
 Schedule make_schedule(const Problem& problem, const PlanOptions& options, Passage passage,
                        const Caches& cache);
 
-/// How many of at most `threads` are worth waking to write this much.
-int workers_for(Index bytes, int threads);
-
-/// Whether operands of this total size are better written past the cache.
-bool outgrows(const Caches& cache, Index bytes);
-
 /// A tile's place.
 struct TileRef {
   const TileProgram* program = nullptr;

@@ -15,7 +15,7 @@ class ScratchLoan {
   ScratchLoan(Index bytes, std::span<std::byte> workspace) {
     if (bytes == 0) return;
     if (!workspace.empty()) {
-      data_ = workspace.data() + -reinterpret_cast<std::uintptr_t>(workspace.data()) % kCacheLine;
+      data_ = workspace.data() + -reinterpret_cast<std::uintptr_t>(workspace.data()) % kLineBytes;
       return;
     }
     buffer_ = std::move(per_thread<HostBuffer>());

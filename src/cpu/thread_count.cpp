@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "cpu/machine.hpp"
 #include "cpu/threads.hpp"
 
@@ -34,7 +35,7 @@ std::optional<int> parse_count(std::string_view text) {
 int detect_threads() {
   if (const std::string_view own = environment("REAXIS_NUM_THREADS"); !own.empty()) {
     if (const auto count = parse_count(own)) return *count;
-    refuse("REAXIS_NUM_THREADS must be a number from 1 to ", kMaxThreads, ", not '", own, "'");
+    refuse("REAXIS_NUM_THREADS must be a number from 1 to ", kMaxThreads, ", not ", quote(own));
   }
   // OpenMP's variable may list a count per nesting level. It is not ours to complain about.
   const std::string_view openmp = environment("OMP_NUM_THREADS");

@@ -11,8 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/host_buffer.hpp"
-#include "core/integer.hpp"
+#include "core/cache_line.hpp"
 
 namespace reaxis {
 namespace cpu {
@@ -46,7 +45,7 @@ bool spin_until(Condition condition) {
 }
 
 // One thread and its mailbox. Never destroyed: the thread may outlive `main`.
-class alignas(kCacheLine) Helper {
+class alignas(kLineBytes) Helper {
  public:
   explicit Helper(int worker) : worker_(worker) {
     // The new thread inherits a full mask, so signals go to the application's own threads.
@@ -180,30 +179,6 @@ void run_workers(int workers, Task task) {
     if (pool.try_run(workers, task)) return;
   }
   for (int worker = 0; worker < workers; ++worker) task(worker);
-}
-
-WorkShares::WorkShares(Index count, int workers, Index grain)
-    : share_count_(std::min(workers, kMaxShares)), grain_(grain) {
-  for (int i = 0; i < share_count_; ++i) {
-    shares_[i] = {share_begin(count, share_count_, i), share_begin(count, share_count_, i + 1)};
-  }
-}
-
-Range WorkShares::claim(int worker) {
-  for (int i = 0; i < share_count_; ++i) {
-    Share& share = shares_[(worker + i) % share_count_];
-    if (__atomic_load_n(&share.next, __ATOMIC_RELAXED) >= share.end) continue;
-    const Index begin = __atomic_fetch_add(&share.next, grain_, __ATOMIC_RELAXED);
-    if (begin < share.end) return {begin, std::min(begin + grain_, share.end)};
-  }
-  return {};
-}
-
-void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range, int)> body) {
-  WorkShares shares(count, workers, grain);
-  run_workers(workers, [&](int worker) {
-    for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
-  });
 }
 
 }  // namespace cpu

@@ -13,32 +13,4 @@ int resolve_threads(int requested);
 /// nor wait for each other. A task that no thread has begun when the caller is free runs there.
 void run_workers(int workers, FunctionRef<void(int worker)> task);
 
-/// Deals out the items `0 <= i < count` in ranges of at most `grain`. Each worker starts on its own
-/// equal share, so that repeated runs find their data in the same core's cache, and then helps the
-/// others.
-class WorkShares {
- public:
-  WorkShares(Index count, int workers, Index grain);
-
-  /// The worker's next range, or an empty one when all are taken.
-  Range claim(int worker);
-
- private:
-  // With more workers than this, several start on the same share.
-  static constexpr int kMaxShares = 256;
-
-  struct alignas(64) Share {
-    Index next;  // advanced atomically
-    Index end;
-  };
-
-  int share_count_;
-  Index grain_;
-  Share shares_[kMaxShares];
-};
-
-/// Runs `body` on each range of a `WorkShares`. No two calls with the same `worker` run at once.
-void parallel_for(Index count, int workers, Index grain,
-                  FunctionRef<void(Range items, int worker)> body);
-
 }  // namespace reaxis::cpu

@@ -12,7 +12,7 @@ namespace reaxis::cpu {
 namespace {
 
 bool is_as_from_malloc(const std::byte* data) {
-  return reinterpret_cast<std::uintptr_t>(data) % kCacheLine == kMallocOffset;
+  return reinterpret_cast<std::uintptr_t>(data) % kLineBytes == kMallocOffset;
 }
 
 Passage passage_for(bool converting) { return converting ? Passage::converted : Passage::any; }
@@ -21,8 +21,8 @@ class TiledExecutor final : public Executor {
  public:
   TiledExecutor(const Problem& problem, const PlanOptions& options, bool converting)
       : schedule_(make_schedule(problem, options, passage_for(converting), caches())),
-        src_type_(problem.src_dtype),
-        dst_type_(problem.dst_dtype),
+        src_dtype_(problem.src_dtype),
+        dst_dtype_(problem.dst_dtype),
         isa_(active_isa()),
         converting_(converting) {
     if (!schedule_.sweeps[0].route.prefetching) return;
@@ -36,7 +36,7 @@ class TiledExecutor final : public Executor {
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
     std::optional<Epilogue> epilogue;
-    if (converting_) epilogue.emplace(src_type_, dst_type_, options.arithmetic, dst, isa_);
+    if (converting_) epilogue.emplace(src_dtype_, dst_dtype_, options.arithmetic, dst, isa_);
     const Schedule& schedule = schedule_for(src, dst);
     const ScheduleRun run{schedule, src, dst, epilogue ? &*epilogue : nullptr};
 
@@ -70,8 +70,8 @@ class TiledExecutor final : public Executor {
   Schedule schedule_;
   std::optional<Schedule> peeled_;
   std::optional<Schedule> unaligned_;
-  DType src_type_;
-  DType dst_type_;
+  DType src_dtype_;
+  DType dst_dtype_;
   Isa isa_;
   bool converting_;
 };

@@ -115,8 +115,8 @@ void launch_with_channels(const Launcher& launcher, const Call& call, Epilogue& 
 }  // namespace
 
 Program::Program(const Problem& problem, std::optional<Strategy> forced)
-    : src_type_(problem.src_dtype),
-      dst_type_(problem.dst_dtype),
+    : src_dtype_(problem.src_dtype),
+      dst_dtype_(problem.dst_dtype),
       launcher_(make_launcher(problem, forced)) {}
 
 Program::~Program() = default;
@@ -124,12 +124,12 @@ Program::~Program() = default;
 void Program::launch(Runtime& runtime, void* stream, const std::byte* src, std::byte* dst,
                      const Arithmetic& arithmetic, Index shift) const {
   Call call{runtime, stream, src, dst + shift, nullptr};
-  if (src_type_ == dst_type_ && arithmetic.is_identity()) return launcher_->launch(call);
+  if (src_dtype_ == dst_dtype_ && arithmetic.is_identity()) return launcher_->launch(call);
 
   Epilogue epilogue{};
-  epilogue.formula = Formula(src_type_, dst_type_, arithmetic);
-  epilogue.src_width = static_cast<U32>(src_type_.width());
-  epilogue.dst_width = static_cast<U32>(dst_type_.width());
+  epilogue.formula = Formula(src_dtype_, dst_dtype_, arithmetic);
+  epilogue.src_width = static_cast<U32>(src_dtype_.width());
+  epilogue.dst_width = static_cast<U32>(dst_dtype_.width());
   epilogue.group_size = kVectorBytes / std::max(epilogue.src_width, epilogue.dst_width);
   epilogue.origin = dst;
   call.epilogue = &epilogue;

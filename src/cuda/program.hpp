@@ -27,8 +27,8 @@ class Program {
   [[nodiscard]] PlanInfo info() const;
 
  private:
-  DType src_type_;
-  DType dst_type_;
+  DType src_dtype_;
+  DType dst_dtype_;
   std::unique_ptr<const Launcher> launcher_;
 };
 

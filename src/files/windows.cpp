@@ -112,7 +112,7 @@ std::optional<Windows> windows_for(const Moves& slab, const SideView& side, Inde
   for (Window& window : windows.list) {
     // Runs that overlap would be read twice, and written back with each other's stale bytes.
     if (!runs_are_apart(window)) return std::nullopt;
-    window.buffer_offset = round_up(windows.buffer_bytes, kCacheLine);
+    window.buffer_offset = round_up(windows.buffer_bytes, kLineBytes);
     windows.buffer_bytes = window.buffer_offset + window.bytes();
     if (side.is_source) continue;
     Index written = 0;

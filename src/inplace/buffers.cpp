@@ -5,7 +5,7 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "cpu/threads.hpp"
+#include "cpu/work_shares.hpp"
 #include "inplace/steps.hpp"
 
 namespace reaxis::inplace {
@@ -28,11 +28,11 @@ class RoundTrip {
         back_(with_batch(permutation, count), permutation.width, threads) {}
 
   [[nodiscard]] Index scratch_bytes() const {
-    return round_up(bytes_, kCacheLine) + std::max(out_.workspace_bytes(), back_.workspace_bytes());
+    return round_up(bytes_, kLineBytes) + std::max(out_.workspace_bytes(), back_.workspace_bytes());
   }
 
   void run(std::byte* data, std::byte* scratch) const {
-    std::byte* workspace = scratch + round_up(bytes_, kCacheLine);
+    std::byte* workspace = scratch + round_up(bytes_, kLineBytes);
     out_.run(data, scratch, workspace);
     back_.run(scratch, data, workspace);
   }

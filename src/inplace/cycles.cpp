@@ -8,7 +8,7 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "cpu/threads.hpp"
+#include "cpu/work_shares.hpp"
 #include "inplace/steps.hpp"
 
 namespace reaxis::inplace {
@@ -42,7 +42,7 @@ class CopyQueue {
 
   void push(std::byte* to, const std::byte* from, Index bytes) {
     const Index ahead = std::min(bytes, kMaxPrefetchBytes);
-    for (Index i = 0; i < ahead; i += kCacheLine) __builtin_prefetch(from + i);
+    for (Index i = 0; i < ahead; i += kLineBytes) __builtin_prefetch(from + i);
     __builtin_prefetch(from + ahead - 1);
     copies_[pushed_++ % kCapacity] = {to, from, bytes};
     if (pushed_ - done_ > depth_) pop();
@@ -78,7 +78,7 @@ class CycleStep final : public Step {
       : run_bytes_(permutation.width),
         runs_(permutation.batch * permutation.tensor_bytes() / run_bytes_),
         slice_bytes_(
-            round_up(ceil_div(run_bytes_, ceil_div(run_bytes_, kMaxSliceBytes)), kCacheLine)),
+            round_up(ceil_div(run_bytes_, ceil_div(run_bytes_, kMaxSliceBytes)), kLineBytes)),
         places_(runs_ * ceil_div(run_bytes_, slice_bytes_)),
         groups_(ceil_div(places_, kGroupPlaces)),
         workers_(workers) {

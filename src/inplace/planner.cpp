@@ -71,7 +71,7 @@ void add_without_strip(const Permutation& matrices, Index excess, Budget budget,
   const Index strip_bytes = std::min(rows, columns) * excess * matrices.width;
   (rows >= columns ? rows : columns) -= excess;
   Steps rest = plan_steps(Permutation::transposition(1, rows, columns, matrices.width),
-                          {budget.workers, budget.bytes - round_up(strip_bytes, kCacheLine)});
+                          {budget.workers, budget.bytes - round_up(strip_bytes, kLineBytes)});
   steps.add(without_strip(matrices, excess, std::move(rest), budget));
 }
 

@@ -7,7 +7,7 @@
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
 #include "cpu/isa.hpp"
-#include "cpu/threads.hpp"
+#include "cpu/work_shares.hpp"
 #include "inplace/kernels/mirror.hpp"
 #include "inplace/steps.hpp"
 
@@ -81,7 +81,7 @@ class KernelSquareStep final : public Step {
 
   void run(std::byte* data, std::byte* /*scratch*/) const override {
     // Where all rows start alike, the other tiles then start on a cache line.
-    const auto past_line = static_cast<Index>(reinterpret_cast<std::uintptr_t>(data) % kCacheLine);
+    const auto past_line = static_cast<Index>(reinterpret_cast<std::uintptr_t>(data) % kLineBytes);
     const TilePairs pairs(square_, past_line / square_.width);
     cpu::parallel_for(pairs.count(), workers_, 1, [&](Range numbers, int /*worker*/) {
       for (Index i = numbers.begin; i < numbers.end; ++i) {
@@ -100,7 +100,7 @@ class KernelSquareStep final : public Step {
 class Exchange {
  public:
   Exchange(Index rows, Index columns, Index pitch, Index width)
-      : buffer_bytes_(round_up(rows * columns * width, kCacheLine)),
+      : buffer_bytes_(round_up(rows * columns * width, kLineBytes)),
         save_({{rows, pitch, width}, {columns, width, rows * width}}, width, 1),
         mirror_({{rows, width, pitch}, {columns, pitch, width}}, width, 1),
         restore_({{columns, rows * width, pitch}, {rows, width, width}}, width, 1) {}

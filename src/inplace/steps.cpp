@@ -44,7 +44,7 @@ Mover::Mover(const Axes& axes, Index width, int threads)
     : plan_({{Move{.axes = axes}}, DType::opaque(width), DType::opaque(width)},
             {.threads = threads, .streaming = false}) {}
 
-Index Mover::workspace_bytes() const { return round_up(plan_.workspace_bytes(), kCacheLine); }
+Index Mover::workspace_bytes() const { return round_up(plan_.workspace_bytes(), kLineBytes); }
 
 void Mover::run(const std::byte* src, std::byte* dst, std::byte* workspace) const {
   plan_.run(src, dst, {.workspace = {workspace, static_cast<std::size_t>(workspace_bytes())}});

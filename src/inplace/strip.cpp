@@ -6,7 +6,7 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "cpu/threads.hpp"
+#include "cpu/work_shares.hpp"
 #include "inplace/steps.hpp"
 
 namespace reaxis::inplace {
@@ -105,17 +105,17 @@ class StripStep final : public Step {
         strip_bytes_(short_side_ * excess * matrices.width),
         strip_(strip_axes(excess, matrices.width), matrices.width, 1),
         gaps_(short_side_, kept_bytes_, long_bytes_ - kept_bytes_,
-              {budget.workers, budget.bytes - round_up(strip_bytes_, kCacheLine)}),
+              {budget.workers, budget.bytes - round_up(strip_bytes_, kLineBytes)}),
         rest_(std::move(rest)) {}
 
   [[nodiscard]] Index scratch_bytes() const override {
-    return round_up(strip_bytes_, kCacheLine) +
+    return round_up(strip_bytes_, kLineBytes) +
            std::max({strip_.workspace_bytes(), gaps_.scratch_bytes(), rest_.scratch_bytes()});
   }
 
   void run(std::byte* data, std::byte* scratch) const override {
     std::byte* strip = scratch;
-    std::byte* spare = scratch + round_up(strip_bytes_, kCacheLine);
+    std::byte* spare = scratch + round_up(strip_bytes_, kLineBytes);
     for (Index i = 0; i < batch_; ++i) {
       std::byte* matrix = data + i * matrix_bytes_;
       std::byte* last_rows = matrix + matrix_bytes_ - strip_bytes_;

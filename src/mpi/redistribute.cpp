@@ -23,13 +23,13 @@ constexpr Index kChunks = 4;
 constexpr Index kDefaultChunkBytes = Index{512} << 10;
 
 Index chunk_bytes_for(Index scratch_bytes, Index width) {
-  const Index least = round_up(std::max(width, Index{1}), kCacheLine);
+  const Index least = round_up(std::max(width, Index{1}), kLineBytes);
   if (scratch_bytes == 0) return std::max(kDefaultChunkBytes, least);
   if (scratch_bytes < kChunks * least) {
     refuse("scratch_bytes is ", scratch_bytes, ", but elements of ", width, " bytes need at least ",
            kChunks * least);
   }
-  return std::min(round_down(scratch_bytes / kChunks, kCacheLine), kMaxMessageBytes);
+  return std::min(round_down(scratch_bytes / kChunks, kLineBytes), kMaxMessageBytes);
 }
 
 void check_operand(const TensorDesc& tensor, const Dims& shape, const char* name) {

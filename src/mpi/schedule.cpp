@@ -139,7 +139,7 @@ class Scheduler {
   static Index chunk_end(const std::vector<Message>& messages) {
     Index end = 0;
     for (const Message& message : messages) {
-      if (message.plan >= 0) end = round_up(message.offset_in_chunk + message.bytes, kCacheLine);
+      if (message.plan >= 0) end = round_up(message.offset_in_chunk + message.bytes, kLineBytes);
     }
     return end;
   }

@@ -82,8 +82,8 @@ std::shared_ptr<Exposure> expose(Memory memory, void* data, Index bytes, MPI_Com
   Exposure::Region own{0, bytes};
   if (allocated) {
     // MPI promises no alignment, and Open MPI gives 8 bytes.
-    handles.data = allocate_window(channel, bytes + kCacheLine, handles.base);
-    own.start = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(handles.base) % kCacheLine);
+    handles.data = allocate_window(channel, bytes + kLineBytes, handles.base);
+    own.start = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(handles.base) % kLineBytes);
     handles.base += own.start;
   } else {
     handles.base = static_cast<std::byte*>(data);
@@ -98,7 +98,7 @@ std::shared_ptr<Exposure> expose(Memory memory, void* data, Index bytes, MPI_Com
   channel.adopt(window->handles);
   if (channel.place().ranks > 1) {
     std::byte* unused = nullptr;
-    handles.mutexes = allocate_window(channel, kCacheLine, unused);
+    handles.mutexes = allocate_window(channel, kLineBytes, unused);
   }
   if (allocated) std::fill_n(handles.base, bytes, std::byte{0});
   synchronise(*window, "Window");

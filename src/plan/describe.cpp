@@ -40,6 +40,7 @@ std::string to_string(const Plan& plan) {
   if (problem.moves.size() > kMovesShown) {
     text += concat("\n           and ", problem.moves.size() - kMovesShown, " more");
   }
+  if (problem.moves.empty()) return concat(text, "\nkernel     ", info.kernel);
   text += concat("\nstrategy   ", info.strategy, "\nkernel     ", info.kernel);
   text += concat("\ntiles      ", info.tile_count, " of ", Dims(info.tile), "\n",
                  describe_split(info, on_cpu));

@@ -50,10 +50,8 @@ Plan recall_or_plan(int requested_threads, Matches matches, MakeProblem make_pro
 bool needs_no_plan(const Move& move, const ConstView& src, const View& dst,
                    const Options& options) {
   const Index width = src.dtype.width();
-  return cpu::is_tiny(move.element_count(), width) && src.dtype == dst.dtype &&
-         !src.dtype.is_nibble() && src.device.is_cpu() && dst.device.is_cpu() &&
-         options.arithmetic.is_identity() && options.threads >= 0 &&
-         options.threads <= kMaxThreads && src.data != nullptr && dst.data != nullptr &&
+  return cpu::is_tiny(move.element_count(), width) && src.device.is_cpu() && dst.device.is_cpu() &&
+         only_moves_bytes(src.data, src.dtype, dst.data, dst.dtype, options) &&
          !ranges_overlap(src.data, source_range(move, width), dst.data,
                          destination_range(move, width));
 }
@@ -70,8 +68,9 @@ void execute(const Problem& problem, const void* src, void* dst, const Options& 
 void execute_move(Move& move, const ConstView& src, const View& dst, const Options& options) {
   if (move.element_count() != 0 && needs_no_plan(move, src, dst, options)) {
     simplify_in_place(move);
-    cpu::move_directly(move, src.dtype.width(), static_cast<const std::byte*>(src.data),
-                       static_cast<std::byte*>(dst.data));
+    cpu::move_directly(move.axes, src.dtype.width(),
+                       static_cast<const std::byte*>(src.data) + move.src_offset,
+                       static_cast<std::byte*>(dst.data) + move.dst_offset);
     return;
   }
   const auto matches = [&](const Problem& known) {

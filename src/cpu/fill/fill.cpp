@@ -8,7 +8,7 @@
 namespace reaxis::cpu {
 namespace {
 
-// Up to this many terms a byte shuffle beats the rounds of zips that three planes need.
+// Up to this many terms a byte shuffle beats a detour or a small sheet.
 constexpr Index kCheapTerms = 3;
 // Smaller sheets spend more time in their loops than in their blocks.
 constexpr Index kMinSheetBytes = 256;
@@ -59,8 +59,8 @@ std::vector<Offsets> batch_of(const Move& move, AxisSet taken) {
   Axes rest;
   for (int i = 0; i < move.axes.size(); ++i) {
     const Axis& axis = move.axes[i];
-    if ((taken & axis_bit(i)) == 0)
-      rest.push_back({axis.valid(), axis.src_stride, axis.dst_stride});
+    if ((taken & axis_bit(i)) != 0) continue;
+    rest.push_back({axis.valid(), axis.src_stride, axis.dst_stride});
   }
   std::sort(rest.begin(), rest.end(), slower_in_source);
   return offsets_of(rest, {move.src_offset, move.dst_offset});
@@ -122,15 +122,9 @@ std::unique_ptr<Fill> make_fill(const Move& tile, Index width, const Kernels& ke
   }
   if (box.width > kLaneBytes) return make_runs_fill(box, kernels);
 
-  if ((fill = make_planes_fill(box, kernels))) {
-    const bool three_planes = std::any_of(box.move.axes.begin(), box.move.axes.end(),
-                                          [](const Axis& axis) { return axis.extent == 3; });
-    std::unique_ptr<Fill> cheaper = three_planes && box.width <= 2 ? shuffle(kCheapTerms) : nullptr;
-    return cheaper ? std::move(cheaper) : std::move(fill);
-  }
-  if ((fill = sheet(true, kMinSheetBytes)) || (fill = shuffle(kCheapTerms)) ||
-      (fill = make_detour_fill(box, kernels)) || (fill = sheet(true, 0)) ||
-      (fill = shuffle(worthwhile_terms(box.width)))) {
+  if ((fill = make_planes_fill(box, kernels)) || (fill = sheet(true, kMinSheetBytes)) ||
+      (fill = shuffle(kCheapTerms)) || (fill = make_detour_fill(box, kernels)) ||
+      (fill = sheet(true, 0)) || (fill = shuffle(worthwhile_terms(box.width)))) {
     return fill;
   }
   return make_runs_fill(box, kernels);

@@ -15,9 +15,9 @@ namespace {
 constexpr Index kMaxWholeAxesBytes = 128;
 constexpr Index kMaxCellBytes = 1024;
 
-constexpr Index kZero = std::numeric_limits<Index>::min();
+constexpr Index kPadding = std::numeric_limits<Index>::min();
 
-// For each byte of a cell's output, in order: its source, or `kZero`.
+// For each byte of a cell's output, in order: its source, or `kPadding`.
 std::vector<Offsets> bytes_of(const Axes& cell, Index width) {
   Axes axes = cell;
   axes.push_back({width, 1, 1});
@@ -26,7 +26,7 @@ std::vector<Offsets> bytes_of(const Axes& cell, Index width) {
   for (int i = axes.size() - 1; i >= 0; inner *= axes[i--].extent) {
     if (axes[i].padding == 0) continue;
     for (Index at = 0; at < std::ssize(bytes); ++at) {
-      if (at / inner % axes[i].extent >= axes[i].valid()) bytes[at].src = kZero;
+      if (at / inner % axes[i].extent >= axes[i].valid()) bytes[at].src = kPadding;
     }
   }
   return bytes;
@@ -37,7 +37,7 @@ std::vector<Range> readable_stretches(const std::vector<Offsets>& bytes) {
   std::vector<Index> sources;
   sources.reserve(bytes.size());
   for (const Offsets& byte : bytes) {
-    if (byte.src != kZero) sources.push_back(byte.src);
+    if (byte.src != kPadding) sources.push_back(byte.src);
   }
   std::sort(sources.begin(), sources.end());
   std::vector<Range> stretches;
@@ -58,7 +58,7 @@ struct Pattern {
   // Covers the sources of 16 output bytes with as few loads as can be.
   void add_lane(const Offsets* bytes, const std::vector<Range>& stretches) {
     std::vector<ShuffleTerm> lane;
-    for (Index covered = kZero + 1;;) {
+    for (Index covered = kPadding + 1;;) {
       Index lowest = std::numeric_limits<Index>::max();
       for (int i = 0; i < kLaneBytes; ++i) {
         if (bytes[i].src >= covered) lowest = std::min(lowest, bytes[i].src);

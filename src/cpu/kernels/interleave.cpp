@@ -95,6 +95,9 @@ Kernel<Planes> choose(Index planes) {
 // From these counts on, the square kernels fill their vectors.
 template <bool Interleaving>
 Kernel<Planes> choose(Index width, Index planes) {
+  if (planes == 3) {
+    if (const Kernel<Planes> kernel = three_planes_kernel(width, Interleaving)) return kernel;
+  }
   switch (width) {
     case 1:
       return choose<1, 16, Interleaving>(planes);

@@ -71,12 +71,7 @@ REAXIS_INLINE Line splice(const Line& head, const Line& tail, Index count) {
   const Line mask = load_line(kSpliceMasks.bytes + kLineBytes - count);
   Line line;
   unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-#ifdef __AVX2__
-    line.parts[i] = (Vector)_mm256_blendv_epi8((__m256i)tail.parts[i], (__m256i)head.parts[i],
-                                               (__m256i)mask.parts[i]);
-#else
-    line.parts[i] = (head.parts[i] & mask.parts[i]) | (tail.parts[i] & ~mask.parts[i]);
-#endif
+    line.parts[i] = blend(tail.parts[i], head.parts[i], mask.parts[i]);
   });
   return line;
 }

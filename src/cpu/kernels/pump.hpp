@@ -6,13 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace reaxis {
-using Index = std::int64_t;
-}
+#include "core/cache_line.hpp"
 
 namespace reaxis::cpu {
-
-inline constexpr Index kLineBytes = 64;
 
 /// The pump's unit of work is about 8 lines, and never more than this.
 inline constexpr Index kMaxPieceLines = 12;

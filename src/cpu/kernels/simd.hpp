@@ -163,6 +163,15 @@ REAXIS_INLINE Vector unzip(Vector a, Vector b) {
 #endif
 }
 
+/// `b` where the mask has a byte of ones, and `a` where it has zeros.
+REAXIS_INLINE Vector blend(Vector a, Vector b, Vector mask) {
+#ifdef __AVX2__
+  return (Vector)_mm256_blendv_epi8((__m256i)a, (__m256i)b, (__m256i)mask);
+#else
+  return (a & ~mask) | (b & mask);
+#endif
+}
+
 /// Byte `i` of each lane becomes that lane's byte `picks[i]`, or zero if the pick is 0x80. Only
 /// where `kHasByteShuffle`.
 template <class V>

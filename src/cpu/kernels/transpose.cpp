@@ -120,7 +120,10 @@ Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, SheetTrai
   return [&]<int... Widths>(std::integer_sequence<int, Widths...>) {
     Kernel<Sheet> kernel = nullptr;
     ((kernel = width == Widths ? choose<Widths>(rows, columns, traits) : kernel), ...);
-    return kernel;
+    // On a smaller sheet, the edges that need two moves an element are most of it.
+    constexpr Index kMinOddSide = 4;
+    const bool is_large = rows >= kMinOddSide && columns >= kMinOddSide;
+    return kernel == nullptr && is_large ? odd_width_kernel(width) : kernel;
   }
   (std::integer_sequence<int, 1, 2, 3, 4, 6, 8, 12, 16>{});
 }

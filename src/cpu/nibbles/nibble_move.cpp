@@ -8,7 +8,7 @@
 namespace reaxis::cpu {
 namespace {
 
-constexpr Index kLineElements = 2 * kCacheLine;
+constexpr Index kLineElements = 2 * kLineBytes;
 // A stretch of a row: long enough to hide its set-up, short enough to share among threads.
 constexpr Index kRowTileElements = Index{1} << 16;
 

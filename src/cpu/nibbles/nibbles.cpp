@@ -11,7 +11,7 @@
 #include "cpu/machine.hpp"
 #include "cpu/nibbles/nibble_move.hpp"
 #include "cpu/scratch.hpp"
-#include "cpu/threads.hpp"
+#include "cpu/work_shares.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -67,7 +67,7 @@ class NibbleExecutor final : public Executor {
     // Source and destination together take one byte per element.
     Index elements = 0;
     for (const Move& move : problem.moves) elements += move.element_count();
-    const bool streaming = options.streaming.value_or(elements > caches().last_level);
+    const bool streaming = options.streaming.value_or(outgrows(caches(), elements));
 
     Problem bytes{{}, kUInt8, kUInt8};
     Index largest = 0;
@@ -86,14 +86,13 @@ class NibbleExecutor final : public Executor {
   }
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
-    const ScratchLoan own(options.workspace.empty() ? scratch_bytes_ : 0, {});
-    std::byte* scratch = options.workspace.empty() ? own.data() : options.workspace.data();
+    const ScratchLoan scratch(scratch_bytes_, options.workspace);
     if (paired_) paired_->run(src, dst, options);
     for (const Tiled& tiled : tiled_) {
       const Index per_worker = tiled.move.transposes() ? kNibbleScratchBytes : 0;
       parallel_for(tiled.move.tile_count(), tiled.workers, 1, [&](Range tiles, int worker) {
         for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
-          tiled.move.run_tile(tile, src, dst, scratch + worker * per_worker);
+          tiled.move.run_tile(tile, src, dst, scratch.data() + worker * per_worker);
         }
       });
     }
@@ -120,8 +119,9 @@ class NibbleExecutor final : public Executor {
     NibbleMove tiled(move, kernels_for(isa_), streaming);
     const Index workers = std::clamp(move.element_count() / kMinElementsPerWorker, Index{1},
                                      std::min(threads, tiled.tile_count()));
-    if (tiled.transposes())
-      scratch_bytes_ = std::max(scratch_bytes_, workers * kNibbleScratchBytes);
+    if (tiled.transposes()) {
+      scratch_bytes_ = std::max(scratch_bytes_, workers * kNibbleScratchBytes + kLineBytes);
+    }
     tiled_.push_back({std::move(tiled), static_cast<int>(workers)});
   }
 

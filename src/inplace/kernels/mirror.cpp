@@ -10,8 +10,6 @@ namespace {
 
 using inplace::MirroredTiles;
 
-constexpr int kLine = 64;
-
 // Walks over a tile, a line at each step.
 class Prefetcher {
  public:
@@ -21,7 +19,7 @@ class Prefetcher {
   REAXIS_INLINE void step() {
     if (rows_ == 0) return;
     __builtin_prefetch(row_ + at_, 0, 2);
-    at_ += kLine;
+    at_ += kLineBytes;
     if (at_ < row_bytes_) return;
     __builtin_prefetch(row_ + row_bytes_ - 1, 0, 2);
     at_ = 0;
@@ -38,17 +36,17 @@ class Prefetcher {
 
 template <int Width>
 struct Block {
-  static constexpr int kSide = kLine / Width;
+  static constexpr int kSide = kLineBytes / Width;
   static constexpr int kPerLane = kLaneBytes / Width;
 
-  alignas(kLine) std::byte lines[kSide][kLine];
+  alignas(kLineBytes) std::byte lines[kSide][kLineBytes];
 
   REAXIS_INLINE static void copy(const std::byte* from, std::byte* to, Index count) {
     if (count < kSide) {
       std::memcpy(to, from, count * Width);
       return;
     }
-    unroll<kLine / kVectorBytes>([&](auto i) __attribute__((always_inline)) {
+    unroll<kLineBytes / kVectorBytes>([&](auto i) __attribute__((always_inline)) {
       store(to + i * kVectorBytes, load(from + i * kVectorBytes));
     });
   }

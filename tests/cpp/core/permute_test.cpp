@@ -23,6 +23,23 @@ TEST(Permute, OneLineForDenseBuffers) {
   EXPECT_EQ(out, (Ints{0, 2, 4, 1, 3, 5}));
 }
 
+TEST(Permute, TinyDenseBuffersMatchViews) {
+  RandomProblems random(7);
+  for (int i = 0; i < 500; ++i) {
+    const Dims shape = random.shape(200);
+    const Dims axes = random.axes(shape.size());
+    const Ints in = counting(element_count(shape));
+    Ints expected(in.size());
+    permute(ConstView(in.data(), shape), View(expected.data(), permuted_shape(shape, axes)), axes);
+    Ints out(in.size());
+    permute(in.data(), out.data(), shape, axes);
+    ASSERT_EQ(out, expected) << to_string(shape) << to_string(axes);
+    out = in;
+    permute(out.data(), out.data(), shape, axes);
+    ASSERT_EQ(out, expected) << "onto itself";
+  }
+}
+
 TEST(Permute, RankZeroUnitExtentsAndEmptyShapes) {
   const int one = 7;
   int out = 0;
@@ -122,6 +139,9 @@ TEST(Permute, BadInputIsNamedAndWritesNothing) {
       "int16", ErrorCode::invalid_type));
   EXPECT_TRUE(refuses([&] { permute(src, View(nullptr, {3, 2}, kInt32), {1, 0}); }, "null"));
   EXPECT_TRUE(refuses([&] { permute(src, dst, {1, 0}, {.threads = -1}); }, "threads"));
+  EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), {2, 3}, {1, -1}); }, "repeated"));
+  EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), {2, 3}, {2, 0}); }, "out of range"));
+  EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), {2, 3}, {0}); }, "rank 2"));
   EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), {-2, 3}, {1, 0}); }, "negative"));
   EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), {huge, huge}, {1, 0}); }, "overflows"));
   EXPECT_TRUE(refuses(

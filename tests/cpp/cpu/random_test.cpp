@@ -71,8 +71,8 @@ TEST_P(EveryIsa, ManyTilesOnManyThreadsAreExact) {
 
 // Each kernel's edges: every small count of rows and columns, at each width that has a kernel.
 TEST_P(EveryIsa, EverySmallMatrixIsExact) {
-  for (const Index width : {1, 2, 3, 4, 6, 8, 12, 16}) {
-    const Index most = width == 1 ? 35 : 18;
+  for (const Index width : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}) {
+    const Index most = width == 1 ? 35 : width <= 4 ? 18 : 9;
     for (Index rows = 2; rows <= most; ++rows) {
       for (const Index columns : {2, 3, 4, 5, 8, 9, 15, 16, 17, 33, 64, 67, 131}) {
         for (const Dims& shape : {Dims{2, rows, columns}, Dims{2, columns, rows}}) {
@@ -156,7 +156,8 @@ TEST_P(EveryIsa, TilesThatGoStraightToMemoryAreExact) {
         lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
     const PlanOptions options{.threads = static_cast<int>(random.between(1, 3)), .streaming = true};
     const std::string kernel = Plan(problem, options).info().kernel;
-    if (kernel.ends_with("straight to memory")) ++streamers[kernel.substr(kernel.find("-byte") - 2)];
+    if (kernel.ends_with("straight to memory"))
+      ++streamers[kernel.substr(kernel.find("-byte") - 2)];
     const auto offset = static_cast<int>(random.pick({0, 16, 16, 32, 48, 8, 3}));
     ASSERT_TRUE(check(problem, {random.one_in(2) ? 16 : random.placement().src, offset}, options))
         << i;
@@ -195,7 +196,8 @@ Problem straddling_heads(Index rows) {
 TEST_P(EveryIsa, MovesThatShareLinesRunInOneSweep) {
   const Problem problem = straddling_heads(1001);
   const PlanOptions options{.threads = 2, .streaming = true};
-  EXPECT_EQ(cpu::make_schedule(simplify(problem), options, cpu::Passage::any, {}).sweeps.size(), 1U);
+  EXPECT_EQ(cpu::make_schedule(simplify(problem), options, cpu::Passage::any, {}).sweeps.size(),
+            1U);
   ASSERT_TRUE(check(problem, {16, 16}, options));
   EXPECT_EQ(streamed, 1);
 }

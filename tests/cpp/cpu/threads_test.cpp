@@ -1,5 +1,3 @@
-#include "cpu/threads.hpp"
-
 #include <gtest/gtest.h>
 #include <sched.h>
 #include <sys/wait.h>
@@ -11,6 +9,7 @@
 #include <thread>
 
 #include "cpu/machine.hpp"
+#include "cpu/work_shares.hpp"
 #include "reaxis/reaxis.hpp"
 #include "support/reference.hpp"
 

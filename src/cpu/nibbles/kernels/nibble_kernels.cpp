@@ -13,7 +13,6 @@ namespace nibbles {
 
 using Offset = std::int64_t;
 
-constexpr int kLine = 64;
 // The register kernel's source rows: a lane of each destination row.
 constexpr int kBlockRows = 2 * kLaneBytes;
 // Far enough ahead to cover the latency of memory, at a few cache lines a row.
@@ -108,9 +107,9 @@ void copy_row(const NibbleRow& row, const std::byte* src, std::byte* dst) {
 #ifdef __x86_64__
 // Whole cache lines go past the cache; the ragged ends do not.
 REAXIS_INLINE void stream_bytes(const std::byte* from, std::byte* to, Offset count) {
-  const auto head = static_cast<Offset>(-reinterpret_cast<std::uintptr_t>(to) % kLine);
-  if (count < head + kLine) return copy_bytes(from, to, count);
-  const Offset end = count - (count - head) % kLine;
+  const auto head = static_cast<Offset>(-reinterpret_cast<std::uintptr_t>(to) % kLineBytes);
+  if (count < head + kLineBytes) return copy_bytes(from, to, count);
+  const Offset end = count - (count - head) % kLineBytes;
   copy_bytes(from, to, head);
   for (Offset i = head; i < end; i += kLaneBytes) {
     _mm_stream_si128(reinterpret_cast<__m128i*>(to + i), (__m128i)load<Lane>(from + i));
@@ -153,7 +152,7 @@ REAXIS_INLINE void prefetch_row(const NibbleTile& tile, int y, const std::byte* 
   if (y >= tile.src_row_count || tile.src_rows[y] == kNoSource || tile.src_step != 1) return;
   const std::byte* row = src + (tile.src_rows[y] >> 1);
   const int last = (tile.valid_dst_rows - 1) / 2;
-  for (int i = 0; i < last; i += kLine) __builtin_prefetch(row + i, 0, 2);
+  for (int i = 0; i < last; i += kLineBytes) __builtin_prefetch(row + i, 0, 2);
   __builtin_prefetch(row + last, 0, 2);
 }
 
@@ -200,7 +199,7 @@ void transpose_tile(const NibbleTile& tile, const std::byte* src, std::byte* dst
   std::byte* buffer = scratch + kNibbleStripRows * kNibbleBufferPitch;
   // Short rows are kept back to back, so that neighbours in the destination leave as one run.
   const int blocks = (tile.src_row_count + kBlockRows - 1) / kBlockRows;
-  const Offset pitch = blocks * kLaneBytes <= kLine ? blocks * kLaneBytes : kNibbleBufferPitch;
+  const Offset pitch = blocks * kLaneBytes <= kLineBytes ? blocks * kLaneBytes : kNibbleBufferPitch;
   const int columns = tile.valid_dst_rows / (2 * kVectorBytes);
   const int rows_per_block = columns > 0 ? kBlockRows / columns : kBlockRows;
 

@@ -1,0 +1,39 @@
+#include "cpu/work_shares.hpp"
+
+#include <algorithm>
+
+#include "core/integer.hpp"
+
+namespace reaxis::cpu {
+
+WorkShares::WorkShares(Index count, int workers, Index grain)
+    : share_count_(std::min(workers, kMaxShares)), grain_(grain) {
+  for (int i = 0; i < share_count_; ++i) {
+    shares_[i] = {share_begin(count, share_count_, i), share_begin(count, share_count_, i + 1)};
+  }
+}
+
+Range WorkShares::claim(int worker) {
+  for (int i = 0; i < share_count_; ++i) {
+    Share& share = shares_[(worker + i) % share_count_];
+    if (__atomic_load_n(&share.next, __ATOMIC_RELAXED) >= share.end) continue;
+    const Index begin = __atomic_fetch_add(&share.next, grain_, __ATOMIC_RELAXED);
+    if (begin < share.end) return {begin, std::min(begin + grain_, share.end)};
+  }
+  return {};
+}
+
+void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range, int)> body) {
+  WorkShares shares(count, workers, grain);
+  run_workers(workers, [&](int worker) {
+    for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
+  });
+}
+
+int workers_for(Index bytes, int threads) {
+  // About 3 us of work, which is what handing it to a spinning thread costs.
+  constexpr Index kMinBytesPerWorker = Index{64} << 10;
+  return static_cast<int>(std::clamp<Index>(bytes / kMinBytesPerWorker, 1, threads));
+}
+
+}  // namespace reaxis::cpu
