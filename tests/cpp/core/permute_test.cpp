@@ -162,8 +162,8 @@ TEST(Plan, RefusesMovesThatMakeNoSense) {
 }
 
 TEST(Plan, PrintsItsStrategyTilesAndSplit) {
-  const std::string text =
-      to_string(plan({8, 2048, 32, 64}, {0, 2, 1, 3}, kFloat16, {.threads = 4}));
+  const std::string text = to_string(
+      plan({8, 2048, 32, 64}, {0, 2, 1, 3}, kFloat16, {.threads = 4, .streaming = false}));
   for (const char* words : {"float16", "[8, 32, 2048, 64]", "strategy   rows", "128-byte runs",
                             "tiles ", "threads    4,", "workspace"}) {
     EXPECT_NE(text.find(words), std::string::npos) << words << " is not in\n" << text;
