@@ -189,11 +189,12 @@ FetchLists fetch_lists(const std::vector<Span>& runs) {
 std::unique_ptr<Streamer> make_streamer(std::span<const Move> parts, const Route& route) {
   if (!route.unbuffered || parts.size() > 1 || parts[0].has_padding()) return nullptr;
   const FillBox box = fold(parts[0], route.widths.src);
-  const Index alignment = route.step_bits | box.move.dst_offset;
   const StreamingKernels& kernels = *route.kernels->streaming;
-  if (auto sheet = make_sheet_streamer(box, alignment, kernels)) return sheet;
-  return make_gather_streamer(box, alignment,
-                              box.width > route.widths.src ? Strategy::rows : Strategy::tiles, kernels);
+  if (auto planes = make_planes_streamer(box, route.step_bits, kernels)) return planes;
+  if (auto sheet = make_sheet_streamer(box, route.step_bits, kernels)) return sheet;
+  return make_gather_streamer(box, route.step_bits,
+                              box.width > route.widths.src ? Strategy::rows : Strategy::tiles,
+                              kernels);
 }
 
 }  // namespace

@@ -93,4 +93,15 @@ struct Chain {
   [[nodiscard]] std::vector<Index> opposite_offsets(const FillBox& box) const;
 };
 
+/// Planes of `length` elements that are contiguous on one side, and densely interleaved on the
+/// other.
+struct PlaneSet {
+  Chain planes;
+  Index length;
+  AxisSet taken;
+};
+
+std::optional<PlaneSet> find_planes(const FillBox& box, bool interleaving);
+std::string describe_planes(Index count, bool interleaving);
+
 }  // namespace reaxis::cpu

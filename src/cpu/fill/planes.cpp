@@ -21,8 +21,7 @@ class PlanesFill final : public Fill {
   }
 
   [[nodiscard]] std::string describe() const override {
-    return concat(interleaving_ ? "interleaving of " : "de-interleaving of ", offsets_.size(),
-                  " planes");
+    return describe_planes(std::ssize(offsets_), interleaving_);
   }
 
  private:
@@ -32,30 +31,33 @@ class PlanesFill final : public Fill {
   Kernel<Planes> kernel_;
 };
 
-// `dense` is the side on which the planes are interleaved.
-std::unique_ptr<Fill> try_side(const FillBox& box, Index Axis::*dense, Index Axis::*planar,
-                               Kernel<Planes> (*select)(Index, Index)) {
-  const std::optional<int> along = Chain{planar}.next(box, 0);
-  if (!along) return nullptr;
-  AxisSet taken = axis_bit(*along);
-  Chain planes{dense};
-  planes.extend_fully(box, taken);
-  const Axis& plane = box.move.axes[*along];
-  const Kernel<Planes> kernel = select(box.width, planes.length);
-  if (kernel == nullptr || plane.*dense != planes.length * box.width ||
-      plane.extent < min_plane_length(box.width, planes.length)) {
-    return nullptr;
-  }
-  return std::make_unique<PlanesFill>(box, taken, planes, plane.extent, kernel);
-}
-
 }  // namespace
 
+std::optional<PlaneSet> find_planes(const FillBox& box, bool interleaving) {
+  const auto dense = interleaving ? &Axis::dst_stride : &Axis::src_stride;
+  const auto planar = interleaving ? &Axis::src_stride : &Axis::dst_stride;
+  const std::optional<int> along = Chain{planar}.next(box, 0);
+  if (!along) return std::nullopt;
+  PlaneSet set{{dense}, box.move.axes[*along].extent, axis_bit(*along)};
+  set.planes.extend_fully(box, set.taken);
+  if (box.move.axes[*along].*dense != set.planes.length * box.width) return std::nullopt;
+  return set;
+}
+
+std::string describe_planes(Index count, bool interleaving) {
+  return concat(interleaving ? "interleaving of " : "de-interleaving of ", count, " planes");
+}
+
 std::unique_ptr<Fill> make_planes_fill(const FillBox& box, const Kernels& kernels) {
-  if (auto fill = try_side(box, &Axis::src_stride, &Axis::dst_stride, kernels.deinterleave)) {
-    return fill;
+  for (const bool interleaving : {false, true}) {
+    const std::optional<PlaneSet> set = find_planes(box, interleaving);
+    if (!set || set->length < min_plane_length(box.width, set->planes.length)) continue;
+    const auto select = interleaving ? kernels.interleave : kernels.deinterleave;
+    if (const Kernel<Planes> kernel = select(box.width, set->planes.length)) {
+      return std::make_unique<PlanesFill>(box, set->taken, set->planes, set->length, kernel);
+    }
   }
-  return try_side(box, &Axis::dst_stride, &Axis::src_stride, kernels.interleave);
+  return nullptr;
 }
 
 }  // namespace reaxis::cpu

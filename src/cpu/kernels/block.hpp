@@ -27,7 +27,7 @@ template <bool Quads>
 class RowFinder {
  public:
   REAXIS_INLINE RowFinder(const Index* table, Index size) {
-    unroll<Quads ? kQuad : 0>([&](auto i) __attribute__((always_inline)) {
+    unroll<Quads ? kQuad : 0>([&](auto i) REAXIS_INLINED {
       within_quad_[i] = i == 0 || i >= size ? 0 : table[i] - table[0];
     });
   }
@@ -37,14 +37,13 @@ class RowFinder {
   REAXIS_INLINE auto from(Byte* base, const Index* table) const {
     if constexpr (Quads) {
       Byte* quads[(Count + kQuad - 1) / kQuad];
-      unroll<(Count + kQuad - 1) / kQuad>([&](auto i) __attribute__((always_inline)) {
-        quads[i] = opaque(base + table[i * kQuad]);
-      });
-      return [ quads, this ](int i) __attribute__((always_inline)) {
+      unroll<(Count + kQuad - 1) / kQuad>(
+          [&](auto i) REAXIS_INLINED { quads[i] = opaque(base + table[i * kQuad]); });
+      return [quads, this](int i) REAXIS_INLINED {
         return quads[i / kQuad] + (i % kQuad == 0 ? 0 : within_quad_[i % kQuad]);
       };
     } else {
-      return [ base, table ](int i) __attribute__((always_inline)) { return base + table[i]; };
+      return [base, table](int i) REAXIS_INLINED { return base + table[i]; };
     }
   }
 
@@ -63,7 +62,7 @@ struct Block {
   template <bool Spreading>
   REAXIS_INLINE static V respace(V value) {
     if constexpr (kSpread && kSide > 1) {
-      return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+      return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
         constexpr auto kPick = [](int i) {
           return static_cast<std::uint8_t>(Spreading ? i / kSlot * Width + i % kSlot
                                                      : (i / Width * kSlot + i % Width) % 16);
@@ -105,18 +104,18 @@ struct Block {
   /// Makes `rows` the block's output rows, and calls `after(step)` as it goes.
   template <bool Exact, class RowAt, class After>
   REAXIS_INLINE static void compute(RowAt row_at, V (&rows)[kSide], After after) {
-    unroll<kSide>([&](auto i) __attribute__((always_inline)) {
+    unroll<kSide>([&](auto i) REAXIS_INLINED {
       rows[i] = respace<true>(
           join_lanes<V>(load_lane<Exact>(row_at(i)), load_lane<Exact>(row_at(i + kRows - kSide))));
     });
     after(std::integral_constant<int, 0>{});
     if constexpr (kSide > 1) {
-      unroll<kSteps - 1>([&](auto round) __attribute__((always_inline)) {
+      unroll<kSteps - 1>([&](auto round) REAXIS_INLINED {
         V zipped[kSide];
-        unroll<kSide>([&](auto i) __attribute__((always_inline)) {
+        unroll<kSide>([&](auto i) REAXIS_INLINED {
           zipped[i] = zip<kSlot, i % 2>(rows[i / 2], rows[i / 2 + kSide / 2]);
         });
-        unroll<kSide>([&](auto i) __attribute__((always_inline)) { rows[i] = zipped[i]; });
+        unroll<kSide>([&](auto i) REAXIS_INLINED { rows[i] = zipped[i]; });
         after(std::integral_constant<int, round + 1>{});
       });
     }
@@ -128,9 +127,8 @@ struct Block {
     V rows[kSide];
     compute<Exact>(row_at, rows, [](int /*step*/) {});
     const auto out_at = finder.template from<kSide>(out, out_rows);
-    unroll<kSide>([&](auto i) __attribute__((always_inline)) {
-      store_row<Exact>(out_at(i), respace<false>(rows[i]));
-    });
+    unroll<kSide>([&](auto i)
+                      REAXIS_INLINED { store_row<Exact>(out_at(i), respace<false>(rows[i])); });
   }
 };
 
@@ -138,7 +136,7 @@ struct Block {
 /// up.
 template <int Rows, class RowAt>
 REAXIS_INLINE void set_aside(RowAt row_at, std::byte (&aside)[Rows][kLineBytes]) {
-  unroll<Rows * kLineBytes / kVectorBytes>([&](auto i) __attribute__((always_inline)) {
+  unroll<Rows * kLineBytes / kVectorBytes>([&](auto i) REAXIS_INLINED {
     constexpr int kRow = i * kVectorBytes / kLineBytes;
     constexpr int kAt = i * kVectorBytes % kLineBytes;
     store(aside[kRow] + kAt, load(row_at(kRow) + kAt));

@@ -1,9 +1,5 @@
-// Interleaving of a few planes, by zips alone.
-//
-// Zipping the first half of N elements with the second moves position p to 2p mod (N - 1). With
-// N = planes * L, log2(L) such rounds take `element * planes + plane` to `plane * L + element`, for
-// any number of planes. Unzipping goes the other way. Each lane works on a stretch of its own.
-#include "cpu/kernels/per_isa.hpp"
+// Interleaving of any small number of planes, with ordinary stores.
+#include "cpu/kernels/plane_mixer.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
@@ -24,43 +20,26 @@ struct Stretch {
   REAXIS_INLINE static void move(const Index* planes, Index low, Index high, const std::byte* src,
                                  std::byte* out) {
     Vector now[kVectors];
-    unroll<kVectors>([&](auto i) __attribute__((always_inline)) {
+    unroll<kVectors>([&](auto i) REAXIS_INLINED {
       now[i] = load_lanes(src + offset<Interleaving>(planes, low, i),
                           src + offset<Interleaving>(planes, high, i));
     });
     // Larger counts do not fit the registers anyway, and unrolling them only slows the build.
     constexpr int kRounds = __builtin_ctz(kLength);
     if constexpr (kVectors <= 12) {
-      unroll<kRounds>([&](auto) __attribute__((always_inline)) { round(now); });
+      unroll<kRounds>([&](auto) REAXIS_INLINED { zip_round<Width, Interleaving>(now); });
     } else {
 #pragma GCC unroll 1
-      for (int i = 0; i < kRounds; ++i) round(now);
+      for (int i = 0; i < kRounds; ++i) zip_round<Width, Interleaving>(now);
     }
-    unroll<kVectors>([&](auto i) __attribute__((always_inline)) {
+    unroll<kVectors>([&](auto i) REAXIS_INLINED {
       store(out + offset<!Interleaving>(planes, low, i), lane_of<0>(now[i]));
     });
     if constexpr (kLanes > 1) {
-      unroll<kVectors>([&](auto i) __attribute__((always_inline)) {
+      unroll<kVectors>([&](auto i) REAXIS_INLINED {
         store(out + offset<!Interleaving>(planes, high, i), lane_of<1>(now[i]));
       });
     }
-  }
-
-  REAXIS_INLINE static void round(Vector (&now)[kVectors]) {
-    constexpr int kHalf = kVectors / 2;
-    Vector next[kVectors];
-#pragma GCC unroll 16
-    for (int i = 0; i < kHalf; ++i) {
-      if constexpr (Interleaving) {
-        next[i] = unzip<Width, 0>(now[2 * i], now[2 * i + 1]);
-        next[i + kHalf] = unzip<Width, 1>(now[2 * i], now[2 * i + 1]);
-      } else {
-        next[2 * i] = zip<Width, 0>(now[i], now[i + kHalf]);
-        next[2 * i + 1] = zip<Width, 1>(now[i], now[i + kHalf]);
-      }
-    }
-#pragma GCC unroll 32
-    for (int i = 0; i < kVectors; ++i) now[i] = next[i];
   }
 };
 

@@ -24,16 +24,14 @@ REAXIS_INLINE void prefetch_line(const std::byte* address) {
 
 REAXIS_INLINE Line load_line(const std::byte* from) {
   Line line;
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-    line.parts[i] = load(from + i * kVectorBytes);
-  });
+  unroll<kVectorsPerLine>([&](auto i)
+                              REAXIS_INLINED { line.parts[i] = load(from + i * kVectorBytes); });
   return line;
 }
 
 REAXIS_INLINE void store_line(std::byte* to, const Line& line) {
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
-    store(to + i * kVectorBytes, line.parts[i]);
-  });
+  unroll<kVectorsPerLine>([&](auto i)
+                              REAXIS_INLINED { store(to + i * kVectorBytes, line.parts[i]); });
 }
 
 REAXIS_INLINE void stream_line(std::byte* to, const Line& line) {
@@ -45,7 +43,7 @@ REAXIS_INLINE void stream_line(std::byte* to, const Line& line) {
         : "w"(line.parts[i]), "w"(line.parts[i + 1]));
   }
 #else
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
+  unroll<kVectorsPerLine>([&](auto i) REAXIS_INLINED {
 #if defined(__AVX2__)
     _mm256_stream_si256(reinterpret_cast<__m256i*>(to) + i, (__m256i)line.parts[i]);
 #elif defined(__x86_64__)
@@ -70,7 +68,7 @@ inline constexpr SpliceMasks kSpliceMasks;
 REAXIS_INLINE Line splice(const Line& head, const Line& tail, Index count) {
   const Line mask = load_line(kSpliceMasks.bytes + kLineBytes - count);
   Line line;
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
+  unroll<kVectorsPerLine>([&](auto i) REAXIS_INLINED {
     line.parts[i] = blend(tail.parts[i], head.parts[i], mask.parts[i]);
   });
   return line;

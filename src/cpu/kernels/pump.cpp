@@ -43,8 +43,7 @@ REAXIS_INLINE void stream_rest(const Piece& piece, std::byte* start, std::byte* 
   std::byte* const last = end - after;
   const std::byte* const from = pump.buffer + piece.buffer + (last - start);
   for_each_line_from_end(
-      static_cast<std::size_t>(last - to) / kLineBytes, [&](Index line) __attribute__((
-                                                            always_inline)) {
+      static_cast<std::size_t>(last - to) / kLineBytes, [&](Index line) REAXIS_INLINED {
         stream_line(last + line * kLineBytes, load_line(from + line * kLineBytes));
       });
   if (!piece.ends_run) return;
@@ -98,9 +97,7 @@ REAXIS_INLINE void prefetch(Job<Lines>& job, Index work, const std::byte* base) 
   for (; credit >= 0 && lines != job.end; credit -= job.cost, ++lines) {
     const std::byte* const end = base + lines->end;
     for_each_line_from_end(
-        lines->count, [end](Index line) __attribute__((always_inline)) {
-          prefetch_line(end + line * kLineBytes);
-        });
+        lines->count, [end](Index line) REAXIS_INLINED { prefetch_line(end + line * kLineBytes); });
   }
   job.next = lines;
   job.credit = credit;

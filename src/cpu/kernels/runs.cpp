@@ -9,7 +9,7 @@ REAXIS_INLINE void copy_fixed(std::byte* to, const std::byte* from) {
   if constexpr (Bytes < kVectorBytes) {
     std::memcpy(to, from, Bytes);
   } else {
-    unroll<Bytes / kVectorBytes>([&](auto i) __attribute__((always_inline)) {
+    unroll<Bytes / kVectorBytes>([&](auto i) REAXIS_INLINED {
       store(to + i * kVectorBytes, load(from + i * kVectorBytes));
     });
   }

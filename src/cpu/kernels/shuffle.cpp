@@ -10,7 +10,7 @@ template <int Terms, class V>
 class LaneGather {
  public:
   REAXIS_INLINE LaneGather(const ShuffleTerm* terms, Index count) : terms_(terms), count_(count) {
-    unroll<Terms>([&](auto i) __attribute__((always_inline)) {
+    unroll<Terms>([&](auto i) REAXIS_INLINED {
       offsets_[i] = terms[i].src;
       picks_[i] = picks_of(terms[i]);
     });
@@ -18,13 +18,13 @@ class LaneGather {
 
   REAXIS_INLINE V operator()(const std::byte* low, const std::byte* high) const {
     V merged{};
-    const auto add = [&](Index offset, V picks) __attribute__((always_inline)) {
+    const auto add = [&](Index offset, V picks) REAXIS_INLINED {
       merged |= pick_bytes(load_lanes<V>(low + offset, high + offset), picks);
     };
     if constexpr (Terms == 0) {
       for (Index i = 0; i < count_; ++i) add(terms_[i].src, picks_of(terms_[i]));
     } else {
-      unroll<Terms>([&](auto i) __attribute__((always_inline)) { add(offsets_[i], picks_[i]); });
+      unroll<Terms>([&](auto i) REAXIS_INLINED { add(offsets_[i], picks_[i]); });
     }
     return merged;
   }

@@ -20,6 +20,8 @@
 #endif
 
 #define REAXIS_INLINE [[gnu::always_inline]] inline
+// The same for a lambda.
+#define REAXIS_INLINED __attribute__((always_inline))
 
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
@@ -54,7 +56,7 @@ struct Retyped {
 /// Calls `body` with each of 0 to `Count - 1` as a compile-time constant.
 template <int Count, class Body>
 REAXIS_INLINE void unroll(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+  [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
     (body(std::integral_constant<int, I>{}), ...);
   }
   (std::make_integer_sequence<int, Count>{});
@@ -117,7 +119,7 @@ REAXIS_INLINE V zip(V a, V b) {
   using Words = typename Retyped<Width, V>::Type;
   constexpr int kPerLane = kLaneBytes / Width;
   constexpr int kCount = sizeof(V) / Width;
-  return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
     return (V)__builtin_shufflevector(
         (Words)a, (Words)b,
         (I / kPerLane * kPerLane + Half * kPerLane / 2 + I % kPerLane / 2 + I % 2 * kCount)...);
@@ -156,7 +158,7 @@ REAXIS_INLINE Vector unzip(Vector a, Vector b) {
 #undef REAXIS_X86
 #else
   using Words = typename Retyped<Width, Vector>::Type;
-  return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
     return (Vector)__builtin_shufflevector((Words)a, (Words)b, (2 * I + Odd)...);
   }
   (std::make_integer_sequence<int, kVectorBytes / Width>{});

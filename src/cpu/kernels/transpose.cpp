@@ -20,10 +20,10 @@ struct Strip {
                            const Index* out_rows, Pacer& pacer, Index work) const {
     if constexpr (B::kSide <= 4) {
       const auto row_at = src_finder.template from<B::kRows>(src, src_rows);
-      unroll<kBlocks>([&](auto i) __attribute__((always_inline)) {
-        B::template transpose<Exact>(
-            [&](int row) __attribute__((always_inline)) { return row_at(row) + i * B::kUsedBytes; },
-            out_finder, out, out_rows + i * B::kSide);
+      unroll<kBlocks>([&](auto i) REAXIS_INLINED {
+        B::template transpose<Exact>([&](int row)
+                                         REAXIS_INLINED { return row_at(row) + i * B::kUsedBytes; },
+                                     out_finder, out, out_rows + i * B::kSide);
       });
       pacer.add(kBlocks * work);
     } else {
@@ -32,9 +32,9 @@ struct Strip {
 #pragma GCC unroll 1
       for (Index column = 0; column < kColumns; column += B::kSide) {
         if constexpr (Aliased) {
-          B::template transpose<true>(
-              [&](int row) __attribute__((always_inline)) { return aside[row] + column * Width; },
-              out_finder, out, out_rows + column);
+          B::template transpose<true>([&](int row)
+                                          REAXIS_INLINED { return aside[row] + column * Width; },
+                                      out_finder, out, out_rows + column);
         } else {
           single(src + column * Width, src_rows, out, out_rows + column);
         }

@@ -48,9 +48,9 @@ class GatherStreamer final : public Streamer {
 
 }  // namespace
 
-std::unique_ptr<Streamer> make_gather_streamer(const FillBox& box, Index alignment,
+std::unique_ptr<Streamer> make_gather_streamer(const FillBox& box, Index step_bits,
                                                Strategy strategy, const StreamingKernels& kernels) {
-  Index bits = box.width | alignment | kLaneBytes;
+  Index bits = box.width | step_bits | box.move.dst_offset | kLaneBytes;
   for (const Axis& axis : box.move.axes) bits |= axis.dst_stride;
   const Index word = bits & -bits;
   const StreamingKernel<Gather> kernel = kernels.gather(word);
@@ -64,7 +64,8 @@ std::unique_ptr<Streamer> make_gather_streamer(const FillBox& box, Index alignme
     return magnitude(offset) + box.width > std::numeric_limits<std::int32_t>::max();
   };
   if (std::any_of(elements.begin(), elements.end(), is_far)) return nullptr;
-  // Each line of the source serves several runs, so it has to stay in the cache from one to the next.
+  // Each line of the source serves several runs, so it has to stay in the cache from one to the
+  // next.
   if (box.width < kLineBytes / 2 && rows_alias(elements, std::ssize(elements))) return nullptr;
   return std::make_unique<GatherStreamer>(strategy, batch_of(box.move, taken), elements, box.width,
                                           word, kernel);

@@ -1,14 +1,11 @@
-#include <unordered_map>
-
 #include "core/fail.hpp"
 #include "cpu/fill/row_tables.hpp"
+#include "cpu/streaming/output_rows.hpp"
 #include "cpu/streaming/streamer.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
-// A break in a run costs about as much as streaming a few lines, so it must not come more often.
-constexpr Index kMinBytesPerBreak = 2048;
 // About as many lines as a core has on their way to or from memory.
 constexpr Index kRowsAtOnce = 16;
 
@@ -20,8 +17,8 @@ struct SheetTables {
 
 class SheetStreamer final : public Streamer {
  public:
-  SheetStreamer(Traits traits, std::vector<Offsets> batch, SheetTables tables,
-                Index width, StreamingKernel<StreamedSheet> kernel)
+  SheetStreamer(Traits traits, std::vector<Offsets> batch, SheetTables tables, Index width,
+                StreamingKernel<StreamedSheet> kernel)
       : Streamer(traits, std::move(batch)),
         tables_(std::move(tables)),
         rows_(std::ssize(tables_.src_rows)),
@@ -50,32 +47,9 @@ class SheetStreamer final : public Streamer {
   StreamingKernel<StreamedSheet> kernel_;
 };
 
-// A row takes over the carry of the one that it continues, if that comes first. Returns the number
-// of carries.
-Index deal_carries(const std::vector<Offsets>& batch, Index row_bytes, SheetTables& tables) {
-  std::unordered_map<Index, std::uint16_t> slot_ending_at;
-  Index count = 0;
-  for (const Offsets& item : batch) {
-    for (const Index row : tables.out_rows) {
-      const auto before = slot_ending_at.find(item.out + row);
-      const std::uint16_t slot = before != slot_ending_at.end() ? before->second : count++;
-      slot_ending_at[item.out + row + row_bytes] = slot;
-      tables.carry_slots.push_back(slot);
-    }
-  }
-  return count;
-}
-
-Index destination_runs(const FillBox& box) {
-  AxisSet taken = 0;
-  Chain run{&Axis::dst_stride};
-  run.extend_fully(box, taken);
-  return box.move.element_count() / run.length;
-}
-
 }  // namespace
 
-std::unique_ptr<Streamer> make_sheet_streamer(const FillBox& box, Index alignment,
+std::unique_ptr<Streamer> make_sheet_streamer(const FillBox& box, Index step_bits,
                                               const StreamingKernels& kernels) {
   AxisSet taken = 0;
   Chain rows{&Axis::dst_stride};
@@ -90,14 +64,7 @@ std::unique_ptr<Streamer> make_sheet_streamer(const FillBox& box, Index alignmen
   const Index row_bytes = rows.length * box.width;
   Index line_bits = row_bytes;
   for (const int axis : columns.axes) line_bits |= box.move.axes[axis].dst_stride;
-  Index lane_bits = alignment;
-  Axes others;
-  for (int i = 0; i < box.move.axes.size(); ++i) {
-    if ((taken & axis_bit(i)) != 0) continue;
-    others.push_back(box.move.axes[i]);
-    lane_bits |= others.back().dst_stride;
-  }
-  if (line_bits % kLineBytes != 0 || lane_bits % kLaneBytes != 0) return nullptr;
+  if (line_bits % kLineBytes != 0) return nullptr;
 
   SheetTables tables{rows.opposite_offsets(box), columns.opposite_offsets(box), {}};
   // Single lines of aliased output rows all queue for the same part of memory. The prompt kernel
@@ -109,15 +76,15 @@ std::unique_ptr<Streamer> make_sheet_streamer(const FillBox& box, Index alignmen
     kernel = kernels.prompt(box.width, columns.length);
   }
   if (kernel == nullptr || !in_quads(tables.src_rows)) return nullptr;
-  std::vector<Offsets> batch = offsets_of(others, {box.move.src_offset, box.move.dst_offset});
-  const Index carries = deal_carries(batch, row_bytes, tables);
-  if ((carries - destination_runs(box)) * kMinBytesPerBreak > box.bytes()) return nullptr;
+  std::optional<OutputRows> output = order_output_rows(box, taken, tables.out_rows, row_bytes);
+  if (!output || (step_bits | output->item_bits) % kLaneBytes != 0) return nullptr;
+  tables.carry_slots = std::move(output->carry_slots);
   const bool packs = rows.axes.size() + columns.axes.size() > 2;
   const Streamer::Traits traits{.strategy = packs ? Strategy::packed : Strategy::tiles,
-                                .carries = carries,
+                                .carries = output->carries,
                                 .alignment = rows_collide ? kLineBytes : kLaneBytes};
-  return std::make_unique<SheetStreamer>(traits,
-                                         std::move(batch), std::move(tables), box.width, kernel);
+  return std::make_unique<SheetStreamer>(traits, std::move(output->batch), std::move(tables),
+                                         box.width, kernel);
 }
 
 }  // namespace reaxis::cpu

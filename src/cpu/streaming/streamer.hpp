@@ -1,5 +1,5 @@
-// A streamer moves a tile straight to the destination with streaming stores. That spares most of the
-// stores and instructions of a tile buffer, but needs elements that never straddle a line.
+// A streamer moves a tile straight to the destination with streaming stores. That spares most of
+// the stores and instructions of a tile buffer, but needs elements that never straddle a line.
 #pragma once
 
 #include "cpu/fill/fill.hpp"
@@ -26,8 +26,7 @@ class Streamer {
   [[nodiscard]] const Traits& traits() const { return traits_; }
 
  protected:
-  Streamer(Traits traits, std::vector<Offsets> batch)
-      : traits_(traits), batch_(std::move(batch)) {}
+  Streamer(Traits traits, std::vector<Offsets> batch) : traits_(traits), batch_(std::move(batch)) {}
 
   [[nodiscard]] Batch batch() const { return {batch_.data(), std::ssize(batch_)}; }
 
@@ -36,11 +35,13 @@ class Streamer {
   std::vector<Offsets> batch_;
 };
 
-// Each returns null for a box that it cannot do; none takes padding. `alignment` divides every offset
-// of the box in the destination, this tile's and the others'.
-std::unique_ptr<Streamer> make_sheet_streamer(const FillBox& box, Index alignment,
+// Each returns null for a box that it cannot do; none takes padding. `step_bits` are the distances
+// between tiles in the destination, or-ed together.
+std::unique_ptr<Streamer> make_planes_streamer(const FillBox& box, Index step_bits,
+                                               const StreamingKernels& kernels);
+std::unique_ptr<Streamer> make_sheet_streamer(const FillBox& box, Index step_bits,
                                               const StreamingKernels& kernels);
-std::unique_ptr<Streamer> make_gather_streamer(const FillBox& box, Index alignment,
+std::unique_ptr<Streamer> make_gather_streamer(const FillBox& box, Index step_bits,
                                                Strategy strategy, const StreamingKernels& kernels);
 
 }  // namespace reaxis::cpu

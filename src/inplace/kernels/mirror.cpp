@@ -46,7 +46,7 @@ struct Block {
       std::memcpy(to, from, count * Width);
       return;
     }
-    unroll<kLineBytes / kVectorBytes>([&](auto i) __attribute__((always_inline)) {
+    unroll<kLineBytes / kVectorBytes>([&](auto i) REAXIS_INLINED {
       store(to + i * kVectorBytes, load(from + i * kVectorBytes));
     });
   }
@@ -56,12 +56,12 @@ struct Block {
     for (int column = 0; column < kSide; column += kPerLane) {
       for (int row = 0; row < kSide; row += kLanes * kPerLane) {
         Vector vectors[kPerLane];
-        unroll<kPerLane>([&](auto i) __attribute__((always_inline)) {
+        unroll<kPerLane>([&](auto i) REAXIS_INLINED {
           vectors[i] = load_lanes(&lines[row + i][column * Width],
                                   &lines[row + (kLanes - 1) * kPerLane + i][column * Width]);
         });
         transpose_lanes(vectors);
-        unroll<kPerLane>([&](auto i) __attribute__((always_inline)) {
+        unroll<kPerLane>([&](auto i) REAXIS_INLINED {
           store(&result.lines[column + i][row * Width], vectors[i]);
         });
       }
@@ -71,12 +71,12 @@ struct Block {
 
   REAXIS_INLINE static void transpose_lanes(Vector (&v)[kPerLane]) {
     if constexpr (kPerLane > 1) {
-      unroll<__builtin_ctz(kPerLane)>([&](auto) __attribute__((always_inline)) {
+      unroll<__builtin_ctz(kPerLane)>([&](auto) REAXIS_INLINED {
         Vector zipped[kPerLane];
-        unroll<kPerLane>([&](auto i) __attribute__((always_inline)) {
+        unroll<kPerLane>([&](auto i) REAXIS_INLINED {
           zipped[i] = zip<Width, i % 2>(v[i / 2], v[i / 2 + kPerLane / 2]);
         });
-        unroll<kPerLane>([&](auto i) __attribute__((always_inline)) { v[i] = zipped[i]; });
+        unroll<kPerLane>([&](auto i) REAXIS_INLINED { v[i] = zipped[i]; });
       });
     }
   }

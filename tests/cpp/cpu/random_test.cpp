@@ -156,8 +156,9 @@ TEST_P(EveryIsa, TilesThatGoStraightToMemoryAreExact) {
         lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
     const PlanOptions options{.threads = static_cast<int>(random.between(1, 3)), .streaming = true};
     const std::string kernel = Plan(problem, options).info().kernel;
-    if (kernel.ends_with("straight to memory"))
+    if (kernel.ends_with("straight to memory") && kernel.find("-byte") != std::string::npos) {
       ++streamers[kernel.substr(kernel.find("-byte") - 2)];
+    }
     const auto offset = static_cast<int>(random.pick({0, 16, 16, 32, 48, 8, 3}));
     ASSERT_TRUE(check(problem, {random.one_in(2) ? 16 : random.placement().src, offset}, options))
         << i;
@@ -165,6 +166,29 @@ TEST_P(EveryIsa, TilesThatGoStraightToMemoryAreExact) {
   // Transposes of four widths, and gathers of two.
   EXPECT_EQ(streamers.size(), 6U);
   for (const auto& [kernel, count] : streamers) EXPECT_GE(count, 5) << kernel;
+}
+
+TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
+  RandomProblems random(6);
+  int straight = 0;
+  for (int i = 0; i < 400; ++i) {
+    const DType dtype = DType::opaque(random.pick({1, 2, 4}));
+    const Index planes = random.pick({2, 3, 4, 6});
+    const bool interleaving = random.one_in(2);
+    const Index length = interleaving ? random.between(512, 6000) : 64 * random.between(8, 99);
+    const Dims shape = interleaving ? Dims{planes, 3, length} : Dims{3, length, planes};
+    const Dims axes = interleaving       ? Dims{1, 2, 0}
+                      : random.one_in(2) ? Dims{0, 2, 1}
+                                         : Dims{2, 0, 1};
+    const Problem problem =
+        lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
+    const PlanOptions options{.threads = static_cast<int>(random.between(1, 2)), .streaming = true};
+    straight +=
+        Plan(problem, options).info().kernel.ends_with("planes, straight to memory") ? 1 : 0;
+    const auto offset = static_cast<int>(random.pick({0, 16, 32, 48, 4}));
+    ASSERT_TRUE(check(problem, {random.placement().src, offset}, options)) << i;
+  }
+  EXPECT_GE(straight, 150);
 }
 
 TEST_P(EveryIsa, ElementsLargerThanATileAreExact) {

@@ -27,7 +27,7 @@ void real_kernel(const Formula& formula, const RunTerms& terms, const std::byte*
   using Block = std::conditional_t<kInDouble, Doubles, Floats>;
   constexpr Number kTerm = kInDouble ? Number::f64 : Number::f32;
 
-  const auto value_at = [=](Index i) __attribute__((always_inline)) {
+  const auto value_at = [=](Index i) REAXIS_INLINED {
     return load_block<Src, Block>(values + i * kWidthOf<Src>);
   };
   if (!formula.scales) {
@@ -41,7 +41,7 @@ void real_kernel(const Formula& formula, const RunTerms& terms, const std::byte*
 
   const bool accumulates = formula.reads_destination;
   const auto beta = splat<Block>(formula.beta_real);
-  const auto finish = [=](Index i, Block factor, Block offset) __attribute__((always_inline)) {
+  const auto finish = [=](Index i, Block factor, Block offset) REAXIS_INLINED {
     const Block scaled = multiply_add(value_at(i), factor, offset);
     if (!accumulates) return scaled;
     return multiply_add(load_block<Dst, Block>(results + i * kWidthOf<Dst>), beta, scaled);
@@ -50,14 +50,12 @@ void real_kernel(const Formula& formula, const RunTerms& terms, const std::byte*
   if (terms.scales == nullptr) {
     const Block factor = alpha * splat<Block>(terms.scale);
     const auto offset = splat<Block>(terms.offset);
-    const auto result_at = [=](Index i) __attribute__((always_inline)) {
-      return finish(i, factor, offset);
-    };
+    const auto result_at = [=](Index i) REAXIS_INLINED { return finish(i, factor, offset); };
     store_blocks<Dst>(results, count, result_at);
   } else {
     const std::byte* scales = terms.scales;
     const std::byte* offsets = terms.offsets;
-    const auto result_at = [=](Index i) __attribute__((always_inline)) {
+    const auto result_at = [=](Index i) REAXIS_INLINED {
       return finish(i, alpha * load_block<kTerm, Block>(scales + i * kWidthOf<kTerm>),
                     load_block<kTerm, Block>(offsets + i * kWidthOf<kTerm>));
     };
@@ -79,7 +77,7 @@ void complex_kernel(const Formula& formula, const RunTerms& /*terms*/, const std
   const bool complex_alpha = formula.alpha_imag != 0;
   const bool complex_beta = formula.beta_imag != 0;
 
-  const auto result_at = [=](Index i) __attribute__((always_inline)) {
+  const auto result_at = [=](Index i) REAXIS_INLINED {
     const Block value = flip_signs(load_block<Part, Block>(values + i * kWidthOf<Part>), signs);
     if (!scales) return value;
     Block sum = value * alpha_real;

@@ -248,7 +248,7 @@ REAXIS_INLINE void store_block(std::byte* to, Block v) {
 template <class V, class Pick>
 REAXIS_INLINE V shuffle_pairs(V a, V b, Pick /*pick*/) {
   constexpr int kCount = sizeof(V) / sizeof(a[0]);
-  return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
     return __builtin_shufflevector(a, b, Pick{}(I, kCount)...);
   }
   (std::make_integer_sequence<int, kCount>{});

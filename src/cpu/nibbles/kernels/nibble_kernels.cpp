@@ -128,21 +128,21 @@ REAXIS_INLINE void finish_streaming() {}
 template <int Odd>
 REAXIS_INLINE void transpose_half(const std::byte* from, std::byte* to, Offset pitch) {
   Vector rows[kLaneBytes];
-  unroll<kLaneBytes>([&](auto i) __attribute__((always_inline)) {
+  unroll<kLaneBytes>([&](auto i) REAXIS_INLINED {
     const Vector a = load(from + 2 * i * kNibbleBufferPitch);
     const Vector b = load(from + (2 * i + 1) * kNibbleBufferPitch);
     rows[i] = Odd != 0 ? high_to_low(a) | (b & 0xF0) : (a & 0x0F) | low_to_high(b);
   });
   // Four perfect shuffles transpose 16 x 16 bytes.
-  unroll<4>([&](auto) __attribute__((always_inline)) {
+  unroll<4>([&](auto) REAXIS_INLINED {
     Vector zipped[kLaneBytes];
-    unroll<kLaneBytes / 2>([&](auto i) __attribute__((always_inline)) {
+    unroll<kLaneBytes / 2>([&](auto i) REAXIS_INLINED {
       zipped[2 * i] = zip<1, 0>(rows[i], rows[i + kLaneBytes / 2]);
       zipped[2 * i + 1] = zip<1, 1>(rows[i], rows[i + kLaneBytes / 2]);
     });
-    unroll<kLaneBytes>([&](auto i) __attribute__((always_inline)) { rows[i] = zipped[i]; });
+    unroll<kLaneBytes>([&](auto i) REAXIS_INLINED { rows[i] = zipped[i]; });
   });
-  unroll<kLaneBytes>([&](auto i) __attribute__((always_inline)) {
+  unroll<kLaneBytes>([&](auto i) REAXIS_INLINED {
     std::byte* row = to + (2 * i + Odd) * pitch;
     store_lanes(row, row + (kLanes - 1) * 2 * kLaneBytes * pitch, rows[i]);
   });

@@ -10,7 +10,7 @@ REAXIS_INLINE Lane gather_lane(const std::byte* src, const std::int32_t* sources
     return load<Lane>(src + sources[0]);
   } else {
     using Words = Retyped<WordBytes, Lane>;
-    return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+    return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
       return (Lane) typename Words::Type{load<typename Words::Word>(src + sources[I])...};
     }
     (std::make_integer_sequence<int, kLaneBytes / WordBytes>{});
@@ -21,7 +21,7 @@ template <int WordBytes>
 REAXIS_INLINE Line gather_line(const std::byte* src, const std::int32_t* sources) {
   constexpr int kPerLane = kLaneBytes / WordBytes;
   Line line;
-  unroll<kVectorsPerLine>([&](auto i) __attribute__((always_inline)) {
+  unroll<kVectorsPerLine>([&](auto i) REAXIS_INLINED {
     const std::int32_t* own = sources + i * kLanes * kPerLane;
     line.parts[i] = join_lanes(gather_lane<WordBytes>(src, own),
                                gather_lane<WordBytes>(src, own + (kLanes - 1) * kPerLane));
@@ -43,7 +43,7 @@ void gather(const Gather& work, Batch batch, const std::byte* src_base, std::byt
     const Index before = offset_in_line(start);
     std::byte* to = start - before;
     const std::int32_t* sources = table - before / WordBytes;
-    const auto next_line = [&]() __attribute__((always_inline)) {
+    const auto next_line = [&]() REAXIS_INLINED {
       prefetch_line(feed.base + *feed.next);
       skip(feed, 1);
       to += kLineBytes;

@@ -13,6 +13,7 @@ void drain(const Backlog& backlog) {
 const StreamingKernels streaming_kernels{
     .prompt = prompt_kernel,
     .lagging = lagging_kernel,
+    .planes = planes_kernel,
     .gather = gather_kernel,
     .drain = drain,
 };

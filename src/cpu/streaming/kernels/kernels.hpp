@@ -1,5 +1,5 @@
-// Kernels that stream whole lines straight to the destination. They need no tile buffer and no pump:
-// for each line that they write, they prefetch one of the next tile themselves.
+// Kernels that stream whole lines straight to the destination. They need no tile buffer and no
+// pump: for each line that they write, they prefetch one of the next tile themselves.
 #pragma once
 
 #include "cpu/kernels/kernels.hpp"
@@ -59,6 +59,13 @@ struct StreamedSheet {
   const std::uint16_t* carry_slots;
 };
 
+/// Planes of at least two lines. As outputs, they all start at the same place in a line.
+struct StreamedPlanes {
+  Planes planes;
+  /// The carry of each output run, for each item of the batch.
+  const std::uint16_t* carry_slots;
+};
+
 /// A run of the destination, at least a line long, and the source of each of its words. The table
 /// may be read for a line's worth of words on either side. Each item of the batch has a carry.
 struct Gather {
@@ -74,6 +81,7 @@ using StreamingKernel = void (*)(const Work& work, Batch batch, const std::byte*
 struct StreamingKernels {
   StreamingKernel<StreamedSheet> (*prompt)(Index width, Index columns);
   StreamingKernel<StreamedSheet> (*lagging)(Index width, Index columns, bool aliased);
+  StreamingKernel<StreamedPlanes> (*planes)(Index width, Index planes, bool interleaving);
   StreamingKernel<Gather> (*gather)(Index word_bytes);
   /// Streams what waits.
   void (*drain)(const Backlog& backlog);

@@ -1,6 +1,6 @@
-// Streams a transpose of small elements with a delay. A stack waits in the backlog, and leaves a line at a time between
-// the shuffles of the next. So memory never idles during the shuffles, and the lines
-// of each output row leave together.
+// Streams a transpose of small elements with a delay. A stack waits in the backlog, and leaves a
+// line at a time between the shuffles of the next. So memory never idles during the shuffles, and
+// the lines of each output row leave together.
 #include "cpu/streaming/kernels/stacks.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
@@ -17,10 +17,14 @@ class LaggingWriter {
     static_assert(kMaxDepth == 4 && sizeof(Waiting) == 2 * sizeof(std::uintptr_t));
     const auto line = reinterpret_cast<std::uintptr_t>(page.lines + kSlackBytes);
     const auto target = reinterpret_cast<std::uintptr_t>(strip.dst + top * Width);
-    Addresses first{line,                    target,
-                    line + kSquareBytes,     target + kLineBytes,
-                    line + 2 * kSquareBytes, target + 2 * kLineBytes,
-                    line + 3 * kSquareBytes, target + 3 * kLineBytes};
+    Addresses first{line,
+                    target,
+                    line + kSquareBytes,
+                    target + kLineBytes,
+                    line + 2 * kSquareBytes,
+                    target + 2 * kLineBytes,
+                    line + 3 * kSquareBytes,
+                    target + 3 * kLineBytes};
     const Index depth = (bottom - top) / kSide;
     Waiting* waiting = page.waiting;
     for (Index column = strip.left; column < strip.right; ++column, waiting += depth) {
@@ -29,7 +33,7 @@ class LaggingWriter {
       using Pair = std::uintptr_t __attribute__((vector_size(kVectorBytes)));
       Pair step;
       for (int i = 0; i < 2 * kLanes; ++i) step[i] = i % 2 == 0 ? within : offset;
-      unroll<sizeof(Addresses) / kVectorBytes>([&](auto i) REAXIS_ALWAYS {
+      unroll<sizeof(Addresses) / kVectorBytes>([&](auto i) REAXIS_INLINED {
         store(reinterpret_cast<std::byte*>(waiting) + i * kVectorBytes,
               load<Pair>(reinterpret_cast<const std::byte*>(&first) + i * kVectorBytes) + step);
       });
@@ -83,8 +87,9 @@ class LaggingWriter {
                                part % kVectorsPerLine * kVectorBytes;
       alignas(kLineBytes) std::byte aside[Aliased ? B::kRows : 1][kLineBytes];
       if constexpr (Aliased) {
-        set_aside(finder.template from<B::kRows>(strip.src + (strip.right - kSide) * Width, src_rows),
-                  aside);
+        set_aside(
+            finder.template from<B::kRows>(strip.src + (strip.right - kSide) * Width, src_rows),
+            aside);
       }
 #pragma GCC unroll 1
       for (Index next = strip.left; next < strip.right; next += B::kSide) {
@@ -92,10 +97,10 @@ class LaggingWriter {
         std::byte* const to = lines + (first - strip.left) * kLineBytes;
         if constexpr (Aliased) {
           const std::byte* const from = opaque(aside[0] + (first - strip.right + kSide) * Width);
-          block([from](int row) REAXIS_ALWAYS { return from + row * kLineBytes; }, to, cursor);
+          block([from](int row) REAXIS_INLINED { return from + row * kLineBytes; }, to, cursor);
         } else {
           block(finder.template from<B::kRows>(opaque(strip.src + first * Width), opaque(src_rows)),
-               to, cursor);
+                to, cursor);
         }
       }
       if (cursor.fetch > streams.feed.end) cursor.fetch = streams.feed.end;
@@ -108,19 +113,20 @@ class LaggingWriter {
   template <class RowAt>
   REAXIS_INLINE static void block(RowAt row_at, std::byte* to, Cursor& cursor) {
     const Index left = cursor.end - cursor.next;
-    const auto take_turn = [&](auto turn) REAXIS_ALWAYS {
+    const auto take_turn = [&](auto turn) REAXIS_INLINED {
       constexpr int kFirst = decltype(turn)::value * kLines / kTurns;
       constexpr int kEnd = (decltype(turn)::value + 1) * kLines / kTurns;
-      unroll<kEnd - kFirst>([&](int i) REAXIS_ALWAYS {
+      unroll<kEnd - kFirst>([&](int i) REAXIS_INLINED {
         const Index line = kFirst + i;
         prefetch_line(cursor.base + cursor.fetch[line]);
-        if (line >= left) [[unlikely]] return;
+        if (line >= left) [[unlikely]]
+          return;
         stream_line(cursor.next[line].target, load_line(cursor.next[line].line));
       });
     };
     Vector rows[B::kSide];
     B::template compute<true>(row_at, rows, take_turn);
-    unroll<B::kSide>([&](auto i) REAXIS_ALWAYS { store(to + i * kLineBytes, rows[i]); });
+    unroll<B::kSide>([&](auto i) REAXIS_INLINED { store(to + i * kLineBytes, rows[i]); });
     take_turn(std::integral_constant<int, B::kSteps>{});
     cursor.next += lesser(kLines, left);
     cursor.fetch += kLines;
@@ -130,14 +136,17 @@ class LaggingWriter {
 template <int Width>
 StreamingKernel<StreamedSheet> choose(Index columns, bool aliased) {
   if (columns < min_sheet_side(Width)) return nullptr;
-  return aliased && columns * Width >= kLineBytes ? stream_sheet<Width, LaggingWriter<Width, true>>
-                                                  : stream_sheet<Width, LaggingWriter<Width, false>>;
+  return aliased && columns * Width >= kLineBytes
+             ? stream_sheet<Width, LaggingWriter<Width, true>>
+             : stream_sheet<Width, LaggingWriter<Width, false>>;
 }
 
 }  // namespace
 
 StreamingKernel<StreamedSheet> lagging_kernel(Index width, Index columns, bool aliased) {
-  return width == 1 ? choose<1>(columns, aliased) : width == 2 ? choose<2>(columns, aliased) : nullptr;
+  return width == 1   ? choose<1>(columns, aliased)
+         : width == 2 ? choose<2>(columns, aliased)
+                      : nullptr;
 }
 
 }  // namespace reaxis::cpu::REAXIS_ISA

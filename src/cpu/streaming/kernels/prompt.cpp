@@ -26,7 +26,7 @@ class PromptWriter {
 #pragma GCC unroll 1
       for (const Index* out_rows = strip.sheet.out_rows + left; out_rows != end;
            out_rows += B::kSide, src += kLaneBytes, fetch += B::kSide) {
-        for_each_line(finder, src, src_rows, [&](int i, const Line& line) REAXIS_ALWAYS {
+        for_each_line(finder, src, src_rows, [&](int i, const Line& line) REAXIS_INLINED {
           prefetch_line(base + fetch[i]);
           stream_line(dst + out_rows[i], line);
         });
@@ -43,7 +43,7 @@ class PromptWriter {
     for (Index next = strip.left; next < strip.right; next += B::kSide) {
       const Index first = lesser(next, strip.right - B::kSide);
       for_each_line(finder, strip.src + first * Width, strip.sheet.src_rows + top,
-                    [&](int i, Line line) REAXIS_ALWAYS {
+                    [&](int i, Line line) REAXIS_INLINED {
                       prefetch_line(streams.feed.base + streams.feed.next[i]);
                       if (first + i < next) return;
                       std::byte* const to = join<Width>(strip, first + i, streams.carries, line);
@@ -60,13 +60,14 @@ class PromptWriter {
                                           const Index* src_rows, Visit visit) {
     Vector parts[kVectorsPerLine][B::kSide];
     const auto row_at = finder.template from<kLineBytes / Width>(src, src_rows);
-    unroll<kVectorsPerLine>([&](auto part) REAXIS_ALWAYS {
-      B::template compute<true>([&](int row) REAXIS_ALWAYS { return row_at(part * B::kRows + row); },
+    unroll<kVectorsPerLine>([&](auto part) REAXIS_INLINED {
+      B::template compute<true>([&](int row)
+                                    REAXIS_INLINED { return row_at(part * B::kRows + row); },
                                 parts[part], [](int /*step*/) {});
     });
-    unroll<B::kSide>([&](auto i) REAXIS_ALWAYS {
+    unroll<B::kSide>([&](auto i) REAXIS_INLINED {
       Line line;
-      unroll<kVectorsPerLine>([&](auto part) REAXIS_ALWAYS { line.parts[part] = parts[part][i]; });
+      unroll<kVectorsPerLine>([&](auto part) REAXIS_INLINED { line.parts[part] = parts[part][i]; });
       visit(i, line);
     });
   }
@@ -78,7 +79,7 @@ class PromptWriter {
     const Index first = strip.right - B::kSide;
     for (Index row = top; row < bottom; row += kLineBytes / Width) {
       for_each_line(finder, strip.src + first * Width, strip.sheet.src_rows + row,
-                    [&](int i, const Line& line) REAXIS_ALWAYS {
+                    [&](int i, const Line& line) REAXIS_INLINED {
                       prefetch_line(feed.base + feed.next[i]);
                       if (first + i < left) return;
                       stream_line(strip.dst + row * Width + strip.sheet.out_rows[first + i], line);
