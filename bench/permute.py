@@ -15,12 +15,14 @@ from typing import Any
 Case = dict[str, Any]
 
 DTYPES = {1: "uint8", 2: "float16", 4: "float32", 8: "float64", 16: "complex128"}
+LARGE_BYTES = 50e6
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", nargs="+", help="only these families of cases.json")
     parser.add_argument("--sweep", type=int, metavar="N", help="N seeded random problems instead")
+    parser.add_argument("--cliffs", action="store_true", help="pairs of like shapes instead")
     parser.add_argument("--peers", nargs="*", default=["numpy", "torch", "xla", "ducc", "onednn"])
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--offset", type=int, default=16, help="bytes past a cache line")
@@ -112,6 +114,9 @@ def print_summary(rows: list[Case], names: list[str]) -> None:
             f"{'geometric mean, ' + family:44}{''.join(f'{mean:8.2f}' for mean in means)}"
             f"   best peer per case {geometric_mean(map(best_peer, part)):.2f}"
         )
+    if large := [row for row in rows if row["bytes"] > LARGE_BYTES]:
+        slowest = min(large, key=lambda row: row["of_copy"]["reaxis"])
+        print(f"slowest over 50 MB: {slowest['name']}, {slowest['of_copy']['reaxis']:.2f}")
     behind = [row["name"] for row in rows if row["of_copy"]["reaxis"] < 0.95 * best_peer(row)]
     print(f"more than 5% behind a peer: {', '.join(behind) or 'none'}")
 
@@ -130,7 +135,8 @@ def main() -> None:
     if arguments.sweep:
         cases = random_cases(arguments.sweep)
     else:
-        cases = json.loads(Path(__file__).with_name("cases.json").read_text())
+        name = "cliffs.json" if arguments.cliffs else "cases.json"
+        cases = json.loads(Path(__file__).with_name(name).read_text())
         cases = [c for c in cases if not arguments.family or c["family"] in arguments.family]
 
     print(f"{'case':26}{'MB':>8}{'copy GB/s':>10}{''.join(f'{name:>8}' for name in peers)}")
