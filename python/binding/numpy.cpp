@@ -87,11 +87,18 @@ nb::object try_permute(nb::handle x, nb::handle axes, nb::handle out, nb::handle
   } else if (!read_dims(axes.ptr(), order)) {
     return nb::none();
   }
-  nb::object result = result_like(as_array(x), permuted_shape(src.shape, order), out);
+  const Dims shape = permuted_shape(src.shape, order);
+  nb::object result = result_like(as_array(x), shape, out);
   if (!result) return nb::none();
-  View dst;
-  borrow(as_array(result), dst);
-  run_for(as_array(x), [&] { permute(src, dst, order, options); });
+  void* const dst = PyArray_DATA(as_array(result));
+  const bool is_dense = PyArray_IS_C_CONTIGUOUS(as_array(x));
+  run_for(as_array(x), [&] {
+    if (is_dense) {
+      detail::permute_dense(src.data, src.dtype, dst, src.dtype, src.shape, order, options);
+    } else {
+      permute(src, View(dst, shape, src.dtype), order, options);
+    }
+  });
   return result;
 }
 

@@ -116,6 +116,10 @@ void move_directly(std::span<const Axis> move, Index width, const std::byte* src
       return copy_elements<8>(axes, end, width, src, dst);
     case 16:
       return copy_elements<16>(axes, end, width, src, dst);
+    case 32:
+      return copy_elements<32>(axes, end, width, src, dst);
+    case 64:
+      return copy_elements<64>(axes, end, width, src, dst);
     default:
       return copy_elements<0>(axes, end, width, src, dst);
   }

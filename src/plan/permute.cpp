@@ -30,16 +30,20 @@ Move lower(const TensorDesc& src, const TensorDesc& dst, const Dims& axes) {
 bool permuted_tiny(const std::byte* src, std::byte* dst, const Dims& shape, const Dims& axes,
                    Index width) {
   const int rank = shape.size();
-  if (axes.size() != rank) return false;
+  if (axes.size() != rank || !cpu::is_tiny(1, width)) return false;
   Index strides[kMaxRank];
-  Index count = 1;
+  Index bytes = width;
+  // A short last axis that stays is copied as one element.
+  Index runs = 1;
   for (int axis = rank - 1; axis >= 0; --axis) {
     if (shape[axis] < 1 || shape[axis] > cpu::kMaxTinyElements) return false;
-    strides[axis] = count * width;
-    count *= shape[axis];
-    if (!cpu::is_tiny(count, width)) return false;
+    strides[axis] = bytes;
+    bytes *= shape[axis];
+    const bool is_run = axis == rank - 1 && axes[axis] == axis && cpu::is_tiny(1, bytes);
+    if (!is_run) runs *= shape[axis];
+    if (runs > cpu::kMaxTinyElements) return false;
   }
-  if (ranges_overlap(src, {0, count * width}, dst, {0, count * width})) return false;
+  if (ranges_overlap(src, {0, bytes}, dst, {0, bytes})) return false;
 
   Axis move[kMaxRank];
   Axis* const end = std::end(move);
