@@ -74,7 +74,7 @@ bool compile_programs(const Group& group, Sweep& sweep) {
     }
     std::optional<TileProgram> program = compile_tile(parts, sweep.route);
     if (!program) return false;
-    sweep.runs_per_tile = std::max(sweep.runs_per_tile, program->carries);
+    sweep.carries_per_tile = std::max(sweep.carries_per_tile, program->carries);
     sweep.programs.push_back(std::move(*program));
   }
   return true;
@@ -112,7 +112,7 @@ std::optional<Sweep> make_sweep(const Group& group, const Context& context) {
     buffered.route.unbuffered = false;
     return make_sweep(group, buffered);
   }
-  const Index max_panel_steps = kMaxCarries / std::max<Index>(sweep.runs_per_tile, 1);
+  const Index max_panel_steps = kMaxCarries / std::max<Index>(sweep.carries_per_tile, 1);
   sweep.order = order_tiles(sweep.axes, sweep.tile, widths, std::max<Index>(max_panel_steps, 1));
   sweep.steps = sweep.order.steps();
   return sweep;
@@ -122,7 +122,7 @@ void add_sweep(Schedule& schedule, Sweep sweep) {
   sweep.first_step = schedule.steps;
   schedule.steps += sweep.steps;
   ScratchLayout& scratch = schedule.scratch;
-  scratch.carries = std::max(scratch.carries, sweep.runs_per_tile * sweep.order.panel_steps);
+  scratch.carries = std::max(scratch.carries, sweep.carries_per_tile * sweep.order.panel_steps);
   if (sweep.route.unbuffered) scratch.backlog_bytes = sizeof(Backlog);
   for (const TileProgram& program : sweep.programs) {
     if (program.streamer) {
@@ -253,7 +253,7 @@ TileRef locate_tile(const Schedule& schedule, Index step) {
         1);
   step -= sweep.first_step;
   TileRef tile{.sweep = &sweep,
-               .first_carry = step % sweep.order.panel_steps * sweep.runs_per_tile};
+               .first_carry = step % sweep.order.panel_steps * sweep.carries_per_tile};
 
   auto index = PerAxis<Index, kMaxMoveRank>::filled(sweep.axes.size(), 0);
   for (const TileLoop& loop : sweep.order.loops) {

@@ -29,7 +29,7 @@ struct Sweep {
 
   Index first_step = 0;
   Index steps = 0;
-  Index runs_per_tile = 0;
+  Index carries_per_tile = 0;
   Index bytes = 0;
 };
 
@@ -37,7 +37,7 @@ struct Sweep {
 struct ScratchLayout {
   Index values_bytes = 0;   // 0 unless an epilogue needs its own buffer
   Index results_bytes = 0;  // of each of the two buffers that take turns
-  Index backlog_bytes = 0;  // 0 unless a kernel streams
+  Index backlog_bytes = 0;  // 0 unless there are streamers
   Index carries = 0;
 
   [[nodiscard]] Index total_bytes() const;
@@ -60,7 +60,7 @@ struct Schedule {
 /// The ways that tiles may take to the destination.
 enum class Passage : std::uint8_t {
   any,        // for a destination as aligned as the schedule asks
-  unaligned,  // for one at any address
+  buffered,   // no streamers, so for one at any address
   converted,  // every tile is staged, so that an epilogue can be applied to it
 };
 

@@ -30,7 +30,7 @@ class TiledExecutor final : public Executor {
       peeled_ = make_schedule(*peeled, options, passage_for(converting), caches());
     }
     if (schedule_.alignment > 1) {
-      unaligned_ = make_schedule(problem, options, Passage::unaligned, caches());
+      unaligned_ = make_schedule(problem, options, Passage::buffered, caches());
     }
   }
 

@@ -30,7 +30,7 @@ Move lower(const TensorDesc& src, const TensorDesc& dst, const Dims& axes) {
 bool permuted_tiny(const std::byte* src, std::byte* dst, const Dims& shape, const Dims& axes,
                    Index width) {
   const int rank = shape.size();
-  if (axes.size() != rank || !cpu::is_tiny(1, width)) return false;
+  if (axes.size() != rank || width < 1 || !cpu::is_tiny(1, width)) return false;
   Index strides[kMaxRank];
   Index bytes = width;
   // A short last axis that stays is copied as one element.

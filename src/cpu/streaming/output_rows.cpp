@@ -5,9 +5,6 @@
 namespace reaxis::cpu {
 namespace {
 
-// A break in a run costs about as much as streaming a few lines, so it must not come more often.
-constexpr Index kMinBytesPerBreak = 2048;
-
 Index destination_runs(const FillBox& box) {
   AxisSet taken = 0;
   Chain run{&Axis::dst_stride};

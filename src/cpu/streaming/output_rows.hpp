@@ -4,6 +4,9 @@
 
 namespace reaxis::cpu {
 
+/// A break in a run costs about as much as streaming a few lines, so it must not come more often.
+inline constexpr Index kMinBytesPerBreak = 2048;
+
 /// The order in which a kernel writes a tile's output rows, and the carry that each row uses.
 struct OutputRows {
   std::vector<Offsets> batch;

@@ -47,6 +47,10 @@ std::unique_ptr<Streamer> stream_planes(const FillBox& box, Index step_bits, boo
   std::vector<Index> offsets = set->planes.opposite_offsets(box);
   const std::vector<Index> rows = interleaving ? std::vector<Index>{0} : offsets;
   const Index position_bytes = box.width * (interleaving ? set->planes.length : 1);
+  // All planes start before any ends, so one that continues another never finds its carry.
+  if (!interleaving && offsets[1] == set->length * box.width && offsets[1] < kMinBytesPerBreak) {
+    return nullptr;
+  }
   std::optional<OutputRows> output =
       order_output_rows(box, set->taken, rows, set->length * position_bytes);
   // Some position of every run has to start a line, and the same one of each plane.

@@ -188,7 +188,7 @@ TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
     const auto offset = static_cast<int>(random.pick({0, 16, 32, 48, 4}));
     ASSERT_TRUE(check(problem, {random.placement().src, offset}, options)) << i;
   }
-  EXPECT_GE(straight, 150);
+  EXPECT_GE(straight, 140);
 }
 
 TEST_P(EveryIsa, ElementsLargerThanATileAreExact) {

@@ -9,45 +9,26 @@ namespace {
 template <int Width, bool Aliased>
 class LaggingWriter {
  public:
-  [[gnu::noinline]] static void stack(const Strip& strip, Index top, Index bottom,
-                                      Streams& streams) {
-    Backlog::Page& page = make(strip, top, bottom, streams);
-    // Noting the most squares each time takes fewer stores; the next row overwrites the excess.
-    using Addresses = std::uintptr_t __attribute__((vector_size(kMaxDepth * sizeof(Waiting))));
-    static_assert(kMaxDepth == 4 && sizeof(Waiting) == 2 * sizeof(std::uintptr_t));
-    const auto line = reinterpret_cast<std::uintptr_t>(page.lines + kSlackBytes);
-    const auto target = reinterpret_cast<std::uintptr_t>(strip.dst + top * Width);
-    Addresses first{line,
-                    target,
-                    line + kSquareBytes,
-                    target + kLineBytes,
-                    line + 2 * kSquareBytes,
-                    target + 2 * kLineBytes,
-                    line + 3 * kSquareBytes,
-                    target + 3 * kLineBytes};
+  [[gnu::noinline]] static void stack(const Band& band, Index top, Index bottom, Streams& streams) {
+    Backlog::Page& page = make(band, top, bottom, streams);
     const Index depth = (bottom - top) / kSide;
+    const std::byte* line = page.lines + kSlackBytes;
     Waiting* waiting = page.waiting;
-    for (Index column = strip.left; column < strip.right; ++column, waiting += depth) {
-      const auto offset = static_cast<std::uintptr_t>(strip.sheet.out_rows[column]);
-      const std::uintptr_t within = (column - strip.left) * kLineBytes;
-      using Pair = std::uintptr_t __attribute__((vector_size(kVectorBytes)));
-      Pair step;
-      for (int i = 0; i < 2 * kLanes; ++i) step[i] = i % 2 == 0 ? within : offset;
-      unroll<sizeof(Addresses) / kVectorBytes>([&](auto i) REAXIS_INLINED {
-        store(reinterpret_cast<std::byte*>(waiting) + i * kVectorBytes,
-              load<Pair>(reinterpret_cast<const std::byte*>(&first) + i * kVectorBytes) + step);
-      });
+    for (Index column = band.left; column < band.right; ++column) {
+      note_row(line, band.dst + band.sheet.out_rows[column] + top * Width, waiting);
+      line += kLineBytes;
+      waiting += depth;
     }
     streams.backlog->count = waiting - page.waiting;
   }
 
-  [[gnu::noinline]] static void seam(const Strip& strip, Index top, Streams& streams) {
-    Backlog::Page& page = make(strip, top, top + kSide, streams);
+  [[gnu::noinline]] static void seam(const Band& band, Index top, Streams& streams) {
+    Backlog::Page& page = make(band, top, top + kSide, streams);
     Waiting* waiting = page.waiting;
     std::byte* at = page.lines + kSlackBytes;
-    for (Index column = strip.left; column < strip.right; ++column, at += kLineBytes) {
+    for (Index column = band.left; column < band.right; ++column, at += kLineBytes) {
       Line line = load_line(at);
-      std::byte* const target = join<Width>(strip, column, streams.carries, line);
+      std::byte* const target = join<Width>(band, column, streams.carries, line);
       if (target == nullptr) continue;
       store_line(at, line);
       *waiting++ = {at, target};
@@ -58,7 +39,7 @@ class LaggingWriter {
  private:
   using B = Block<Width, Vector>;
   static constexpr Index kSide = kLineBytes / Width;
-  // A ragged edge is covered by moving the last block back, perhaps past the strip's first column.
+  // A ragged edge is covered by moving the last block back, perhaps past the band's first column.
   static constexpr Index kSlackBytes = B::kSide * kLineBytes;
   static constexpr Index kSquareBytes = kSlackBytes + kSide * kLineBytes;
   // A block streams as many lines as it makes, spread over these turns.
@@ -72,34 +53,52 @@ class LaggingWriter {
     const Index* fetch;
   };
 
+  // Notes the most squares that a stack can have, which takes the fewest stores. The next row
+  // overwrites the excess.
+  REAXIS_INLINE static void note_row(const std::byte* line, const std::byte* target,
+                                     Waiting* waiting) {
+    using Addresses = std::uintptr_t __attribute__((vector_size(kVectorBytes)));
+    constexpr int kPerVector = kVectorBytes / sizeof(Waiting);
+    Addresses entries;
+    Addresses step;
+    for (int i = 0; i < kPerVector; ++i) {
+      entries[2 * i] = reinterpret_cast<std::uintptr_t>(line) + i * kSquareBytes;
+      entries[2 * i + 1] = reinterpret_cast<std::uintptr_t>(target) + i * kLineBytes;
+      step[2 * i] = kPerVector * kSquareBytes;
+      step[2 * i + 1] = kPerVector * kLineBytes;
+    }
+    for (int i = 0; i < kMaxDepth; i += kPerVector, entries += step) {
+      store(reinterpret_cast<std::byte*>(waiting + i), entries);
+    }
+  }
+
   // Fills the other page, and empties this one.
-  [[gnu::noinline]] static Backlog::Page& make(const Strip& strip, Index top, Index bottom,
+  [[gnu::noinline]] static Backlog::Page& make(const Band& band, Index top, Index bottom,
                                                Streams& streams) {
     Backlog& backlog = *streams.backlog;
     const Waiting* const waiting = backlog.pages[backlog.turn].waiting;
     Cursor cursor{waiting, waiting + backlog.count, streams.feed.base, streams.feed.next};
     Backlog::Page& page = backlog.pages[backlog.turn ^= 1];
-    const RowFinder<true> finder(strip.sheet.src_rows, strip.sheet.rows);
+    const RowFinder<true> finder(band.sheet.src_rows, band.sheet.rows);
 #pragma GCC unroll 1
     for (std::size_t part = 0; top + static_cast<Index>(part) * B::kRows < bottom; ++part) {
-      const Index* const src_rows = strip.sheet.src_rows + top + part * B::kRows;
+      const Index* const src_rows = band.sheet.src_rows + top + part * B::kRows;
       std::byte* const lines = page.lines + kSlackBytes + part / kVectorsPerLine * kSquareBytes +
                                part % kVectorsPerLine * kVectorBytes;
       alignas(kLineBytes) std::byte aside[Aliased ? B::kRows : 1][kLineBytes];
       if constexpr (Aliased) {
-        set_aside(
-            finder.template from<B::kRows>(strip.src + (strip.right - kSide) * Width, src_rows),
-            aside);
+        set_aside(finder.template from<B::kRows>(band.src + (band.right - kSide) * Width, src_rows),
+                  aside);
       }
 #pragma GCC unroll 1
-      for (Index next = strip.left; next < strip.right; next += B::kSide) {
-        const Index first = lesser(next, strip.right - B::kSide);
-        std::byte* const to = lines + (first - strip.left) * kLineBytes;
+      for (Index next = band.left; next < band.right; next += B::kSide) {
+        const Index first = lesser(next, band.right - B::kSide);
+        std::byte* const to = lines + (first - band.left) * kLineBytes;
         if constexpr (Aliased) {
-          const std::byte* const from = opaque(aside[0] + (first - strip.right + kSide) * Width);
+          const std::byte* const from = opaque(aside[0] + (first - band.right + kSide) * Width);
           block([from](int row) REAXIS_INLINED { return from + row * kLineBytes; }, to, cursor);
         } else {
-          block(finder.template from<B::kRows>(opaque(strip.src + first * Width), opaque(src_rows)),
+          block(finder.template from<B::kRows>(opaque(band.src + first * Width), opaque(src_rows)),
                 to, cursor);
         }
       }
@@ -135,7 +134,7 @@ class LaggingWriter {
 
 template <int Width>
 StreamingKernel<StreamedSheet> choose(Index columns, bool aliased) {
-  if (columns < min_sheet_side(Width)) return nullptr;
+  if (columns < Block<Width, Vector>::kSide) return nullptr;
   return aliased && columns * Width >= kLineBytes
              ? stream_sheet<Width, LaggingWriter<Width, true>>
              : stream_sheet<Width, LaggingWriter<Width, false>>;

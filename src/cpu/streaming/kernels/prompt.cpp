@@ -11,20 +11,19 @@ class PromptWriter {
   // Squares start at any lane, which for wider elements is not always a quad's first row.
   using Finder = RowFinder<Width * kQuad <= kLaneBytes>;
 
-  [[gnu::noinline]] static void stack(const Strip& strip, Index top, Index bottom,
-                                      Streams& streams) {
-    const Finder finder(strip.sheet.src_rows, strip.sheet.rows);
-    const Index left = strip.left;
-    const Index whole = left + (strip.right - left) / B::kSide * B::kSide;
+  [[gnu::noinline]] static void stack(const Band& band, Index top, Index bottom, Streams& streams) {
+    const Finder finder(band.sheet.src_rows, band.sheet.rows);
+    const Index left = band.left;
+    const Index whole = left + (band.right - left) / B::kSide * B::kSide;
     const std::byte* const base = streams.feed.base;
     const Index* fetch = streams.feed.next;
     for (Index row = top; row < bottom; row += kLineBytes / Width) {
-      const Index* const src_rows = strip.sheet.src_rows + row;
-      std::byte* const dst = strip.dst + row * Width;
-      const std::byte* src = strip.src + left * Width;
-      const Index* const end = strip.sheet.out_rows + whole;
+      const Index* const src_rows = band.sheet.src_rows + row;
+      std::byte* const dst = band.dst + row * Width;
+      const std::byte* src = band.src + left * Width;
+      const Index* const end = band.sheet.out_rows + whole;
 #pragma GCC unroll 1
-      for (const Index* out_rows = strip.sheet.out_rows + left; out_rows != end;
+      for (const Index* out_rows = band.sheet.out_rows + left; out_rows != end;
            out_rows += B::kSide, src += kLaneBytes, fetch += B::kSide) {
         for_each_line(finder, src, src_rows, [&](int i, const Line& line) REAXIS_INLINED {
           prefetch_line(base + fetch[i]);
@@ -34,19 +33,19 @@ class PromptWriter {
       if (fetch > streams.feed.end) fetch = streams.feed.end;
     }
     streams.feed.next = fetch;
-    if (whole != strip.right) ragged_edge(strip, whole, top, bottom, streams.feed);
+    if (whole != band.right) ragged_edge(band, whole, top, bottom, streams.feed);
   }
 
-  [[gnu::noinline]] static void seam(const Strip& strip, Index top, Streams& streams) {
-    const Finder finder(strip.sheet.src_rows, strip.sheet.rows);
+  [[gnu::noinline]] static void seam(const Band& band, Index top, Streams& streams) {
+    const Finder finder(band.sheet.src_rows, band.sheet.rows);
 #pragma GCC unroll 1
-    for (Index next = strip.left; next < strip.right; next += B::kSide) {
-      const Index first = lesser(next, strip.right - B::kSide);
-      for_each_line(finder, strip.src + first * Width, strip.sheet.src_rows + top,
+    for (Index next = band.left; next < band.right; next += B::kSide) {
+      const Index first = lesser(next, band.right - B::kSide);
+      for_each_line(finder, band.src + first * Width, band.sheet.src_rows + top,
                     [&](int i, Line line) REAXIS_INLINED {
                       prefetch_line(streams.feed.base + streams.feed.next[i]);
                       if (first + i < next) return;
-                      std::byte* const to = join<Width>(strip, first + i, streams.carries, line);
+                      std::byte* const to = join<Width>(band, first + i, streams.carries, line);
                       if (to != nullptr) stream_line(to, line);
                     });
       skip(streams.feed, B::kSide);
@@ -73,16 +72,16 @@ class PromptWriter {
   }
 
   // The last block is moved back, and streams only the columns from `left` on.
-  [[gnu::noinline]] static void ragged_edge(const Strip& strip, Index left, Index top, Index bottom,
+  [[gnu::noinline]] static void ragged_edge(const Band& band, Index left, Index top, Index bottom,
                                             Feed& feed) {
-    const Finder finder(strip.sheet.src_rows, strip.sheet.rows);
-    const Index first = strip.right - B::kSide;
+    const Finder finder(band.sheet.src_rows, band.sheet.rows);
+    const Index first = band.right - B::kSide;
     for (Index row = top; row < bottom; row += kLineBytes / Width) {
-      for_each_line(finder, strip.src + first * Width, strip.sheet.src_rows + row,
+      for_each_line(finder, band.src + first * Width, band.sheet.src_rows + row,
                     [&](int i, const Line& line) REAXIS_INLINED {
                       prefetch_line(feed.base + feed.next[i]);
                       if (first + i < left) return;
-                      stream_line(strip.dst + row * Width + strip.sheet.out_rows[first + i], line);
+                      stream_line(band.dst + row * Width + band.sheet.out_rows[first + i], line);
                     });
       skip(feed, B::kSide);
     }
@@ -91,7 +90,8 @@ class PromptWriter {
 
 template <int Width>
 StreamingKernel<StreamedSheet> choose(Index columns) {
-  return columns >= min_sheet_side(Width) ? stream_sheet<Width, PromptWriter<Width>> : nullptr;
+  return columns >= Block<Width, Vector>::kSide ? stream_sheet<Width, PromptWriter<Width>>
+                                                : nullptr;
 }
 
 }  // namespace
