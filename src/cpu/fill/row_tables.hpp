@@ -7,6 +7,9 @@
 
 namespace reaxis::cpu {
 
+/// About as many lines as a core has on their way to or from memory.
+inline constexpr Index kRowsAtOnce = 16;
+
 /// Whether the first `count` rows compete for a few sets of the first-level cache.
 bool rows_alias(const std::vector<Index>& rows, Index count);
 

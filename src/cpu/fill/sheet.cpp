@@ -21,9 +21,7 @@ class SheetFill final : public Fill {
         src_rows_(rows.opposite_offsets(box)),
         out_rows_(columns.opposite_offsets(box)),
         width_(box.width),
-        kernel_(kernels.transpose(width_, rows.length, columns.length,
-                                  {.aliased = rows_alias(src_rows_, 2 * min_sheet_side(width_)),
-                                   .quads = in_quads(src_rows_) && in_quads(out_rows_)})) {}
+        kernel_(choose_kernel(kernels)) {}
 
   void run(const std::byte* src, std::byte* out, Pump* pump) const override {
     kernel_({src_rows_.data(), out_rows_.data(), std::ssize(src_rows_), std::ssize(out_rows_)},
@@ -36,6 +34,17 @@ class SheetFill final : public Fill {
   }
 
  private:
+  [[nodiscard]] Kernel<Sheet> choose_kernel(const Kernels& kernels) const {
+    const Index rows = std::ssize(src_rows_);
+    const Index columns = std::ssize(out_rows_);
+    if (rows_alias(out_rows_, std::max(kLineBytes / width_, kRowsAtOnce))) {
+      if (const auto kernel = kernels.transpose_aliased(width_, rows, columns)) return kernel;
+    }
+    return kernels.transpose(width_, rows, columns,
+                             {.aliased = rows_alias(src_rows_, 2 * min_sheet_side(width_)),
+                              .quads = in_quads(src_rows_) && in_quads(out_rows_)});
+  }
+
   std::vector<Index> src_rows_;
   std::vector<Index> out_rows_;
   Index width_;

@@ -4,6 +4,7 @@ namespace reaxis::cpu::REAXIS_ISA {
 
 const Kernels kernels{
     .transpose = transpose_kernel,
+    .transpose_aliased = aliased_transpose_kernel,
     .interleave = interleave_kernel,
     .deinterleave = deinterleave_kernel,
     .shuffle = shuffle_kernel,

@@ -94,6 +94,8 @@ struct StreamingKernels;
 /// One instruction set's kernels. Each selector returns null if it has none for its arguments.
 struct Kernels {
   Kernel<Sheet> (*transpose)(Index width, Index rows, Index columns, SheetTraits traits);
+  /// For output rows that compete for a few cache sets.
+  Kernel<Sheet> (*transpose_aliased)(Index width, Index rows, Index columns);
   Kernel<Planes> (*interleave)(Index width, Index planes);
   Kernel<Planes> (*deinterleave)(Index width, Index planes);
   Kernel<Shuffle> (*shuffle)(Index terms_per_lane);

@@ -9,6 +9,7 @@ namespace reaxis::cpu::REAXIS_ISA {
 Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, SheetTraits traits);
 Kernel<Planes> interleave_kernel(Index width, Index planes);
 Kernel<Planes> deinterleave_kernel(Index width, Index planes);
+Kernel<Sheet> aliased_transpose_kernel(Index width, Index rows, Index columns);
 Kernel<Sheet> odd_width_kernel(Index width);
 Kernel<Planes> three_planes_kernel(Index width, bool interleaving);
 Kernel<Shuffle> shuffle_kernel(Index terms_per_lane);

@@ -6,9 +6,6 @@
 namespace reaxis::cpu {
 namespace {
 
-// About as many lines as a core has on their way to or from memory.
-constexpr Index kRowsAtOnce = 16;
-
 struct SheetTables {
   std::vector<Index> src_rows;
   std::vector<Index> out_rows;

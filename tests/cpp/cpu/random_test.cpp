@@ -114,11 +114,14 @@ TEST_P(EveryIsa, EveryRunLengthIsExact) {
 }
 
 TEST_P(EveryIsa, RowsThatCompeteForCacheSetsAreExact) {
-  for (const Index width : {1, 2, 4}) {
+  for (const Index width : {1, 2, 4, 8}) {
     const DType dtype = DType::opaque(width);
-    const Problem problem =
-        lower_permute({{75, 203}, {4096, width}, dtype}, {{203, 75}, dtype}, {1, 0});
-    ASSERT_TRUE(check(problem, {16, 16}, {}));
+    for (const Index rows : {64, 75, 259, 300}) {
+      const TensorDesc src({rows, 203}, {4096, width}, dtype);
+      ASSERT_TRUE(check(lower_permute(src, {{203, rows}, dtype}, {1, 0}), {16, 16}, {}));
+      ASSERT_TRUE(
+          check(lower_permute(src, {{203, rows}, {4096, width}, dtype}, {1, 0}), {16, 16}, {}));
+    }
   }
 }
 
