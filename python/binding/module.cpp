@@ -58,6 +58,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arithmetic(module);
   bind_plans(module);
   bind_numpy(module);
+  bind_shortcut(module);
   bind_dlpack(module);
   bind_cuda(module);
   bind_layouts(module);

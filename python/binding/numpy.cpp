@@ -69,6 +69,22 @@ void run_for(PyArrayObject* x, Work work) {
   work();
 }
 
+nb::object try_plan(const PermutePlan& plan, nb::handle dtype, nb::handle x, nb::handle out) {
+  if (!is_plain_array(x) || !PyArray_DescrCheck(dtype.ptr()) ||
+      !same_dtype(reinterpret_cast<PyArray_Descr*>(dtype.ptr()), PyArray_DESCR(as_array(x)))) {
+    return nb::none();
+  }
+  View src;
+  borrow(as_array(x), src);
+  if (!same_geometry(plan.src, src)) return nb::none();
+  nb::object result = result_like(as_array(x), plan.dst.shape, out);
+  if (!result) return nb::none();
+  run_for(as_array(x), [&] { plan.plan.run(src.data, PyArray_DATA(as_array(result))); });
+  return result;
+}
+
+}  // namespace
+
 nb::object try_permute(nb::handle x, nb::handle axes, nb::handle out, nb::handle threads) {
   if (!is_plain_array(x)) return nb::none();
   Options options;
@@ -101,22 +117,6 @@ nb::object try_permute(nb::handle x, nb::handle axes, nb::handle out, nb::handle
   });
   return result;
 }
-
-nb::object try_plan(const PermutePlan& plan, nb::handle dtype, nb::handle x, nb::handle out) {
-  if (!is_plain_array(x) || !PyArray_DescrCheck(dtype.ptr()) ||
-      !same_dtype(reinterpret_cast<PyArray_Descr*>(dtype.ptr()), PyArray_DESCR(as_array(x)))) {
-    return nb::none();
-  }
-  View src;
-  borrow(as_array(x), src);
-  if (!same_geometry(plan.src, src)) return nb::none();
-  nb::object result = result_like(as_array(x), plan.dst.shape, out);
-  if (!result) return nb::none();
-  run_for(as_array(x), [&] { plan.plan.run(src.data, PyArray_DATA(as_array(result))); });
-  return result;
-}
-
-}  // namespace
 
 void bind_numpy(nb::module_& module) {
   if (_import_array() < 0) throw nb::python_error();

@@ -1,7 +1,9 @@
 """``reaxis.permute``."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any, Final, TypeVar, cast
 
 from reaxis import _core
 from reaxis._apply import Request, apply
@@ -11,6 +13,8 @@ from reaxis._arithmetic import arithmetic_of
 # The defaults are told by identity: comparing values costs more, and fails on arrays.
 ONE: Final = 1
 ZERO: Final = 0
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(slots=True)
@@ -32,6 +36,12 @@ class Permutation:
         return _core.reversed_axes(len(source.shape)) if self.axes is None else self.axes
 
 
+def _with_shortcut(general: Function) -> Function:
+    shortcut: Any = _core.shortcut_to(general)
+    return cast(Function, functools.update_wrapper(shortcut, general))
+
+
+@_with_shortcut
 def permute(
     x: Any,
     axes: DimsLike | None = None,

@@ -14,7 +14,10 @@ constexpr Index kPageBytes = 4096;
 Dims choose_shape(Input& input, Index room) {
   Dims shape;
   for (Index rank = input.pick({2, 3, 3, 4, 4, 5, 6, 1, 0, 8, 12}); rank > 0; --rank) {
-    shape.push_back(std::min(room, input.between(1, input.pick({40, 5, 256, 5000}))));
+    // Some kernels take only rows of whole cache lines.
+    const Index extent = input.one_in(4) ? input.between(1, 40) * input.pick({16, 64})
+                                         : input.between(1, input.pick({40, 5, 256, 5000}));
+    shape.push_back(std::min(room, extent));
     room /= shape.back();
   }
   return shape;
@@ -88,8 +91,9 @@ void check_plan(Input input) {
   const Index bytes = input.one_in(16) ? 300'000 : input.pick({3'000, 500, 20'000});
   const Problem problem =
       choose_problem(input, dtype, on_gpu ? std::min(bytes, kMaxGpuBytes) : bytes);
-  if (source_bytes(problem).size() > kMaxSpan || destination_bytes(problem).size() > kMaxSpan)
+  if (source_bytes(problem).size() > kMaxSpan || destination_bytes(problem).size() > kMaxSpan) {
     return;
+  }
 
   const auto run = [&](const std::byte* src, std::byte* dst) { Plan(problem, options)(src, dst); };
   const auto result = on_gpu ? test::gpu_matches_reference(problem, placement, options)

@@ -12,6 +12,8 @@ namespace {
 constexpr Index kCheapTerms = 3;
 // Smaller sheets spend more time in their loops than in their blocks.
 constexpr Index kMinSheetBytes = 256;
+// Shorter runs gain from being joined into whole vectors.
+constexpr Index kMaxGatheredBytes = 128;
 
 Move without_padding(Move move) {
   for (Axis& axis : move.axes) axis = {axis.valid(), axis.src_stride, axis.dst_stride};
@@ -120,9 +122,14 @@ std::unique_ptr<Fill> make_fill(const Move& tile, Index width, const Kernels& ke
   if (preferred == Strategy::narrow) {
     if ((fill = make_planes_fill(box, kernels)) || (fill = shuffle(kLaneBytes))) return fill;
   }
+  if (box.width % kLaneBytes == 0 && box.width < kMaxGatheredBytes) {
+    const Strategy strategy = box.width > width ? Strategy::rows : Strategy::tiles;
+    if ((fill = make_gather_fill(box, kernels, strategy))) return fill;
+  }
   if (box.width > kLaneBytes) return make_runs_fill(box, kernels);
 
   if ((fill = make_planes_fill(box, kernels)) || (fill = sheet(true, kMinSheetBytes)) ||
+      (fill = shuffle(1)) || (fill = make_gather_fill(box, kernels, Strategy::narrow)) ||
       (fill = shuffle(kCheapTerms)) || (fill = make_detour_fill(box, kernels)) ||
       (fill = sheet(true, 0)) || (fill = shuffle(worthwhile_terms(box.width)))) {
     return fill;

@@ -57,6 +57,8 @@ std::unique_ptr<Fill> make_runs_fill(const FillBox& tile, const Kernels& kernels
 std::unique_ptr<Fill> make_sheet_fill(const FillBox& box, const Kernels& kernels, bool may_pack,
                                       Index min_bytes);
 std::unique_ptr<Fill> make_planes_fill(const FillBox& box, const Kernels& kernels);
+std::unique_ptr<Fill> make_gather_fill(const FillBox& box, const Kernels& kernels,
+                                       Strategy strategy);
 std::unique_ptr<Fill> make_detour_fill(const FillBox& box, const Kernels& kernels);
 std::unique_ptr<Fill> make_shuffle_fill(const FillBox& box, const Kernels& kernels,
                                         Index max_terms);

@@ -8,6 +8,7 @@ const Kernels kernels{
     .interleave = interleave_kernel,
     .deinterleave = deinterleave_kernel,
     .shuffle = shuffle_kernel,
+    .gather = gather_kernel,
     .copy_runs = copy_runs_kernel,
     .streaming = &streaming_kernels,
     .advance = advance_pump,

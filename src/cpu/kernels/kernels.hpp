@@ -54,6 +54,12 @@ struct Runs {
   Index bytes;
 };
 
+/// A run of the output, at least a line long, and the source of each of its words.
+struct Gather {
+  const std::int32_t* sources;
+  Index words;
+};
+
 /// A lane's worth of source, and where its bytes go; `kNoByte` contributes a zero.
 struct ShuffleTerm {
   static constexpr std::uint8_t kNoByte = 0x80;
@@ -99,6 +105,7 @@ struct Kernels {
   Kernel<Planes> (*interleave)(Index width, Index planes);
   Kernel<Planes> (*deinterleave)(Index width, Index planes);
   Kernel<Shuffle> (*shuffle)(Index terms_per_lane);
+  Kernel<Gather> (*gather)(Index word_bytes);
   Kernel<Runs> (*copy_runs)(Index bytes);
   const StreamingKernels* streaming;
 

@@ -13,6 +13,7 @@ Kernel<Sheet> aliased_transpose_kernel(Index width, Index rows, Index columns);
 Kernel<Sheet> odd_width_kernel(Index width);
 Kernel<Planes> three_planes_kernel(Index width, bool interleaving);
 Kernel<Shuffle> shuffle_kernel(Index terms_per_lane);
+Kernel<Gather> gather_kernel(Index word_bytes);
 Kernel<Runs> copy_runs_kernel(Index bytes);
 extern const StreamingKernels streaming_kernels;
 void advance_pump(Pump& pump, Index work);

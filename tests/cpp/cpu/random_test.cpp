@@ -89,6 +89,7 @@ TEST_P(EveryIsa, EverySmallMatrixIsExact) {
 TEST_P(EveryIsa, ManyShortAxesOfNarrowElementsAreExact) {
   RandomProblems random(4);
   int detours = 0;
+  int gathers = 0;
   for (int i = 0; i < 300; ++i) {
     const DType dtype = DType::opaque(random.between(1, 4));
     Dims shape{random.between(2, 300)};
@@ -96,10 +97,13 @@ TEST_P(EveryIsa, ManyShortAxesOfNarrowElementsAreExact) {
     const Dims axes = random.axes(shape.size());
     const Problem problem =
         lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
-    detours += Plan(problem).info().kernel.find(", then ") != std::string::npos ? 1 : 0;
+    const std::string kernel = Plan(problem).info().kernel;
+    detours += kernel.find(", then ") != std::string::npos ? 1 : 0;
+    gathers += kernel.find("gathers") != std::string::npos ? 1 : 0;
     ASSERT_TRUE(check(problem, random.placement(), {.streaming = random.one_in(2)})) << i;
   }
   EXPECT_GE(detours, 20);
+  EXPECT_GE(gathers, 5);
 }
 
 TEST_P(EveryIsa, EveryRunLengthIsExact) {

@@ -1,30 +1,16 @@
 // Collects each line of the destination word by word, in registers, and streams it.
+#include "cpu/kernels/gather.hpp"
+
 #include "cpu/streaming/kernels/per_isa.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
 template <int WordBytes>
-REAXIS_INLINE Lane gather_lane(const std::byte* src, const std::int32_t* sources) {
-  if constexpr (WordBytes == kLaneBytes) {
-    return load<Lane>(src + sources[0]);
-  } else {
-    using Words = Retyped<WordBytes, Lane>;
-    return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
-      return (Lane) typename Words::Type{load<typename Words::Word>(src + sources[I])...};
-    }
-    (std::make_integer_sequence<int, kLaneBytes / WordBytes>{});
-  }
-}
-
-template <int WordBytes>
 REAXIS_INLINE Line gather_line(const std::byte* src, const std::int32_t* sources) {
-  constexpr int kPerLane = kLaneBytes / WordBytes;
   Line line;
   unroll<kVectorsPerLine>([&](auto i) REAXIS_INLINED {
-    const std::int32_t* own = sources + i * kLanes * kPerLane;
-    line.parts[i] = join_lanes(gather_lane<WordBytes>(src, own),
-                               gather_lane<WordBytes>(src, own + (kLanes - 1) * kPerLane));
+    line.parts[i] = gather_vector<WordBytes>(src, sources + i * kVectorBytes / WordBytes);
   });
   return line;
 }
@@ -69,7 +55,7 @@ void gather(const Gather& work, Batch batch, const std::byte* src_base, std::byt
 
 }  // namespace
 
-StreamingKernel<Gather> gather_kernel(Index word_bytes) {
+StreamingKernel<Gather> streamed_gather_kernel(Index word_bytes) {
   // Smaller words take more instructions than register transposes and a buffer do.
   return word_bytes == 16 ? gather<16> : word_bytes == 8 ? gather<8> : nullptr;
 }

@@ -14,7 +14,7 @@ const StreamingKernels streaming_kernels{
     .prompt = prompt_kernel,
     .lagging = lagging_kernel,
     .planes = planes_kernel,
-    .gather = gather_kernel,
+    .gather = streamed_gather_kernel,
     .drain = drain,
 };
 

@@ -66,13 +66,6 @@ struct StreamedPlanes {
   const std::uint16_t* carry_slots;
 };
 
-/// A run of the destination, at least a line long, and the source of each of its words. The table
-/// may be read for a line's worth of words on either side. Each item of the batch has a carry.
-struct Gather {
-  const std::int32_t* sources;
-  Index words;
-};
-
 template <class Work>
 using StreamingKernel = void (*)(const Work& work, Batch batch, const std::byte* src,
                                  std::byte* dst, Streams& streams);
@@ -82,6 +75,7 @@ struct StreamingKernels {
   StreamingKernel<StreamedSheet> (*prompt)(Index width, Index columns);
   StreamingKernel<StreamedSheet> (*lagging)(Index width, Index columns, bool aliased);
   StreamingKernel<StreamedPlanes> (*planes)(Index width, Index planes, bool interleaving);
+  /// Its table may be read for a line's worth of words on either side. Each run has a carry.
   StreamingKernel<Gather> (*gather)(Index word_bytes);
   /// Streams what waits.
   void (*drain)(const Backlog& backlog);

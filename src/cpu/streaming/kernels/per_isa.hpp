@@ -9,7 +9,7 @@ namespace reaxis::cpu::REAXIS_ISA {
 StreamingKernel<StreamedSheet> prompt_kernel(Index width, Index columns);
 StreamingKernel<StreamedSheet> lagging_kernel(Index width, Index columns, bool aliased);
 StreamingKernel<StreamedPlanes> planes_kernel(Index width, Index planes, bool interleaving);
-StreamingKernel<Gather> gather_kernel(Index word_bytes);
+StreamingKernel<Gather> streamed_gather_kernel(Index word_bytes);
 
 namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
 
