@@ -30,6 +30,7 @@ struct PlanOptions {
   /// For tests and tuning: use this strategy where it can do the job. See `PlanInfo::strategy`.
   std::optional<Strategy> strategy{};
   /// Whether CPU stores bypass the cache. By default they do when the operands outgrow it.
+  /// Set it, either way, for a part of a larger job: small operands are then prefetched too.
   std::optional<bool> streaming{};
 
   friend bool operator==(const PlanOptions&, const PlanOptions&) = default;
