@@ -87,7 +87,8 @@ TEST(Schedule, ScratchStaysUnderOneMebibyteAThread) {
     const Problem problem = simplify(random.any(Index{1} << random.between(20, 40)));
     if (problem.moves.empty()) continue;
     for (const Caches& cache : kMachines) {
-      const Schedule schedule = make_schedule(problem, {.threads = 2}, static_cast<Passage>(i % 3), cache);
+      const Schedule schedule =
+          make_schedule(problem, {.threads = 2}, static_cast<Passage>(i % 3), cache);
       ASSERT_LE(schedule.workspace_bytes(), schedule.workers << 20) << to_string(problem.moves[0]);
     }
   }
