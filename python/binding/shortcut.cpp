@@ -85,7 +85,7 @@ void bind_shortcut(nb::module_& module) {
       Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
 
   // The package makes one, which lives as long as the process.
-  module.def("shortcut_to", [](nb::callable general) {
+  module.def("shortcut_to", [](nb::object general) {
     const nb::object type = nb::steal(PyType_FromSpec(&spec));
     PyObject* const made =
         type ? PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), 0) : nullptr;
