@@ -173,10 +173,10 @@ Schedule make_schedule(const Problem& problem, const PlanOptions& options, Passa
   Schedule schedule;
   schedule.workers = workers_for(bytes, options.threads);
   const bool streaming = options.streaming.value_or(outgrows(cache, traffic));
+  const bool beyond_l2 = traffic / schedule.workers > 2 * cache.l2;
   // Small operands are likely to be in the cache, where prefetching only costs. But a caller who
   // decides on streaming is moving a part of something larger.
   const bool is_cold = options.streaming ? beyond_l2 : traffic > cache.last_level / 3;
-  const bool beyond_l2 = traffic / schedule.workers > 2 * cache.l2;
   const Context context{
       .route = {.widths = widths,
                 .streaming = streaming,

@@ -27,9 +27,9 @@ void transpose_aliased(const Sheet& sheet, Batch batch, const std::byte* src_bas
       for (Index next_left = 0; next_left < columns; next_left += kColumns) {
         const Index left = lesser(next_left, columns - kColumns);
         for (Index row = 0; row < count; ++row) {
+          const std::byte* const line = src + src_rows[top + row] + left * Width;
           unroll<kLineBytes / kVectorBytes>([&](auto i) REAXIS_INLINED {
-            store(aside[row] + i * kVectorBytes,
-                  load(src + src_rows[top + row] + left * Width + i * kVectorBytes));
+            store(aside[row] + i * kVectorBytes, load(line + i * kVectorBytes));
           });
         }
         for (Index column = (next_left - left) / B::kSide * B::kSide; column < kColumns;
