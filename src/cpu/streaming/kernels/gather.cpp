@@ -41,8 +41,9 @@ void gather(const Gather& work, Batch batch, const std::byte* src_base, std::byt
       if (continue_carry(*carry, start, line)) stream_line(to, line);
       next_line();
     }
-    for (; to != last; next_line()) {
+    while (to != last) {
       stream_line(to, gather_line<WordBytes>(src, sources));
+      next_line();
     }
     if (last != end) {
       if (carry->end != nullptr) flush_carry(*carry);
