@@ -14,6 +14,9 @@ constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0)
 
 constexpr Index magnitude(Index a) { return a < 0 ? -a : a; }
 
+/// The widest word, of at most 16 bytes, whose size divides `bits`.
+constexpr Index widest_word(Index bits) { return (bits | 16) & -(bits | 16); }
+
 /// Where share `part` of `parts` begins, when `total` is dealt out with the larger shares first.
 constexpr Index share_begin(Index total, Index parts, Index part) {
   const Index extra = total % parts;

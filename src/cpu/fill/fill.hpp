@@ -104,6 +104,9 @@ struct PlaneSet {
 };
 
 std::optional<PlaneSet> find_planes(const FillBox& box, bool interleaving);
+
+// What fills and streamers call their kernels.
+std::string describe_sheet(Index rows, Index columns, Index width);
 std::string describe_planes(Index count, bool interleaving);
 
 }  // namespace reaxis::cpu

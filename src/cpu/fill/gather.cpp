@@ -1,5 +1,6 @@
 // Any pattern of words of 4 bytes or more. It is slower than a register kernel at its best, but
 // does not mind how short the axes are.
+#include "core/integer.hpp"
 #include "cpu/fill/fill.hpp"
 #include "cpu/fill/word_table.hpp"
 
@@ -32,7 +33,7 @@ class GatherFill final : public Fill {
 
 std::unique_ptr<Fill> make_gather_fill(const FillBox& box, const Kernels& kernels,
                                        Strategy strategy) {
-  const Index word = (box.width | kLaneBytes) & -(box.width | kLaneBytes);
+  const Index word = widest_word(box.width);
   const Kernel<Gather> kernel = kernels.gather(word);
   AxisSet taken = 0;
   Chain run{&Axis::dst_stride};

@@ -29,8 +29,7 @@ class SheetFill final : public Fill {
   }
 
   [[nodiscard]] std::string describe() const override {
-    return concat("register transposes of ", src_rows_.size(), " x ", out_rows_.size(), " ", width_,
-                  "-byte elements");
+    return describe_sheet(std::ssize(src_rows_), std::ssize(out_rows_), width_);
   }
 
  private:
@@ -52,6 +51,10 @@ class SheetFill final : public Fill {
 };
 
 }  // namespace
+
+std::string describe_sheet(Index rows, Index columns, Index width) {
+  return concat("register transposes of ", rows, " x ", columns, " ", width, "-byte elements");
+}
 
 std::unique_ptr<Fill> make_sheet_fill(const FillBox& box, const Kernels& kernels, bool may_pack,
                                       Index min_bytes) {

@@ -2,6 +2,7 @@
 // set aside, so that only one block's output rows are open at a time, and each is written at
 // length.
 #include "cpu/kernels/block.hpp"
+#include "cpu/kernels/lines.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
@@ -27,10 +28,7 @@ void transpose_aliased(const Sheet& sheet, Batch batch, const std::byte* src_bas
       for (Index next_left = 0; next_left < columns; next_left += kColumns) {
         const Index left = lesser(next_left, columns - kColumns);
         for (Index row = 0; row < count; ++row) {
-          const std::byte* const line = src + src_rows[top + row] + left * Width;
-          unroll<kLineBytes / kVectorBytes>([&](auto i) REAXIS_INLINED {
-            store(aside[row] + i * kVectorBytes, load(line + i * kVectorBytes));
-          });
+          store_line(aside[row], load_line(src + src_rows[top + row] + left * Width));
         }
         for (Index column = (next_left - left) / B::kSide * B::kSide; column < kColumns;
              column += B::kSide) {

@@ -1,3 +1,4 @@
+#include "core/integer.hpp"
 #include "cpu/fill/word_table.hpp"
 #include "cpu/streaming/streamer.hpp"
 
@@ -30,9 +31,9 @@ class GatherStreamer final : public Streamer {
 
 std::unique_ptr<Streamer> make_gather_streamer(const FillBox& box, Index step_bits,
                                                Strategy strategy, const StreamingKernels& kernels) {
-  Index bits = box.width | step_bits | box.move.dst_offset | kLaneBytes;
+  Index bits = box.width | step_bits | box.move.dst_offset;
   for (const Axis& axis : box.move.axes) bits |= axis.dst_stride;
-  const Index word = bits & -bits;
+  const Index word = widest_word(bits);
   const StreamingKernel<Gather> kernel = kernels.gather(word);
   AxisSet taken = 0;
   Chain run{&Axis::dst_stride};

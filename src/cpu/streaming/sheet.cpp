@@ -1,4 +1,3 @@
-#include "core/fail.hpp"
 #include "cpu/fill/row_tables.hpp"
 #include "cpu/streaming/output_rows.hpp"
 #include "cpu/streaming/streamer.hpp"
@@ -33,8 +32,7 @@ class SheetStreamer final : public Streamer {
   }
 
   [[nodiscard]] std::string describe() const override {
-    return concat("register transposes of ", rows_, " x ", tables_.out_rows.size(), " ", width_,
-                  "-byte elements");
+    return describe_sheet(rows_, std::ssize(tables_.out_rows), width_);
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/integer.hpp"
 #include "core/simplify.hpp"
 
 namespace reaxis::cuda {

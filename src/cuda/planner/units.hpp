@@ -26,7 +26,4 @@ struct Units {
   return move.axes.back().src_stride == units.src && move.axes.back().dst_stride == units.dst;
 }
 
-/// The widest word, of at most 16 bytes, whose size divides `bits`.
-[[nodiscard]] constexpr Index widest_word(Index bits) { return (bits | 16) & -(bits | 16); }
-
 }  // namespace reaxis::cuda
