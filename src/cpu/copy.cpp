@@ -3,9 +3,9 @@
 #include "core/integer.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/kernels/kernels.hpp"
-#include "cpu/machine.hpp"
 #include "cpu/strategies.hpp"
-#include "cpu/work_shares.hpp"
+#include "runtime/machine.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::cpu {
 namespace {

@@ -8,7 +8,7 @@
 #include "cpu/grouping.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/tile_goal.hpp"
-#include "cpu/work_shares.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::cpu {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "cpu/machine.hpp"
 #include "cpu/tile_program.hpp"
 #include "cpu/tiling.hpp"
+#include "runtime/machine.hpp"
 
 namespace reaxis::cpu {
 

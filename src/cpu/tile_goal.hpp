@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cpu/machine.hpp"
 #include "cpu/tile_program.hpp"
+#include "runtime/machine.hpp"
 
 namespace reaxis::cpu {
 

@@ -2,7 +2,7 @@
 
 #include "cpu/epilogue/epilogue.hpp"
 #include "cpu/schedule.hpp"
-#include "cpu/work_shares.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::cpu {
 

@@ -4,9 +4,9 @@
 #include "core/host_buffer.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/peeling.hpp"
-#include "cpu/scratch.hpp"
 #include "cpu/strategies.hpp"
 #include "cpu/tile_worker.hpp"
+#include "runtime/scratch.hpp"
 
 namespace reaxis::cpu {
 namespace {

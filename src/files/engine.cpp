@@ -7,11 +7,11 @@
 #include <future>
 #include <optional>
 
-#include "cpu/threads.hpp"
 #include "files/io.hpp"
 #include "files/schedule.hpp"
 #include "pipeline/ping_pong.hpp"
 #include "reaxis/plan.hpp"
+#include "runtime/threads.hpp"
 
 namespace reaxis::files {
 namespace {
@@ -256,7 +256,7 @@ FileStats execute(std::span<const FileJob> jobs, const OpenFile& src, const Open
   }
   const Index for_plans = options.memory / kPlanShare;
   const auto threads = static_cast<int>(
-      std::clamp<Index>(for_plans / kThreadScratch, 1, cpu::resolve_threads(options.threads)));
+      std::clamp<Index>(for_plans / kThreadScratch, 1, resolve_threads(options.threads)));
   const Index capacity = (options.memory - for_plans) / (options.ping_pong ? 3 : 2);
 
   Progress progress(options);

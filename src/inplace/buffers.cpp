@@ -5,8 +5,8 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "cpu/work_shares.hpp"
 #include "inplace/steps.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
 namespace {
@@ -67,7 +67,7 @@ class BufferStep final : public Step {
       }
     };
     if (buffers_ == 1) return run_groups({0, groups_}, 0);
-    cpu::parallel_for(groups_, buffers_, 1, run_groups);
+    parallel_for(groups_, buffers_, 1, run_groups);
   }
 
  private:

@@ -8,8 +8,8 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "cpu/work_shares.hpp"
 #include "inplace/steps.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
 namespace {
@@ -141,7 +141,7 @@ class CycleStep final : public Step {
 
   template <class Visit>
   void for_each(Index count, Index grain, Visit visit) const {
-    cpu::parallel_for(count, workers_, grain, [&](Range items, int worker) {
+    parallel_for(count, workers_, grain, [&](Range items, int worker) {
       CopyQueue queue(slice_bytes_);
       for (Index i = items.begin; i < items.end; ++i) visit(i, queue, worker);
       queue.drain();

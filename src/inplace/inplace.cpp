@@ -5,9 +5,9 @@
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
 #include "core/order.hpp"
-#include "cpu/threads.hpp"
 #include "inplace/steps.hpp"
 #include "reaxis/permute.hpp"
+#include "runtime/threads.hpp"
 
 namespace reaxis {
 namespace {
@@ -44,8 +44,8 @@ inplace::Steps plan_inplace(const TensorDesc& tensor, const Dims& axes, int thre
   check_operand(tensor);
   const TensorDesc result(permuted_shape(tensor.shape, axes), tensor.dtype);
   const Index bytes = result.dense_bytes();
-  const auto workers = static_cast<int>(
-      std::clamp<Index>(bytes / kMinBytesPerThread, 1, cpu::resolve_threads(threads)));
+  const auto workers =
+      static_cast<int>(std::clamp<Index>(bytes / kMinBytesPerThread, 1, resolve_threads(threads)));
   if (bytes == 0) return {};
   return inplace::plan_steps(
       inplace::Permutation::of(lower_permute(tensor, result, axes).moves[0], tensor.dtype.width()),

@@ -7,9 +7,9 @@
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
 #include "cpu/isa.hpp"
-#include "cpu/work_shares.hpp"
 #include "inplace/kernels/mirror.hpp"
 #include "inplace/steps.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
 namespace {
@@ -83,7 +83,7 @@ class KernelSquareStep final : public Step {
     // Where all rows start alike, the other tiles then start on a cache line.
     const auto past_line = static_cast<Index>(reinterpret_cast<std::uintptr_t>(data) % kLineBytes);
     const TilePairs pairs(square_, past_line / square_.width);
-    cpu::parallel_for(pairs.count(), workers_, 1, [&](Range numbers, int /*worker*/) {
+    parallel_for(pairs.count(), workers_, 1, [&](Range numbers, int /*worker*/) {
       for (Index i = numbers.begin; i < numbers.end; ++i) {
         kernel_(pairs.at(i, data), pairs.at(i + 1, data), pairs.pitch());
       }
@@ -140,7 +140,7 @@ class PlannedSquareStep final : public Step {
   [[nodiscard]] Index scratch_bytes() const override { return workers_ * worker_bytes_; }
 
   void run(std::byte* data, std::byte* scratch) const override {
-    cpu::parallel_for(pairs_.count(), workers_, 1, [&](Range numbers, int worker) {
+    parallel_for(pairs_.count(), workers_, 1, [&](Range numbers, int worker) {
       for (Index i = numbers.begin; i < numbers.end; ++i) {
         const MirroredTiles tiles = pairs_.at(i, data);
         const Exchange& ragged = tiles.rows == pairs_.tile() ? edge_ : corner_;

@@ -6,8 +6,8 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "cpu/work_shares.hpp"
 #include "inplace/steps.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
 namespace {
@@ -30,11 +30,11 @@ class Gaps {
       const Range all = share(worker);
       return Range{all.begin, std::min(all.end, spaced(all.begin))};
     };
-    cpu::run_workers(workers_ - 1, [&](int before) {
+    run_workers(workers_ - 1, [&](int before) {
       const Range saved = endangered(before + 1);
       std::memcpy(scratch + before * furthest_, data + saved.begin, saved.size());
     });
-    cpu::run_workers(workers_, [&](int worker) {
+    run_workers(workers_, [&](int worker) {
       const Range saved = endangered(worker);
       spread({saved.end, share(worker).end}, data + saved.end, data);
       if (worker > 0) spread(saved, scratch + (worker - 1) * furthest_, data);
@@ -47,10 +47,9 @@ class Gaps {
       const Index shift = worker + 1 < workers_ ? spaced(all.end) - all.end : 0;
       return Range{std::max(all.begin, all.end - shift), all.end};
     };
-    cpu::run_workers(workers_ - 1, [&](int worker) {
-      pack(endangered(worker), data, scratch + worker * furthest_);
-    });
-    cpu::run_workers(workers_, [&](int worker) {
+    run_workers(workers_ - 1,
+                [&](int worker) { pack(endangered(worker), data, scratch + worker * furthest_); });
+    run_workers(workers_, [&](int worker) {
       const Range saved = endangered(worker);
       const Index begin = share(worker).begin;
       pack({begin, saved.begin}, data, data + begin);

@@ -5,7 +5,7 @@
 
 #include "core/integer.hpp"
 #include "core/order.hpp"
-#include "cpu/machine.hpp"
+#include "runtime/machine.hpp"
 
 namespace reaxis::inplace {
 namespace {
@@ -65,7 +65,7 @@ void lengthen_runs(const Permutation& permutation, const std::vector<std::vector
 
 double cost_of(Index tile_bytes, Index source_run, Index result_run) {
   const double doublings =
-      std::log2(2.0 * static_cast<double>(tile_bytes) / static_cast<double>(cpu::caches().l2));
+      std::log2(2.0 * static_cast<double>(tile_bytes) / static_cast<double>(caches().l2));
   double cost = kBufferPassCost + kCostPerDoubling * std::max(0.0, doublings);
   for (const Index run : {source_run, result_run}) {
     if (run != tile_bytes) cost += 1 + kVisitBytes / static_cast<double>(run);

@@ -8,7 +8,7 @@
 #include "core/simplify.hpp"
 #include "cpu/direct.hpp"
 #include "cpu/isa.hpp"
-#include "cpu/threads.hpp"
+#include "runtime/threads.hpp"
 
 namespace reaxis {
 namespace {
@@ -29,7 +29,7 @@ Plan recall_or_plan(int requested_threads, Matches matches, MakeProblem make_pro
   auto& remembered = per_thread<std::vector<Remembered>>();
   thread_local std::size_t next_victim = 0;
 
-  const int threads = cpu::resolve_threads(requested_threads);
+  const int threads = resolve_threads(requested_threads);
   const cpu::Kernels* kernels = &cpu::active_kernels();
   for (const Remembered& entry : remembered) {
     if (entry.threads == threads && entry.kernels == kernels && matches(entry.problem)) {

@@ -8,8 +8,8 @@
 #include "core/overlap.hpp"
 #include "core/through_buffer.hpp"
 #include "cpu/backend.hpp"
-#include "cpu/threads.hpp"
 #include "cuda/backend.hpp"
+#include "runtime/threads.hpp"
 
 namespace reaxis {
 namespace {
@@ -56,7 +56,7 @@ Plan::Plan(const Problem& problem, const PlanOptions& options) try {
   auto state = std::make_shared<State>();
   state->problem = simplify(problem);
   state->options = options;
-  state->options.threads = cpu::resolve_threads(options.threads);
+  state->options.threads = resolve_threads(options.threads);
   state->source = source_bytes(state->problem);
   state->destination = destination_bytes(state->problem);
   state->executor = compile(state->problem, state->options);

@@ -8,10 +8,10 @@
 #include "core/host_buffer.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/isa.hpp"
-#include "cpu/machine.hpp"
 #include "cpu/nibbles/nibble_move.hpp"
-#include "cpu/scratch.hpp"
-#include "cpu/work_shares.hpp"
+#include "runtime/machine.hpp"
+#include "runtime/scratch.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::cpu {
 namespace {

@@ -8,9 +8,9 @@
 #include <fstream>
 #include <thread>
 
-#include "cpu/machine.hpp"
-#include "cpu/work_shares.hpp"
 #include "reaxis/reaxis.hpp"
+#include "runtime/machine.hpp"
+#include "runtime/work_shares.hpp"
 #include "support/reference.hpp"
 
 namespace reaxis::test {
@@ -30,7 +30,7 @@ testing::AssertionResult runs_exactly(const Plan& plan) {
 bool two_threads_meet() {
   std::atomic<int> arrived{0};
   std::atomic<bool> met{false};
-  cpu::run_workers(2, [&](int worker) {
+  run_workers(2, [&](int worker) {
     ++arrived;
     for (int i = 0; worker == 0 && arrived < 2 && i < 60'000; ++i) usleep(1000);
     if (worker == 0) met = arrived == 2;
@@ -42,8 +42,8 @@ TEST(Threads, EveryItemIsDealtOnce) {
   for (const int workers : {1, 2, 5, 300}) {
     for (const Index count : {0, 1, 7, 1000}) {
       std::vector<std::atomic<int>> visits(count);
-      cpu::WorkShares shares(count, workers, 3);
-      cpu::run_workers(std::min(workers, 5), [&](int worker) {
+      WorkShares shares(count, workers, 3);
+      run_workers(std::min(workers, 5), [&](int worker) {
         for (Range items; !(items = shares.claim(worker)).empty();) {
           for (Index i = items.begin; i < items.end; ++i) ++visits[i];
         }
@@ -107,7 +107,7 @@ TEST(Threads, TheAffinityMaskLimitsTheDefault) {
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-    EXPECT_EQ(cpu::allowed_cores(), 1);
+    EXPECT_EQ(allowed_cores(), 1);
   }).join();
 }
 
@@ -120,7 +120,7 @@ TEST(Threads, TheTightestCgroupQuotaCounts) {
   };
   const auto cores = [&](const char* membership) {
     write("membership", membership);
-    return cpu::cgroup_cores(root / "membership", root);
+    return cgroup_cores(root / "membership", root);
   };
   write("pod/cpu.max", "250000 100000\n");
   write("pod/job/cpu.max", "max 100000\n");

@@ -8,8 +8,8 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
-#include "cpu/machine.hpp"
-#include "cpu/threads.hpp"
+#include "runtime/machine.hpp"
+#include "runtime/threads.hpp"
 
 namespace reaxis {
 namespace {
@@ -40,7 +40,7 @@ int detect_threads() {
   // OpenMP's variable may list a count per nesting level. It is not ours to complain about.
   const std::string_view openmp = environment("OMP_NUM_THREADS");
   if (const auto count = parse_count(openmp.substr(0, openmp.find(',')))) return *count;
-  return cpu::allowed_cores();
+  return allowed_cores();
 }
 
 void check_threads(int threads) {
@@ -65,7 +65,7 @@ void set_num_threads(int threads) {
   default_threads.store(0);
 }
 
-int cpu::resolve_threads(int requested) {
+int resolve_threads(int requested) {
   check_threads(requested);
   return requested > 0 ? requested : num_threads();
 }

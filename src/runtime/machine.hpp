@@ -6,7 +6,7 @@
 
 #include "reaxis/dims.hpp"
 
-namespace reaxis::cpu {
+namespace reaxis {
 
 struct Caches {
   Index l1 = Index{32} << 10;
@@ -30,4 +30,4 @@ inline bool outgrows(const Caches& cache, Index bytes) {
   return bytes > cache.last_level / 4 * 3;
 }
 
-}  // namespace reaxis::cpu
+}  // namespace reaxis

@@ -1,10 +1,10 @@
-#include "cpu/work_shares.hpp"
+#include "runtime/work_shares.hpp"
 
 #include <algorithm>
 
 #include "core/integer.hpp"
 
-namespace reaxis::cpu {
+namespace reaxis {
 
 WorkShares::WorkShares(Index count, int workers, Index grain)
     : share_count_(std::min(workers, kMaxShares)), grain_(grain) {
@@ -36,4 +36,4 @@ int workers_for(Index bytes, int threads) {
   return static_cast<int>(std::clamp<Index>(bytes / kMinBytesPerWorker, 1, threads));
 }
 
-}  // namespace reaxis::cpu
+}  // namespace reaxis

@@ -1,4 +1,4 @@
-#include "cpu/machine.hpp"
+#include "runtime/machine.hpp"
 
 #include <sched.h>
 
@@ -9,7 +9,7 @@
 #include "core/integer.hpp"
 #include "reaxis/runtime.hpp"
 
-namespace reaxis::cpu {
+namespace reaxis {
 namespace {
 
 Caches detect_caches() {
@@ -85,4 +85,4 @@ int allowed_cores() {
   return std::clamp(affinity_cores(), 1, quota);
 }
 
-}  // namespace reaxis::cpu
+}  // namespace reaxis

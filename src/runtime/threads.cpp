@@ -1,4 +1,4 @@
-#include "cpu/threads.hpp"
+#include "runtime/threads.hpp"
 
 #include <pthread.h>
 
@@ -14,7 +14,6 @@
 #include "core/cache_line.hpp"
 
 namespace reaxis {
-namespace cpu {
 namespace {
 
 // A sleeping thread takes 20 to 60 us to wake, so it pays to wait about that long for more work.
@@ -181,11 +180,9 @@ void run_workers(int workers, Task task) {
   for (int worker = 0; worker < workers; ++worker) task(worker);
 }
 
-}  // namespace cpu
-
 void set_scheduler(Scheduler scheduler) {
-  auto* node = new cpu::SchedulerNode{std::move(scheduler), cpu::current_scheduler.load()};
-  while (!cpu::current_scheduler.compare_exchange_weak(node->previous, node)) {
+  auto* node = new SchedulerNode{std::move(scheduler), current_scheduler.load()};
+  while (!current_scheduler.compare_exchange_weak(node->previous, node)) {
   }
 }
 

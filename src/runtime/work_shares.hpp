@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/cache_line.hpp"
-#include "cpu/threads.hpp"
+#include "runtime/threads.hpp"
 
-namespace reaxis::cpu {
+namespace reaxis {
 
 /// Deals out the items `0 <= i < count` in ranges of at most `grain`. Each worker starts on its own
 /// equal share, so that repeated runs find their data in the same core's cache, and then helps the
@@ -36,4 +36,4 @@ void parallel_for(Index count, int workers, Index grain,
 /// How many of at most `threads` are worth waking to write this much.
 int workers_for(Index bytes, int threads);
 
-}  // namespace reaxis::cpu
+}  // namespace reaxis

@@ -6,7 +6,7 @@
 #include "core/host_buffer.hpp"
 #include "core/per_thread.hpp"
 
-namespace reaxis::cpu {
+namespace reaxis {
 
 /// Borrows the calling thread's scratch for all of a run's workers, so that a failed allocation
 /// comes before the first write. A run that a scheduler nests inside this one gets its own.
@@ -35,4 +35,4 @@ class ScratchLoan {
   std::byte* data_ = nullptr;
 };
 
-}  // namespace reaxis::cpu
+}  // namespace reaxis

@@ -4,7 +4,7 @@
 #include "reaxis/move.hpp"
 #include "reaxis/runtime.hpp"
 
-namespace reaxis::cpu {
+namespace reaxis {
 
 /// A caller's `threads` option, checked, with 0 replaced by `num_threads()`.
 int resolve_threads(int requested);
@@ -13,4 +13,4 @@ int resolve_threads(int requested);
 /// nor wait for each other. A task that no thread has begun when the caller is free runs there.
 void run_workers(int workers, FunctionRef<void(int worker)> task);
 
-}  // namespace reaxis::cpu
+}  // namespace reaxis
