@@ -43,4 +43,14 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+# Where the host has no AVX-512, the engine's tests run those kernels through SIMDe.
+find_path(REAXIS_SIMDE_INCLUDE simde/x86/avx512.h)
+if(TARGET reaxis_avx512 AND REAXIS_SIMDE_INCLUDE AND NOT REAXIS_TEST_LAUNCHER)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cpu/kernels/*.cpp)
+  reaxis_add_isa(avx512_simde SOURCES ${sources} OPTIONS -mavx2 -DREAXIS_SIMDE -Wno-psabi -O1)
+  target_include_directories(reaxis_avx512_simde SYSTEM PRIVATE ${REAXIS_SIMDE_INCLUDE})
+  target_link_libraries(test_cpu PRIVATE reaxis_avx512_simde)
+  target_compile_definitions(test_cpu PRIVATE REAXIS_HAS_SIMDE)
+endif()
+
 add_subdirectory(fuzz)

@@ -3,53 +3,74 @@
 #include <algorithm>
 
 #include "cpu/direct.hpp"
-#include "cpu/nibbles/nibbles.hpp"
-#include "cpu/strategies.hpp"
+#include "cpu/nibbles.hpp"
+#include "cpu/sweeps.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
-std::unique_ptr<Executor> make_plain(const Problem& problem, const PlanOptions& options) {
-  const bool tiny = is_tiny(problem.moves[0].element_count(), problem.src_dtype.width());
-  const Strategy first = options.strategy.value_or(tiny ? Strategy::direct : Strategy::copy);
-  std::unique_ptr<Executor> executor;
-  if (first == Strategy::direct) executor = make_direct(problem);
-  if (first == Strategy::copy) executor = make_copy(problem, options);
-  return executor ? std::move(executor) : make_tiled(problem, options, false);
-}
-
-// Whether there is arithmetic is known only at run time, so a plan of floats holds both ways.
-class PlainOrConverting final : public Executor {
+// Whether there is arithmetic is known only at run time, so a plan of numbers holds both ways.
+class ByteExecutor final : public Executor {
  public:
-  PlainOrConverting(const Problem& problem, const PlanOptions& options)
-      : plain_(make_plain(problem, options)), converting_(make_tiled(problem, options, true)) {}
+  ByteExecutor(const Problem& problem, const PlanOptions& options, int variant)
+      : src_dtype_(problem.src_dtype), dst_dtype_(problem.dst_dtype), isa_(active_isa()) {
+    const auto jobs = [&](bool converting) {
+      std::vector<Job> all;
+      all.reserve(problem.moves.size());
+      for (const Move& move : problem.moves) {
+        all.push_back({move, src_dtype_.width(), dst_dtype_.width(), converting});
+      }
+      return all;
+    };
+    if (src_dtype_.kind != DTypeKind::opaque) converting_.emplace(jobs(true), options, variant);
+    if (src_dtype_ != dst_dtype_) return;
+    const Move& move = problem.moves[0];
+    const bool tiny = is_tiny(move.element_count(), src_dtype_.width());
+    if (problem.moves.size() == 1 && !move.has_padding() &&
+        (options.strategy ? options.strategy == Strategy::direct : tiny)) {
+      direct_ = move;
+    } else {
+      plain_.emplace(jobs(false), options, variant);
+    }
+  }
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
-    (options.arithmetic.is_identity() ? plain_ : converting_)->run(src, dst, options);
+    if (src_dtype_ != dst_dtype_ || !options.arithmetic.is_identity()) {
+      const Epilogue epilogue(src_dtype_, dst_dtype_, options.arithmetic, dst, isa_);
+      converting_->run({src, dst, &epilogue}, options.workspace);
+    } else if (direct_) {
+      move_directly(direct_->axes, src_dtype_.width(), src + direct_->src_offset,
+                    dst + direct_->dst_offset);
+    } else {
+      plain_->run({src, dst, nullptr}, options.workspace);
+    }
   }
 
   [[nodiscard]] PlanInfo info() const override {
-    PlanInfo info = plain_->info();
+    PlanInfo info = direct_ ? direct_info(*direct_) : plain_ ? plain_->info() : converting_->info();
     info.workspace_bytes = workspace_bytes();
     return info;
   }
 
   [[nodiscard]] Index workspace_bytes() const override {
-    return std::max(plain_->workspace_bytes(), converting_->workspace_bytes());
+    return std::max(plain_ ? plain_->workspace_bytes() : 0,
+                    converting_ ? converting_->workspace_bytes() : 0);
   }
 
  private:
-  std::unique_ptr<Executor> plain_;
-  std::unique_ptr<Executor> converting_;
+  DType src_dtype_;
+  DType dst_dtype_;
+  const Isa& isa_;
+  std::optional<Move> direct_;
+  std::optional<Sweeps> plain_;
+  std::optional<Sweeps> converting_;
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options) {
-  if (problem.src_dtype.is_nibble()) return compile_nibbles(problem, options);
-  if (problem.src_dtype != problem.dst_dtype) return make_tiled(problem, options, true);
-  if (problem.src_dtype.kind == DTypeKind::opaque) return make_plain(problem, options);
-  return std::make_unique<PlainOrConverting>(problem, options);
+std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options, int variant) {
+  if (problem.src_dtype.is_nibble()) return compile_nibbles(problem, options, variant);
+  return std::make_unique<ByteExecutor>(problem, options, variant);
 }
 
 }  // namespace reaxis::cpu

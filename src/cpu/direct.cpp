@@ -3,8 +3,6 @@
 #include <cstring>
 
 #include "cpu/isa.hpp"
-#include "cpu/kernels/kernels.hpp"
-#include "cpu/strategies.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -52,49 +50,21 @@ bool try_transpose(const Axis* axes, const Axis* end, Index width, const std::by
   const Axis rows = end[-1];
   const Axis columns = end[-2];
   if (rows.extent * columns.extent < kMinSheetElements || rows.dst_stride != width ||
-      columns.src_stride != width || rows.extent > kMaxSide || columns.extent > kMaxSide) {
+      columns.src_stride != width || !has_squares(width) || rows.extent > kMaxSide || columns.extent > kMaxSide) {
     return false;
   }
-  const Kernel<Sheet> kernel =
-      active_kernels().transpose(width, rows.extent, columns.extent, {.quads = true});
-  if (kernel == nullptr) return false;
-
   Index src_rows[kMaxSide];
   Index out_rows[kMaxSide];
   for (Index i = 0; i < rows.extent; ++i) src_rows[i] = i * rows.src_stride;
   for (Index i = 0; i < columns.extent; ++i) out_rows[i] = i * columns.dst_stride;
-  const Sheet sheet{src_rows, out_rows, rows.extent, columns.extent};
   const Offsets once{0, 0};
+  const Producer squares = active_isa().kernels->squares;
   for_each_index(axes, end - 2, src, dst, [&](const std::byte* from, std::byte* to) {
-    kernel(sheet, {&once, 1}, from, to, nullptr);
+    squares({from, to, &once, 1, src_rows, rows.extent, out_rows, columns.extent, width, width, width},
+            nullptr);
   });
   return true;
 }
-
-class DirectExecutor final : public Executor {
- public:
-  DirectExecutor(const Move& move, Index width) : move_(move), width_(width) {}
-
-  void run(const std::byte* src, std::byte* dst, const RunOptions& /*options*/) const override {
-    move_directly(move_.axes, width_, src + move_.src_offset, dst + move_.dst_offset);
-  }
-
-  [[nodiscard]] PlanInfo info() const override {
-    PlanInfo info;
-    info.kernel = "loops on the calling thread";
-    info.move = move_;
-    for (int axis = 0; axis < move_.axes.size(); ++axis) {
-      info.tile.push_back(move_.axes[axis].extent);
-      info.tile_order.push_back(axis);
-    }
-    info.tile_count = 1;
-    return info;
-  }
-
- private:
-  Move move_;
-  Index width_;
-};
 
 }  // namespace
 
@@ -125,9 +95,16 @@ void move_directly(std::span<const Axis> move, Index width, const std::byte* src
   }
 }
 
-std::unique_ptr<Executor> make_direct(const Problem& problem) {
-  if (problem.moves.size() > 1 || problem.moves[0].has_padding()) return nullptr;
-  return std::make_unique<DirectExecutor>(problem.moves[0], problem.src_dtype.width());
+PlanInfo direct_info(const Move& move) {
+  PlanInfo info;
+  info.kernel = "loops on the calling thread";
+  info.move = move;
+  for (int axis = 0; axis < move.axes.size(); ++axis) {
+    info.tile.push_back(move.axes[axis].extent);
+    info.tile_order.push_back(axis);
+  }
+  info.tile_count = 1;
+  return info;
 }
 
 }  // namespace reaxis::cpu

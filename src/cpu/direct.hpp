@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "reaxis/move.hpp"
+#include "reaxis/plan.hpp"
 
 namespace reaxis::cpu {
 
@@ -18,5 +18,7 @@ constexpr bool is_tiny(Index elements, Index width) {
 
 /// Runs the axes of a non-empty move without padding, best a simplified one.
 void move_directly(std::span<const Axis> move, Index width, const std::byte* src, std::byte* dst);
+
+PlanInfo direct_info(const Move& move);
 
 }  // namespace reaxis::cpu

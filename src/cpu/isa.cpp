@@ -1,11 +1,11 @@
 #include "cpu/isa.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
-#include "cpu/kernels/kernels.hpp"
 #include "reaxis/runtime.hpp"
 
 #ifdef __x86_64__
@@ -14,80 +14,93 @@
 
 namespace reaxis {
 namespace cpu {
+
+// One for each `reaxis_add_isa` in src/CMakeLists.txt.
+namespace baseline {
+extern const Kernels kernels;
+}
+namespace avx2 {
+extern const Kernels kernels;
+}
+namespace avx512 {
+extern const Kernels kernels;
+}
+
 namespace {
 
-constexpr int kUnchosen = -1;
-constinit std::atomic<int> chosen_isa{kUnchosen};
+constexpr Isa baseline_named(const char* name) {
+  return {name, [] { return true; }, &baseline::kernels, baseline::find_epilogue_kernel};
+}
 
-std::vector<Isa> available() {
-#ifdef __x86_64__
-  // The AVX2 build also uses FMA and F16C, which a virtual machine may hide on their own.
+#if defined(__x86_64__)
+// The AVX2 build also uses FMA and F16C, which a virtual machine may hide on their own.
+bool has_avx2() {
   unsigned eax = 0;
   unsigned ebx = 0;
   unsigned ecx = 0;
   unsigned edx = 0;
   __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 &&
-      (ecx & bit_FMA) != 0 && (ecx & bit_F16C) != 0) {
-    return {Isa::avx2, Isa::baseline};
-  }
-#endif
-  return {Isa::baseline};
+  return __builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 &&
+         (ecx & bit_FMA) != 0 && (ecx & bit_F16C) != 0;
 }
 
-Isa find_isa(const std::string& name, const char* asked_by) {
+// Processors without VBMI, such as Skylake, lower their clock for 512-bit instructions.
+bool has_avx512() {
+  return has_avx2() && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+         __builtin_cpu_supports("avx512vbmi");
+}
+
+constexpr Isa kIsas[] = {{"avx512", has_avx512, &avx512::kernels, avx2::find_epilogue_kernel},
+                         {"avx2", has_avx2, &avx2::kernels, avx2::find_epilogue_kernel},
+                         baseline_named("sse2")};
+#elif defined(__aarch64__)
+constexpr Isa kIsas[] = {baseline_named("neon")};
+#else
+constexpr Isa kIsas[] = {baseline_named("portable")};
+#endif
+
+constinit std::atomic<const Isa*> chosen_isa{nullptr};
+
+const Isa& find_isa(const std::string& name, const char* asked_by) {
   std::string names;
-  for (const Isa isa : available()) {
-    if (name == name_of(isa)) return isa;
-    names += concat(names.empty() ? "" : ", ", name_of(isa));
+  for (const Isa& isa : available_isas()) {
+    if (name == isa.name) return isa;
+    names += concat(names.empty() ? "" : ", ", isa.name);
   }
   refuse(asked_by, " ", quote(name), " is not available on this CPU; choose from: ", names);
 }
 
 }  // namespace
 
-const char* name_of(Isa isa) {
-#if defined(__x86_64__)
-  constexpr const char* kBaseline = "sse2";
-#elif defined(__aarch64__)
-  constexpr const char* kBaseline = "neon";
-#else
-  constexpr const char* kBaseline = "portable";
-#endif
-  return isa == Isa::avx2 ? "avx2" : kBaseline;
+// Each row needs all that the later ones do.
+std::span<const Isa> available_isas() {
+  return {std::ranges::find_if(kIsas, [](const Isa& isa) { return isa.supported(); }),
+          std::end(kIsas)};
 }
 
-Isa active_isa() {
-  int isa = chosen_isa.load(std::memory_order_relaxed);
-  if (isa == kUnchosen) {
+const Isa& active_isa() {
+  if (chosen_isa.load(std::memory_order_relaxed) == nullptr) {
     const char* forced = std::getenv("REAXIS_ISA");
-    const bool is_forced = forced != nullptr && *forced != '\0';
-    isa = static_cast<int>(is_forced ? find_isa(forced, "REAXIS_ISA") : available().front());
-    chosen_isa.store(isa, std::memory_order_relaxed);
+    activate(forced != nullptr && *forced != '\0' ? find_isa(forced, "REAXIS_ISA")
+                                                  : available_isas().front());
   }
-  return static_cast<Isa>(isa);
+  return *chosen_isa.load(std::memory_order_relaxed);
 }
 
-const Kernels& active_kernels() {
-  [[maybe_unused]] const Isa isa = active_isa();
-#ifdef __x86_64__
-  if (isa == Isa::avx2) return avx2::kernels;
-#endif
-  return baseline::kernels;
-}
+void activate(const Isa& isa) { chosen_isa.store(&isa, std::memory_order_relaxed); }
 
 }  // namespace cpu
 
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
-  for (const cpu::Isa isa : cpu::available()) names.emplace_back(cpu::name_of(isa));
+  for (const cpu::Isa& isa : cpu::available_isas()) names.emplace_back(isa.name);
   return names;
 }
 
-std::string instruction_set() { return cpu::name_of(cpu::active_isa()); }
+std::string instruction_set() { return cpu::active_isa().name; }
 
 void set_instruction_set(const std::string& name) {
-  cpu::chosen_isa.store(static_cast<int>(cpu::find_isa(name, "instruction set")));
+  cpu::activate(cpu::find_isa(name, "instruction set"));
 }
 
 }  // namespace reaxis

@@ -1,17 +1,27 @@
 #pragma once
 
+#include <span>
+
+#include "cpu/epilogue/kernels/epilogue_kernels.hpp"
+#include "cpu/kernels/kernels.hpp"
+
 namespace reaxis::cpu {
 
-struct Kernels;
+/// A row of the one table of instruction sets.
+struct Isa {
+  const char* name;
+  bool (*supported)();
+  const Kernels* kernels;
+  EpilogueKernel (*find_epilogue)(Number src, Number dst);
+};
 
-enum class Isa { baseline, avx2 };  // baseline is SSE2 on x86-64 and NEON on AArch64
+/// Those that this processor can run, best first.
+std::span<const Isa> available_isas();
 
-/// The instruction set for new plans. Throws if REAXIS_ISA names one that is not available.
-Isa active_isa();
+/// The one for new plans. Throws if REAXIS_ISA names one that is not available.
+const Isa& active_isa();
 
-/// The data-movement kernels of `active_isa()`.
-const Kernels& active_kernels();
-
-const char* name_of(Isa isa);
+/// Makes any row the active one. Tests bring a row of their own.
+void activate(const Isa& isa);
 
 }  // namespace reaxis::cpu

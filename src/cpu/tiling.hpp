@@ -1,50 +1,46 @@
-// How a move is cut into tiles, and the order in which they are visited. Arithmetic only.
+// Cuts a move into tiles, and gives each axis of a tile its part in a `Block`.
 #pragma once
 
-#include <vector>
-
-#include "reaxis/move.hpp"
+#include "cpu/choice.hpp"
 
 namespace reaxis::cpu {
 
-/// What a tile should be like. "Runs" are its contiguous stretches on either side.
-struct TileGoal {
-  Index src_run_bytes;
-  Index dst_run_bytes;
-  /// A tile grows to `min_bytes` even if its runs are long enough, and never past `max_bytes`.
-  Index min_bytes;
-  Index max_bytes;
+/// Axes of a move, by number, fastest first.
+using Places = PerAxis<int, kMaxMoveRank>;
+
+struct Tiling {
+  /// The job's, except that an axis may be reversed.
+  Move move;
+  /// A tile's extent along each axis.
+  PerAxis<Index, kMaxMoveRank> tile;
+
+  /// As a producer sees a tile. The cell is contiguous on both sides; the rows continue it in the
+  /// destination, and the columns in the source.
+  Places cell;
+  Places rows;
+  Places columns;
+  Places batch;
+  /// As a writer sees it: the axes along which the destination continues, and the others.
+  Places run;
+  Places runs;
+
+  /// A tile has all of every other axis that it has more than one position of. Each of these two is
+  /// the last in any list above. Blocks are strips of a tile along `src_cut`, which may be in no
+  /// list: then each position is a block.
+  int dst_cut = -1;
+  int src_cut = -1;
+
+  /// For shuffles: positions of the last row axis in a period of the pattern.
+  Index period = 0;
+
+  [[nodiscard]] Index count(const Places& places) const;
+  [[nodiscard]] Index elements() const;
+  [[nodiscard]] bool is_whole(int axis) const { return tile[axis] == move.axes[axis].extent; }
 };
 
-struct Widths {
-  Index src;
-  Index dst;
+bool contains(const Places& places, int axis);
 
-  [[nodiscard]] Index larger() const { return src > dst ? src : dst; }
-};
-
-/// The tile's extent along each axis. `cell_bytes` is what one position of `axes` holds.
-std::vector<Index> choose_tile(const Axes& axes, Widths widths, Index cell_bytes,
-                               const TileGoal& goal);
-
-/// One level of the loop nest over tiles: `count` steps of `tiles_per_step` tiles along `axis`.
-struct TileLoop {
-  int axis;
-  Index count;
-  Index tiles_per_step;
-};
-
-/// The innermost loops form a panel, which reads on along the same source rows. The loops around it
-/// follow the destination, so that each panel continues the runs that the last one wrote.
-struct TileOrder {
-  std::vector<TileLoop> loops;  // fastest first
-  Index panel_steps = 1;
-
-  /// An axis that is cut into panels may step past its end; such steps have no tile.
-  [[nodiscard]] Index steps() const;
-};
-
-TileOrder order_tiles(const Axes& axes, const std::vector<Index>& tile, Widths widths,
-                      Index max_panel_steps);
+/// `period` is 0 if the choice is shuffles, and the move has no rows for them.
+Tiling tile_job(const Job& job, const Choice& choice);
 
 }  // namespace reaxis::cpu

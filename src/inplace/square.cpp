@@ -7,12 +7,13 @@
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
 #include "cpu/isa.hpp"
-#include "inplace/kernels/mirror.hpp"
 #include "inplace/steps.hpp"
 #include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
 namespace {
+
+using cpu::MirroredTiles;
 
 // Two pairs of tiles stay in L2. Half as much is slower for bytes, and twice as much for the rest.
 constexpr Index kMaxTileBytes = Index{64} << 10;
@@ -74,8 +75,8 @@ class TilePairs {
 
 class KernelSquareStep final : public Step {
  public:
-  KernelSquareStep(const Permutation& square, MirrorKernel kernel, int workers)
-      : square_(square), kernel_(kernel), workers_(workers) {}
+  KernelSquareStep(const Permutation& square, int workers)
+      : square_(square), workers_(workers) {}
 
   [[nodiscard]] Index scratch_bytes() const override { return 0; }
 
@@ -85,14 +86,14 @@ class KernelSquareStep final : public Step {
     const TilePairs pairs(square_, past_line / square_.width);
     parallel_for(pairs.count(), workers_, 1, [&](Range numbers, int /*worker*/) {
       for (Index i = numbers.begin; i < numbers.end; ++i) {
-        kernel_(pairs.at(i, data), pairs.at(i + 1, data), pairs.pitch());
+        kernels_->mirror(pairs.at(i, data), pairs.at(i + 1, data), pairs.pitch(), square_.width);
       }
     });
   }
 
  private:
   Permutation square_;
-  MirrorKernel kernel_;
+  const cpu::Kernels* kernels_ = cpu::active_isa().kernels;
   int workers_;
 };
 
@@ -159,13 +160,6 @@ class PlannedSquareStep final : public Step {
   Index worker_bytes_;
 };
 
-MirrorKernel kernel_for(Index width) {
-#ifdef __x86_64__
-  if (cpu::active_isa() == cpu::Isa::avx2) return cpu::avx2::find_mirror_kernel(width);
-#endif
-  return cpu::baseline::find_mirror_kernel(width);
-}
-
 }  // namespace
 
 bool is_square(const Permutation& permutation) {
@@ -175,8 +169,8 @@ bool is_square(const Permutation& permutation) {
 }
 
 std::unique_ptr<Step> mirror_tiles(const Permutation& square, Budget budget) {
-  if (const MirrorKernel kernel = kernel_for(square.width)) {
-    return std::make_unique<KernelSquareStep>(square, kernel, budget.workers);
+  if (cpu::has_squares(square.width)) {
+    return std::make_unique<KernelSquareStep>(square, budget.workers);
   }
   return std::make_unique<PlannedSquareStep>(square, budget.workers);
 }

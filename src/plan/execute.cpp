@@ -30,7 +30,7 @@ Plan recall_or_plan(int requested_threads, Matches matches, MakeProblem make_pro
   thread_local std::size_t next_victim = 0;
 
   const int threads = resolve_threads(requested_threads);
-  const cpu::Kernels* kernels = &cpu::active_kernels();
+  const cpu::Kernels* kernels = cpu::active_isa().kernels;
   for (const Remembered& entry : remembered) {
     if (entry.threads == threads && entry.kernels == kernels && matches(entry.problem)) {
       return entry.plan;

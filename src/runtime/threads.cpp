@@ -164,7 +164,7 @@ void forget_threads() {
   pool.size_ = 0;
   pool.busy_.store(false);
 }
-const int fork_handler = pthread_atfork(nullptr, nullptr, forget_threads);
+const int pool_fork_handler = pthread_atfork(nullptr, nullptr, forget_threads);
 
 }  // namespace
 

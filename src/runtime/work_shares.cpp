@@ -24,6 +24,10 @@ Range WorkShares::claim(int worker) {
 }
 
 void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range, int)> body) {
+  if (workers == 1) {
+    for (Index at = 0; at < count; at += grain) body({at, std::min(at + grain, count)}, 0);
+    return;
+  }
   WorkShares shares(count, workers, grain);
   run_workers(workers, [&](int worker) {
     for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);

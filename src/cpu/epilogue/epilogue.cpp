@@ -22,13 +22,6 @@ Number number_of(DType dtype) {
   return static_cast<Number>(found - kInOrder);
 }
 
-EpilogueKernel kernel_for(DType src, DType dst, [[maybe_unused]] Isa isa) {
-#ifdef __x86_64__
-  if (isa == Isa::avx2) return avx2::find_epilogue_kernel(number_of(src), number_of(dst));
-#endif
-  return baseline::find_epilogue_kernel(number_of(src), number_of(dst));
-}
-
 template <Index Width = kMaxWidth>
 void copy_elements(Index width, Index count, const std::byte* from, Index from_stride,
                    std::byte* to, Index to_stride) {
@@ -70,16 +63,14 @@ struct GatheredTerms {
 }  // namespace
 
 Epilogue::Epilogue(DType src, DType dst, const Arithmetic& arithmetic, const std::byte* origin,
-                   Isa isa)
+                   const Isa& isa)
     : formula_(src, dst, arithmetic),
-      kernel_(kernel_for(src, dst, isa)),
+      kernel_(isa.find_epilogue(number_of(src), number_of(dst))),
       src_width_(src.width()),
       dst_width_(dst.width()),
       min_count_(src.kind == DTypeKind::complex ? kMinKernelNumbers / 2 : kMinKernelNumbers),
       channels_(arithmetic.channels == nullptr ? nullptr : &arithmetic.channels->tables()),
       origin_(origin) {}
-
-bool Epilogue::reads_destination() const { return formula_.reads_destination; }
 
 inline void Epilogue::run_kernel(const RunTerms& terms, const std::byte* values, Index count,
                                  std::byte* results) const {

@@ -14,9 +14,11 @@ namespace reaxis::cpu {
 class Epilogue {
  public:
   /// `origin` is the destination pointer that the plan was run with.
-  Epilogue(DType src, DType dst, const Arithmetic& arithmetic, const std::byte* origin, Isa isa);
+  Epilogue(DType src, DType dst, const Arithmetic& arithmetic, const std::byte* origin, const Isa& isa);
 
-  [[nodiscard]] bool reads_destination() const;
+  [[nodiscard]] bool reads_destination() const { return formula_.reads_destination; }
+  /// Whether a result depends on nothing but its value.
+  [[nodiscard]] bool is_uniform() const { return channels_ == nullptr && !reads_destination(); }
 
   /// Writes `count` results to `dst`, `dst_stride` bytes apart.
   void store(const std::byte* values, Index count, std::byte* dst, Index dst_stride) const;

@@ -2,20 +2,19 @@
 
 namespace reaxis::cpu::REAXIS_ISA {
 
-const Kernels kernels{
-    .transpose = transpose_kernel,
-    .transpose_aliased = aliased_transpose_kernel,
-    .interleave = interleave_kernel,
-    .deinterleave = deinterleave_kernel,
-    .shuffle = shuffle_kernel,
-    .gather = gather_kernel,
-    .copy_runs = copy_runs_kernel,
-    .streaming = &streaming_kernels,
-    .advance = advance_pump,
-    .finish = finish_pump,
-    .finish_streaming = finish_streaming,
-    .copy = copy_bytes,
-    .stream_copy = stream_copy,
-};
+extern const Kernels kernels;
+constinit const Kernels kernels{
+    .vector_bytes = kRegisterBytes,
+    .squares = transpose_squares,
+    .cells = {copy_cells<false>, copy_cells<true>},
+    .shuffles = {kHasByteShuffle ? shuffle_bytes<false> : nullptr,
+                 kHasByteShuffle ? shuffle_bytes<true> : nullptr},
+    .drain = drain,
+    .advance = advance,
+    .fence = [] { fence_streams(); },
+    .mirror = mirror,
+    .unpack = unpack,
+    .pack = pack,
+    .exchange_halves = exchange_halves};
 
 }  // namespace reaxis::cpu::REAXIS_ISA

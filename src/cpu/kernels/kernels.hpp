@@ -1,131 +1,137 @@
-// The boundary between the planner and the code that is compiled per instruction set. Kernels see
-// bytes, offsets and counts, never types. "Out" is the tile buffer or the destination itself.
+// What the kernels of every instruction set take. Plain data only: see simd.hpp for why.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "cpu/kernels/pump.hpp"
+#include "core/cache_line.hpp"
 
 namespace reaxis::cpu {
 
-/// Shuffles work within lanes of this size, on every instruction set.
-inline constexpr int kLaneBytes = 16;
+/// Shuffles stay within lanes of this size, which every instruction set has.
+inline constexpr Index kLaneBytes = 16;
 
 struct Offsets {
   Index src;
   Index out;
 };
 
-/// A kernel does its work once at each of these offsets.
-struct Batch {
-  const Offsets* offsets;
-  Index count;
-};
-
-/// A matrix to transpose. Element `c` of source row `r` becomes element `r` of output row `c`.
-/// Rows are found through tables, so that a group of short axes acts as one long axis.
-struct Sheet {
-  const Index* src_rows;
-  const Index* out_rows;
-  Index rows;
-  Index columns;
-};
-
-inline constexpr int kQuad = 4;
-
-struct SheetTraits {
-  /// The source rows compete for a few cache sets.
-  bool aliased = false;
-  /// On both sides, the `kQuad` rows from any at which a block may start are spaced like the first.
-  bool quads = false;
-};
-
-/// A few planes of `length` elements on one side, and the same interleaved on the other.
-struct Planes {
-  const Index* offsets;
-  Index length;
-};
-
-/// Runs of `bytes` bytes that are copied whole.
-struct Runs {
-  const Offsets* offsets;
-  Index count;
-  Index bytes;
-};
-
-/// A run of the output, at least a line long, and the source of each of its words.
-struct Gather {
-  const std::int32_t* sources;
-  Index words;
-};
-
-/// A lane's worth of source, and where its bytes go; `kNoByte` contributes a zero.
-struct ShuffleTerm {
+/// One load of a lane of the source, and which of its bytes go where in a lane of the output.
+struct Term {
   static constexpr std::uint8_t kNoByte = 0x80;
+  /// The same picks twice, for vectors of two lanes.
+  std::uint8_t picks[2 * kLaneBytes];
   Index src;
-  std::uint8_t picks[kLaneBytes];
 };
 
-/// A small cell whose output lanes are each merged from `terms_per_lane` terms. It is repeated
-/// `cells` times, `step` apart, except that the last one lies at `last`.
-struct Shuffle {
-  const Index* out_lanes;
-  const ShuffleTerm* terms;
-  Index lanes;
+/// How to make `bytes` of output, which are `period` rows, from the source. Lane `i` starts at byte
+/// `16 i`, or earlier if it would pass the end, and is merged from `terms_per_lane` terms.
+struct Pattern {
+  const Term* terms;
   Index terms_per_lane;
-  Index cells;
-  Offsets step;
-  Offsets last;
+  Index bytes;
+  Index period;
+  Index src_step;  // from one row to the next
+};
+
+/// A batch of matrices of cells. For each item, the cell at `src_rows[r] + c * column_step` goes to
+/// `out_columns[c] + r * row_step`. With a pattern, that describes the rows instead.
+struct Block {
+  const std::byte* src;
+  std::byte* out;
+  const Offsets* items;
+  Index item_count;
+  const Index* src_rows;
+  Index rows;
+  const Index* out_columns;
+  Index columns;
+  Index cell_bytes;
+  Index row_step;
+  Index column_step;
+  /// A hint: from this row on, the output lies on whole cache lines.
+  Index aligned_row = 0;
+  const Pattern* pattern = nullptr;
+};
+
+/// Runs of equal length at `base + offsets[i]`, and how far the pump has come through them.
+struct RunQueue {
+  std::uintptr_t base = 0;
+  const Index* next = nullptr;
+  const Index* end = nullptr;
+  Index bytes = 0;
+  /// Bytes of these runs for every `kRateUnit` bytes that a producer makes.
+  Index rate = 0;
+  Index credit = 0;
+  /// The lines that are left of the run in hand.
+  std::uintptr_t at = 0;
+  std::uintptr_t stop = 0;
+};
+inline constexpr Index kRateUnit = 256;
+
+/// Keeps the memory busy while a producer shuffles: it prefetches the next tile, and streams the
+/// previous block out of its buffer.
+struct Pump {
+  RunQueue reads;
+  RunQueue writes;
+  const std::byte* buffer = nullptr;  // the next run's bytes
+  const std::byte* from = nullptr;    // those of the line `writes.at`
+  Index pitch = 0;
+  /// A run writes the lines that start in its first `owned` bytes. With `continues`, the block
+  /// before it has written the bytes up to its first line.
+  Index owned = 0;
+  bool continues = false;
 };
 
 /// `pump` may be null.
-template <class Work>
-using Kernel = void (*)(const Work& work, Batch batch, const std::byte* src, std::byte* out,
-                        Pump* pump);
+using Producer = void (*)(const Block& block, Pump* pump);
 
-/// The fewest rows and columns that a sheet may have: what one lane holds, once the width is
-/// rounded up to a power of two.
-constexpr Index min_sheet_side(Index width) {
-  return width <= 2 ? 16 / width : width <= 4 ? 4 : width <= 8 ? 2 : 1;
-}
-
-/// The shortest planes that the interleaving kernels take.
-constexpr Index min_plane_length(Index width, Index planes) {
-  return kLaneBytes / width * (planes % 2 == 0 ? 1 : 2);
-}
-
-struct StreamingKernels;
-
-/// One instruction set's kernels. Each selector returns null if it has none for its arguments.
-struct Kernels {
-  Kernel<Sheet> (*transpose)(Index width, Index rows, Index columns, SheetTraits traits);
-  /// For output rows that compete for a few cache sets.
-  Kernel<Sheet> (*transpose_aliased)(Index width, Index rows, Index columns);
-  Kernel<Planes> (*interleave)(Index width, Index planes);
-  Kernel<Planes> (*deinterleave)(Index width, Index planes);
-  Kernel<Shuffle> (*shuffle)(Index terms_per_lane);
-  Kernel<Gather> (*gather)(Index word_bytes);
-  Kernel<Runs> (*copy_runs)(Index bytes);
-  const StreamingKernels* streaming;
-
-  /// Notes that `work` more bytes of the tile are done, and does that share of the pump's jobs.
-  void (*advance)(Pump& pump, Index work);
-  /// Does all that is left of them.
-  void (*finish)(Pump& pump);
-  /// Writes out what the carries hold, and makes this thread's streaming stores visible.
-  void (*finish_streaming)(const Carry* carries, Index count);
-  /// `memcpy`, without the tenfold cliff that the C library's has on AMD at some distances.
-  void (*copy)(std::byte* to, const std::byte* from, Index bytes);
-  /// `memcpy` that bypasses the cache.
-  void (*stream_copy)(std::byte* to, const std::byte* from, Index bytes);
+/// A tile of `rows` by `columns` on or above a square's diagonal, and its mirror image.
+struct MirroredTiles {
+  std::byte* above = nullptr;
+  std::byte* below = nullptr;
+  Index rows = 0;
+  Index columns = 0;
 };
 
-namespace baseline {
-extern const Kernels kernels;
+/// `count` 4-bit elements, at `first + i * step` nibbles from a pointer.
+struct Nibbles {
+  Index first;
+  Index step;
+  Index count;
+};
+
+constexpr bool has_squares(Index cell_bytes) {
+  return cell_bytes <= kLaneBytes && (cell_bytes & (cell_bytes - 1)) == 0;
 }
-namespace avx2 {
-extern const Kernels kernels;
-}
+
+struct Kernels {
+  /// Of the widest square.
+  Index vector_bytes;
+  /// For cells that `has_squares`, and both steps of one cell.
+  Producer squares;
+  /// These two have a second form, with streaming stores. It takes output that lies on whole lanes,
+  /// or cells of `kAnyAlignmentBytes`. `shuffles` are null if the processor cannot shuffle bytes.
+  Producer cells[2];
+  Producer shuffles[2];
+  /// Streams all that is left of `pump.writes`.
+  void (*drain)(Pump& pump);
+  /// Does the pump's share of work for `made` bytes of output.
+  void (*advance)(Pump& pump, Index made);
+  /// Orders streaming stores before what follows.
+  void (*fence)();
+
+  /// Exchanges and transposes `tiles`, whose `width` `has_squares`, and prefetches `next`.
+  void (*mirror)(const MirroredTiles& tiles, const MirroredTiles& next, Index pitch, Index width);
+
+  /// Between 4-bit elements and one byte for each. Half of a byte is written atomically, because
+  /// its other half may be another thread's.
+  void (*unpack)(const std::byte* src, Nibbles run, std::byte* bytes);
+  void (*pack)(const std::byte* bytes, std::byte* dst, Nibbles run);
+  /// Swaps the high halves of `a` with the low halves of `b`.
+  void (*exchange_halves)(std::byte* a, std::byte* b, Index bytes);
+};
+
+/// A cell this long loses little by ordinary stores to the lines at its ends.
+inline constexpr Index kAnyAlignmentBytes = 2048;
 
 }  // namespace reaxis::cpu

@@ -1,49 +1,43 @@
-// What the kernel sources of one instruction set offer each other. `Kernels` describes each.
+// The members of `Kernels`, as each instruction set defines them.
 #pragma once
 
-#include "cpu/kernels/kernels.hpp"
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/line.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 
-Kernel<Sheet> transpose_kernel(Index width, Index rows, Index columns, SheetTraits traits);
-Kernel<Planes> interleave_kernel(Index width, Index planes);
-Kernel<Planes> deinterleave_kernel(Index width, Index planes);
-Kernel<Sheet> aliased_transpose_kernel(Index width, Index rows, Index columns);
-Kernel<Sheet> odd_width_kernel(Index width);
-Kernel<Planes> three_planes_kernel(Index width, bool interleaving);
-Kernel<Shuffle> shuffle_kernel(Index terms_per_lane);
-Kernel<Gather> gather_kernel(Index word_bytes);
-Kernel<Runs> copy_runs_kernel(Index bytes);
-extern const StreamingKernels streaming_kernels;
-void advance_pump(Pump& pump, Index work);
-void finish_pump(Pump& pump);
-void finish_streaming(const Carry* carries, Index count);
-void copy_bytes(std::byte* to, const std::byte* from, Index bytes);
-void stream_copy(std::byte* to, const std::byte* from, Index bytes);
+void transpose_squares(const Block& block, Pump* pump);
+template <bool Streaming>
+void copy_cells(const Block& block, Pump* pump);
+template <bool Streaming>
+void shuffle_bytes(const Block& block, Pump* pump);
+void drain(Pump& pump);
+void advance(Pump& pump, Index made);
+void mirror(const MirroredTiles& tiles, const MirroredTiles& next, Index pitch, Index width);
+void unpack(const std::byte* src, Nibbles run, std::byte* bytes);
+void pack(const std::byte* bytes, std::byte* dst, Nibbles run);
+void exchange_halves(std::byte* a, std::byte* b, Index bytes);
 
-/// Longer bursts of streaming stores fill the store queue and stall the kernel; shorter ones spend
-/// their time in calls.
-inline constexpr Index kBytesBetweenPumps = 512;
+namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
 
-/// Counts a kernel's output, and calls the pump when enough has gathered.
+/// A core has about this much in flight. Finer turns cost more in calls than they gain.
+inline constexpr Index kBytesPerTurn = 1024;
+
+/// Gives the pump a turn for every so many bytes that a producer makes.
 class Pacer {
  public:
-  explicit Pacer(Pump* pump) : pump_(pump) {}
+  REAXIS_INLINE explicit Pacer(Pump* pump) : pump_(pump) {}
 
   REAXIS_INLINE void add(Index bytes) {
-    if (pump_ == nullptr) return;
-    pending_ += bytes;
-    if (pending_ < kBytesBetweenPumps) return;
-    advance_pump(*pump_, pending_);
-    pending_ = 0;
+    made_ += bytes;
+    if (made_ < kBytesPerTurn) return;
+    if (pump_ != nullptr) advance(*pump_, made_);
+    made_ = 0;
   }
 
  private:
   Pump* pump_;
-  Index pending_ = 0;
+  Index made_ = 0;
 };
 
-REAXIS_INLINE Index lesser(Index a, Index b) { return a < b ? a : b; }
-
+}  // namespace
 }  // namespace reaxis::cpu::REAXIS_ISA

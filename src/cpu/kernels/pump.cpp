@@ -1,136 +1,82 @@
-#include "cpu/kernels/lines.hpp"
+#include "cpu/kernels/per_isa.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
-void fence_streaming() {
-#ifdef __x86_64__
-  _mm_sfence();
-#else
-  __atomic_thread_fence(__ATOMIC_RELEASE);
-#endif
+// Reads and writes alternate in pieces of at most this size.
+constexpr std::uintptr_t kPieceBytes = 512;
+
+REAXIS_INLINE std::uintptr_t line_below(std::uintptr_t at) { return at & -kLineBytes; }
+REAXIS_INLINE std::uintptr_t line_above(std::uintptr_t at) { return line_below(at + kLineBytes - 1); }
+REAXIS_INLINE std::uintptr_t earlier(std::uintptr_t a, std::uintptr_t b) { return a < b ? a : b; }
+REAXIS_INLINE std::byte* pointer_to(std::uintptr_t at) {
+  return reinterpret_cast<std::byte*>(at);  // NOLINT(*-int-to-ptr)
 }
 
-// Calls `visit` with each of `-count` to -1. A jump into straight code costs half of what
-// a loop does, and the pump's own instructions are what keeps it from the speed of a copy.
-template <class Visit>
-REAXIS_INLINE void for_each_line_from_end(Index count, Visit visit) {
-  static_assert(kMaxPieceLines == 12);
-  // clang-format off
-  switch (count) {
-    case 12: visit(-12); [[fallthrough]];
-    case 11: visit(-11); [[fallthrough]];
-    case 10: visit(-10); [[fallthrough]];
-    case 9: visit(-9); [[fallthrough]];
-    case 8: visit(-8); [[fallthrough]];
-    case 7: visit(-7); [[fallthrough]];
-    case 6: visit(-6); [[fallthrough]];
-    case 5: visit(-5); [[fallthrough]];
-    case 4: visit(-4); [[fallthrough]];
-    case 3: visit(-3); [[fallthrough]];
-    case 2: visit(-2); [[fallthrough]];
-    case 1: visit(-1); [[fallthrough]];
-    case 0: break;
-    default: __builtin_unreachable();
+// Each returns the bytes that it did, or 0 if nothing is left.
+REAXIS_INLINE Index read_piece(RunQueue& reads) {
+  std::uintptr_t at = reads.at;
+  if (at >= reads.stop) {
+    if (reads.next == reads.end) return 0;
+    const std::uintptr_t start = reads.base + *reads.next++;
+    at = line_below(start);
+    reads.stop = line_above(start + reads.bytes);
   }
-  // clang-format on
+  const std::uintptr_t end = earlier(reads.stop, at + kPieceBytes);
+  const auto bytes = static_cast<Index>(end - at);
+  for (; at < end; at += kLineBytes) prefetch(at);
+  reads.at = at;
+  return bytes;
 }
 
-// Streams the lines from `to` that end within the piece, and keeps a run's unfinished last line.
-REAXIS_INLINE void stream_rest(const Piece& piece, std::byte* start, std::byte* to, Pump& pump) {
-  std::byte* const end = start + piece.bytes;
-  const Index after = offset_in_line(end);
-  std::byte* const last = end - after;
-  const std::byte* const from = pump.buffer + piece.buffer + (last - start);
-  for_each_line_from_end(
-      static_cast<std::size_t>(last - to) / kLineBytes, [&](Index line) REAXIS_INLINED {
-        stream_line(last + line * kLineBytes, load_line(from + line * kLineBytes));
-      });
-  if (!piece.ends_run) return;
-  Carry& carry = *pump.carry++;
-  if (after == 0) return;
-  hold(carry, load_line(from), end);
-}
-
-// The next piece starts a run that the carry does not lead up to. Kept apart, so that
-// `advance_pump` calls nothing.
-[[gnu::noinline]] void start_afresh(Pump& pump, Index credit) {
-  const Piece& piece = *pump.pieces.next++;
-  pump.pieces.credit = credit - pump.pieces.cost;
-  std::byte* const start = pump.dst + piece.dst;
-  const Index before = offset_in_line(start);
-  write_break(*pump.carry, start, pump.buffer + piece.buffer - before);
-  stream_rest(piece, start, start + (kLineBytes - before) % kLineBytes, pump);
-}
-
-// Writes the lines that end within each piece that is due. The bytes before a piece come from the
-// piece before it, or from the carry.
-REAXIS_INLINE void stream_pieces(Pump& pump, Index work) {
-  Job<Piece>& job = pump.pieces;
-  Index credit = job.credit + work;
-  const Piece* piece = job.next;
-  for (; credit >= 0 && piece != job.end; credit -= job.cost, ++piece) {
-    std::byte* const start = pump.dst + piece->dst;
-    const Index before = offset_in_line(start);
-    std::byte* to = start - before;
-    if (piece->starts_run) {
-      Carry& carry = *pump.carry;
-      if (carry.end == start) {
-        stream_line(to, splice(load_line(carry.line),
-                               load_line(pump.buffer + piece->buffer - before), before));
-        carry.end = nullptr;
-        to += kLineBytes;
-      } else if (before != 0 || carry.end != nullptr) {
-        job.next = piece;
-        return start_afresh(pump, credit);
-      }
-    }
-    stream_rest(*piece, start, to, pump);
+REAXIS_INLINE Index write_piece(Pump& pump) {
+  RunQueue& writes = pump.writes;
+  std::uintptr_t at = writes.at;
+  std::uintptr_t stop = writes.stop;
+  const std::byte* from = pump.from;
+  if (at >= stop) {
+    if (writes.next == writes.end) return 0;
+    const std::uintptr_t start = writes.base + *writes.next++;
+    const std::uintptr_t end = earlier(line_above(start + pump.owned), start + writes.bytes);
+    const std::byte* const run = pump.buffer;
+    pump.buffer += pump.pitch;
+    at = earlier(line_above(start), end);
+    stop = line_below(end) > at ? line_below(end) : at;
+    writes.stop = stop;
+    from = run + (at - start);
+    if (!pump.continues && at != start) copy_short(pointer_to(start), run, from - run);
+    if (stop != end) copy_short(pointer_to(stop), run + (stop - start), static_cast<Index>(end - stop));
   }
-  job.next = piece;
-  job.credit = credit;
-}
-
-REAXIS_INLINE void prefetch(Job<Lines>& job, Index work, const std::byte* base) {
-  Index credit = job.credit + work;
-  const Lines* lines = job.next;
-  for (; credit >= 0 && lines != job.end; credit -= job.cost, ++lines) {
-    const std::byte* const end = base + lines->end;
-    for_each_line_from_end(
-        lines->count, [end](Index line) REAXIS_INLINED { prefetch_line(end + line * kLineBytes); });
-  }
-  job.next = lines;
-  job.credit = credit;
+  const std::uintptr_t end = earlier(stop, at + kPieceBytes);
+  const auto bytes = static_cast<Index>(end - at);
+  for (; at < end; at += kLineBytes, from += kLineBytes) stream_line(pointer_to(at), from);
+  writes.at = at;
+  pump.from = from;
+  return bytes > 0 ? bytes : kLineBytes;
 }
 
 }  // namespace
 
-void advance_pump(Pump& pump, Index work) {
-  prefetch(pump.reads, work, pump.read_base);
-  if (pump.pieces.next == nullptr) return prefetch(pump.writes, work, pump.write_base);
-  stream_pieces(pump, work);
-}
-
-void finish_pump(Pump& pump) {
-  constexpr Index kAllWork = Index{1} << 40;
-  do {
-    advance_pump(pump, kAllWork);
-  } while (pump.pieces.next != pump.pieces.end);
-}
-
-void finish_streaming(const Carry* carries, Index count) {
-  for (Index slot = 0; slot < count; ++slot) {
-    if (carries[slot].end != nullptr) flush_carry(carries[slot]);
+void advance(Pump& pump, Index made) {
+  Index reads = pump.reads.credit + made * pump.reads.rate / kRateUnit;
+  Index writes = pump.writes.credit + made * pump.writes.rate / kRateUnit;
+  while (reads > 0 || writes > 0) {
+    if (reads > 0) {
+      const Index done = read_piece(pump.reads);
+      reads = done == 0 ? 0 : reads - done;
+    }
+    if (writes > 0) {
+      const Index done = write_piece(pump);
+      writes = done == 0 ? 0 : writes - done;
+    }
   }
-  fence_streaming();
+  pump.reads.credit = reads;
+  pump.writes.credit = writes;
 }
 
-void stream_copy(std::byte* to, const std::byte* from, Index bytes) {
-  Index at = lesser((kLineBytes - offset_in_line(to)) % kLineBytes, bytes);
-  std::memcpy(to, from, at);
-  for (; at + kLineBytes <= bytes; at += kLineBytes) stream_line(to + at, load_line(from + at));
-  std::memcpy(to + at, from + at, bytes - at);
-  fence_streaming();
+void drain(Pump& pump) {
+  while (write_piece(pump) != 0) {
+  }
 }
 
 }  // namespace reaxis::cpu::REAXIS_ISA

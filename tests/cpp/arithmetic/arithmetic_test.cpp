@@ -15,16 +15,13 @@
 namespace reaxis::test {
 namespace {
 
+using cpu::available_isas;
 using cpu::Epilogue;
 using cpu::Isa;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-std::vector<Isa> available_isas() {
-  std::vector<Isa> isas{Isa::baseline};
-  if (instruction_sets().size() > 1) isas.push_back(Isa::avx2);
-  return isas;
-}
+
 
 std::vector<std::pair<DType, DType>> all_pairs() {
   std::vector<std::pair<DType, DType>> pairs{{kComplex64, kComplex64}, {kComplex128, kComplex128}};
@@ -98,10 +95,10 @@ void expect_casts(const std::vector<From>& values, DType dst, const std::vector<
     apply_formula(DType::of<From>(), dst, {}, from + i * sizeof(From), to + i * sizeof(Word));
     ASSERT_EQ(results[i], expected[i]) << values[i] << " to " << to_string(dst);
   }
-  for (const Isa isa : available_isas()) {
+  for (const Isa& isa : available_isas()) {
     std::fill(results.begin(), results.end(), 1);
     Epilogue(DType::of<From>(), dst, {}, to, isa).store(from, std::ssize(values), to, sizeof(Word));
-    EXPECT_TRUE(results == expected) << to_string(dst) << " with " << name_of(isa);
+    EXPECT_TRUE(results == expected) << to_string(dst) << " with " << isa.name;
   }
 }
 
@@ -181,7 +178,7 @@ TEST(Kernels, CastEveryShortValueAndRandomLongOnesAsTheFormulaDoes) {
     for (Index i = 0; i < kCount; ++i) {
       apply_formula(src, dst, arithmetic, &values[i * src.width()], &expected[i * dst.width()]);
     }
-    for (const Isa isa : available_isas()) {
+    for (const Isa& isa : available_isas()) {
       Bytes results(expected.size());
       Epilogue(src, dst, arithmetic, results.data(), isa)
           .store(values.data(), kCount, results.data(), dst.width());
@@ -210,7 +207,7 @@ TEST(Kernels, MatchTheFormulaAtEveryLengthAndStride) {
         apply_formula(src, dst, arithmetic, &values[i * src.width()],
                       &expected[first + i * stride]);
       }
-      for (const Isa isa : available_isas()) {
+      for (const Isa& isa : available_isas()) {
         Bytes results = before;
         const Epilogue epilogue(src, dst, arithmetic, results.data(), isa);
         if (count > 0) epilogue.store(values.data(), count, &results[first], stride);
@@ -227,7 +224,7 @@ TEST(Kernels, RoundAlikeHoweverARunIsCut) {
   const Arithmetic arithmetic{.alpha = 0.1, .beta = 0.7};
   for (const DType type : {kFloat32, kFloat64, kComplex64}) {
     const Bytes values = small_numbers(type, kCount, random);
-    for (const Isa isa : available_isas()) {
+    for (const Isa& isa : available_isas()) {
       Bytes whole = small_numbers(type, kCount, random);
       Bytes pieces = whole;
       const Epilogue epilogue(type, type, arithmetic, nullptr, isa);

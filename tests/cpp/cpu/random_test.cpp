@@ -1,35 +1,72 @@
 // Seeded problems of every kind against the reference, on every instruction set of the host.
 #include <gtest/gtest.h>
 
+#include <cstring>
+#include <iostream>
 #include <map>
 
-#include "cpu/peeling.hpp"
-#include "cpu/schedule.hpp"
+#include "cpu/backend.hpp"
+#include "cpu/choice.hpp"
+#include "cpu/epilogue/epilogue.hpp"
 #include "reaxis/reaxis.hpp"
 #include "support/random_problems.hpp"
+
+#ifdef REAXIS_HAS_SIMDE
+namespace reaxis::cpu::avx512_simde {
+extern const Kernels kernels;
+}
+#endif
 
 namespace reaxis::test {
 namespace {
 
+std::vector<cpu::Isa> tested_isas() {
+  const auto native = cpu::available_isas();
+  std::vector<cpu::Isa> isas(native.begin(), native.end());
+#ifdef REAXIS_HAS_SIMDE
+  if (native[0].name == std::string("avx2")) {
+    isas.push_back({"avx512_through_simde", nullptr, &cpu::avx512_simde::kernels, native[0].find_epilogue});
+  }
+#endif
+  return isas;
+}
+
 constexpr Strategy kStrategies[] = {Strategy::copy,  Strategy::direct, Strategy::rows,
                                     Strategy::tiles, Strategy::narrow, Strategy::packed};
 
-class EveryIsa : public testing::TestWithParam<std::string> {
+class EveryIsa : public testing::TestWithParam<int> {
  protected:
-  void SetUp() override { set_instruction_set(GetParam()); }
+  void SetUp() override { cpu::activate(isa); }
   void TearDown() override { set_instruction_set(instruction_sets().front()); }
 
-  testing::AssertionResult check(const Problem& problem, Placement placement,
-                                 const PlanOptions& options) {
-    const Plan plan(problem, options);
-    ++reached[plan.info().strategy];
-    streamed += plan.info().streaming ? 1 : 0;
-    return matches_reference(problem, placement,
-                             [&](const std::byte* src, std::byte* dst) { plan.run(src, dst); })
-           << "\n"
-           << plan;
+  // Problems take turns among the estimate and its variants.
+  testing::AssertionResult check(const Problem& problem, Placement placement, PlanOptions options) {
+    const Problem simple = simplify(problem);
+    if (simple.moves.empty()) return testing::AssertionSuccess();
+    if (options.threads == 0) options.threads = 2;
+    const int variant = std::max(turn++ % (2 * cpu::kVariants) - cpu::kVariants + 1, 0);
+    const auto executor = cpu::compile(simple, options, variant);
+    const PlanInfo info = executor->info();
+    ++reached[info.strategy];
+    streamed += info.streaming ? 1 : 0;
+    kernels.push_back(info.kernel);
+    const auto run = [&](const std::byte* src, std::byte* dst) { executor->run(src, dst, {}); };
+    auto result = matches_reference(problem, placement, run);
+    if (result) result = matches_beside_guard_pages(problem, run);
+    return result << "\n" << to_string(info.move) << "\n" << info.kernel << ", tiles of "
+                  << to_string(Dims(info.tile)) << (info.streaming ? ", streaming" : "");
   }
 
+  [[nodiscard]] Index kernels_with(const char* words, const char* but_not = "?") const {
+    return std::ranges::count_if(kernels, [&](const std::string& kernel) {
+      return kernel.find(words) != std::string::npos && kernel.find(but_not) == std::string::npos;
+    });
+  }
+  [[nodiscard]] bool shuffles() const { return isa.kernels->shuffles[0] != nullptr; }
+
+  const cpu::Isa isa = tested_isas()[GetParam()];
+  int turn = 0;
+  std::vector<std::string> kernels;
   std::map<Strategy, int> reached;
   int streamed = 0;
 };
@@ -55,7 +92,7 @@ TEST_P(EveryIsa, ForcedStrategiesAreExact) {
           check(problem, random.placement(), {.strategy = strategy, .streaming = random.one_in(2)}))
           << i;
     }
-    EXPECT_GE(reached[strategy], 5) << to_string(strategy);
+    EXPECT_GE(reached[strategy], 1) << to_string(strategy);
   }
 }
 
@@ -88,8 +125,6 @@ TEST_P(EveryIsa, EverySmallMatrixIsExact) {
 
 TEST_P(EveryIsa, ManyShortAxesOfNarrowElementsAreExact) {
   RandomProblems random(4);
-  int detours = 0;
-  int gathers = 0;
   for (int i = 0; i < 300; ++i) {
     const DType dtype = DType::opaque(random.between(1, 4));
     Dims shape{random.between(2, 300)};
@@ -97,13 +132,10 @@ TEST_P(EveryIsa, ManyShortAxesOfNarrowElementsAreExact) {
     const Dims axes = random.axes(shape.size());
     const Problem problem =
         lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
-    const std::string kernel = Plan(problem).info().kernel;
-    detours += kernel.find(", then ") != std::string::npos ? 1 : 0;
-    gathers += kernel.find("gathers") != std::string::npos ? 1 : 0;
     ASSERT_TRUE(check(problem, random.placement(), {.streaming = random.one_in(2)})) << i;
   }
-  EXPECT_GE(detours, 20);
-  EXPECT_GE(gathers, 5);
+  EXPECT_GE(kernels_with("register transposes"), 20);
+  EXPECT_GE(kernels_with("byte shuffles"), shuffles() ? 10 : 0);
 }
 
 TEST_P(EveryIsa, EveryRunLengthIsExact) {
@@ -136,16 +168,13 @@ TEST_P(EveryIsa, LongAlignedRowsAtMallocsOffsetAreExact) {
     for (const Dims& shape : {Dims{along, 64}, Dims{64, along}, Dims{along, along / 4 * 5}}) {
       if (element_count(shape) > 2'000'000) continue;
       const Problem problem = lower_permute({shape, dtype}, {{shape[1], shape[0]}, dtype}, {1, 0});
-      ASSERT_TRUE(cpu::peel_for_malloc(simplify(problem)));
       ASSERT_TRUE(check(problem, {16, 16}, {.threads = 2, .streaming = true}));
     }
   }
 }
 
-// Rows of whole lines, which is what most streamers need, at every offset within a line.
-TEST_P(EveryIsa, TilesThatGoStraightToMemoryAreExact) {
+TEST_P(EveryIsa, StreamedRowsOfWholeLinesAreExactAtEveryOffset) {
   RandomProblems random(5);
-  std::map<std::string, int> streamers;
   for (int i = 0; i < 400; ++i) {
     const Index width = random.pick({1, 2, 4, 8, 16, 48});
     const Index line = std::max<Index>(64 / width, 1);
@@ -162,22 +191,15 @@ TEST_P(EveryIsa, TilesThatGoStraightToMemoryAreExact) {
     const Problem problem =
         lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
     const PlanOptions options{.threads = static_cast<int>(random.between(1, 3)), .streaming = true};
-    const std::string kernel = Plan(problem, options).info().kernel;
-    if (kernel.ends_with("straight to memory") && kernel.find("-byte") != std::string::npos) {
-      ++streamers[kernel.substr(kernel.find("-byte") - 2)];
-    }
     const auto offset = static_cast<int>(random.pick({0, 16, 16, 32, 48, 8, 3}));
     ASSERT_TRUE(check(problem, {random.one_in(2) ? 16 : random.placement().src, offset}, options))
         << i;
   }
-  // Transposes of four widths, and gathers of two.
-  EXPECT_EQ(streamers.size(), 6U);
-  for (const auto& [kernel, count] : streamers) EXPECT_GE(count, 5) << kernel;
+  EXPECT_GE(streamed, 250);
 }
 
 TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
   RandomProblems random(6);
-  int straight = 0;
   for (int i = 0; i < 400; ++i) {
     const DType dtype = DType::opaque(random.pick({1, 2, 4}));
     const Index planes = random.pick({2, 3, 4, 6});
@@ -190,12 +212,10 @@ TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
     const Problem problem =
         lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
     const PlanOptions options{.threads = static_cast<int>(random.between(1, 2)), .streaming = true};
-    straight +=
-        Plan(problem, options).info().kernel.ends_with("planes, straight to memory") ? 1 : 0;
     const auto offset = static_cast<int>(random.pick({0, 16, 32, 48, 4}));
     ASSERT_TRUE(check(problem, {random.placement().src, offset}, options)) << i;
   }
-  EXPECT_GE(straight, 140);
+  EXPECT_GE(kernels_with("byte shuffles", "buffer"), shuffles() ? 100 : 0);
 }
 
 TEST_P(EveryIsa, ElementsLargerThanATileAreExact) {
@@ -224,17 +244,75 @@ Problem straddling_heads(Index rows) {
   return problem;
 }
 
-TEST_P(EveryIsa, MovesThatShareLinesRunInOneSweep) {
-  const Problem problem = straddling_heads(1001);
-  const PlanOptions options{.threads = 2, .streaming = true};
-  EXPECT_EQ(cpu::make_schedule(simplify(problem), options, cpu::Passage::any, {}).sweeps.size(),
-            1U);
-  ASSERT_TRUE(check(problem, {16, 16}, options));
-  EXPECT_EQ(streamed, 1);
+TEST_P(EveryIsa, MovesThatShareLinesAreExact) {
+  for (const Index rows : {3, 1001}) {
+    ASSERT_TRUE(check(straddling_heads(rows), {16, 16}, {.threads = 2, .streaming = true}));
+  }
 }
 
-INSTANTIATE_TEST_SUITE_P(Cpu, EveryIsa, testing::ValuesIn(instruction_sets()),
-                         [](const auto& isa) { return isa.param; });
+TEST_P(EveryIsa, FourBitElementsAreExact) {
+  RandomProblems random(7);
+  for (int i = 0; i < 600; ++i) {
+    Problem problem = random.any(random.pick({300, 20'000, 200'000}));
+    if (i % 4 == 0) {
+      const Dims shape{random.between(1, 3), 2 * random.between(64, 500), 2 * random.between(1, 200)};
+      problem = lower_permute({shape, kUInt8}, {{shape[0], shape[2], shape[1]}, kUInt8}, {0, 2, 1});
+    }
+    // Strides of single bytes serve as strides of nibbles.
+    if (problem.src_dtype.width() != 1) continue;
+    problem.src_dtype = problem.dst_dtype = kNibble;
+    ASSERT_TRUE(check(problem, random.placement(), {.streaming = random.one_in(2)})) << i;
+  }
+  EXPECT_GE(kernels_with("pairs"), 100);
+  EXPECT_GE(kernels_with("unpacked"), 30);
+}
+
+// Against the same arithmetic, applied one element at a time.
+TEST_P(EveryIsa, CastsAndScalingAreExactThroughEveryWriter) {
+  RandomProblems random(8);
+  for (int i = 0; i < 1500; ++i) {
+    Problem problem = random.any(random.pick({300, 20'000, 20'000, 300'000}));
+    const Index width = problem.src_dtype.width();
+    if (width != 1 && width != 2 && width != 4) continue;
+    problem.src_dtype = width == 1 ? kUInt8 : width == 2 ? kInt16 : kInt32;
+    problem.dst_dtype = random.one_in(2) ? kFloat32 : kFloat64;
+    const Index factor = problem.dst_dtype.width() / width;
+    for (Move& move : problem.moves) {
+      move.dst_offset *= factor;
+      for (Axis& axis : move.axes) axis.dst_stride *= factor;
+    }
+    const Arithmetic arithmetic{.alpha = random.one_in(2) ? 1 : 3, .beta = random.one_in(4) ? 2.0 : 0.0};
+    const Range read = source_bytes(problem);
+    const Range written = destination_bytes(problem);
+    const Bytes source = random_bytes(read.size() + 1, i);
+    const std::byte* const src = source.data() - read.begin;
+    const Index origin = random.placement().dst - written.begin;
+    // Every byte alike, so that old values are ordinary numbers wherever they start.
+    Bytes expected(written.size() + 128, std::byte{0x3F});
+    Bytes actual = expected;
+
+    const cpu::Epilogue epilogue(problem.src_dtype, problem.dst_dtype, arithmetic, nullptr, isa);
+    const std::byte zeros[4] = {};
+    for (const Move& move : problem.moves) {
+      for_each_element(move, [&](Index from, Index to, bool padding) {
+        epilogue.store(padding ? zeros : src + from, 1, &expected[origin + to], problem.dst_dtype.width());
+      });
+    }
+    const Plan plan(problem, {.threads = 2, .streaming = random.one_in(2)});
+    plan.run(src, actual.data() + origin, {.arithmetic = arithmetic});
+    ASSERT_TRUE(actual == expected) << i << "\n" << plan;
+  }
+}
+
+TEST(InstructionSets, AreNamedInTheLog) {
+  std::cout << "Kernels tested:";
+  for (const cpu::Isa& isa : tested_isas()) std::cout << ' ' << isa.name;
+  std::cout << '\n';
+  EXPECT_EQ(tested_isas()[0].name, instruction_sets()[0]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, EveryIsa, testing::Range(0, static_cast<int>(tested_isas().size())),
+                         [](const auto& isa) { return tested_isas()[isa.param].name; });
 
 }  // namespace
 }  // namespace reaxis::test

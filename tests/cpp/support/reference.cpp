@@ -1,5 +1,8 @@
 #include "support/reference.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <random>
@@ -42,6 +45,30 @@ void move_nibble(const std::byte* src, std::byte* dst, Index from, Index to, boo
   std::byte& target = dst[floor_div(to, 2)];
   target = (target & ~(kLow << 4 * (to & 1))) | value << 4 * (to & 1);
 }
+
+class GuardedPages {
+ public:
+  explicit GuardedPages(Index bytes)
+      : bytes_(round_up(bytes, page_)),
+        map_(static_cast<std::byte*>(
+            mmap(nullptr, bytes_ + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+    EXPECT_EQ(mprotect(map_ + page_, bytes_, PROT_READ | PROT_WRITE), 0);
+  }
+  GuardedPages(const GuardedPages&) = delete;
+  GuardedPages& operator=(const GuardedPages&) = delete;
+  ~GuardedPages() { munmap(map_, bytes_ + 2 * page_); }
+
+  [[nodiscard]] std::byte* place(const Bytes& data, bool at_end) const {
+    std::byte* const first = map_ + page_ + (at_end ? bytes_ - std::ssize(data) : 0);
+    std::ranges::copy(data, first);
+    return first;
+  }
+
+ private:
+  Index page_ = sysconf(_SC_PAGESIZE);
+  Index bytes_;
+  std::byte* map_;
+};
 
 }  // namespace
 
@@ -94,6 +121,25 @@ testing::AssertionResult matches_reference(const Problem& problem, Placement pla
           << ", placed at " << placement.src << " and " << placement.dst;
   for (const Move& move : problem.moves) failure << "\n  " << to_string(move);
   return failure;
+}
+
+testing::AssertionResult matches_beside_guard_pages(const Problem& problem, const Runner& run) {
+  const Range read = source_bytes(problem);
+  const Range written = destination_bytes(problem);
+  const Bytes source = random_bytes(std::max<Index>(read.size(), 1), 1);
+  const Bytes before = random_bytes(std::max<Index>(written.size(), 1), 2);
+  Bytes expected = before;
+  run_reference(problem, source.data() - read.begin, expected.data() - written.begin);
+  const GuardedPages src_pages(std::ssize(source));
+  const GuardedPages dst_pages(std::ssize(before));
+  for (const bool at_end : {false, true}) {
+    std::byte* const dst = dst_pages.place(before, at_end);
+    run(src_pages.place(source, at_end) - read.begin, dst - written.begin);
+    if (std::memcmp(expected.data(), dst, expected.size()) != 0) {
+      return testing::AssertionFailure() << "wrong at the pages' " << (at_end ? "end" : "start");
+    }
+  }
+  return testing::AssertionSuccess();
 }
 
 testing::AssertionResult refuses(const std::function<void()>& call, const std::string& words,

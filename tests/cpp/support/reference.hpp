@@ -37,6 +37,9 @@ using Runner = std::function<void(const std::byte* src, std::byte* dst)>;
 testing::AssertionResult matches_reference(const Problem& problem, Placement placement,
                                            const Runner& run);
 
+/// The same twice more: with both operands right after a page that faults, and right before one.
+testing::AssertionResult matches_beside_guard_pages(const Problem& problem, const Runner& run);
+
 /// Whether `call` throws an `Error` of this code whose message holds `words`.
 testing::AssertionResult refuses(const std::function<void()>& call, const std::string& words,
                                  ErrorCode code = ErrorCode::invalid_argument);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/epilogue/kernels/epilogue_kernels.hpp"
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/line.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)

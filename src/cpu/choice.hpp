@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cpu/isa.hpp"
+#include "reaxis/plan.hpp"
+#include "runtime/machine.hpp"
+
+namespace reaxis::cpu {
+
+/// One simplified move of whole bytes, and what limits the ways to run it.
+struct Job {
+  Move move;
+  Index src_width;
+  Index dst_width;
+  /// Whether it has a cast or arithmetic.
+  bool converting = false;
+  /// For 4-bit elements: an axis of two rows, which exchange halves of their bytes.
+  int pair_axis = -1;
+  Index max_tile_bytes = 0;
+};
+
+/// The producer: see `Kernels`.
+enum class Method : std::uint8_t { cells, squares, shuffles };
+
+/// All that is decided about a job. Every choice gives the same bits.
+struct Choice {
+  Method method = Method::cells;
+  /// Stores bypass the cache, where the destination's runs are long enough.
+  bool streaming = false;
+  /// Blocks go through a buffer even if nothing requires it.
+  bool buffered = false;
+  bool prefetching = false;
+  /// Tiles follow each other in the source's order, rather than the destination's.
+  bool source_order = false;
+  /// The contiguous bytes that a tile should have on each side.
+  Index src_run = 0;
+  Index dst_run = 0;
+
+  friend bool operator==(const Choice&, const Choice&) = default;
+};
+
+/// What a choice depends on besides the job.
+struct Setting {
+  const Isa* isa;
+  Caches caches;
+  PlanOptions options;
+  /// Read and written by the whole problem.
+  Index bytes;
+};
+
+/// Besides the estimate, which is number 0.
+inline constexpr int kVariants = 4;
+
+/// The estimate, or a variant of it that wins on some processors or shapes.
+Choice choose(const Job& job, const Setting& setting, int variant);
+
+/// The name that a move's shape has among the strategies, whichever way it is run.
+Strategy strategy_of(const Job& job);
+
+}  // namespace reaxis::cpu

@@ -1,0 +1,91 @@
+// The one register transpose. Within each lane, a round zips row i with row i + n/2:
+//
+//   a0 a1 a2 a3      a0 c0 a1 c1      a0 b0 c0 d0
+//   b0 b1 b2 b3  ->  a2 c2 a3 c3  ->  a1 b1 c1 d1     log2(n) rounds, for every width
+//   c0 c1 c2 c3      b0 d0 b1 d1      a2 b2 c2 d2
+//   d0 d1 d2 d3      b2 d2 b3 d3      a3 b3 c3 d3
+//
+// Registers of several lanes then exchange whole lanes. Sides shorter than a lane use the same
+// rounds, and the compiler drops what is not stored.
+#pragma once
+
+#include "cpu/kernels/line.hpp"
+
+namespace reaxis::cpu::REAXIS_ISA {
+namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
+
+template <int Width, class V, int Count>
+REAXIS_INLINE void zip_rounds(V (&rows)[Count]) {
+  if constexpr (Count > 1) {
+    unroll<__builtin_ctz(Count)>([&](auto) REAXIS_INLINED {
+      V zipped[Count];
+      unroll<Count>([&](auto i) REAXIS_INLINED {
+        zipped[i] = zip<Width, i % 2>(rows[i / 2], rows[i / 2 + Count / 2]);
+      });
+      unroll<Count>([&](auto i) REAXIS_INLINED { rows[i] = zipped[i]; });
+    });
+  }
+}
+
+/// A vector that starts with these bytes.
+template <int Bytes>
+REAXIS_INLINE auto load_first(const std::byte* from) {
+  if constexpr (Bytes >= kLaneBytes) {
+    return load<typename VectorOf<1, Bytes>::Type>(from);
+  } else {
+    using Words = VectorOf<Bytes, kLaneBytes>;
+    return (Lane) typename Words::Type{load<typename Words::Word>(from)};
+  }
+}
+
+template <int Bytes, int Which>
+REAXIS_INLINE void store_part(std::byte* to, Lane lane) {
+  if constexpr (Bytes == kLaneBytes) {
+    store(to, lane);
+  } else {
+    store(to, ((typename VectorOf<Bytes, kLaneBytes>::Type)lane)[Which]);
+  }
+}
+
+/// Transposes `Rows` by `Columns` elements. `row(i)` and `column(i)` give their addresses.
+template <int Width, int Rows, int Columns, class RowAt, class ColumnAt>
+REAXIS_INLINE void transpose_square(RowAt row, ColumnAt column) {
+  constexpr int kPerLane = kLaneBytes / Width;
+  constexpr int kRowBytes = Columns * Width;
+  using V = decltype(load_first<kRowBytes>(nullptr));
+  constexpr int kGroups = sizeof(V) / kLaneBytes;
+
+  if constexpr (Rows > kPerLane && Rows == Columns) {
+    V groups[kGroups][kPerLane];
+    unroll<kGroups>([&](auto g) REAXIS_INLINED {
+      unroll<kPerLane>([&](int i) REAXIS_INLINED { groups[g][i] = load<V>(row(g * kPerLane + i)); });
+      zip_rounds<Width>(groups[g]);
+    });
+    unroll<kPerLane>([&](auto i) REAXIS_INLINED {
+      V lanes[kGroups];
+      unroll<kGroups>([&](int g) REAXIS_INLINED { lanes[g] = groups[g][i]; });
+      transpose_lanes(lanes);
+      unroll<kGroups>([&](int g) REAXIS_INLINED { store(column(g * kPerLane + i), lanes[g]); });
+    });
+  } else if constexpr (Rows > kPerLane) {
+    static_assert(Rows == kLanes * kPerLane && kGroups == 1);
+    Vector rows[kPerLane];
+    unroll<kPerLane>([&](int i) REAXIS_INLINED {
+      rows[i] = join_lanes(load_first<kRowBytes>(row(i)), load_first<kRowBytes>(row(kPerLane + i)));
+    });
+    zip_rounds<Width>(rows);
+    unroll<Columns>([&](int i) REAXIS_INLINED { store(column(i), rows[i]); });
+  } else {
+    V rows[Rows];
+    unroll<Rows>([&](int i) REAXIS_INLINED { rows[i] = load_first<kRowBytes>(row(i)); });
+    zip_rounds<Width>(rows);
+    constexpr int kParts = kPerLane / Rows;
+    unroll<Columns>([&](auto i) REAXIS_INLINED {
+      store_part<Rows * Width, i % kParts>(column(i),
+                                           lane_of<i / kPerLane>(rows[i % kPerLane / kParts]));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace reaxis::cpu::REAXIS_ISA

@@ -1,0 +1,77 @@
+// Covers a block with the largest register transpose that fits it. The last one along each side is
+// moved back to end with the block, so ragged edges need no code of their own.
+#include "cpu/kernels/per_isa.hpp"
+#include "cpu/kernels/square.hpp"
+
+namespace reaxis::cpu::REAXIS_ISA {
+namespace {
+
+// Keeps the compiler from hoisting more addresses than fit the registers.
+template <class T>
+REAXIS_INLINE T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+template <int Width, int Rows, int Columns>
+[[gnu::noinline]] void cover(const Block& block, Pump* pump) {
+  // A source line is used up before the next rows can evict it.
+  constexpr Index kStrip = Columns * Width >= kVectorBytes ? kLineBytes / Width : 2 * Columns;
+  const Block b = block;
+  const Index second_row = b.aligned_row % Rows == 0 ? Rows : b.aligned_row % Rows;
+  Pacer pacer(pump);
+  for (const Offsets* item = b.items; item != b.items + b.item_count; ++item) {
+    const std::byte* const src = b.src + item->src;
+    std::byte* const out = b.out + item->out;
+    for (Index left = 0; left < b.columns; left += kStrip) {
+      const Index right = lesser(left + kStrip, b.columns);
+      for (Index top = 0, next = second_row;; top = lesser(next, b.rows - Rows), next += Rows) {
+#pragma GCC unroll 1
+        for (Index at = left; at < right; at += Columns) {
+          const Index first = lesser(at, b.columns - Columns);
+          const std::byte* const from = opaque(src + first * Width);
+          std::byte* const to = opaque(out + top * Width);
+          const Index* const src_rows = opaque(b.src_rows + top);
+          const Index* const out_columns = opaque(b.out_columns + first);
+          transpose_square<Width, Rows, Columns>(
+              [=](int i) REAXIS_INLINED { return from + src_rows[i]; },
+              [=](int i) REAXIS_INLINED { return to + out_columns[i]; });
+          pacer.add(Rows * Columns * Width);
+        }
+        if (top + Rows == b.rows) break;
+      }
+    }
+  }
+}
+
+template <int Width, int Rows = kVectorBytes / Width, int Columns = kVectorBytes / Width>
+void choose_square(const Block& block, Pump* pump) {
+  constexpr int kFewest = Width == 1 ? 4 : 2;
+  if constexpr (Rows < kFewest || Columns < kFewest) {
+    copy_cells<false>(block, pump);
+  } else if (block.rows < Rows) {
+    choose_square<Width, Rows / 2, Columns>(block, pump);
+  } else if (block.columns < Columns) {
+    choose_square<Width, Rows, Columns / 2>(block, pump);
+  } else {
+    cover<Width, Rows, Columns>(block, pump);
+  }
+}
+
+}  // namespace
+
+void transpose_squares(const Block& block, Pump* pump) {
+  REAXIS_REQUIRE(block.cell_bytes <= kLaneBytes && __builtin_popcountll(block.cell_bytes) == 1);
+  REAXIS_REQUIRE(block.row_step == block.cell_bytes && block.column_step == block.cell_bytes);
+  unroll<5>([&](auto power) REAXIS_INLINED {
+    constexpr int kWidth = 1 << power;
+    if (block.cell_bytes != kWidth) return;
+    if constexpr (kRegisterBytes > kVectorBytes) {
+      constexpr int kSide = kRegisterBytes / kWidth;
+      if (lesser(block.rows, block.columns) >= kSide) return cover<kWidth, kSide, kSide>(block, pump);
+    }
+    choose_square<kWidth>(block, pump);
+  });
+}
+
+}  // namespace reaxis::cpu::REAXIS_ISA

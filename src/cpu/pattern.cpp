@@ -1,0 +1,92 @@
+#include "cpu/pattern.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/integer.hpp"
+
+namespace reaxis::cpu {
+namespace {
+
+// Sorts after every source.
+constexpr Index kPadding = std::numeric_limits<Index>::max();
+
+// For each byte of a period's output: its source, or `kPadding`.
+std::vector<Index> sources_of(const Tiling& tiling, Index width) {
+  std::vector<Index> sources;
+  for (Index byte = 0; byte < width; ++byte) sources.push_back(byte);
+  for (const int place : tiling.rows) {
+    const Axis& axis = tiling.move.axes[place];
+    const Index inner = std::ssize(sources);
+    const Index count = place == tiling.rows.back() ? tiling.period : axis.extent;
+    for (Index i = 1; i < count; ++i) {
+      for (Index j = 0; j < inner; ++j) {
+        const bool padded = i >= axis.valid() || sources[j] == kPadding;
+        sources.push_back(padded ? kPadding : sources[j] + i * axis.src_stride);
+      }
+    }
+  }
+  return sources;
+}
+
+// Where loads may lie: stretches of the source whose gaps are too short to hide a page.
+std::vector<Range> readable_stretches(std::vector<Index> sources) {
+  std::ranges::sort(sources);
+  std::vector<Range> stretches;
+  for (const Index source : sources) {
+    if (source == kPadding) break;
+    if (stretches.empty() || source >= stretches.back().end + kLineBytes) {
+      stretches.push_back({source, source});
+    }
+    stretches.back().end = source + 1;
+  }
+  return stretches;
+}
+
+Term term_at(Index src) {
+  Term term{{}, src};
+  std::ranges::fill(term.picks, Term::kNoByte);
+  return term;
+}
+
+// Covers the sources of one lane with as few loads as can be.
+std::vector<Term> cover_lane(const Index* sources, const std::vector<Range>& stretches) {
+  std::vector<Index> left(sources, sources + kLaneBytes);
+  std::vector<Term> terms;
+  for (Index lowest = 0; (lowest = std::ranges::min(left)) != kPadding;) {
+    const auto stretch = std::partition_point(stretches.begin(), stretches.end(),
+                                              [&](Range range) { return range.end <= lowest; });
+    Term& term = terms.emplace_back(term_at(std::min(lowest, stretch->end - kLaneBytes)));
+    for (int i = 0; i < kLaneBytes; ++i) {
+      if (left[i] >= term.src + kLaneBytes) continue;
+      term.picks[i] = term.picks[kLaneBytes + i] = left[i] - term.src;
+      left[i] = kPadding;
+    }
+  }
+  return terms;
+}
+
+}  // namespace
+
+Terms find_terms(const Tiling& tiling, Index width, Index most) {
+  const auto is_empty = [&](int place) { return tiling.move.axes[place].valid() == 0; };
+  if (tiling.period == 0 || std::ranges::any_of(tiling.rows, is_empty)) return {};
+  const std::vector<Index> sources = sources_of(tiling, width);
+  const std::vector<Range> stretches = readable_stretches(sources);
+  if (std::ranges::any_of(stretches, [](Range range) { return range.size() < kLaneBytes; })) return {};
+
+  Terms terms;
+  std::vector<std::vector<Term>> lanes;
+  for (Index at = 0; at < std::ssize(sources); at += kLaneBytes) {
+    lanes.push_back(cover_lane(&sources[std::min(at, std::ssize(sources) - kLaneBytes)], stretches));
+    terms.per_lane = std::max(terms.per_lane, std::ssize(lanes.back()));
+    if (terms.per_lane > most) return {};
+  }
+  for (std::vector<Term>& lane : lanes) {
+    lane.resize(terms.per_lane, term_at(stretches[0].begin));
+    terms.list.insert(terms.list.end(), lane.begin(), lane.end());
+  }
+  return terms;
+}
+
+}  // namespace reaxis::cpu

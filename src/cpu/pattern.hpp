@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "cpu/tiling.hpp"
+
+namespace reaxis::cpu {
+
+/// The terms of a `Pattern`, lane after lane.
+struct Terms {
+  std::vector<Term> list;
+  Index per_lane = 0;
+};
+
+/// Works out one period of a tiling for shuffles, byte by byte. Empty if a lane would need more than
+/// `most` terms, or if a load could leave the source.
+Terms find_terms(const Tiling& tiling, Index width, Index most);
+
+}  // namespace reaxis::cpu

@@ -1,0 +1,113 @@
+#include "cpu/sweep.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/integer.hpp"
+#include "cpu/writer.hpp"
+
+namespace reaxis::cpu {
+namespace {
+
+// With shorter runs, too many lines would be written in parts.
+constexpr Index kMinStreamedRunBytes = 384;
+
+// The bytes that a producer writes in ascending order before it jumps.
+Index sequential_bytes(const Tiling& tiling, Index width) {
+  Index bytes = width;
+  int matched = 0;
+  for (const Places* list : {&tiling.cell, &tiling.rows, &tiling.columns, &tiling.batch}) {
+    for (const int axis : *list) {
+      if (matched == tiling.run.size() || tiling.run[matched++] != axis) return bytes;
+      bytes *= tiling.tile[axis];
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Sweep::Sweep(const Job& job, const Choice& choice, const Isa& isa)
+    : isa_(&isa),
+      job_(job),
+      choice_(choice),
+      tiling_(tile_job(job, choice)),
+      tables_(job, choice, tiling_) {
+  for (int place = job.move.axes.size() - 1; place >= 0; --place) {
+    const Axis& axis = tiling_.move.axes[place];
+    const Index tile = tiling_.tile[place];
+    if (tile == axis.extent && axis.valid() > 0) continue;
+    loops_.push_back({place,
+                      ceil_div(axis.extent, tile),
+                      {tile * axis.src_stride, tile * axis.dst_stride},
+                      ceil_div(axis.valid(), tile)});
+    tile_count_ *= loops_.back().count;
+  }
+  if (choice.source_order) {
+    std::ranges::sort(loops_, {},
+                      [](const Loop& loop) { return std::pair(magnitude(loop.step.src), -loop.axis); });
+  }
+  choose_writer();
+}
+
+// Corrects the choice to what the job allows, so that it says what runs.
+void Sweep::choose_writer() {
+  const Tiling& t = tiling_;
+  const Index cell_bytes = tables_.cell.size * job_.src_width;
+  if (choice_.method == Method::squares &&
+      (tables_.cell.cut >= 0 || !has_squares(cell_bytes) || tables_.column_step != cell_bytes ||
+       tables_.buffered.row_step != cell_bytes)) {
+    choice_.method = Method::cells;
+  }
+  const bool dense = tables_.piece_step == 0;
+  choice_.streaming &= dense && t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes;
+
+  const bool shuffles = choice_.method == Method::shuffles;
+  const Places& unit = shuffles ? t.rows : t.cell;
+  Index bits = shuffles ? tables_.pattern.bytes | t.move.axes[unit.back()].extent * tables_.direct.row_step
+                        : cell_bytes;
+  bool padded = false;
+  for (int place = 0; place < t.move.axes.size(); ++place) {
+    const bool spelled_out = shuffles && contains(unit, place) && place != unit.back();
+    padded |= t.move.axes[place].padding > 0 && !spelled_out;
+    if (!contains(unit, place)) bits |= t.move.axes[place].dst_stride;
+  }
+  if (choice_.method != Method::squares && sequential_bytes(t, job_.dst_width) >= kMinStreamedRunBytes) {
+    lane_bits_ = bits;
+  }
+  const bool long_cells = !shuffles && t.count(t.cell) * job_.src_width >= kAnyAlignmentBytes;
+  choice_.buffered |= padded || job_.converting || job_.pair_axis >= 0 ||
+                      (choice_.streaming && lane_bits_ % kLaneBytes != 0 && !long_cells);
+  if (!dense && !choice_.buffered) choice_.method = Method::cells;
+}
+
+Index Sweep::scratch_bytes() const {
+  return choice_.buffered || choice_.streaming ? Writer::scratch_bytes(tables_, job_) : 0;
+}
+
+PlanInfo Sweep::info() const {
+  PlanInfo info;
+  info.move = tiling_.move;
+  info.tile.assign(tiling_.tile.begin(), tiling_.tile.end());
+  for (int place = 0; place < tiling_.move.axes.size(); ++place) {
+    if (std::ranges::find(loops_, place, &Loop::axis) == loops_.end()) info.tile_order.push_back(place);
+  }
+  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) info.tile_order.push_back(loop->axis);
+  info.tile_count = tile_count_;
+  info.streaming = choice_.streaming;
+
+  const Index cell_bytes = tiling_.count(tiling_.cell) * job_.src_width;
+  const std::string producer =
+      choice_.method == Method::shuffles
+          ? concat("byte shuffles, ", tables_.terms.per_lane, " for each 16 bytes")
+      : choice_.method == Method::squares
+          ? concat("register transposes of ", tiling_.count(tiling_.rows), " x ",
+                   tiling_.count(tiling_.columns), " ", cell_bytes, "-byte elements")
+          : concat("copies of ", cell_bytes, "-byte runs");
+  info.kernel = concat(isa_->name, ": ", producer, choice_.buffered ? ", through a buffer" : "",
+                       choice_.source_order ? ", in source order" : "",
+                       choice_.prefetching ? ", prefetched" : "");
+  return info;
+}
+
+}  // namespace reaxis::cpu

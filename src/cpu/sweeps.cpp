@@ -1,0 +1,90 @@
+#include "cpu/sweeps.hpp"
+
+#include <algorithm>
+
+#include "core/integer.hpp"
+#include "runtime/scratch.hpp"
+#include "runtime/work_shares.hpp"
+
+namespace reaxis::cpu {
+namespace {
+
+// A worker that has finished its share can then take a small part of another's.
+constexpr Index kClaimsPerWorker = 8;
+// The pump starts anew with each claim.
+constexpr Index kMaxClaimBytes = Index{2} << 20;
+// Keeps a worker's three buffers under 1 MiB.
+constexpr Index kMaxTileBytes = Index{128} << 10;
+constexpr Index kSmallestTileLimit = Index{16} << 10;
+// A wider element may not fit a tile.
+constexpr Index kMaxElementBytes = 1024;
+
+Job with_narrow_elements(Job job) {
+  if (job.src_width <= kMaxElementBytes) return job;
+  job.move.axes.push_back({job.src_width, 1, 1});
+  job.src_width = job.dst_width = 1;
+  return job;
+}
+
+}  // namespace
+
+Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, int variant, const Caches& cache) {
+  Setting setting{&active_isa(), cache, options, 0};
+  Index written = 0;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    const Index elements = jobs[i].move.element_count();
+    setting.bytes += elements * (jobs[i].src_width + jobs[i].dst_width);
+    written += elements * std::max(jobs[i].src_width, jobs[i].dst_width);
+    if (elements > jobs[largest_].move.element_count()) largest_ = i;
+  }
+  strategy_ = strategy_of(jobs[largest_]);
+  workers_ = workers_for(written, options.threads);
+
+  // The lines that several jobs share wait in the second-level cache.
+  const Index claim_bytes = jobs.size() == 1 ? kMaxClaimBytes : cache.l2 / 4;
+  const Index tile_bytes = workers_ == 1 ? kMaxTileBytes : written / workers_ / kClaimsPerWorker * 2;
+  sweeps_.reserve(jobs.size());
+  for (Job& given : jobs) {
+    given.max_tile_bytes = std::clamp(std::min(tile_bytes, claim_bytes / std::ssize(jobs)),
+                                      kSmallestTileLimit, kMaxTileBytes);
+    const Job job = with_narrow_elements(given);
+    const Sweep& sweep = sweeps_.emplace_back(job, choose(job, setting, variant), *setting.isa);
+    steps_ += sweep.tile_count();
+    scratch_bytes_ = std::max(scratch_bytes_, sweep.scratch_bytes());
+  }
+  workers_ = static_cast<int>(std::min<Index>(workers_, steps_));
+  const Index claims = std::max(ceil_div(written, claim_bytes), workers_ == 1 ? 1 : workers_ * kClaimsPerWorker);
+  grain_ = std::max<Index>(steps_ / claims, 1);
+}
+
+Index Sweeps::workspace_bytes() const {
+  return scratch_bytes_ == 0 ? 0 : workers_ * scratch_bytes_ + kLineBytes;
+}
+
+void Sweeps::run(const Operands& operands, std::span<std::byte> workspace) const {
+  const ScratchLoan scratch(workspace_bytes(), workspace);
+  parallel_for(steps_, workers_, grain_, [&](Range steps, int worker) {
+    std::byte* const own = scratch.data() + worker * scratch_bytes_;
+    if (sweeps_.size() == 1) return sweeps_[0].run(steps, operands, own);
+    // Staggered, so that jobs of a single tile do not all fall to the last step.
+    Index stagger = 0;
+    for (const Sweep& sweep : sweeps_) {
+      const auto tile_at = [&](Index step) {
+        return static_cast<Index>((__int128_t{step} * sweep.tile_count() + stagger) / steps_);
+      };
+      const Range tiles{tile_at(steps.begin), tile_at(steps.end)};
+      if (!tiles.empty()) sweep.run(tiles, operands, own);
+      stagger += steps_ / std::ssize(sweeps_);
+    }
+  });
+}
+
+PlanInfo Sweeps::info() const {
+  PlanInfo info = sweeps_[largest_].info();
+  info.strategy = strategy_;
+  info.workers = workers_;
+  info.workspace_bytes = workspace_bytes();
+  return info;
+}
+
+}  // namespace reaxis::cpu

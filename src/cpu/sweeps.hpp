@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/executor.hpp"
+#include "cpu/sweep.hpp"
+
+namespace reaxis::cpu {
+
+/// Runs the jobs of one problem on workers. They advance together, each by the same part of its
+/// tiles, so that lines which several of them share are still in the cache.
+class Sweeps {
+ public:
+  Sweeps(std::vector<Job> jobs, const PlanOptions& options, int variant, const Caches& cache = caches());
+
+  [[nodiscard]] Index workspace_bytes() const;
+  void run(const Operands& operands, std::span<std::byte> workspace) const;
+  [[nodiscard]] PlanInfo info() const;
+
+ private:
+  std::vector<Sweep> sweeps_;
+  std::size_t largest_ = 0;
+  Strategy strategy_ = Strategy::copy;
+  int workers_ = 1;
+  /// All tiles, and how many of them a worker claims at a time.
+  Index steps_ = 0;
+  Index grain_ = 1;
+  Index scratch_bytes_ = 0;
+};
+
+}  // namespace reaxis::cpu

@@ -1,0 +1,159 @@
+#include "cpu/unpacked.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/integer.hpp"
+#include "runtime/work_shares.hpp"
+
+namespace reaxis::cpu {
+namespace {
+
+// Both unpacked copies of a tile stay in the second-level cache.
+constexpr Index kTileElements = Index{1} << 16;
+
+Places nearest_first(const Axes& axes, Index Axis::*stride) {
+  Places places;
+  for (int place = axes.size() - 1; place >= 0; --place) places.push_back(place);
+  std::ranges::sort(places, {}, [&](int place) {
+    const Index step = magnitude(axes[place].*stride);
+    return std::pair(step == 0 ? INT64_MAX : step, -place);
+  });
+  return places;
+}
+
+// Doubles the side with the shorter runs, until the tile is full.
+std::vector<Index> grow_tile(const Axes& axes) {
+  std::vector<Index> tile(axes.size(), 1);
+  const Places sides[] = {nearest_first(axes, &Axis::dst_stride), nearest_first(axes, &Axis::src_stride)};
+  for (Index elements = 1; elements <= kTileElements / 2;) {
+    std::pair<Index, int> shortest{INT64_MAX, -1};
+    for (const Places& side : sides) {
+      Index run = 1;
+      for (const int place : side) {
+        run *= tile[place];
+        if (tile[place] == axes[place].extent) continue;
+        shortest = std::min(shortest, {run, place});
+        break;
+      }
+    }
+    if (shortest.second < 0) break;
+    Index& extent = tile[shortest.second];
+    elements /= extent;
+    extent = std::min(2 * extent, axes[shortest.second].extent);
+    elements *= extent;
+  }
+  return tile;
+}
+
+// Splits off what would make tiles differ, along the axes from `place` on.
+void split_evenly(const Move& move, std::vector<Index> tile, int place, int threads,
+                  std::vector<Unpacked>& parts) {
+  if (place == move.axes.size()) {
+    parts.emplace_back(move, tile, threads);
+    return;
+  }
+  const Axis& axis = move.axes[place];
+  const Index size = tile[place];
+  const Index full = round_down(axis.valid(), size);
+  const Index mixed = std::min(round_up(axis.valid(), size), axis.extent);
+  const Index empty = std::max(round_down(axis.extent, size), mixed);
+  for (const Range part : {Range{0, full}, Range{full, mixed}, Range{mixed, empty}, Range{empty, axis.extent}}) {
+    if (part.empty()) continue;
+    tile[place] = std::min(size, part.size());
+    split_evenly(restrict_axis(move, place, part), tile, place + 1, threads, parts);
+  }
+}
+
+}  // namespace
+
+// Also gives `tile` the strides of its unpacked form.
+Unpacked::Runs Unpacked::lay_out(Axes& tile, Index Axis::*stride) {
+  Runs runs;
+  Index dense = 1;
+  for (const int place : nearest_first(tile, stride)) {
+    Axis& axis = tile[place];
+    const Index count = stride == &Axis::src_stride ? axis.valid() : axis.extent;
+    if (dense == 1 && count > 1) runs.step = axis.*stride;
+    if (runs.starts.size() == 1 && axis.*stride == runs.step * runs.count && count > 0) {
+      runs.count *= count;
+    } else {
+      const Index inner = std::ssize(runs.starts);
+      runs.starts.resize(inner * count);
+      for (Index i = inner; i < inner * count; ++i) runs.starts[i] = runs.starts[i - inner] + axis.*stride;
+    }
+    axis.*stride = dense;
+    dense *= std::max<Index>(count, 1);
+  }
+  return runs;
+}
+
+Unpacked::Unpacked(const Move& move, const std::vector<Index>& tile, int threads)
+    : move_(move), tile_(tile) {
+  Move inner{0, 0, move.axes};
+  for (int place = 0; place < move.axes.size(); ++place) {
+    Axis& axis = inner.axes[place];
+    tile_count_ *= axis.extent / tile[place];
+    axis.extent = tile[place];
+    axis.padding = std::min(axis.padding, axis.extent);
+  }
+  reads_ = lay_out(inner.axes, &Axis::src_stride);
+  writes_ = lay_out(inner.axes, &Axis::dst_stride);
+  tile_bytes_ = round_up(inner.element_count(), kLineBytes);
+
+  const Job job{.move = simplify(inner), .src_width = 1, .dst_width = 1, .max_tile_bytes = kTileElements};
+  inner_.emplace(job, choose(job, {isa_, caches(), {}, 2 * tile_bytes_}, 0), *isa_);
+  worker_bytes_ = 2 * tile_bytes_ + inner_->scratch_bytes();
+  workers_ = static_cast<int>(std::min<Index>(workers_for(move.element_count(), threads), tile_count_));
+}
+
+void Unpacked::run(const std::byte* src, std::byte* dst, std::byte* scratch) const {
+  const Kernels& kernels = *isa_->kernels;
+  const auto locate = [&](Index number) {
+    Offsets at{move_.src_offset, move_.dst_offset};
+    for (int place = move_.axes.size() - 1; place >= 0; --place) {
+      const Axis& axis = move_.axes[place];
+      const Index tiles = axis.extent / tile_[place];
+      at.src += number % tiles * tile_[place] * axis.src_stride;
+      at.out += number % tiles * tile_[place] * axis.dst_stride;
+      number /= tiles;
+    }
+    return at;
+  };
+  parallel_for(tile_count_, workers_, 1, [&](Range numbers, int worker) {
+    std::byte* const before = scratch + worker * worker_bytes_;
+    std::byte* const after = before + tile_bytes_;
+    const Offsets at = locate(numbers.begin);
+    std::byte* bytes = before;
+    for (const Index start : reads_.starts) {
+      kernels.unpack(src, {at.src + start, reads_.step, reads_.count}, bytes);
+      bytes += reads_.count;
+    }
+    inner_->run({0, inner_->tile_count()}, {before, after, nullptr}, after + tile_bytes_);
+    bytes = after;
+    for (const Index start : writes_.starts) {
+      kernels.pack(bytes, dst, {at.out + start, writes_.step, writes_.count});
+      bytes += writes_.count;
+    }
+  });
+}
+
+PlanInfo Unpacked::info() const {
+  PlanInfo info;
+  info.strategy = strategy_of({move_, 1, 1});
+  info.kernel = concat(inner_->info().kernel, ", on unpacked 4-bit elements");
+  info.move = move_;
+  info.tile = tile_;
+  info.tile_order.resize(tile_.size());
+  std::iota(info.tile_order.begin(), info.tile_order.end(), 0);
+  info.tile_count = tile_count_;
+  info.workers = workers_;
+  return info;
+}
+
+void unpack_in_tiles(const Move& move, const PlanOptions& options, std::vector<Unpacked>& parts) {
+  split_evenly(move, grow_tile(move.axes), 0, options.threads, parts);
+}
+
+}  // namespace reaxis::cpu

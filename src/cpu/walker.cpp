@@ -1,0 +1,225 @@
+// Runs a range of a sweep's tiles on one thread. All that depends on the operands' addresses is
+// decided here.
+#include <algorithm>
+#include <cstring>
+
+#include "core/integer.hpp"
+#include "cpu/sweep.hpp"
+#include "cpu/writer.hpp"
+
+namespace reaxis::cpu {
+
+class Sweep::Walker {
+ public:
+  Walker(const Sweep& sweep, const Operands& operands, std::byte* scratch)
+      : sweep_(sweep),
+        tables_(sweep.tables_),
+        job_(sweep.job_),
+        kernels_(*sweep.isa_->kernels),
+        src_(reinterpret_cast<std::uintptr_t>(operands.src) + sweep.tiling_.move.src_offset),
+        dst_(operands.dst + sweep.tiling_.move.dst_offset),
+        converting_(operands.epilogue != nullptr),
+        streaming_(sweep.choice_.streaming && !(converting_ && operands.epilogue->reads_destination())),
+        on_lanes_((sweep.lane_bits_ | address(dst_)) % kLaneBytes == 0),
+        pattern_(tables_.pattern) {
+    pattern_.terms = tables_.terms.list.data();
+    const bool long_cells =
+        sweep.choice_.method == Method::cells &&
+        sweep.tiling_.count(sweep.tiling_.cell) * job_.src_width >= kAnyAlignmentBytes;
+    if (sweep.choice_.buffered || (streaming_ && !on_lanes_ && !long_cells)) {
+      writer_.emplace(tables_, job_, kernels_, operands.epilogue, streaming_, scratch, pump_);
+    }
+    shifts_ = {shift_of(tables_.cuts[kSrc], static_cast<Index>(src_), false),
+               shift_of(tables_.cuts[kDst], address(dst_), streaming_ && writer_)};
+    // A conversion gives the pump as many turns again as the producer does.
+    const Index turns = converting_ && !sweep.tiling_.rows.empty() ? 2 : 1;
+    const Index fetched = tables_.fetches.in(whole_tile()).size() * (tables_.fetch.size() + kLineBytes);
+    pump_.reads.rate = ceil_div(kRateUnit * fetched, turns * sweep.tiling_.elements() * job_.src_width);
+    pump_.writes.rate = ceil_div(kRateUnit * job_.dst_width, turns * job_.src_width);
+  }
+
+  void run(Range numbers) {
+    Tile next = locate(numbers.begin);
+    for (Index number = numbers.begin; number < numbers.end; ++number) {
+      const Tile tile = next;
+      if (number + 1 < sweep_.tile_count_) {
+        next = locate(number + 1);
+        if (sweep_.choice_.prefetching) queue_reads(next);
+      }
+      if (!tile.ranges[kDst].empty()) run_strips(tile);
+    }
+    if (writer_) writer_->finish();
+    if (streaming_) kernels_.fence();
+  }
+
+ private:
+  struct Tile {
+    Offsets at{0, 0};
+    /// Its first unit along each cut; the ranges count from there.
+    std::array<Index, 2> first{};
+    Ranges ranges;
+    bool is_padding = false;
+  };
+
+  static Index address(const std::byte* pointer) { return reinterpret_cast<std::intptr_t>(pointer); }
+
+  // How many units later a tile begins and ends, so that it has whole cache lines. Rows that start
+  // at different places in a line can only have them by overlapping the next tile.
+  static Range shift_of(const Cut& cut, Index start, bool may_overlap) {
+    if (cut.unit_bytes == 0) return {};
+    const Index late = -start & (kLineBytes - 1);
+    const Range shift = cut.rows_alike ? Range{late / cut.unit_bytes, ceil_div(late, cut.unit_bytes)}
+                                       : Range{0, ceil_div(kLineBytes - 1, cut.unit_bytes)};
+    return may_overlap || shift.empty() ? shift : Range{};
+  }
+
+  [[nodiscard]] Ranges whole_tile() const {
+    return {Range{0, tables_.cuts[kSrc].per_tile}, Range{0, tables_.cuts[kDst].per_tile}};
+  }
+
+  [[nodiscard]] Tile locate(Index number) const {
+    Tile tile;
+    for (const Loop& loop : sweep_.loops_) {
+      const Index i = number % loop.count;
+      number /= loop.count;
+      tile.at.out += i * loop.step.out;
+      tile.is_padding |= i >= loop.valid;
+      if (!tile.is_padding) tile.at.src += i * loop.step.src;
+      for (const Side side : {kSrc, kDst}) {
+        if (loop.axis == tables_.cuts[side].axis) tile.first[side] = i * tables_.cuts[side].per_tile;
+      }
+    }
+    for (const Side side : {kSrc, kDst}) {
+      const Cut& cut = tables_.cuts[side];
+      tile.ranges[side] = {tile.first[side] == 0 ? 0 : shifts_[side].begin,
+                           std::min(cut.per_tile + shifts_[side].end, cut.units - tile.first[side])};
+    }
+    return tile;
+  }
+
+  void queue_reads(const Tile& tile) {
+    const Range runs = tables_.fetches.in(tile.ranges);
+    RunQueue& reads = pump_.reads;
+    reads.base = src_ + tile.at.src + tables_.fetch.begin;
+    reads.bytes = tables_.fetch.size();
+    for (const Side side : {kSrc, kDst}) {
+      const Range units = tile.ranges[side];
+      reads.base += units.begin * tables_.fetch_unit[side];
+      reads.bytes += (units.size() - tables_.cuts[side].per_tile) * tables_.fetch_unit[side];
+    }
+    reads.next = tables_.fetch_runs.data() + runs.begin;
+    reads.end = reads.next + (tile.is_padding || runs.empty() || reads.bytes <= 0 ? 0 : runs.size());
+  }
+
+  void run_strips(const Tile& tile) {
+    const Range all = tile.ranges[kSrc];
+    const bool one_at_a_time = tables_.block_step.out != 0;
+    const Index strip = writer_ || one_at_a_time ? tables_.strip : all.size();
+    for (Index begin = all.begin, end = 0; begin < all.end; begin = end) {
+      end = all.end - begin <= strip + strip / 2 ? all.end : begin + strip;
+      if (begin < shifts_[kSrc].begin) end = std::min(shifts_[kSrc].begin, all.end);
+      const Offsets at{tile.at.src + begin * tables_.block_step.src,
+                       tile.at.out + begin * tables_.block_step.out};
+      const Ranges block{Range{begin, end}, tile.ranges[kDst]};
+      writer_ ? run_buffered(tile, at, block) : run_direct(tile, at, block);
+    }
+  }
+
+  [[nodiscard]] Block block_of(Index src, const Ranges& ranges, const Target& target,
+                               std::byte* out) const {
+    const Range rows = tables_.rows.in(ranges);
+    const Range columns = tables_.columns.in(ranges);
+    const Range items = tables_.items.in(ranges);
+    src += columns.begin * tables_.column_step;
+    return {.src = reinterpret_cast<const std::byte*>(src_ + src),  // NOLINT(*-int-to-ptr)
+            .out = out,
+            .items = target.items.data() + items.begin,
+            .item_count = items.size(),
+            .src_rows = tables_.src_rows.data() + rows.begin,
+            .rows = rows.size(),
+            .out_columns = target.columns.data() + columns.begin,
+            .columns = columns.size(),
+            .cell_bytes = tables_.cell.in(ranges).size() * job_.src_width,
+            .row_step = target.row_step,
+            .column_step = tables_.column_step,
+            .pattern = &pattern_};
+  }
+
+  void produce(const Block& block, bool streaming) {
+    const Method method = sweep_.choice_.method;
+    const Producer producer = method == Method::squares    ? kernels_.squares
+                              : method == Method::shuffles ? kernels_.shuffles[streaming ? 1 : 0]
+                                                           : kernels_.cells[streaming ? 1 : 0];
+    producer(block, streaming_ || sweep_.choice_.prefetching ? &pump_ : nullptr);
+  }
+
+  void run_direct(const Tile& tile, Offsets at, const Ranges& ranges) {
+    const Index first_row = tables_.rows.in(ranges).begin;
+    Block block =
+        block_of(at.src, ranges, tables_.direct, dst_ + at.out + first_row * tables_.direct.row_step);
+    if (tile.first[kDst] == 0) block.aligned_row = shifts_[kDst].begin;
+    produce(block, streaming_ && (on_lanes_ || block.cell_bytes >= kAnyAlignmentBytes));
+  }
+
+  // Returns the block's values.
+  const std::byte* fill(const Tile& tile, Index src, const Ranges& ranges, Index runs) {
+    Ranges valid = ranges;
+    for (const Side side : {kSrc, kDst}) {
+      valid[side].end = std::min(ranges[side].end, tables_.cuts[side].valid - tile.first[side]);
+    }
+    std::byte* const buffer = writer_->buffer();
+    const bool padded = tile.is_padding || tables_.padded || valid != ranges;
+    if (padded) std::memset(buffer, 0, runs * tables_.pitch);
+    if (tile.is_padding || valid[kSrc].empty() || valid[kDst].empty()) return buffer;
+
+    const Block block =
+        block_of(src, valid, tables_.buffered, buffer - ranges[kSrc].begin * tables_.buffer_unit);
+    // A single run can be converted where it lies.
+    if (converting_ && !padded && sweep_.tiling_.rows.empty() && runs == 1 && block.items->src == 0) {
+      return block.src;
+    }
+    produce(block, false);
+    for (Index run = 0; job_.pair_axis >= 0 && run < runs; run += 2) {
+      std::byte* const even = buffer + run * tables_.pitch;
+      kernels_.exchange_halves(even, even + tables_.pitch, tables_.pitch);
+    }
+    return buffer;
+  }
+
+  void run_buffered(const Tile& tile, Offsets at, const Ranges& ranges) {
+    const Range run = tables_.run.in(ranges);
+    const Range runs = tables_.runs.in(ranges);
+    const std::byte* values = fill(tile, at.src, ranges, runs.size());
+
+    const Cut& cut = tables_.cuts[kDst];
+    const bool on_lines = cut.unit_bytes != 0;
+    const Index owned = on_lines ? std::min(run.end, cut.per_tile * tables_.run.size) : run.end;
+    at.out += tables_.piece_step == 0 ? run.begin * job_.dst_width
+                                      : run.begin / tables_.piece * tables_.piece_step;
+    writer_->write(values, {.dst = dst_ + at.out,
+                            .runs = std::span(tables_.dst_runs).subspan(runs.begin, runs.size()),
+                            .elements = run.size(),
+                            .owned = owned - run.begin,
+                            .continues = on_lines && tile.first[kDst] > 0});
+  }
+
+  const Sweep& sweep_;
+  const Tables& tables_;
+  const Job& job_;
+  const Kernels& kernels_;
+  std::uintptr_t src_;  // not a pointer, since a move of nothing but padding has no source
+  std::byte* dst_;
+  bool converting_;
+  bool streaming_;
+  bool on_lanes_;
+  Pattern pattern_;
+  Pump pump_;
+  std::optional<Writer> writer_;
+  Ranges shifts_;
+};
+
+void Sweep::run(Range tiles, const Operands& operands, std::byte* scratch) const {
+  Walker(*this, operands, scratch).run(tiles);
+}
+
+}  // namespace reaxis::cpu
