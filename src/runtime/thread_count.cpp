@@ -18,7 +18,7 @@ constinit std::atomic<int> chosen_threads{0};
 constinit std::atomic<int> default_threads{0};
 
 // A forked worker often narrows its affinity mask before its first call.
-const int fork_handler = pthread_atfork(nullptr, nullptr, [] { default_threads.store(0); });
+const int recount_on_fork = pthread_atfork(nullptr, nullptr, [] { default_threads.store(0); });
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
