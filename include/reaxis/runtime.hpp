@@ -1,10 +1,13 @@
-// Process-wide settings: threads and the instruction set.
+// Process-wide settings: threads, the instruction set, and the memory of results.
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "reaxis/dims.hpp"
 #include "reaxis/export.h"
 
 namespace reaxis {
@@ -31,6 +34,34 @@ REAXIS_API void set_scheduler(Scheduler scheduler);
 /// The one that new plans use: REAXIS_ISA if that is set, else the best.
 [[nodiscard]] REAXIS_API std::string instruction_set();
 REAXIS_API void set_instruction_set(const std::string& name);
+
+/// Gives memory from `allocate_result` back, on any thread. Null is ignored.
+struct FreeResult {
+  REAXIS_API void operator()(void* memory) const noexcept;
+};
+using ResultMemory = std::unique_ptr<std::byte, FreeResult>;
+
+/// Uninitialised host memory that starts on a cache line. A large block lies on huge pages and is
+/// kept once freed, so that the next result of about its size costs no page faults.
+[[nodiscard]] REAXIS_API ResultMemory allocate_result(Index bytes);
+
+/// The most bytes of freed results that are kept; 0 keeps none. The default is REAXIS_CACHE_LIMIT,
+/// else 1 GiB or an eighth of the machine's memory or of RLIMIT_AS, whichever is least.
+[[nodiscard]] REAXIS_API Index cache_limit();
+REAXIS_API void set_cache_limit(Index bytes);
+
+/// The bytes that are kept now, including any that the system has taken back.
+[[nodiscard]] REAXIS_API Index cached_bytes();
+
+/// Returns all that is kept to the system. Results that are in use are not affected.
+REAXIS_API void empty_cache();
+
+namespace detail {
+/// Whether a result of this size gains from `allocate_result`.
+[[nodiscard]] REAXIS_API bool is_worth_caching(Index bytes);
+/// The usable size of memory from `allocate_result`.
+[[nodiscard]] REAXIS_API Index result_capacity(const void* memory);
+}  // namespace detail
 
 [[nodiscard]] REAXIS_API const char* version();
 

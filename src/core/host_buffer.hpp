@@ -7,6 +7,7 @@
 #include "core/cache_line.hpp"
 #include "core/fail.hpp"
 #include "reaxis/dims.hpp"
+#include "reaxis/runtime.hpp"
 
 namespace reaxis {
 
@@ -17,17 +18,24 @@ class HostBuffer {
 
   /// `purpose` completes the error "cannot allocate N bytes for ...".
   HostBuffer(Index bytes, const char* purpose) : size_(bytes) {
-    void* memory = nullptr;
-    if (bytes > 0 && posix_memalign(&memory, kLineBytes, static_cast<std::size_t>(bytes)) != 0) {
+    if (bytes <= 0 || try_allocate()) return;
+    empty_cache();
+    if (!try_allocate()) {
       fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes for ", purpose);
     }
-    data_.reset(static_cast<std::byte*>(memory));
   }
 
   [[nodiscard]] std::byte* data() const { return data_.get(); }
   [[nodiscard]] Index size() const { return data_ ? size_ : 0; }
 
  private:
+  bool try_allocate() {
+    void* memory = nullptr;
+    if (posix_memalign(&memory, kLineBytes, static_cast<std::size_t>(size_)) != 0) return false;
+    data_.reset(static_cast<std::byte*>(memory));
+    return true;
+  }
+
   struct Free {
     void operator()(std::byte* memory) const { std::free(memory); }
   };
