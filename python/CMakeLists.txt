@@ -29,7 +29,27 @@ file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 reaxis_python_module(_core ${sources})
 target_link_libraries(_core PRIVATE Python::NumPy)
 target_compile_definitions(_core PRIVATE REAXIS_EXPORT_FOR_PYTHON)
-# The rest is built for size, but a tiny call's cost is mostly this file.
-set_source_files_properties(binding/numpy.cpp PROPERTIES COMPILE_OPTIONS -O2)
+target_link_libraries(_core PRIVATE ${CMAKE_DL_LIBS})
+# The rest is built for size, but a tiny call's cost is mostly these files.
+set_source_files_properties(binding/numpy.cpp binding/shortcut.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+# A process has one libstdc++, chosen by the first module that needs it. A conda environment brings
+# its own, and its packages fail on an older one. So _core prefers that one, if it is new enough.
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(sys.base_prefix)"
+  OUTPUT_VARIABLE python_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+if(EXISTS ${python_prefix}/lib/libstdc++.so.6 AND NOT CMAKE_CROSSCOMPILING)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
+    OUTPUT_VARIABLE compilers OUTPUT_STRIP_TRAILING_WHITESPACE)
+  file(REAL_PATH "${compilers}" compilers)
+  file(REAL_PATH ${python_prefix}/lib/libstdc++.so.6 environments)
+  string(REGEX MATCH "[0-9][0-9.]*$" needed_version "${compilers}")
+  string(REGEX MATCH "[0-9][0-9.]*$" offered_version "${environments}")
+  if(offered_version VERSION_GREATER_EQUAL needed_version)
+    set_property(TARGET _core APPEND PROPERTY INSTALL_RPATH ${python_prefix}/lib)
+    # After the folder of this build's libreaxis, in case the environment holds another.
+    set_property(TARGET _core APPEND PROPERTY BUILD_RPATH
+      $<TARGET_FILE_DIR:reaxis> ${python_prefix}/lib)
+  endif()
+endif()
 
 add_subdirectory(binding/mpi)

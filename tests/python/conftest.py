@@ -3,6 +3,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from reaxis import cli
+
 
 @dataclass
 class Outcome:
@@ -19,9 +21,6 @@ def empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def run(capsys, empty_folder):
     """Run a command line that must succeed, or with ``status`` must fail in one line."""
-    # Not at the top: the first extension to be imported chooses the process's libstdc++, and
-    # conda's PyTorch needs a newer one than the system's.
-    from reaxis import cli
 
     def run(line, status=0):
         outcome = Outcome(cli.main(shlex.split(line)), *capsys.readouterr())

@@ -59,6 +59,11 @@ started.wait()
     assert run_python(code).returncode == 0
 
 
+def test_pytorch_may_be_imported_after_reaxis():
+    program = "assert 'torch' not in sys.modules; import torch; print(reaxis.permute(torch.eye(1)))"
+    assert last_line(f"import sys; {program}") == "tensor([[1.]])"
+
+
 def transposes_exactly():
     sys.exit(not np.array_equal(reaxis.permute(X, threads=2), X.T))
 
