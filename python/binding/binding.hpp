@@ -14,6 +14,7 @@ void bind_types(nb::module_& module);
 void bind_arithmetic(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_numpy(nb::module_& module);
+void bind_torch(nb::module_& module);
 void bind_shortcut(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_cuda(nb::module_& module);
@@ -21,9 +22,6 @@ void bind_layouts(nb::module_& module);
 void bind_tiling(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_inplace(nb::module_& module);
-
-/// Permutes a plain NumPy array, or returns None to leave the call to the general path.
-nb::object try_permute(nb::handle x, nb::handle axes, nb::handle out, nb::handle threads);
 
 /// Lets other Python threads run while it lives.
 class ReleasedGil {

@@ -43,6 +43,11 @@ void bind_runtime(nb::module_& module) {
   module.def("instruction_sets", instruction_sets);
   module.def("instruction_set", instruction_set);
   module.def("set_instruction_set", set_instruction_set, nb::arg("name"));
+  module.def("cache_limit", cache_limit);
+  module.def("set_cache_limit", set_cache_limit, nb::arg("bytes"));
+  module.def("cached_bytes", cached_bytes);
+  module.def("empty_cache", empty_cache);
+  module.def("is_worth_caching", detail::is_worth_caching, nb::arg("bytes"));
 }
 
 }  // namespace
@@ -58,6 +63,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arithmetic(module);
   bind_plans(module);
   bind_numpy(module);
+  bind_torch(module);
   bind_shortcut(module);
   bind_dlpack(module);
   bind_cuda(module);

@@ -1,139 +1,157 @@
-// NumPy arrays through NumPy's C API, which knows every dtype and costs least per call.
-//
-// The `try_` functions take the plain cases without any Python frames. For anything else, errors
-// included, they return None and leave the call to the package's general path.
-#include <optional>
+#include "binding/numpy.hpp"
 
-#include "binding/binding.hpp"
-#include "binding/permute_plan.hpp"
-#include "reaxis/permute.hpp"
+#include <cstring>
+
+#include "reaxis/error.hpp"
 #include "reaxis/runtime.hpp"
 
 #define NPY_NO_DEPRECATED_API NPY_1_22_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_22_API_VERSION
 #include <numpy/arrayobject.h>
 
-namespace reaxis::python {
+namespace reaxis::python::numpy {
 namespace {
 
-using namespace nb::literals;
+PyArrayObject* as_array(PyObject* object) { return reinterpret_cast<PyArrayObject*>(object); }
+PyArray_Descr* as_dtype(PyObject* object) { return reinterpret_cast<PyArray_Descr*>(object); }
 
-// Giving up the GIL and taking it back costs more than moving this much.
-constexpr Index kMinBytesToReleaseGil = Index{16} << 10;
+// The result cache as one of NumPy's memory handlers (NEP 49). An array remembers its handler, and
+// is resized and freed by it.
 
-PyArrayObject* as_array(nb::handle object) {
-  return reinterpret_cast<PyArrayObject*>(object.ptr());
-}
-
-void borrow(PyArrayObject* array, View& view) {
-  view.data = PyArray_DATA(array);
-  view.dtype = DType::opaque(PyArray_ITEMSIZE(array));
-  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
-    view.shape.push_back(PyArray_DIM(array, axis));
-    view.strides.push_back(PyArray_STRIDE(array, axis));
+void* allocate(void* /*context*/, std::size_t bytes) noexcept {
+  try {
+    return allocate_result(static_cast<Index>(bytes)).release();
+  } catch (const std::exception&) {
+    return nullptr;
   }
 }
 
-bool is_plain_array(nb::handle object) {
-  return PyArray_CheckExact(object.ptr()) && PyArray_ITEMSIZE(as_array(object)) > 0 &&
-         !PyDataType_REFCHK(PyArray_DESCR(as_array(object)));
+// NumPy has checked the product.
+void* allocate_zeros(void* context, std::size_t count, std::size_t width) noexcept {
+  void* const memory = allocate(context, count * width);
+  return memory == nullptr ? nullptr : std::memset(memory, 0, count * width);
 }
 
-bool same_dtype(PyArray_Descr* a, PyArray_Descr* b) {
-  return a == b || (a->type_num == b->type_num && PyArray_EquivTypes(a, b) != 0);
+void release(void* /*context*/, void* memory, std::size_t /*bytes*/) noexcept {
+  FreeResult()(memory);
 }
 
-// `out` if it is dense and fits, a new array if it is None, and otherwise null.
-nb::object result_like(PyArrayObject* x, const Dims& shape, nb::handle out) {
-  PyArray_Descr* dtype = PyArray_DESCR(x);
-  if (out.is_none()) {
-    npy_intp extents[kMaxRank];
-    std::copy(shape.begin(), shape.end(), extents);
-    Py_INCREF(dtype);
-    PyObject* made = PyArray_NewFromDescr(&PyArray_Type, dtype, shape.size(), extents, nullptr,
-                                          nullptr, 0, nullptr);
-    if (made == nullptr) throw nb::python_error();
-    return nb::steal(made);
+void* reallocate(void* context, void* memory, std::size_t bytes) noexcept {
+  if (memory == nullptr) return allocate(context, bytes);
+  const auto capacity = static_cast<std::size_t>(detail::result_capacity(memory));
+  if (bytes <= capacity && bytes > capacity / 2) return memory;
+  void* const moved = allocate(context, bytes);
+  if (moved == nullptr) return nullptr;
+  std::memcpy(moved, memory, std::min(bytes, capacity));
+  FreeResult()(memory);
+  return moved;
+}
+
+PyDataMem_Handler cache_handler{
+    "reaxis", 1, {nullptr, allocate, allocate_zeros, reallocate, release}};
+PyObject* cache_handler_capsule = nullptr;
+
+// While it lives, this thread's new arrays come from the cache; unless the caller has chosen a
+// handler, perhaps for pinned or shared memory.
+class CacheScope {
+ public:
+  CacheScope() {
+    if (nb::steal(PyDataMem_GetHandler()).ptr() != PyDataMem_DefaultHandler) return;
+    previous_ = nb::steal(PyDataMem_SetHandler(cache_handler_capsule));
+    if (!previous_) throw nb::python_error();
   }
-  if (!PyArray_CheckExact(out.ptr())) return {};
-  PyArrayObject* array = as_array(out);
-  const bool fits = same_dtype(PyArray_DESCR(array), dtype) && PyArray_ISWRITEABLE(array) &&
-                    PyArray_IS_C_CONTIGUOUS(array) && PyArray_NDIM(array) == shape.size() &&
-                    std::equal(shape.begin(), shape.end(), PyArray_DIMS(array));
-  return fits ? nb::borrow(out) : nb::object();
-}
-
-template <class Work>
-void run_for(PyArrayObject* x, Work work) {
-  std::optional<ReleasedGil> released;
-  if (PyArray_NBYTES(x) >= kMinBytesToReleaseGil) released.emplace();
-  work();
-}
-
-nb::object try_plan(const PermutePlan& plan, nb::handle dtype, nb::handle x, nb::handle out) {
-  if (!is_plain_array(x) || !PyArray_DescrCheck(dtype.ptr()) ||
-      !same_dtype(reinterpret_cast<PyArray_Descr*>(dtype.ptr()), PyArray_DESCR(as_array(x)))) {
-    return nb::none();
+  CacheScope(const CacheScope&) = delete;
+  CacheScope& operator=(const CacheScope&) = delete;
+  ~CacheScope() {
+    const nb::error_scope pending;
+    if (previous_) Py_XDECREF(PyDataMem_SetHandler(previous_.ptr()));
   }
-  View src;
-  borrow(as_array(x), src);
-  if (!same_geometry(plan.src, src)) return nb::none();
-  nb::object result = result_like(as_array(x), plan.dst.shape, out);
-  if (!result) return nb::none();
-  run_for(as_array(x), [&] { plan.plan.run(src.data, PyArray_DATA(as_array(result))); });
-  return result;
+
+ private:
+  nb::object previous_;
+};
+
+// Null, with the error set, if it fails.
+PyObject* try_new_array(const Dims& shape, nb::handle dtype) {
+  npy_intp extents[kMaxRank];
+  std::copy(shape.begin(), shape.end(), extents);
+  return PyArray_NewFromDescr(&PyArray_Type, as_dtype(dtype.inc_ref().ptr()), shape.size(), extents,
+                              nullptr, nullptr, 0, nullptr);
 }
 
 }  // namespace
 
-nb::object try_permute(nb::handle x, nb::handle axes, nb::handle out, nb::handle threads) {
-  if (!is_plain_array(x)) return nb::none();
-  Options options;
-  if (!threads.is_none()) {
-    int overflow = 0;
-    const long count =
-        PyLong_CheckExact(threads.ptr()) ? PyLong_AsLongAndOverflow(threads.ptr(), &overflow) : 0;
-    if (count < 1 || count > kMaxThreads) return nb::none();
-    options.threads = static_cast<int>(count);
-  }
-  View src;
-  borrow(as_array(x), src);
-  Dims order;
-  if (axes.is_none()) {
-    order = reversed_axes(src.rank());
-  } else if (!read_dims(axes.ptr(), order)) {
-    return nb::none();
-  }
-  const Dims shape = permuted_shape(src.shape, order);
-  nb::object result = result_like(as_array(x), shape, out);
-  if (!result) return nb::none();
-  void* const dst = PyArray_DATA(as_array(result));
-  const bool is_dense = PyArray_IS_C_CONTIGUOUS(as_array(x));
-  run_for(as_array(x), [&] {
-    if (is_dense) {
-      detail::permute_dense(src.data, src.dtype, dst, src.dtype, src.shape, order, options);
-    } else {
-      permute(src, View(dst, shape, src.dtype), order, options);
-    }
-  });
-  return result;
+bool is_array(PyObject* object) { return PyArray_CheckExact(object); }
+bool is_dtype(PyObject* object) { return PyArray_DescrCheck(object); }
+bool is_float64(PyObject* object) { return Py_IS_TYPE(object, &PyDoubleArrType_Type); }
+
+std::uintptr_t dtype_identity(PyObject* dtype) {
+  // An unpickled array has a dtype object of its own.
+  PyArray_Descr* const type = as_dtype(dtype);
+  const bool is_built_in = PyTypeNum_ISNUMBER(type->type_num) && PyArray_ISNBO(type->byteorder) &&
+                           !PyDataType_HASFIELDS(type) && PyDataType_METADATA(type) == nullptr;
+  return is_built_in ? type->type_num : reinterpret_cast<std::uintptr_t>(dtype);
 }
 
-void bind_numpy(nb::module_& module) {
+PyObject* dtype_of(PyObject* array) {
+  return reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(array)));
+}
+
+bool is_writable(PyObject* array) { return PyArray_ISWRITEABLE(as_array(array)); }
+
+View view_of(PyObject* array, DType dtype) {
+  View view;
+  view.data = PyArray_DATA(as_array(array));
+  view.dtype = dtype;
+  for (int axis = 0; axis < PyArray_NDIM(as_array(array)); ++axis) {
+    view.shape.push_back(PyArray_DIM(as_array(array), axis));
+    view.strides.push_back(PyArray_STRIDE(as_array(array), axis));
+  }
+  return view;
+}
+
+nb::object new_array(const Dims& shape, nb::handle dtype) {
+  Index bytes = PyDataType_ELSIZE(as_dtype(dtype.ptr()));
+  // NumPy reports a size that overflows.
+  for (const Index extent : shape) {
+    if (__builtin_mul_overflow(bytes, extent, &bytes)) bytes = 0;
+  }
+  PyObject* made = nullptr;
+  if (detail::is_worth_caching(bytes)) {
+    const CacheScope scope;
+    made = try_new_array(shape, dtype);
+  } else {
+    made = try_new_array(shape, dtype);
+  }
+  if (made == nullptr && PyErr_ExceptionMatches(PyExc_MemoryError) != 0 && cached_bytes() > 0) {
+    PyErr_Clear();
+    empty_cache();
+    return new_array(shape, dtype);
+  }
+  if (made == nullptr) throw nb::python_error();
+  return nb::steal(made);
+}
+
+}  // namespace reaxis::python::numpy
+
+void reaxis::python::bind_numpy(nb::module_& module) {
+  using namespace nb::literals;
   if (_import_array() < 0) throw nb::python_error();
+  numpy::cache_handler_capsule = PyCapsule_New(&numpy::cache_handler, "mem_handler", nullptr);
+  if (numpy::cache_handler_capsule == nullptr) throw nb::python_error();
   module.def(
       "numpy_view",
       [](nb::handle array, DType dtype) {
         if (!PyArray_Check(array.ptr())) throw nb::type_error("expected a NumPy array");
-        View view;
-        borrow(as_array(array), view);
-        view.dtype = dtype;
-        return view;
+        return numpy::view_of(array.ptr(), dtype);
       },
       "array"_a, "dtype"_a);
-  module.def("try_permute", try_permute, nb::arg().none(), nb::arg().none(), nb::arg().none(),
-             nb::arg().none());
-  module.def("try_plan", try_plan, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
-             "For a CPU plan from `dtype` to a dense result of the same dtype.");
+  module.def(
+      "new_numpy_array",
+      [](const Dims& shape, nb::handle dtype) {
+        if (!numpy::is_dtype(dtype.ptr())) throw nb::type_error("expected a NumPy dtype");
+        return numpy::new_array(shape, dtype);
+      },
+      "shape"_a, "dtype"_a,
+      nb::sig("def new_numpy_array(shape: tuple[int, ...], dtype: object) -> typing.Any"));
 }
-
-}  // namespace reaxis::python

@@ -3,7 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "binding/binding.hpp"
-#include "binding/permute_plan.hpp"
+#include "binding/operation.hpp"
 #include "core/fail.hpp"
 #include "reaxis/permute.hpp"
 
@@ -11,6 +11,17 @@ namespace reaxis::python {
 namespace {
 
 using namespace nb::literals;
+
+// Strides that are never stepped over may differ.
+bool same_geometry(const TensorDesc& planned, const TensorDesc& actual) {
+  if (planned.shape != actual.shape) return false;
+  bool same = true;
+  for (int axis = 0; axis < planned.rank(); ++axis) {
+    if (planned.shape[axis] == 0) return true;
+    same &= planned.shape[axis] == 1 || planned.strides[axis] == actual.strides[axis];
+  }
+  return same;
+}
 
 void check_operand(const TensorDesc& planned, const TensorDesc& actual, const char* name) {
   if (planned.device != actual.device) {
@@ -27,6 +38,51 @@ void check_operand(const TensorDesc& planned, const TensorDesc& actual, const ch
   }
 }
 
+class Permutation : public Operation {
+ public:
+  /// Without `axes`, they are reversed.
+  explicit Permutation(const std::optional<Dims>& axes) : axes_(axes) {}
+
+  [[nodiscard]] Dims order(int rank) const { return axes_ ? *axes_ : reversed_axes(rank); }
+
+  [[nodiscard]] Dims result_shape(const TensorDesc& src, DType /*dtype*/) const override {
+    return permuted_shape(src.shape, order(src.rank()));
+  }
+  [[nodiscard]] Step prepare(const TensorDesc& /*src*/, const TensorDesc& /*dst*/) const override {
+    return [this](const View& src, const View& dst, const Options& options) {
+      permute(src, dst, order(src.rank()), options);
+    };
+  }
+
+ private:
+  std::optional<Dims> axes_;
+};
+
+/// A plan with the tensors that it was made for, since Python callers pass arrays, not pointers.
+class PermutePlan : public Operation {
+ public:
+  PermutePlan(const TensorDesc& src, const TensorDesc& dst, const Dims& axes, int threads)
+      : plan_(reaxis::plan(src, dst, axes, {.threads = threads})), src_(src), dst_(dst) {}
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+
+  [[nodiscard]] Dims result_shape(const TensorDesc& /*src*/, DType /*dtype*/) const override {
+    return dst_.shape;
+  }
+  [[nodiscard]] Step prepare(const TensorDesc& src, const TensorDesc& dst) const override {
+    check_operand(src_, src, "x");
+    check_operand(dst_, dst, "out");
+    return [this](const View& from, const View& to, const Options& options) {
+      plan_.run(from.data, to.data, {.arithmetic = options.arithmetic, .stream = options.stream});
+    };
+  }
+
+ private:
+  Plan plan_;
+  TensorDesc src_;
+  TensorDesc dst_;
+};
+
 void bind_plan_info(nb::module_& module) {
   nb::class_<PlanInfo>(module, "PlanInfo")
       .def_prop_ro("strategy", [](const PlanInfo& info) { return to_string(info.strategy); })
@@ -40,25 +96,28 @@ void bind_plan_info(nb::module_& module) {
       .def_ro("workspace_bytes", &PlanInfo::workspace_bytes);
 }
 
-void bind_permute_plan(nb::module_& module) {
-  nb::class_<PermutePlan>(module, "PermutePlan")
+void bind_operations(nb::module_& module) {
+  nb::class_<Operation>(module, "Operation")
       .def(
-          "__init__",
-          [](PermutePlan* self, const View& src, const View& dst, const Dims& axes, int threads) {
-            new (self) PermutePlan{plan(src, dst, axes, {.threads = threads}), src, dst};
+          "result_shape",
+          [](const Operation& self, const View& src, DType dtype) {
+            return self.result_shape(src, dtype);
           },
-          "src"_a, "dst"_a, "axes"_a, "threads"_a, "The views' addresses are not used.")
+          "source"_a, "dtype"_a)
       .def(
           "run",
-          [](const PermutePlan& self, const View& src, const View& dst, const Options& options) {
-            check_operand(self.src, src, "x");
-            check_operand(self.dst, dst, "out");
-            self.plan.run(src.data, dst.data,
-                          {.arithmetic = options.arithmetic, .stream = options.stream});
+          [](const Operation& self, const View& src, const View& dst, const Options& options) {
+            self.prepare(src, dst)(src, dst, options);
           },
-          "src"_a, "dst"_a, "options"_a, WithoutGil())
-      .def_prop_ro("info", [](const PermutePlan& self) { return self.plan.info(); })
-      .def("__str__", [](const PermutePlan& self) { return to_string(self.plan); });
+          "source"_a, "result"_a, "options"_a, WithoutGil());
+  nb::class_<Permutation, Operation>(module, "Permutation")
+      .def(nb::init<const std::optional<Dims>&>(), "axes"_a.none())
+      .def("order", &Permutation::order, "rank"_a);
+  nb::class_<PermutePlan, Operation>(module, "PermutePlan")
+      .def(nb::init<const View&, const View&, const Dims&, int>(), "src"_a, "dst"_a, "axes"_a,
+           "threads"_a, "The views' addresses are not used.")
+      .def_prop_ro("info", [](const PermutePlan& self) { return self.plan().info(); })
+      .def("__str__", [](const PermutePlan& self) { return to_string(self.plan()); });
 }
 
 }  // namespace
@@ -74,18 +133,12 @@ void bind_plans(nb::module_& module) {
           },
           "threads"_a, "arithmetic"_a.none(), "stream"_a, nb::keep_alive<1, 3>());
   bind_plan_info(module);
-  bind_permute_plan(module);
+  bind_operations(module);
 
   module.def("normalize_axes", normalize_axes, "axes"_a, "rank"_a);
   module.def("reversed_axes", reversed_axes, "rank"_a);
   module.def("inverse_axes", inverse_axes, "axes"_a);
   module.def("permuted_shape", permuted_shape, "shape"_a, "axes"_a);
-  module.def(
-      "permute",
-      [](const View& src, const View& dst, const Dims& axes, const Options& options) {
-        permute(src, dst, axes, options);
-      },
-      "src"_a, "dst"_a, "axes"_a, "options"_a, WithoutGil());
 }
 
 }  // namespace reaxis::python

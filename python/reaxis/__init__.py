@@ -11,9 +11,13 @@ from reaxis._permute import permute
 from reaxis._plan import Plan, plan
 from reaxis._rearrange import rearrange
 from reaxis._runtime import (
+    cache_limit,
+    cached_bytes,
+    empty_cache,
     instruction_set,
     instruction_sets,
     num_threads,
+    set_cache_limit,
     set_instruction_set,
     set_num_threads,
 )
@@ -24,8 +28,11 @@ __all__ = [
     "Layout",
     "Plan",
     "ascend",
+    "cache_limit",
+    "cached_bytes",
     "convert",
     "cuda",
+    "empty_cache",
     "inplace_scratch_bytes",
     "instruction_set",
     "instruction_sets",
@@ -35,6 +42,7 @@ __all__ = [
     "permute_inplace",
     "plan",
     "rearrange",
+    "set_cache_limit",
     "set_instruction_set",
     "set_num_threads",
 ]

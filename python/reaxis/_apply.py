@@ -8,6 +8,7 @@ from reaxis._arguments import Dims, as_threads
 from reaxis._arithmetic import CAST_ONLY, Arithmetic
 from reaxis._arrays import Element, Library, Operand, as_device, as_element, library_of
 from reaxis._arrays.devices import as_stream
+from reaxis._arrays.records import Spans
 
 
 class Operation(Protocol):
@@ -66,7 +67,8 @@ def apply(operation: Operation, x: Any, request: Request) -> Any:
     element = source.element if request.dtype is None else as_element(request.dtype)
     wanted = request.arithmetic or (None if element.name == source.element.name else CAST_ONLY)
 
-    packed = request.bits is not None and _packed.is_packed(request.bits, source.element, element)
+    bits = _packed.implied_bits(source.element) if request.bits is None else request.bits
+    packed = bits is not None and _packed.is_packed(bits, source.element, element)
     source_view = _packed.as_nibbles(source.view, "x") if packed else source.view
     shape = operation.result_shape(source_view, source_view.dtype if packed else element.core)
     arithmetic = None
@@ -82,16 +84,36 @@ def apply(operation: Operation, x: Any, request: Request) -> Any:
     if out is None:
         result = library.empty(shape, element, device, stream)
     else:
-        result = out_library.write(out, "out", stream)
+        result = out_library.write_fields(out, "out", stream)
         _check_out(result, shape, element, request)
     result_view = _packed.as_nibbles(result.view, "out") if packed else result.view
     if wanted is not None and (wanted.scale or wanted.offset):
         arithmetic = wanted.with_channels(result_view)
-    operation.run(source_view, result_view, _core.Options(threads, arithmetic, stream))
+    options = _core.Options(threads, arithmetic, stream)
+    if out is not None and result.element.spans is not None:
+        staged = out_library.empty(shape, element, device, stream)
+        operation.run(source_view, staged.view, options)
+        _copy_spans(staged.view, result_view, result.element.spans, options)
+    else:
+        operation.run(source_view, result_view, options)
+        if source.owner is x and not packed:
+            _core.teach_shortcut(operation, x, result.owner, source_view, result_view, options)
     if out is None:
         return library.finish(result, x, stream)
     out_library.note_written(out)
     return out
+
+
+def _copy_spans(source: _core.View, out: _core.View, spans: Spans, options: _core.Options) -> None:
+    """Assign records as NumPy does, leaving the gaps between their fields alone."""
+    unmoved = _core.Permutation(tuple(range(len(out.shape))))
+    for first, end in spans:
+        dtype = _core.DType("", 8 * (end - first))
+        src, dst = (
+            _core.View(view.address + first, view.shape, view.strides, dtype, view.device)
+            for view in (source, out)
+        )
+        unmoved.run(src, dst, options)
 
 
 def _result_device(source: _core.Device, out_library: Library, request: Request) -> _core.Device:

@@ -46,6 +46,8 @@ class Arithmetic:
 
 
 CAST_ONLY: Final = Arithmetic()
+_ONE: Final = 1
+_ZERO: Final = 0
 
 
 def arithmetic_of(
@@ -57,6 +59,14 @@ def arithmetic_of(
     channel_axis: int | None = None,
 ) -> Arithmetic | None:
     """Check the caller's options. Return ``None`` where they ask for nothing."""
+    # The defaults are told by identity: comparing values costs more, and fails on arrays.
+    if (
+        alpha is _ONE
+        and beta is _ZERO
+        and conj is False
+        and scale is offset is channel_axis is None
+    ):
+        return None
     if type(conj) not in (bool, np.bool_):
         raise TypeError(f"conj must be True or False, not {conj!r}")
     alpha, beta = _as_number(alpha, "alpha"), _as_number(beta, "beta")

@@ -6,9 +6,10 @@ from reaxis import _core
 from reaxis._apply import Request, apply
 from reaxis._arguments import Dims, DimsLike, as_dims
 from reaxis._layout import Layout, as_layouts
+from reaxis._shortcut import with_shortcut
 
 
-class Conversion:
+class Conversion(_core.LayoutChange):
     """A change of layout as an operation."""
 
     __slots__ = ("_conversion", "_dst", "_src")
@@ -16,12 +17,7 @@ class Conversion:
     def __init__(self, src: _core.Layout, dst: _core.Layout, shape: Dims | None) -> None:
         self._src, self._dst = src, dst
         self._conversion = _core.Conversion(src, dst, shape)
-
-    def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
-        return _core.converted_shape(source.shape, self._conversion, dtype)
-
-    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
-        _core.convert(source, result, self._conversion, options)
+        super().__init__(self._conversion)
 
     def adjoint(self, source: _core.View, dtype: _core.DType) -> "Conversion":
         if self._src.is_plain:
@@ -31,6 +27,7 @@ class Conversion:
         return Conversion(self._dst, src, _core.logical_shape(source.shape, self._conversion))
 
 
+@with_shortcut(constant_class=Layout)
 def convert(
     x: Any,
     src: str | Layout,

@@ -1,12 +1,14 @@
 """``reaxis.permute_inplace``."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from reaxis import _core
+from reaxis import _core, _packed
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_threads
 from reaxis._arrays import Library, Operand, as_element, describe, library_of
+from reaxis._arrays.subclasses import is_kept
 from reaxis._arrays.torch_arrays import TorchLibrary
 
 
@@ -31,6 +33,7 @@ def permute_inplace(x: Any, axes: DimsLike | None = None, *, threads: int | None
         raise ValueError(f"x is on {device}, but only a CPU array can be permuted in place")
     operand = library.write(x, "x", 0)
     order = as_axes(axes, len(operand.view.shape))
+    _packed.check_whole_items(operand.element, order, "x")
     shape = _core.permuted_shape(operand.view.shape, order)
     # Made first, so that nothing can fail once the data has moved.
     result = _reshaped(library, x, operand, shape)
@@ -54,7 +57,22 @@ def _reshaped(library: Library, x: Any, operand: Operand, shape: Dims) -> Any:
     if isinstance(library, TorchLibrary):
         tensor = x.permute(slowest_first)
         return tensor.view(shape) if tensor.is_contiguous() else None
-    array = (x if isinstance(x, np.ndarray) else np.from_dlpack(x)).transpose(slowest_first)
-    if not isinstance(array, np.memmap):  # which is kept for its flush()
+    array = x if isinstance(x, np.ndarray) else _as_numpy(operand)
+    if not isinstance(array, np.memmap) and not is_kept(type(array)):  # a memmap has its flush()
         array = np.asarray(array)
+    array = array.transpose(slowest_first)
     return array.reshape(shape) if array.flags.c_contiguous else None
+
+
+def _as_numpy(operand: Operand) -> Any:
+    """Return the very memory that was borrowed: a second export may be a copy, or read-only."""
+    view = operand.view
+    interface = {
+        "version": 3,
+        "data": (view.address, False),
+        "shape": view.shape,
+        "strides": view.strides,
+        "typestr": f"|V{operand.element.itemsize}",
+    }
+    holder = SimpleNamespace(__array_interface__=interface, owner=operand.owner)
+    return np.asarray(holder).view(operand.element.numpy_dtype())

@@ -1,47 +1,24 @@
 """``reaxis.permute``."""
 
-import functools
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Final, TypeVar, cast
+from typing import Any
 
 from reaxis import _core
 from reaxis._apply import Request, apply
-from reaxis._arguments import Dims, DimsLike, as_dims
+from reaxis._arguments import DimsLike, as_dims
 from reaxis._arithmetic import arithmetic_of
-
-# The defaults are told by identity: comparing values costs more, and fails on arrays.
-ONE: Final = 1
-ZERO: Final = 0
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from reaxis._shortcut import with_shortcut
 
 
-@dataclass(slots=True)
-class Permutation:
+class Permutation(_core.Permutation):
     """An order of axes as an operation; ``None`` reverses them."""
 
-    axes: Dims | None
-
-    def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
-        return _core.permuted_shape(source.shape, self._order(source))
-
-    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
-        _core.permute(source, result, self._order(source), options)
+    __slots__ = ()
 
     def adjoint(self, source: _core.View, dtype: _core.DType) -> "Permutation":
-        return Permutation(_core.inverse_axes(self._order(source)))
-
-    def _order(self, source: _core.View) -> Dims:
-        return _core.reversed_axes(len(source.shape)) if self.axes is None else self.axes
+        return Permutation(_core.inverse_axes(self.order(len(source.shape))))
 
 
-def _with_shortcut(general: Function) -> Function:
-    shortcut: Any = _core.shortcut_to(general)
-    return cast(Function, functools.update_wrapper(shortcut, general))
-
-
-@_with_shortcut
+@with_shortcut(takes_axes=True)
 def permute(
     x: Any,
     axes: DimsLike | None = None,
@@ -49,8 +26,8 @@ def permute(
     out: Any = None,
     threads: int | None = None,
     stream: Any = None,
-    alpha: complex = ONE,
-    beta: complex = ZERO,
+    alpha: complex = 1,
+    beta: complex = 0,
     conj: bool = False,
     scale: Any = None,
     offset: Any = None,
@@ -79,21 +56,11 @@ def permute(
         dtype: The element type of the result; by default that of ``x``.
         device: Where to put the result; by default beside ``x``.
         bits: 4 if ``x`` is an integer array of 4-bit elements, packed along its last axis.
+            ``torch.float4_e2m1fn_x2`` implies it.
 
     Raises:
         ValueError, TypeError: An argument is wrong. ``out`` is then untouched.
     """
-    if (
-        alpha is ONE
-        and beta is ZERO
-        and conj is False
-        and scale is offset is channel_axis is dtype is device is bits is stream is None
-    ):
-        result = _core.try_permute(x, axes, out, threads)
-        if result is not None:
-            return result
-        arithmetic = None
-    else:
-        arithmetic = arithmetic_of(alpha, beta, conj, scale, offset, channel_axis)
+    arithmetic = arithmetic_of(alpha, beta, conj, scale, offset, channel_axis)
     operation = Permutation(None if axes is None else as_dims(axes, "axes"))
     return apply(operation, x, Request(out, threads, stream, dtype, device, bits, arithmetic))

@@ -3,93 +3,93 @@
 from dataclasses import dataclass
 from typing import Any
 
-from reaxis import _core
+from reaxis import _core, _packed
 from reaxis._apply import Request, apply
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_threads
 from reaxis._arithmetic import CAST_ONLY, arithmetic_of
 from reaxis._arrays import Element, as_device, as_element, describe
-from reaxis._permute import ONE, ZERO, Permutation
+from reaxis._permute import Permutation
+from reaxis._shortcut import with_shortcut
 
 
-@dataclass(frozen=True, slots=True)
-class _PlannedPermutation:
-    core: _core.PermutePlan
-    source: _core.View
-    result: _core.View
-    axes: Dims
+class _PlannedPermutation(_core.PermutePlan):
+    __slots__ = ("_source_shape", "axes")
+
+    def __init__(self, source: _core.View, result: _core.View, axes: Dims, threads: int) -> None:
+        super().__init__(source, result, axes, threads)
+        self._source_shape, self.axes = source.shape, axes
 
     def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
-        if source.shape != self.source.shape:
+        if source.shape != self._source_shape:
             raise ValueError(
-                f"x has shape {source.shape}, but the plan was made for {self.source.shape}"
+                f"x has shape {source.shape}, but the plan was made for {self._source_shape}"
             )
-        return self.result.shape
-
-    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
-        self.core.run(source, result, options)
+        return super().result_shape(source, dtype)
 
     def adjoint(self, source: _core.View, dtype: _core.DType) -> Permutation:
         return Permutation(self.axes).adjoint(source, dtype)
 
 
+@dataclass(frozen=True, slots=True)
+class _Side:
+    """What a plan expects of ``x``, or of ``out``."""
+
+    view: _core.View
+    element: Element
+
+
 class Plan:
     """A prepared permutation, made by `plan`. Immutable, and safe to call from many threads."""
 
-    __slots__ = ("_cast_to", "_core", "_element", "_fast_dtype", "_operation", "_threads")
+    __slots__ = ("_operation", "_result", "_source", "_threads")
 
     def __init__(
-        self, operation: _PlannedPermutation, element: Element, result: Element, threads: int | None
+        self, operation: _PlannedPermutation, source: _Side, result: _Side, threads: int | None
     ) -> None:
         self._operation = operation
-        self._core = operation.core
-        self._element = element
-        self._cast_to = result
+        self._source = source
+        self._result = result
         self._threads = threads
-        plain = element == result and operation.source.device.is_cpu and operation.result.is_dense
-        self._fast_dtype = element.source_dtype if plain else None
 
     def __call__(
         self,
         x: Any,
         out: Any = None,
         *,
-        alpha: complex = ONE,
-        beta: complex = ZERO,
+        alpha: complex = 1,
+        beta: complex = 0,
         conj: bool = False,
         stream: Any = None,
     ) -> Any:
         """Run on ``x``, which must have the planned shape, strides, dtype and device."""
-        if alpha is ONE and beta is ZERO and conj is False and stream is None:
-            result = _core.try_plan(self._core, self._fast_dtype, x, out)
-            if result is not None:
-                return result
-        if out is None and not self._operation.result.is_dense:
+        if out is None and not self._result.view.is_dense:
             raise ValueError("a plan that was made with out_strides needs an out")
         request = Request(
             out,
             self._threads,
             stream,
-            dtype=self._cast_to,
-            source_dtype=self._element,
+            dtype=self._result.element,
+            source_dtype=self._source.element,
             arithmetic=arithmetic_of(alpha, beta, conj),
         )
         return apply(self._operation, x, request)
 
     def __str__(self) -> str:
-        return str(self._core)
+        return str(self._operation)
 
     def __repr__(self) -> str:
-        return f"<reaxis.Plan of {self._element} {self.shape} by axes {self.axes}: {self.strategy}>"
+        element = self._source.element
+        return f"<reaxis.Plan of {element} {self.shape} by axes {self.axes}: {self.strategy}>"
 
     @property
     def shape(self) -> Dims:
         """The shape of ``x``."""
-        return self._operation.source.shape
+        return self._source.view.shape
 
     @property
     def out_shape(self) -> Dims:
         """The shape of the result."""
-        return self._operation.result.shape
+        return self._result.view.shape
 
     @property
     def axes(self) -> Dims:
@@ -99,7 +99,7 @@ class Plan:
     @property
     def info(self) -> _core.PlanInfo:
         """What the plan decided: the reduced move, the kernel, the tiles and the workers."""
-        return self._core.info
+        return self._operation.info
 
     @property
     def strategy(self) -> str:
@@ -110,6 +110,9 @@ class Plan:
     def workspace_bytes(self) -> int:
         """The scratch memory that a run uses, over all its threads."""
         return self.info.workspace_bytes
+
+
+Plan.__call__ = with_shortcut(constant_class=Plan)(Plan.__call__)  # type: ignore[method-assign]
 
 
 def plan(
@@ -135,9 +138,16 @@ def plan(
         CAST_ONLY.checked(element, out_element)
     place = as_device(device)
     source = describe(shape, element, strides, "strides", place)
-    result = describe(
-        _core.permuted_shape(shape, order), out_element, out_strides, "out_strides", place
-    )
+    packed = _packed.implied_bits(element) is not None
+    moved_from = _packed.as_nibbles(source, "the planned x") if packed else source
+    out_shape = _core.permuted_shape(moved_from.shape, order)
+    if packed:
+        out_shape = _packed.packed_shape(out_shape, element)
+    moved_to = result = describe(out_shape, out_element, out_strides, "out_strides", place)
     result.check_destination("out")
-    core = _core.PermutePlan(source, result, order, as_threads(threads))
-    return Plan(_PlannedPermutation(core, source, result, order), element, out_element, threads)
+    if packed:
+        moved_to = _packed.as_nibbles(result, "out")
+    elif out_element.spans is not None:
+        moved_to = describe(out_shape, out_element, device=place)  # `apply` copies from there
+    operation = _PlannedPermutation(moved_from, moved_to, order, as_threads(threads))
+    return Plan(operation, _Side(source, element), _Side(result, out_element), threads)

@@ -1,7 +1,7 @@
 """Process-wide settings."""
 
 from reaxis import _core
-from reaxis._arguments import as_text, as_threads
+from reaxis._arguments import as_int, as_text, as_threads
 
 
 def set_num_threads(threads: int | None) -> None:
@@ -31,3 +31,27 @@ def instruction_set() -> str:
 def set_instruction_set(name: str) -> None:
     """Make new plans use one of `instruction_sets`."""
     _core.set_instruction_set(as_text(name, "name"))
+
+
+def set_cache_limit(nbytes: int) -> None:
+    """Set the most bytes of freed results that are kept for reuse; 0 keeps none.
+
+    The default is ``REAXIS_CACHE_LIMIT``, else 1 GiB or an eighth of the machine's memory,
+    whichever is less.
+    """
+    _core.set_cache_limit(as_int(nbytes, "nbytes"))
+
+
+def cache_limit() -> int:
+    """Return the most bytes of freed results that are kept for reuse."""
+    return _core.cache_limit()
+
+
+def cached_bytes() -> int:
+    """Return the bytes of freed results that are kept, including any the system has taken back."""
+    return _core.cached_bytes()
+
+
+def empty_cache() -> None:
+    """Return the memory of freed results to the system. Results in use are not affected."""
+    _core.empty_cache()

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from reaxis import _core
+from reaxis._permute import Permutation
 
 _handles = itertools.count(0x1000, 0x10)
 
@@ -97,15 +98,16 @@ class Graph:
     """Records reaxis' permutations; anything else runs at once."""
 
     def capture_begin(self):
-        self.patch = mock.patch.object(_core, "permute")
-        self.recorder = self.patch.start()
+        self.patch = mock.patch.object(Permutation, "run", lambda *call: self.calls.append(call))
+        self.calls = []
+        self.patch.start()
 
     def capture_end(self):
         self.patch.stop()
 
     def replay(self):
-        for call in self.recorder.call_args_list:
-            _core.permute(*call.args)
+        for operation, *arguments in self.calls:
+            operation.run(*arguments)
 
 
 class CuPyArray:

@@ -8,6 +8,7 @@ from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_dims
 from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element
+from reaxis._arrays.records import gaps_are_padding
 
 
 @dataclass(slots=True)
@@ -34,7 +35,11 @@ def describe(
 
 
 class Library(ABC):
-    """One kind of array. Streams are ``cudaStream_t`` values, with 0 for the default one."""
+    """One kind of array. Streams are ``cudaStream_t`` values, with 0 for the default one.
+
+    Every entry point borrows through `read`, `write` or `write_fields`. They alone decide whether
+    an object's memory is what it seems, and may be written.
+    """
 
     @abstractmethod
     def device_of(self, array: Any) -> _core.Device:
@@ -45,8 +50,18 @@ class Library(ABC):
         """Borrow an array that work on ``stream`` will read."""
 
     @abstractmethod
+    def write_fields(self, array: Any, name: str, stream: int) -> Operand:
+        """Borrow an array that work on ``stream`` will write, but for any gaps in its records."""
+
     def write(self, array: Any, name: str, stream: int) -> Operand:
-        """Borrow an array that work on ``stream`` will write."""
+        """Borrow an array whose items work on ``stream`` will write whole."""
+        operand = self.write_fields(array, name, stream)
+        if operand.element.spans is not None and not gaps_are_padding(array):
+            raise ValueError(
+                f"{name} has records with gaps, which may hold other fields that would be "
+                "overwritten; pass all the fields, or one at a time"
+            )
+        return operand
 
     @abstractmethod
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:

@@ -4,12 +4,11 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._arrays.base import Library, Operand
 from reaxis._arrays.elements import Element, numpy_element
+from reaxis._arrays.subclasses import check_subclass
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +39,19 @@ class CuPyLibrary(Library):
         return _core.Device.cuda(max(array.device.id, 0))
 
     def read(self, array: Any, name: str, stream: int) -> Operand:
+        if type(array) is not sys.modules["cupy"].ndarray:
+            check_subclass(type(array), name)
         element = numpy_element(array.dtype, name)
         device = self.device_of(array)
         view = _core.View(array.data.ptr, array.shape, array.strides, element.core, device)
         return Operand(view, element, array)
 
-    def write(self, array: Any, name: str, stream: int) -> Operand:
+    def write_fields(self, array: Any, name: str, stream: int) -> Operand:
         return self.read(array, name, stream)
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         if device.is_cpu:
-            array = np.empty(shape, element.numpy_dtype())
+            array = _core.new_numpy_array(shape, element.numpy_dtype())
             return Operand(_core.numpy_view(array, element.core), element, array)
         cupy = sys.modules["cupy"]
         # The pool reuses memory in the order of the stream that was current for it.

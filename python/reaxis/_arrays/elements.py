@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from reaxis import _core
+from reaxis._arrays.records import Spans, field_spans
 
 _ALIASES = {
     "fp16": "float16",
@@ -25,6 +26,8 @@ class Element:
     name: str
     itemsize: int
     source_dtype: np.dtype[Any] | None = field(default=None, compare=False, repr=False)
+    # For records with gaps, the bytes that are not gaps.
+    spans: Spans | None = field(default=None, compare=False, repr=False)
     # The type as the C++ core sees it.
     core: _core.DType = field(init=False, compare=False, repr=False)
 
@@ -52,7 +55,7 @@ def _find_numpy(dtype: Any) -> np.dtype[Any] | None:
 
 
 # Printing a dtype takes microseconds.
-_name_of = functools.lru_cache(maxsize=256)(str)
+name_of = functools.lru_cache(maxsize=256)(str)
 
 # By identity, since dtypes that compare equal can differ in their metadata.
 _BUILT_IN = {
@@ -68,7 +71,7 @@ def numpy_element(dtype: np.dtype[Any], name: str) -> Element:
         return known
     if dtype.hasobject:
         raise TypeError(f"{name} has dtype {dtype}, whose items are references and cannot be moved")
-    return Element(_name_of(dtype), dtype.itemsize, dtype)
+    return Element(name_of(dtype), dtype.itemsize, dtype, field_spans(dtype))
 
 
 @functools.cache

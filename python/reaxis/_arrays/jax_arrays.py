@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 import sys
 from typing import Any
 
@@ -11,22 +12,31 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._arrays.base import Operand
 from reaxis._arrays.dlpack_arrays import DLPackLibrary
-from reaxis._arrays.elements import Element
+from reaxis._arrays.elements import Element, name_of
 from reaxis._arrays.numpy_arrays import NumPyLibrary
 
 # XLA adopts host memory without a copy only at this alignment.
 _XLA_ALIGNMENT = 64
+
+# XLA may pack these, and only its NumPy form has one to a byte.
+_UNDER_A_BYTE = re.compile(r"u?int[124]|float[46]_.*")
 
 
 class JaxLibrary(DLPackLibrary):
     """A result is filled first and then handed to JAX, whose arrays are immutable."""
 
     def device_of(self, array: Any) -> _core.Device:
-        if isinstance(array, sys.modules["jax"].core.Tracer):
-            raise TypeError("a traced JAX array has no memory; call reaxis outside jit and grad")
+        _check_has_memory(array)
         return super().device_of(array)
 
-    def write(self, array: Any, name: str, stream: int) -> Operand:
+    def read(self, array: Any, name: str, stream: int) -> Operand:
+        if not _UNDER_A_BYTE.fullmatch(_dtype_name(array)):
+            return super().read(array, name, stream)
+        if not self.device_of(array).is_cpu:
+            raise TypeError(f"{name} has dtype {array.dtype}, which JAX cannot share on a GPU")
+        return NumPyLibrary().read(np.asarray(array), name, stream)
+
+    def write_fields(self, array: Any, name: str, stream: int) -> Operand:
         raise TypeError(f"{name} is a JAX array, which is immutable")
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
@@ -38,8 +48,9 @@ class JaxLibrary(DLPackLibrary):
             array = sys.modules["jax"].numpy.zeros(shape, dtype, device=_jax_device(device))
             return Operand(self.read(array, "the result", stream).view, element, array)
         size = math.prod(shape) * element.itemsize
-        raw = np.empty(size + _XLA_ALIGNMENT, np.uint8)
-        aligned = raw[-raw.ctypes.data % _XLA_ALIGNMENT :][:size]
+        slack = 0 if _core.is_worth_caching(size) else _XLA_ALIGNMENT  # the cache aligns
+        raw = _core.new_numpy_array((size + slack,), np.dtype(np.uint8))
+        aligned = raw[-raw.ctypes.data % _XLA_ALIGNMENT if slack else 0 :][:size]
         return NumPyLibrary().read(aligned.view(dtype).reshape(shape), "the result", stream)
 
     def finish(self, result: Operand, like: Any, stream: int) -> Any:
@@ -48,6 +59,25 @@ class JaxLibrary(DLPackLibrary):
             return super().finish(result, like, stream)
         place = like.device if self.device_of(like).is_cpu else _jax_device(device)
         return sys.modules["jax"].device_put(result.owner, place, may_alias=True)
+
+
+def _dtype_name(array: Any) -> str:
+    return name_of(getattr(array, "dtype", None))
+
+
+def _check_has_memory(array: Any) -> None:
+    """Much that is a ``jax.Array`` is not one buffer, and not all have the same attributes."""
+    if isinstance(array, sys.modules["jax"].core.Tracer):
+        raise TypeError("a traced JAX array has no memory; call reaxis outside jit and grad")
+    if _dtype_name(array).startswith("key<"):
+        raise TypeError("a JAX array of random keys is opaque; use jax.random.key_data")
+    if hasattr(array, "is_deleted") and array.is_deleted():
+        raise ValueError("a JAX array that was deleted, or donated, has no memory")
+    if hasattr(array, "sharding") and (count := len(array.sharding.device_set)) > 1:
+        raise ValueError(
+            f"a JAX array that is sharded or replicated over {count} devices has no single "
+            "memory; bring it to one with jax.device_put"
+        )
 
 
 def _jax_device(device: _core.Device) -> Any:

@@ -1,6 +1,5 @@
 """NumPy arrays."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -11,23 +10,24 @@ from reaxis._arrays.base import Library, Operand
 from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element, numpy_element
 from reaxis._arrays.gpu_results import gpu_library
+from reaxis._arrays.subclasses import check_subclass, is_kept
 
 
 class NumPyLibrary(Library):
-    """Subclasses give plain arrays, except masked arrays, which would lose their mask."""
+    """Arrays, their scalars, and subclasses that mean no more than their bytes."""
 
     def device_of(self, array: Any) -> _core.Device:
         return CPU
 
     def read(self, array: Any, name: str, stream: int) -> Operand:
         if type(array) is not np.ndarray:
-            if isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-                raise TypeError(f"{name} is a masked array; pass its .data and .mask separately")
+            if isinstance(array, np.ndarray):
+                check_subclass(type(array), name)
             array = np.asarray(array)
         element = numpy_element(array.dtype, name)
         return Operand(_core.numpy_view(array, element.core), element, array)
 
-    def write(self, array: Any, name: str, stream: int) -> Operand:
+    def write_fields(self, array: Any, name: str, stream: int) -> Operand:
         if not isinstance(array, np.ndarray) or not array.flags.writeable:
             raise ValueError(f"{name} is read-only")
         return self.read(array, name, stream)
@@ -35,9 +35,15 @@ class NumPyLibrary(Library):
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         if not device.is_cpu:
             return gpu_library(device).empty(shape, element, device, stream)
-        # Not np.empty, which widens strings of length 0.
-        array: Any = np.ndarray(shape, element.numpy_dtype())
+        dtype = element.numpy_dtype()
+        # The usual ways widen strings of length 0.
+        array = _core.new_numpy_array(shape, dtype) if dtype.itemsize else np.ndarray(shape, dtype)
         return Operand(_core.numpy_view(array, element.core), element, array)
+
+    def finish(self, result: Operand, like: Any, stream: int) -> Any:
+        if type(like) is not np.ndarray and result.view.device.is_cpu and is_kept(type(like)):
+            return result.owner.view(type(like))
+        return result.owner
 
     def current_stream(self, device: _core.Device) -> int:
         return gpu_library(device).current_stream(device)

@@ -15,6 +15,28 @@ def _torch() -> Any:
     return sys.modules["torch"]
 
 
+def _is_kept(kind: Any) -> bool:
+    """Whether PyTorch's own operations would give this class, and do nothing else for it."""
+    default = _torch().Tensor.__torch_function__.__func__
+    return getattr(kind.__torch_function__, "__func__", None) is default
+
+
+def _check_subclass(tensor: Any, name: str) -> None:
+    """Refuse a class such as DTensor, whose meaning is not in the memory that it points to."""
+    kind, plain = type(tensor), _torch().Tensor
+    if kind.__torch_dispatch__ is not plain.__torch_dispatch__:
+        raise TypeError(
+            f"{name} is a {kind.__name__}, a subclass whose values need not be in its memory; "
+            "use its own operations, or pass a plain tensor"
+        )
+    # Parameters and torchvision's images give plain tensors when permuted, and so lose nothing.
+    if not _is_kept(kind) and type(tensor.permute(tuple(range(tensor.ndim)))) is not plain:
+        raise TypeError(
+            f"{name} is a {kind.__name__}, a subclass that may mean more than its bytes; "
+            f"if it does not, pass {name}.as_subclass(torch.Tensor)"
+        )
+
+
 class TorchLibrary(Library):
     """Reads the pointer and strides directly: DLPack refuses some dtypes and tracked tensors."""
 
@@ -28,24 +50,32 @@ class TorchLibrary(Library):
     def read(self, array: Any, name: str, stream: int) -> Operand:
         if array.layout is not _torch().strided or array.is_quantized or array.is_nested:
             raise TypeError(f"{name} is a sparse, quantized or nested tensor, not a strided one")
-        if array.is_conj() or array.is_neg():
-            array = array.resolve_conj().resolve_neg()  # its memory does not hold its values
+        if type(array) is not _torch().Tensor:
+            _check_subclass(array, name)
         if array._is_zerotensor():  # autograd's stand-in for zeros, which has no memory
             array = _torch().zeros(array.shape, dtype=array.dtype, device=array.device)
-        try:
-            address = array.data_ptr()
-        except RuntimeError as error:
-            raise TypeError(f"{name} has no memory of its own, as under torch.vmap") from error
-        element = torch_element(array.dtype)
-        strides = None
-        if not array.is_contiguous():
-            strides = tuple([stride * element.itemsize for stride in array.stride()])
-        view = _core.View(address, array.shape, strides, element.core, self.device_of(array))
-        return Operand(view, element, array)
+        # First, since resolving a tensor reads it.
+        operand = self._borrow(array, name)
+        if array.is_conj() or array.is_neg():  # its memory does not hold its values
+            return self._borrow(array.resolve_conj().resolve_neg(), name)
+        return operand
 
-    def write(self, array: Any, name: str, stream: int) -> Operand:
+    def _borrow(self, array: Any, name: str) -> Operand:
+        element = torch_element(array.dtype)
+        return Operand(
+            _core.torch_view(array, element.core, self.device_of(array), name), element, array
+        )
+
+    def write_fields(self, array: Any, name: str, stream: int) -> Operand:
         if array.is_conj() or array.is_neg():
             raise ValueError(f"{name} is a lazily conjugated or negated view; resolve it first")
+        if array._is_zerotensor():
+            raise ValueError(f"{name} is a zero tensor, which has no memory and is immutable")
+        if array.is_inference() and not _torch().is_inference_mode_enabled():
+            raise ValueError(
+                f"{name} is an inference tensor, which may be written only in inference mode; "
+                "clone it"
+            )
         return self.read(array, name, stream)
 
     def note_written(self, array: Any) -> None:
@@ -60,15 +90,21 @@ class TorchLibrary(Library):
             raise TypeError(f"PyTorch has no dtype {element}")
         try:
             if device.is_cpu:
-                tensor = torch.empty(shape, dtype=dtype, device="cpu")
-            else:
-                with self._allocating_for(device, stream):
-                    tensor = torch.empty(shape, dtype=dtype, device=str(device))
+                tensor, view = _core.new_torch_tensor(shape, dtype, element.core)
+                return Operand(view, element, tensor)
+            with self._allocating_for(device, stream):
+                tensor = torch.empty(shape, dtype=dtype, device=str(device))
         except RuntimeError as error:
             if "allocate" not in str(error):
                 raise
             raise MemoryError(f"cannot allocate a result of shape {shape} on {device}") from error
         return self.read(tensor, "the result", stream)
+
+    def finish(self, result: Operand, like: Any, stream: int) -> Any:
+        kind = type(like)
+        if type(result.owner) is not kind and _is_kept(kind) and like.device == result.owner.device:
+            return result.owner.as_subclass(kind)
+        return result.owner
 
     def current_stream(self, device: _core.Device) -> int:
         try:

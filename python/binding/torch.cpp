@@ -1,0 +1,178 @@
+#include "binding/torch.hpp"
+
+#include <nanobind/stl/pair.h>
+
+#include "binding/torch_allocator.hpp"
+#include "core/fail.hpp"
+#include "reaxis/runtime.hpp"
+
+namespace reaxis::python::torch {
+namespace {
+
+nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
+
+// Looked up once: each call into PyTorch counts, beside moving a tensor of a few MB.
+struct Torch {
+  nb::object module = nb::module_::import_("torch");
+  nb::object tensor_class = module.attr("Tensor");
+  nb::object dtype_class = module.attr("dtype");
+  nb::object storage_class = module.attr("UntypedStorage");
+  nb::object forward_ad = module.attr("autograd").attr("forward_ad");
+  nb::object cpu = module.attr("device")("cpu");
+  nb::object zero = nb::int_(0);
+  nb::object allocator = nb::int_(torch_allocator());
+  nb::object allocator_keyword = nb::make_tuple(interned("allocator"));
+  nb::object empty_keywords = nb::make_tuple(interned("dtype"), interned("device"));
+
+  nb::handle current_level = interned("_current_level");
+  nb::handle data_ptr = interned("data_ptr");
+  nb::handle dtype = interned("dtype");
+  nb::handle empty = interned("empty");
+  nb::handle is_conj = interned("is_conj");
+  nb::handle is_cpu = interned("is_cpu");
+  nb::handle is_neg = interned("is_neg");
+  nb::handle nbytes = interned("nbytes");
+  nb::handle requires_grad = interned("requires_grad");
+  nb::handle set = interned("set_");
+  nb::handle shape = interned("shape");
+  nb::handle stride = interned("stride");
+  nb::handle untyped_storage = interned("untyped_storage");
+};
+
+// Never destroyed. Not a local static, whose lock could deadlock with the GIL.
+const Torch* loaded_torch = nullptr;
+
+const Torch& load_torch() {
+  if (loaded_torch == nullptr) loaded_torch = new Torch;
+  return *loaded_torch;
+}
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+nb::object get(nb::handle object, nb::handle name) {
+  return checked(PyObject_GetAttr(object.ptr(), name.ptr()));
+}
+
+nb::object call(nb::handle object, nb::handle method) {
+  return checked(PyObject_CallMethodNoArgs(object.ptr(), method.ptr()));
+}
+
+nb::object empty_tensor(const Torch& api, nb::handle shape, nb::handle dtype) {
+  PyObject* const arguments[] = {api.module.ptr(), shape.ptr(), dtype.ptr(), api.cpu.ptr()};
+  return checked(
+      PyObject_VectorcallMethod(api.empty.ptr(), arguments, 2, api.empty_keywords.ptr()));
+}
+
+nb::object cached_tensor(const Torch& api, nb::handle shape, nb::handle dtype, Index bytes) {
+  const nb::int_ size(bytes);
+  PyObject* const sizing[] = {size.ptr(), api.allocator.ptr()};
+  const nb::object storage =
+      checked(PyObject_Vectorcall(api.storage_class.ptr(), sizing, 1, api.allocator_keyword.ptr()));
+  nb::object tensor = empty_tensor(api, api.zero, dtype);
+  if (!api.tensor_class.is(tensor.type())) return tensor;  // which the caller refuses
+  PyObject* const placing[] = {tensor.ptr(), storage.ptr(), api.zero.ptr(), shape.ptr()};
+  return checked(PyObject_VectorcallMethod(api.set.ptr(), placing, std::size(placing), nullptr));
+}
+
+nb::object allocate_tensor(const Torch& api, nb::handle shape, nb::handle dtype, Index bytes) {
+  if (detail::is_worth_caching(bytes) && !api.allocator.is(api.zero)) {
+    return cached_tensor(api, shape, dtype, bytes);
+  }
+  try {
+    return empty_tensor(api, shape, dtype);
+  } catch (const nb::python_error&) {
+    if (cached_bytes() == 0) throw;
+  }
+  empty_cache();
+  return empty_tensor(api, shape, dtype);
+}
+
+[[noreturn]] void refuse_without_memory(const char* name) {
+  fail(ErrorCode::invalid_type, name, " has no memory of its own, as under torch.vmap or a tracer");
+}
+
+nb::object ask_about_memory(nb::handle object, nb::handle method, const char* name) try {
+  return call(object, method);
+} catch (const nb::python_error& error) {
+  if (!error.matches(PyExc_RuntimeError)) throw;
+  refuse_without_memory(name);
+}
+
+// Of a tensor or a storage.
+std::uintptr_t address_of(const Torch& api, nb::handle object, const char* name) {
+  return nb::cast<std::uintptr_t>(ask_about_memory(object, api.data_ptr, name));
+}
+
+}  // namespace
+
+PyObject* dtype_if_plain(PyObject* object) noexcept try {
+  if (loaded_torch == nullptr) return nullptr;
+  const Torch& api = *loaded_torch;
+  const auto holds = [](const nb::object& flag) { return flag.ptr() != Py_False; };
+  const bool is_plain = api.tensor_class.is(nb::handle(object).type()) &&
+                        holds(get(object, api.is_cpu)) && !holds(get(object, api.requires_grad)) &&
+                        !holds(call(object, api.is_conj)) && !holds(call(object, api.is_neg)) &&
+                        nb::cast<int>(get(api.forward_ad, api.current_level)) < 0;
+  // PyTorch never frees a dtype.
+  return is_plain ? get(object, api.dtype).ptr() : nullptr;
+} catch (const std::exception&) {
+  return nullptr;
+}
+
+bool is_dtype(PyObject* object) noexcept {
+  return loaded_torch != nullptr && loaded_torch->dtype_class.is(nb::handle(object).type());
+}
+
+View view_of(nb::handle tensor, DType dtype, Device device, const char* name) {
+  const Torch& api = load_torch();
+  View view;
+  view.dtype = dtype;
+  view.device = device;
+  const std::uintptr_t address = address_of(api, tensor, name);
+  const nb::object storage = ask_about_memory(tensor, api.untyped_storage, name);
+  const std::uintptr_t first = address_of(api, storage, name);
+  const Index held = first == 0 ? 0 : nb::cast<Index>(call(storage, api.nbytes));
+  view.data = reinterpret_cast<void*>(address);
+  if (!read_dims(get(tensor, api.shape).ptr(), view.shape) ||
+      !read_dims(call(tensor, api.stride).ptr(), view.strides)) {
+    refuse(name, " has a symbolic shape, or more axes than the limit on rank, ", kMaxRank);
+  }
+  for (Index& stride : view.strides) {
+    // Only a stride that is never stepped over can be so large.
+    if (__builtin_mul_overflow(stride, dtype.width(), &stride)) stride = 0;
+  }
+  check_tensor(view, name);
+  if (element_count(view.shape) == 0) return view;
+
+  // PyTorch has no negative strides.
+  auto needed = static_cast<Index>(address - first) + dtype.width();
+  for (int axis = 0; axis < view.rank(); ++axis)
+    needed += (view.shape[axis] - 1) * view.strides[axis];
+  if (address < first || needed > held) {
+    refuse(name, " has shape ", view.shape, ", but its storage holds ", held,
+           " bytes of memory: it was freed or shrunk, or never had any");
+  }
+  return view;
+}
+
+std::pair<nb::object, View> new_tensor(const Dims& shape, nb::handle torch_dtype, DType dtype) {
+  const Torch& api = load_torch();
+  View view(static_cast<void*>(nullptr), shape, dtype);
+  nb::object tensor = allocate_tensor(api, nb::cast(shape), torch_dtype, view.dense_bytes());
+  // A mode or a transform, such as FakeTensorMode, may have made something else.
+  if (!api.tensor_class.is(tensor.type())) refuse_without_memory("the result");
+  view.data = reinterpret_cast<void*>(address_of(api, tensor, "the result"));
+  if (view.data == nullptr && view.dense_bytes() > 0) refuse_without_memory("the result");
+  return {std::move(tensor), view};
+}
+
+}  // namespace reaxis::python::torch
+
+void reaxis::python::bind_torch(nb::module_& module) {
+  using namespace nb::literals;
+  module.def("torch_view", torch::view_of, "tensor"_a, "dtype"_a, "device"_a, "name"_a);
+  module.def("new_torch_tensor", torch::new_tensor, "shape"_a, "torch_dtype"_a, "dtype"_a);
+}
