@@ -2,13 +2,14 @@
 // takes longer than the permutation that fills them.
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
-#include <charconv>
 #include <cstdlib>
 #include <list>
 #include <mutex>
 #include <new>
+#include <sstream>
 #include <string_view>
 #include <unordered_map>
 
@@ -44,14 +45,16 @@ Index block_size_for(Index bytes) {
 
 // As the command line reads sizes: 4096, 256M, 1.5G or 512MiB.
 Index parse_cache_limit(std::string_view text) {
-  double number = -1;
-  const char* const end = text.data() + text.size();
-  const char* const rest = std::from_chars(text.data(), end, number, std::chars_format::fixed).ptr;
-  std::string unit = to_upper(std::string_view(rest, end));
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+  std::istringstream stream{std::string(digits)};
+  stream.imbue(std::locale::classic());
+  double number = 0;
+  const bool is_number = stream >> number && stream.eof();
+  std::string unit = to_upper(text.substr(digits.size()));
   if (unit.ends_with('B')) unit.pop_back();
   if (unit.size() == 2 && unit.ends_with('I')) unit.pop_back();
   for (const std::string_view known : {"", "K", "M", "G", "T"}) {
-    if (unit == known && number >= 0 && number < kMaxOffset) return static_cast<Index>(number);
+    if (is_number && unit == known && number < kMaxOffset) return static_cast<Index>(number);
     number *= 1024;
   }
   refuse("REAXIS_CACHE_LIMIT must be a size such as 0, 256M or 2G, not ", quote(text));

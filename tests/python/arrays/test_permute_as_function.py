@@ -1,4 +1,4 @@
-"""``reaxis.permute`` is compiled, and still has to behave as a Python function."""
+"""The array functions are compiled, and still have to behave as Python functions."""
 
 import copy
 import inspect
@@ -18,6 +18,13 @@ def test_it_can_be_inspected_copied_and_sent_to_workers():
     assert pickle.loads(pickle.dumps(reaxis.permute)) is reaxis.permute
     assert copy.deepcopy(reaxis.permute) is reaxis.permute
     assert weakref.ref(reaxis.permute)() is reaxis.permute
+
+
+def test_so_can_the_other_array_functions():
+    for function in reaxis.rearrange, reaxis.convert:
+        assert "out" in inspect.signature(function).parameters
+        assert pickle.loads(pickle.dumps(function)) is function
+    assert "out" in inspect.signature(reaxis.plan((2, 3), None, "f4")).parameters
 
 
 def test_arguments_go_by_position_or_by_name():
