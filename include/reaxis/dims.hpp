@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <iterator>
 #include <string>
+#include <type_traits>
 
 #include "reaxis/export.h"
 
@@ -19,7 +20,18 @@ inline constexpr int kMaxRank = 64;
 
 namespace detail {
 [[noreturn]] REAXIS_API void throw_rank_too_high(int limit);
-}
+
+/// An entry in braces, where `Index` itself would refuse a `size_t` as narrowing.
+struct AnyInteger {
+  AnyInteger() = default;
+  template <std::convertible_to<Index> Integer>
+  requires(!std::floating_point<Integer>) constexpr AnyInteger(Integer given)
+      : value(static_cast<Index>(given)) {}
+  explicit constexpr operator Index() const { return value; }
+
+  Index value = 0;
+};
+}  // namespace detail
 
 /// One value per axis, held without the heap. Growing past `Capacity` throws `Error`.
 template <class T, int Capacity = kMaxRank>
@@ -29,7 +41,10 @@ class PerAxis {
 
   // Not defaulted: that would zero the whole capacity on value-initialisation.
   PerAxis() noexcept {}  // NOLINT(modernize-use-equals-default)
-  PerAxis(std::initializer_list<T> values) { append(values); }
+  PerAxis(std::initializer_list<std::conditional_t<std::same_as<T, Index>, detail::AnyInteger, T>>
+              values) {
+    append(values);
+  }
   template <class Values>
   requires std::integral<T> && std::integral<typename Values::value_type> PerAxis(
       const Values& values) {
