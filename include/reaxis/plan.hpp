@@ -69,6 +69,14 @@ struct PlanInfo {
   Index workspace_bytes = 0;
 };
 
+namespace detail {
+/// As `check_pointer`, for both sides of a problem.
+REAXIS_API void check_pointers(Index src_alignment, Index dst_alignment, const Problem& problem);
+
+template <class From, class To>
+concept EitherWideNumber = !std::is_const_v<To> && (WideNumber<From> || WideNumber<To>);
+}  // namespace detail
+
 /// A prepared job: immutable, cheap to copy, free of data pointers, and safe to run from many
 /// threads at once.
 class REAXIS_API Plan {
@@ -79,6 +87,19 @@ class REAXIS_API Plan {
   /// been copied first; only then does a repeated run allocate.
   void run(const void* src, void* dst, const RunOptions& options = {}) const;
   void operator()(const void* src, void* dst, const RunOptions& options = {}) const {
+    run(src, dst, options);
+  }
+
+  /// Typed pointers are held to their types, as in a `View`.
+  template <class From, class To>
+  requires detail::EitherWideNumber<From, To>
+  void run(const From* src, To* dst, const RunOptions& options = {}) const {
+    detail::check_pointers(detail::kNumberAlignment<From>, detail::kNumberAlignment<To>, problem());
+    run(static_cast<const void*>(src), static_cast<void*>(dst), options);
+  }
+  template <class From, class To>
+  requires detail::EitherWideNumber<From, To>
+  void operator()(const From* src, To* dst, const RunOptions& options = {}) const {
     run(src, dst, options);
   }
 
@@ -99,5 +120,12 @@ REAXIS_API std::ostream& operator<<(std::ostream& stream, const Plan& plan);
 /// Plans and runs. Each thread remembers its last few plans.
 REAXIS_API void execute(const Problem& problem, const void* src, void* dst,
                         const Options& options = {});
+
+template <class From, class To>
+requires detail::EitherWideNumber<From, To>
+void execute(const Problem& problem, const From* src, To* dst, const Options& options = {}) {
+  detail::check_pointers(detail::kNumberAlignment<From>, detail::kNumberAlignment<To>, problem);
+  execute(problem, static_cast<const void*>(src), static_cast<void*>(dst), options);
+}
 
 }  // namespace reaxis

@@ -58,7 +58,30 @@ REAXIS_API void check_tensor(const TensorDesc& tensor, const char* name);
 /// As `check_tensor`, and throws if two elements share a byte.
 REAXIS_API void check_destination(const TensorDesc& tensor, const char* name);
 
+namespace detail {
+
+/// The alignment that a pointer to numbers promises. Other pointers say nothing of their elements.
+template <class T>
+inline constexpr Index kNumberAlignment = 1;
+template <class T>
+requires std::is_arithmetic_v<T>
+inline constexpr Index kNumberAlignment<T> = alignof(T);
+template <class T>
+inline constexpr Index kNumberAlignment<std::complex<T>> = alignof(T);
+
+template <class T>
+concept WideNumber = (kNumberAlignment<std::remove_cv_t<T>> > 1);
+
+/// Throws if the elements or the strides would cut apart what a pointer of this alignment points
+/// to.
+REAXIS_API void check_pointer(Index alignment, const TensorDesc& tensor);
+
+}  // namespace detail
+
 /// A tensor that someone else owns. `data` points to the element at index 0 on every axis.
+///
+/// A typed pointer is held to its type: strides must be multiples of its alignment, and elements
+/// at least as wide as its numbers, unless they have 4 bits. A `void*` is taken on trust.
 template <class Void>
 struct BasicView : TensorDesc {
   Void* data = nullptr;
@@ -70,13 +93,30 @@ struct BasicView : TensorDesc {
   BasicView(Void* first, const Dims& extents, const Dims& steps, DType type, Device where = {})
       : TensorDesc(extents, steps, type, where), data(first) {}
 
+  template <detail::WideNumber T>
+  requires std::convertible_to<T*, Void*> BasicView(T* first, const TensorDesc& tensor)
+      : TensorDesc(tensor), data(first) {
+    detail::check_pointer(detail::kNumberAlignment<std::remove_cv_t<T>>, *this);
+  }
+  template <detail::WideNumber T>
+  requires std::convertible_to<T*, Void*> BasicView(T* first, const Dims& extents, DType type,
+                                                    Device where = {})
+      : BasicView(first, TensorDesc(extents, type, where)) {}
+  template <detail::WideNumber T>
+  requires std::convertible_to<T*, Void*> BasicView(T* first, const Dims& extents,
+                                                    const Dims& steps, DType type,
+                                                    Device where = {})
+      : BasicView(first, TensorDesc(extents, steps, type, where)) {}
+
   /// A typed pointer supplies the element type.
   template <class T>
   requires(!std::is_void_v<T>) BasicView(T* first, const Dims& extents)
-      : BasicView(first, extents, DType::of<std::remove_cv_t<T>>()) {}
+      : TensorDesc(extents, DType::of<std::remove_cv_t<T>>()), data(first) {}
   template <class T>
   requires(!std::is_void_v<T>) BasicView(T* first, const Dims& extents, const Dims& steps)
-      : BasicView(first, extents, steps, DType::of<std::remove_cv_t<T>>()) {}
+      : TensorDesc(extents, steps, DType::of<std::remove_cv_t<T>>()), data(first) {
+    detail::check_pointer(alignof(T), *this);
+  }
 
   template <class Other>
   requires(std::is_const_v<Void> && !std::is_const_v<Other>)
