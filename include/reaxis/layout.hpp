@@ -39,6 +39,10 @@ class REAXIS_API Layout {
   /// Whether no axis is cut into blocks.
   [[nodiscard]] bool is_plain() const;
 
+  /// Whether `other` is this layout in other letters, as OHWI is NHWC, and nChw16c is NC1HWC0 with
+  /// a C0 of 16. A C0 that is left open matches any other that a name leaves open.
+  [[nodiscard]] bool is_same_as(const Layout& other) const;
+
   /// The shape of the array that stores a tensor of the logical `shape`, which is in natural order:
   /// ..., M, K for FRACTAL_NZ, and N, C, D, H, W for the rest. An open C0 is 32 bytes of `dtype`.
   [[nodiscard]] Dims storage_shape(const Dims& shape, DType dtype) const;

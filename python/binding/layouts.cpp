@@ -21,6 +21,7 @@ void bind_convert(nb::module_& module) {
       .def_prop_ro("tag", &Layout::tag)
       .def_prop_ro("c0", &Layout::c0)
       .def_prop_ro("is_plain", &Layout::is_plain)
+      .def("is_same_as", &Layout::is_same_as, "other"_a)
       .def("storage_shape", &Layout::storage_shape, "shape"_a, "dtype"_a);
 
   nb::class_<Conversion>(module, "Conversion")

@@ -48,6 +48,11 @@ struct Blocking {
 
   [[nodiscard]] bool is_plain() const { return factors.back().block == kOuter; }
   [[nodiscard]] bool has_open_c0() const { return factors.back().block == kC0; }
+  /// Axes are matched by their place in natural order, so OIHW is NCHW; but NCW is not CHW.
+  [[nodiscard]] bool has_axes_of(const Blocking& other) const {
+    return alphabet == other.alphabet ? letters == other.letters
+                                      : letters.size() == other.letters.size();
+  }
 };
 
 }  // namespace reaxis::detail

@@ -14,14 +14,10 @@ using layout::Storage;
 constexpr const char* kSource = "the source";
 constexpr const char* kDestination = "the destination";
 
-// Axes are matched by their place in natural order, so OIHW is NCHW; but NCW is not CHW.
 void check_same_axes(const Layout& from, const Layout& to) {
   const Blocking& a = Blocking::of(from);
   const Blocking& b = Blocking::of(to);
-  if (a.has_leading_axes || b.has_leading_axes) return;
-  if (a.alphabet == b.alphabet ? a.letters == b.letters : a.letters.size() == b.letters.size()) {
-    return;
-  }
+  if (a.has_leading_axes || b.has_leading_axes || a.has_axes_of(b)) return;
   refuse("layouts ", from, " and ", to, " do not hold the same tensor: one has the axes ",
          to_upper(a.letters), " (rank ", a.letters.size(), "), the other ", to_upper(b.letters),
          " (rank ", b.letters.size(), ")");

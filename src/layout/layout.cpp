@@ -92,6 +92,20 @@ const std::string& Layout::tag() const { return blocking_->tag; }
 
 bool Layout::is_plain() const { return blocking_->is_plain(); }
 
+bool Layout::is_same_as(const Layout& other) const {
+  const Blocking& theirs = *other.blocking_;
+  const bool open = blocking_->has_open_c0() && theirs.has_open_c0() && !(c0_ && other.c0_);
+  // The innermost block is left to the comparison of C0.
+  const auto same = [this](const Blocking::Factor& a, const Blocking::Factor& b) {
+    return a.axis == b.axis && a.grouped == b.grouped && a.opens_group == b.opens_group &&
+           (a.block == b.block || &a == &blocking_->factors.back());
+  };
+  return is_plain() == other.is_plain() && (open || c0_ == other.c0_) &&
+         blocking_->has_axes_of(theirs) &&
+         std::equal(blocking_->factors.begin(), blocking_->factors.end(), theirs.factors.begin(),
+                    theirs.factors.end(), same);
+}
+
 Dims Layout::storage_shape(const Dims& shape, DType dtype) const {
   const layout::Storage storage(*this, nullptr, shape.size(), layout::c0_for(*this, dtype));
   return storage.shape_for(shape);
