@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "reaxis/move.hpp"
 
@@ -55,6 +56,9 @@ struct FileStats {
   /// The most that any job took.
   int passes = 1;
   Index buffer_bytes = 0;
+  /// For each job, how many values its cast could not hold: those that became infinite or, in an
+  /// integer type, were clipped or NaN.
+  std::vector<Index> overflows{};
 };
 
 /// Carries out the jobs in order, on one pipeline. `dst` must be open for reading and writing. It

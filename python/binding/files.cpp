@@ -3,7 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "binding/binding.hpp"
+#include "binding/callback.hpp"
 #include "reaxis/convert.hpp"
 #include "reaxis/permute.hpp"
 #include "reaxis/rearrange.hpp"
@@ -52,11 +52,7 @@ FileStats run_jobs(const std::vector<FileJob>& jobs, const OpenFile& src, const 
                             .temp_dir = {temp_dir.c_str(), temp_dir.size()},
                             .ping_pong = ping_pong,
                             .write_behind = write_behind,
-                            .progress = [&progress](Index done, Index total) {
-                              const nb::gil_scoped_acquire python;
-                              if (PyErr_CheckSignals() != 0) throw nb::python_error();
-                              progress(done, total);
-                            }};
+                            .progress = Callback(progress)};
   const ReleasedGil released;
   return execute(jobs, src, dst, options);
 }
@@ -74,7 +70,8 @@ void bind_files(nb::module_& module) {
       .def_ro("bytes_written", &FileStats::bytes_written)
       .def_ro("reads", &FileStats::reads)
       .def_ro("writes", &FileStats::writes)
-      .def_ro("passes", &FileStats::passes);
+      .def_ro("passes", &FileStats::passes)
+      .def_ro("overflows", &FileStats::overflows);
   module.def("run_file_jobs", run_jobs, "jobs"_a, "src"_a, "dst"_a, nb::kw_only(), "memory"_a,
              "threads"_a, "temp_dir"_a, "ping_pong"_a, "write_behind"_a, "progress"_a);
 }

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "files/io.hpp"
+#include "files/overflows.hpp"
 #include "files/schedule.hpp"
 #include "pipeline/ping_pong.hpp"
 #include "reaxis/plan.hpp"
@@ -88,13 +89,15 @@ class Progress {
 class FileStages {
  public:
   FileStages(Schedule& schedule, const OpenFile& src, const OpenFile& dst,
-             const FileOptions& options, int threads, Progress& progress)
+             const FileOptions& options, int threads, Progress& progress,
+             std::span<Index> overflows)
       : schedule_(schedule),
         src_(src),
         dst_(dst),
         options_(options),
         threads_(threads),
         progress_(progress),
+        overflows_(overflows),
         behind_(dst, schedule.written) {
     input_.allocate(schedule.totals.source_buffer);
     for (int slot = 0; slot < (options.ping_pong ? 2 : 1); ++slot) {
@@ -127,6 +130,7 @@ class FileStages {
     } else {
       read(source_of(task), piece.source, input_.data());
       execute(piece.problem, input_.data(), output, {.threads = threads_});
+      overflows_[task.job] += count_overflows(piece.problem, input_.data(), output);
     }
   }
 
@@ -161,6 +165,7 @@ class FileStages {
     Piece piece;
     Route route = Route::direct;
     bool follows_other_route = false;  // and so may read what the piece before it writes
+    std::size_t job = 0;
   };
   struct Slot {
     Task task;
@@ -180,7 +185,7 @@ class FileStages {
       Pass& pass = schedule_.passes[pass_];
       std::optional<Piece> piece = pass.pieces.next();
       if (!piece) continue;
-      upcoming_ = {std::move(*piece), pass.route, pass.route != upcoming_.route};
+      upcoming_ = {std::move(*piece), pass.route, pass.route != upcoming_.route, pass.job};
       if (upcoming_.follows_other_route || upcoming_.piece.source.run_count() == 1) return;
       for_each_call(upcoming_.piece.source, [&](Range range, Index /*offset*/) {
         if (range.size() <= kMaxAnnouncedRun) start_reading(source_of(upcoming_), range);
@@ -231,6 +236,7 @@ class FileStages {
   const FileOptions& options_;
   int threads_;
   Progress& progress_;
+  std::span<Index> overflows_;
   SlabBuffer input_;
   Slot slots_[2];
   std::optional<TemporaryFile> temporary_;
@@ -266,7 +272,8 @@ FileStats execute(std::span<const FileJob> jobs, const OpenFile& src, const Open
   reserve(dst, schedule.written);
   FileStats stats = schedule.totals.traffic;
   progress.total = stats.bytes_written;
-  FileStages stages(schedule, src, dst, options, threads, progress);
+  stats.overflows.resize(jobs.size());
+  FileStages stages(schedule, src, dst, options, threads, progress, stats.overflows);
   stats.buffer_bytes = stages.buffer_bytes();
   pipeline::ping_pong(schedule.totals.pieces,
                       options.ping_pong ? pipeline::Slots::two : pipeline::Slots::one, stages);

@@ -102,7 +102,11 @@ void add_job(const Problem& problem, Index capacity, Index min_run_bytes, Functi
 Schedule make_schedule(std::span<const FileJob> jobs, Index capacity, Index min_run_bytes,
                        FunctionRef<void()> poll) {
   Schedule schedule;
-  for (const FileJob& job : jobs) add_job(in_files(job), capacity, min_run_bytes, poll, schedule);
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    const std::size_t first = schedule.passes.size();
+    add_job(in_files(jobs[job]), capacity, min_run_bytes, poll, schedule);
+    for (Pass& pass : std::span(schedule.passes).subspan(first)) pass.job = job;
+  }
   return schedule;
 }
 

@@ -14,6 +14,8 @@ enum class Route { direct, to_temporary, from_temporary };
 struct Pass {
   Pieces pieces;
   Route route;
+  /// Its position among the jobs.
+  std::size_t job = 0;
 };
 
 /// What some passes will take.
