@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
+#include "mpi/thread_turn.hpp"
 #include "reaxis/mpi/collective.hpp"
 
 namespace reaxis::mpi {
@@ -92,6 +93,9 @@ void object_to(const Channel& channel, const Error& error) {
   throw error;
 }
 
-void fail_together(MPI_Comm comm, const Error& error) { object_to(*Channel::of(comm), error); }
+void fail_together(MPI_Comm comm, const Error& error) {
+  const ThreadTurn turn;
+  object_to(*Channel::of(comm), error);
+}
 
 }  // namespace reaxis::mpi

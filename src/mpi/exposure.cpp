@@ -1,5 +1,7 @@
 #include "mpi/exposure.hpp"
 
+#include <tuple>
+
 #include "core/fail.hpp"
 #include "mpi/tensors.hpp"
 
@@ -27,6 +29,11 @@ std::shared_ptr<detail::Exposure> window_for(const ConstView& local, const char*
 }
 
 }  // namespace
+
+WindowHandles::~WindowHandles() {
+  // A window that was never freed may still be written to.
+  if (data != MPI_WIN_NULL) std::ignore = own_memory.release();
+}
 
 void WindowHandles::free_together() {
   if (data == MPI_WIN_NULL) return;

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/host_buffer.hpp"
 #include "mpi/channel.hpp"
 #include "reaxis/mpi/window.hpp"
 
@@ -18,7 +19,11 @@ struct WindowHandles final : Collectable {
   /// A few bytes on each rank, whose exclusive lock serves as that rank's mutex.
   MPI_Win mutexes = MPI_WIN_NULL;
   std::byte* base = nullptr;
+  /// One of these holds the memory of an allocated window, so that it outlives MPI.
+  std::shared_ptr<std::byte> shared_memory;
+  std::unique_ptr<HostBuffer> own_memory;
 
+  ~WindowHandles() override;
   void free_together() override;
 };
 

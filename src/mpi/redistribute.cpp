@@ -10,6 +10,7 @@
 #include "mpi/exchange.hpp"
 #include "mpi/scratch.hpp"
 #include "mpi/tensors.hpp"
+#include "mpi/thread_turn.hpp"
 #include "mpi/tiles.hpp"
 
 namespace reaxis::mpi {
@@ -85,8 +86,9 @@ struct RedistributePlan::State {
 
   // `describe` sets `local` and `out`, inside the agreement since that too can fail.
   State(MPI_Comm comm, const Redistribution& job, const RedistributeOptions& options,
-        FunctionRef<void(State&, int rank)> describe)
-      : channel(Channel::of(comm)) {
+        FunctionRef<void(State&, int rank)> describe) {
+    const ThreadTurn turn;
+    channel = Channel::of(comm);
     const Place place = channel->place();
     Cutting cutting;
     agree(*channel, "redistribute", [&] {
@@ -142,6 +144,7 @@ RedistributePlan::RedistributePlan(DType dtype, MPI_Comm comm, const Redistribut
       })) {}
 
 void RedistributePlan::run(const ConstView& local, const View& out) const {
+  const ThreadTurn turn;
   const State& state = *state_;
   const auto* source = static_cast<const std::byte*>(local.data);
   HostBuffer copy;
@@ -166,6 +169,7 @@ void RedistributePlan::run(const void* local, void* out) const {
 }
 
 void RedistributePlan::fail_together(const Error& error) const {
+  const ThreadTurn turn;
   object_to(*state_->channel, error);
 }
 

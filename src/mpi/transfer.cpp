@@ -9,6 +9,7 @@
 #include "mpi/remote.hpp"
 #include "mpi/staging.hpp"
 #include "mpi/tensors.hpp"
+#include "mpi/thread_turn.hpp"
 #include "mpi/tiles.hpp"
 #include "pipeline/ping_pong.hpp"
 #include "reaxis/permute.hpp"
@@ -223,6 +224,7 @@ Mode mode_of_put(const Exposure& window, const RemoteView& dst, bool add) {
 }  // namespace
 
 void put(const ConstView& src, const RemoteView& dst, const TransferOptions& options) {
+  const ThreadTurn turn;
   const auto window = window_for_put(src, dst);
   const Mode mode = mode_of_put(*window, dst, options.add);
   if (src.dense_bytes() == 0) return;
@@ -236,6 +238,7 @@ void put(const ConstView& src, const RemoteView& dst, const TransferOptions& opt
 }
 
 void get(const RemoteView& src, const View& dst, const TransferOptions& options) {
+  const ThreadTurn turn;
   const auto window = window_for_get(src, dst);
   if (options.add) refuse("add is defined for put, not for get");
   if (dst.dense_bytes() == 0) return;

@@ -8,6 +8,8 @@
 #include "core/host_buffer.hpp"
 #include "mpi/agreement.hpp"
 #include "mpi/exposure.hpp"
+#include "mpi/second_mapping.hpp"
+#include "mpi/thread_turn.hpp"
 
 namespace reaxis::mpi {
 namespace {
@@ -46,6 +48,56 @@ MPI_Win create_window(const Channel& channel, Index bytes, std::byte* base) {
   return win;
 }
 
+// MPI_Finalize frees what MPI allocated, though arrays may still refer to it. So MPI's memory is
+// used only where every rank can map it again, which is also where it is faster: when it is shared.
+void allocate_data(const Channel& channel, WindowHandles& handles, Exposure::Region& own) {
+  std::byte* start = nullptr;
+  // MPI promises no alignment, and Open MPI gives 8 bytes.
+  handles.data = allocate_window(channel, own.bytes + kLineBytes, start);
+  handles.shared_memory = map_again(start, own.bytes + kLineBytes);
+  int shared = handles.shared_memory ? 1 : 0;
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &shared, 1, MPI_INT, MPI_MIN, channel.comm()),
+            "MPI_Allreduce");
+  if (shared != 0) {
+    handles.own_memory.reset();
+    own.start = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(start) % kLineBytes);
+    handles.base = handles.shared_memory.get() + own.start;
+    return;
+  }
+  handles.shared_memory.reset();
+  check_mpi(MPI_Win_free(&handles.data), "MPI_Win_free");
+  handles.base = handles.own_memory->data();
+  handles.data = create_window(channel, own.bytes, handles.base);
+}
+
+// Ranks store to their window while others' transfers are under way, which only this model allows.
+void check_unified(MPI_Win win) {
+  if (win == MPI_WIN_NULL) return;
+  const int* model = nullptr;
+  int found = 0;
+  check_mpi(MPI_Win_get_attr(win, MPI_WIN_MODEL, static_cast<void*>(&model), &found),
+            "MPI_Win_get_attr");
+  if (found != 0 && *model == MPI_WIN_UNIFIED) return;
+  fail(ErrorCode::device, "the window's memory model is MPI_WIN_SEPARATE, but reaxis needs ",
+       "MPI_WIN_UNIFIED; choose another one-sided component of MPI");
+}
+
+// Over TCP, a rank's first transfer to a peer waits for that peer, even an asynchronous one. All
+// are inside MPI now. Larger jobs are spared a connection between every two ranks.
+void greet_peers(const Exposure& window) {
+  constexpr int kMaxGreetedRanks = 64;
+  const int ranks = window.channel->place().ranks;
+  if (ranks == 1 || ranks > kMaxGreetedRanks) return;
+  std::byte ignored[kMaxGreetedRanks];
+  for (int peer = 0; peer < ranks; ++peer) {
+    if (window.is_self(peer) || window.regions[peer].bytes == 0) continue;
+    check_mpi(MPI_Get(&ignored[peer], 1, MPI_BYTE, peer, window.displacement(peer, 0), 1, MPI_BYTE,
+                      window.win()),
+              "MPI_Get");
+  }
+  check_mpi(MPI_Win_flush_all(window.win()), "MPI_Win_flush_all");
+}
+
 void synchronise(const Exposure& window, const char* call) {
   MPI_Win win = window.win();
   agree(*window.channel, call, [&] {
@@ -61,6 +113,7 @@ enum class Memory { callers, allocated };
 
 std::shared_ptr<Exposure> expose(Memory memory, void* data, Index bytes, MPI_Comm comm,
                                  const std::string& dtype_name) {
+  const ThreadTurn turn;
   const bool allocated = memory == Memory::allocated;
   auto window = std::make_shared<Exposure>();
   window->channel = Channel::of(comm);
@@ -70,9 +123,12 @@ std::shared_ptr<Exposure> expose(Memory memory, void* data, Index bytes, MPI_Com
       refuse("a window must have from 0 to 2^60 bytes, not ", bytes);
     }
     if (!allocated && bytes > 0 && data == nullptr) refuse("the window's pointer is null");
-    // MPI may hang when only one rank's allocation fails, so try the size here first.
-    const HostBuffer trial(allocated ? bytes : 0, "a window");
     window->handles = std::make_shared<WindowHandles>();
+    // Before MPI's own allocation, which may hang when it fails on one rank only.
+    if (allocated) {
+      window->handles->own_memory =
+          std::make_unique<HostBuffer>(std::max(bytes, Index{1}), "a window");
+    }
     window->regions.resize(channel.place().ranks);
     return Terms{{"dtype", dtype_name}};
   });
@@ -81,10 +137,7 @@ std::shared_ptr<Exposure> expose(Memory memory, void* data, Index bytes, MPI_Com
   WindowHandles& handles = *window->handles;
   Exposure::Region own{0, bytes};
   if (allocated) {
-    // MPI promises no alignment, and Open MPI gives 8 bytes.
-    handles.data = allocate_window(channel, bytes + kLineBytes, handles.base);
-    own.start = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(handles.base) % kLineBytes);
-    handles.base += own.start;
+    allocate_data(channel, handles, own);
   } else {
     handles.base = static_cast<std::byte*>(data);
     handles.data = create_window(channel, bytes, handles.base);
@@ -96,10 +149,15 @@ std::shared_ptr<Exposure> expose(Memory memory, void* data, Index bytes, MPI_Com
     check_mpi(MPI_Win_lock_all(MPI_MODE_NOCHECK, handles.data), "MPI_Win_lock_all");
   }
   channel.adopt(window->handles);
+  agree(channel, "Window", [&] {
+    check_unified(handles.data);
+    return Terms{};
+  });
   if (channel.place().ranks > 1) {
     std::byte* unused = nullptr;
     handles.mutexes = allocate_window(channel, kLineBytes, unused);
   }
+  greet_peers(*window);
   if (allocated) std::fill_n(handles.base, bytes, std::byte{0});
   synchronise(*window, "Window");
   return window;
@@ -161,6 +219,7 @@ RemoteView Window::at(int peer, Index offset, const TensorDesc& tensor) const {
 }
 
 void Window::barrier() {
+  const ThreadTurn turn;
   try {
     synchronise(opened(exposure_), "Window::barrier");
   } catch (const Error&) {
@@ -171,8 +230,9 @@ void Window::barrier() {
 }
 
 void Window::close() {
+  if (!exposure_) return;
+  const ThreadTurn turn;
   std::shared_ptr<Exposure> window = std::move(exposure_);
-  if (!window) return;
   synchronise(*window, "Window::close");
   const std::shared_ptr<Channel> channel = window->channel;
   window.reset();
@@ -182,6 +242,7 @@ void Window::close() {
 void Window::abandon() noexcept { exposure_.reset(); }
 
 void Window::fail_together(const Error& error) {
+  const ThreadTurn turn;
   const std::shared_ptr<Channel> channel = opened(exposure_).channel;
   abandon();
   object_to(*channel, error);

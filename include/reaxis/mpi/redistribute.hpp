@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "reaxis/error.hpp"
-#include "reaxis/move.hpp"
+#include "reaxis/plan.hpp"
 
 namespace reaxis::mpi {
 
@@ -68,6 +68,20 @@ class REAXIS_API RedistributePlan {
   /// The views must be as planned. If they overlap, `local` is copied first.
   void run(const ConstView& local, const View& out) const;
   void run(const void* local, void* out) const;
+  /// Typed pointers are held to their types, as in a `View`.
+  template <class From, class To>
+  requires reaxis::detail::EitherWideNumber<From, To>
+  void run(const From* local_data, To* out_data) const {
+    ConstView source;
+    View result;
+    try {
+      source = ConstView(local_data, local());
+      result = View(out_data, out());
+    } catch (const Error& error) {
+      fail_together(error);
+    }
+    run(source, result);
+  }
 
   /// As the free function, on the plan's communicator, which its owner may have freed since.
   [[noreturn]] void fail_together(const Error& error) const;

@@ -53,7 +53,8 @@ class REAXIS_API Event {
 
   /// Returns once the data has arrived.
   void wait();
-  /// Whether it has.
+  /// Whether it has. Where a transfer needs the peer's help, as over TCP, this may have to
+  /// wait for a put; docs/mpi.md says when.
   [[nodiscard]] bool test();
 
  private:

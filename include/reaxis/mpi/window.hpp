@@ -37,7 +37,8 @@ class REAXIS_API Window {
   /// Closes the window, or abandons it if an exception is on its way.
   ~Window();
 
-  /// This rank's memory. Allocated memory stays valid while the pointer is held.
+  /// This rank's memory. Allocated memory stays valid while the pointer is held, even after
+  /// `MPI_Finalize`.
   [[nodiscard]] std::shared_ptr<void> memory() const;
   [[nodiscard]] void* data() const { return memory().get(); }
   [[nodiscard]] Index bytes(int peer) const;

@@ -5,7 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "binding/binding.hpp"
+#include "binding/callback.hpp"
 #include "reaxis/mpi.hpp"
 
 namespace reaxis::python {
@@ -189,9 +189,8 @@ void bind_transfers(nb::module_& module) {
           [](TransferOptions& options, const TileCallback& callback, std::uintptr_t workspace) {
             options.workspace = {reinterpret_cast<std::byte*>(workspace),
                                  static_cast<std::size_t>(options.scratch_bytes)};
-            options.on_tile = [call = nb::handle(callback), workspace](const View& tile,
-                                                                       const Dims& origin) {
-              const nb::gil_scoped_acquire held;
+            options.on_tile = [call = Callback(callback), workspace](const View& tile,
+                                                                     const Dims& origin) {
               call(reinterpret_cast<std::uintptr_t>(tile.data) - workspace, tile.shape,
                    tile.strides, origin);
             };

@@ -67,7 +67,7 @@ class Window:
 
     @property
     def local(self) -> Any:
-        """This rank's array. One that was taken from here stays valid after `close`."""
+        """This rank's array. One that was taken from here outlives the window, and MPI."""
         self._check_open()
         return self._local
 
@@ -103,11 +103,11 @@ class Window:
 
     def close(self) -> None:
         """Wait for all ranks, and end their access. Does nothing the second time."""
-        self._local = None
         if self._core.is_open:
             with self._ranks.calling():
                 self._core.close()
             _EXPOSED.pop(self._core, None)
+        self._local = None
 
     def __enter__(self) -> "Window":
         return self

@@ -2,7 +2,7 @@ if(NOT TARGET reaxis_mpi)
   return()
 endif()
 
-add_executable(test_mpi main.cpp redistribute_test.cpp transfer_test.cpp)
+add_executable(test_mpi main.cpp environment_test.cpp redistribute_test.cpp transfer_test.cpp)
 reaxis_configure(test_mpi)
 reaxis_join_sources(test_mpi)
 target_compile_options(test_mpi PRIVATE -O1)

@@ -1,9 +1,14 @@
-"""Checks that every rank runs, under mpirun: all that are named ``check_*``, or PyTorch's."""
+"""Checks that every rank runs, under mpirun: all that are named ``check_*``, or those given."""
 
 import contextlib
 import gc
 import itertools
 import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -204,6 +209,74 @@ def check_window_errors_reach_every_rank():
             wait()
 
 
+def in_a_thread(work):
+    """Return what a function returns in a thread with the smallest stack that is promised."""
+    threading.stack_size(64 << 10)
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+
+
+def small_stack():
+    whole = random_array((1200, 1100))
+
+    def work():
+        local = whole[mpi.share(1200, comm)]
+        with mpi.Window.allocate((1100, 1200), "f4", comm) as window:
+            mpi.put(whole.T, window[NEXT])
+            window.barrier()
+            assert_same(mpi.get(window[NEXT].T), whole)
+        return mpi.redistribute(local, comm, whole.shape, 0, 1, (1, 0))
+
+    assert_same(in_a_thread(work), whole.T[mpi.share(1100, comm)])
+
+
+def check_calls_at_the_same_time_need_their_thread_level():
+    def from_another_thread(tile, index):
+        in_a_thread(lambda: mpi.get(window[NEXT]))
+
+    allowed = MPI.Query_thread() == MPI.THREAD_MULTIPLE
+    outcome = contextlib.nullcontext() if allowed else raises(RuntimeError, "MPI_THREAD_SERIALIZED")
+    with mpi.Window.allocate([1], "i4", comm) as window, outcome:
+        mpi.get(window[NEXT], on_tile=from_another_thread)
+
+
+def check_a_test_does_not_wait_for_the_peer():
+    if comm.size == 1:
+        return
+    # Rank 1 stays outside MPI until rank 0 has tested, which it learns from a file.
+    with tempfile.TemporaryDirectory() as own, mpi.Window.allocate([4], "i4", comm) as window:
+        tested = Path(comm.bcast(own), "tested")
+        window.barrier()
+        if comm.rank == 0:
+            while not tested.with_name("away").exists():
+                time.sleep(0.001)
+            event = mpi.put_async(np.arange(4, dtype="i4"), window[1])
+            for _ in range(100):
+                event.test()
+            tested.touch()
+            while not event.test():
+                pass
+        elif comm.rank == 1:
+            tested.with_name("away").touch()
+            while not tested.exists():
+                time.sleep(0.001)
+        window.barrier()
+        assert window.local.tolist() == ([0, 1, 2, 3] if comm.rank == 1 else [0] * 4)
+
+
+def memory_outlives_mpi():
+    closed, left_open = (mpi.Window.allocate([1 << 20], "i4", comm) for _ in range(2))
+    arrays = [closed.local, left_open.local]
+    for window in (closed, left_open):
+        mpi.put(np.ones(1 << 20, "i4"), window[NEXT])
+        window.barrier()
+    closed.close()
+    MPI.Finalize()
+    for array in arrays:
+        array += 1
+        assert array.sum() == 2 << 20
+
+
 def pytorch_tensors():
     import torch
 
@@ -221,6 +294,6 @@ def pytorch_tensors():
 
 if __name__ == "__main__":
     checks = [check for name, check in dict(globals()).items() if name.startswith("check_")]
-    for check in [pytorch_tensors] if "torch" in sys.argv else checks:
+    for check in [globals()[name] for name in sys.argv[1:]] or [*checks, memory_outlives_mpi]:
         check()
     print("passed")

@@ -54,7 +54,12 @@ def test_on_ranks(transport, ranks):
 def test_pytorch_tensors():
     if os.environ.get("CI") != "true" and not importlib.util.find_spec("torch"):
         pytest.skip("needs PyTorch")
-    assert output_of("shm", 2, HERE / "on_ranks.py", "torch").count("passed") == 2
+    assert output_of("shm", 2, HERE / "on_ranks.py", "pytorch_tensors").count("passed") == 2
+
+
+@needs_mpi
+def test_a_stack_of_64_kib_is_enough():
+    assert output_of("shm", 2, HERE / "on_ranks.py", "small_stack").count("passed") == 2
 
 
 @needs_mpi
