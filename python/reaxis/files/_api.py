@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,13 +13,14 @@ from reaxis._layout import Layout, as_layout, as_layouts
 from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
 from reaxis.files._engine import Progress
-from reaxis.files._errors import OptionError, as_option
+from reaxis.files._errors import OptionError, about, as_option
 from reaxis.files._permutation import Permutation
 from reaxis.files._report import FileInfo, Report
 from reaxis.files._run import Run
 from reaxis.files._selection import Selection
 from reaxis.files._source import read_source
 from reaxis.files._stored import StoredType
+from reaxis.files._type_names import notes_on_type, read_type
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Globs: TypeAlias = str | Iterable[str] | None
@@ -32,28 +34,34 @@ def _path(path: PathLike, name: str) -> Path:
     return Path(path)
 
 
-def _paths(source: PathLike, destination: PathLike) -> tuple[Path, Path]:
+def _paths(source: PathLike, destination: PathLike) -> tuple[Path, Path, bool]:
     paths = _path(source, "source"), _path(destination, "destination")
     # `Path` drops the slash, and a file would take the name that was meant for a folder.
-    if os.fspath(destination).endswith("/") and paths[0].is_file() and paths[0].suffix != ".json":
+    is_folder = os.fspath(destination).endswith("/")
+    if is_folder and paths[0].is_file() and paths[0].suffix != ".json":
         raise OptionError(
             f"{source} is one file, so the result needs a file's name, not {destination}"
         )
-    return paths
+    return *paths, is_folder
 
 
-def _stored_type(dtype: Any, name: str) -> StoredType | None:
-    return None if dtype is None else StoredType.of(as_element(dtype, name))
+def _stored_type(dtype: Any, name: str, notes: list[str]) -> StoredType | None:
+    if not isinstance(dtype, str):
+        return None if dtype is None else StoredType.of(as_element(dtype, name))
+    with about(name):
+        element = read_type(dtype, as_numpy=True)
+    notes += notes_on_type(dtype, element)
+    return StoredType.of(element)
 
 
-def _raw_options(shape: DimsLike | None, dtype: Any) -> RawOptions:
+def _raw_options(shape: DimsLike | None, dtype: Any, notes: list[str]) -> RawOptions:
     dims = None if shape is None else as_dims(shape, "shape")
     if dims and min(dims) < 0:
         raise OptionError(f"--shape {list(dims)} has a negative extent")
-    return RawOptions(dims, _stored_type(dtype, "dtype"))
+    return RawOptions(dims, _stored_type(dtype, "dtype", notes))
 
 
-def _selection(tensors: Globs, exclude: Globs, cast: Any) -> Selection:
+def _selection(tensors: Globs, exclude: Globs, cast: Any, notes: list[str]) -> Selection:
     def as_list(globs: Globs, name: str) -> list[str]:
         if globs is None:
             return []
@@ -67,7 +75,7 @@ def _selection(tensors: Globs, exclude: Globs, cast: Any) -> Selection:
     globs = as_list(tensors, "tensors")
     if tensors is not None and not globs:
         raise OptionError("tensors is empty, and so matches nothing")
-    return Selection(globs, as_list(exclude, "exclude"), _stored_type(cast, "cast"))
+    return Selection(globs, as_list(exclude, "exclude"), _stored_type(cast, "cast", notes))
 
 
 def _axes(axes: DimsLike | None) -> tuple[int, ...] | None:
@@ -124,6 +132,7 @@ def permute(
     Args:
         source: A .npy, .npz, .safetensors or raw file, or a folder or index of shards.
         destination: Appears only once it is complete. It may be ``source``, with ``force``.
+            Its suffix may name another format, or the one file that shards are merged into.
         axes: As in NumPy. With neither this nor a pattern, all axes are reversed.
         pattern: Such as ``"b h w c -> b c h w"``.
         sizes: The extents of the axes that the pattern splits off.
@@ -140,19 +149,21 @@ def permute(
         dry_run: Only report what would change.
         progress: Called with the bytes done and the total. To cancel, raise an exception.
     """
+    notes: list[str] = []
     with as_option():
         text = None if pattern is None else as_text(pattern, "pattern")
         operation = Permutation(_axes(axes), text, as_sizes(sizes), _bits(bits, cast))
         run = Run(
             *_paths(source, destination),
-            _raw_options(shape, dtype),
-            _selection(tensors, exclude, cast),
+            _raw_options(shape, dtype, notes),
+            _selection(tensors, exclude, cast, notes),
             _memory(memory),
             as_threads(threads),
             None if temp_dir is None else _path(temp_dir, "temp_dir"),
             force,
             dry_run,
             _progress(progress),
+            notes,
         )
     return run.apply(operation)
 
@@ -193,6 +204,7 @@ def convert(
         skip_unaligned: Leave alone the tensors that would need padding.
         tensors: Globs of names. A checkpoint needs them, except on the way back.
     """
+    notes: list[str] = []
     with as_option():
         if from_ is None:
             origin, result = None, as_layout(to, "to", c0)
@@ -204,19 +216,21 @@ def convert(
         )
         run = Run(
             *_paths(source, destination),
-            _raw_options(shape, dtype),
-            _selection(tensors, exclude, cast),
+            _raw_options(shape, dtype, notes),
+            _selection(tensors, exclude, cast, notes),
             _memory(memory),
             as_threads(threads),
             None if temp_dir is None else _path(temp_dir, "temp_dir"),
             force,
             dry_run,
             _progress(progress),
+            notes,
         )
     return run.apply(operation)
 
 
 def info(source: PathLike, *, shape: DimsLike | None = None, dtype: Any = None) -> list[FileInfo]:
     """Describe a file, or each shard of a checkpoint. Only headers are read."""
-    files = read_source(_path(source, "source"), _raw_options(shape, dtype)).files
-    return [file.info() for file in files]
+    notes: list[str] = []
+    first, *rest = read_source(_path(source, "source"), _raw_options(shape, dtype, notes)).info()
+    return [replace(first, notes=(*notes, *first.notes)), *rest]

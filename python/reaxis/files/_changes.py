@@ -1,8 +1,9 @@
 """What happens to one tensor."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import Dims
@@ -10,7 +11,8 @@ from reaxis._arrays import as_element
 from reaxis._packed import packed_shape
 from reaxis.files._elements import per_item, view_of
 from reaxis.files._records import Record
-from reaxis.files._stored import StoredType, Tensor, checked_shape
+from reaxis.files._report import TensorReport
+from reaxis.files._stored import StoredFile, StoredType, Tensor, checked_shape
 
 Lowering: TypeAlias = Callable[[_core.View, _core.View], _core.FileJob]
 
@@ -26,6 +28,12 @@ class Change:
     lower: Lowering | None = None
     bits: int | None = None
     left_alone: str | None = None
+    spared_cast: bool = False
+
+    def report(self) -> TensorReport:
+        """Return the public description."""
+        before, after = self.before.info(), self.after.info()
+        return TensorReport(before, after, self.left_alone, self.spared_cast)
 
     @property
     def swaps_bytes(self) -> bool:
@@ -41,6 +49,13 @@ class Change:
             before = replace(before, type=before.type.little_endian())
         after = replace(self.after, offset=dst_offset)
         return self.lower(view_of(before, self.bits), view_of(after, self.bits))
+
+
+class FileChanges(NamedTuple):
+    """A change for each tensor of a file."""
+
+    file: StoredFile
+    changes: list[Change]
 
 
 def keep_order(src: _core.View, dst: _core.View) -> _core.FileJob:
@@ -71,6 +86,8 @@ def result_of(
     """Return the C-ordered tensor that holds elements of this shape."""
     if per_item(stored, bits) > 1:
         shape = packed_shape(shape, as_element(stored.name))
+    elif math.prod(shape) * stored.bits % 8 != 0:
+        raise ValueError(f"the result's shape {list(shape)} of {stored} does not fill whole bytes")
     return Tensor(
         tensor.name, stored, checked_shape(shape, stored.bits), tensor.offset, False, record
     )

@@ -19,6 +19,13 @@ def _is_nz(layout: _core.Layout) -> bool:
     return layout.name.startswith("FRACTAL_NZ")
 
 
+def _describes(given: _core.Layout, recorded: _core.Layout) -> bool:
+    """Return whether ``--from`` is a recorded layout, in any letters. The record settles C0."""
+    if "*" in given.tag and recorded.c0 is not None:
+        given = _core.Layout(given.name, recorded.c0)
+    return given.is_same_as(recorded)
+
+
 @dataclass(frozen=True)
 class _Route:
     """A conversion between views of the source and the result, permuted by these axes."""
@@ -132,18 +139,21 @@ class Conversion:
 
     def _check_against(self, record: Record, shape: Dims, *, retyped: bool) -> None:
         """Let a command be repeated, but refuse options that contradict the file."""
-        stored = _core.Layout(record.layout, record.c0)
-        there = _core.Conversion(_core.Layout(record.origin, None), stored, None)
+        stored, origin = _core.Layout(record.layout, record.c0), _core.Layout(record.origin, None)
+        there = _core.Conversion(origin, stored, None)
         expected = _core.converted_shape(record.shape, there, BYTE)
         if shape != expected or record.bits not in (None, 4):
             raise ValueError(
                 f"its recorded layout {record.layout} of {list(record.shape)} would have shape "
                 f"{list(expected)}, not {list(shape)}"
             )
-        repeated = self.to.name == record.layout
-        sources = (record.layout, record.origin) if repeated else (record.layout,)
+        repeated = self.to.name == record.layout or (
+            self.to.name != record.origin and self.to.is_same_as(stored)
+        )
+        sources = (stored, origin) if repeated else (stored,)
+        known_source = self.from_ is not None and any(_describes(self.from_, s) for s in sources)
         for option, given, agrees in (
-            ("--from", self.from_, self.from_ is not None and self.from_.name in sources),
+            ("--from", self.from_, known_source),
             ("--axes", self.axes, repeated and self.axes == record.axes),
             ("--bits", self.bits, self.bits == record.bits),
             ("--logical-shape", self.logical_shape, self.logical_shape == record.shape),
@@ -158,7 +168,8 @@ class Conversion:
 
     def _from_record(self, record: Record) -> tuple[_Route, Record | None]:
         stored, origin = _core.Layout(record.layout, record.c0), _core.Layout(record.origin, None)
-        if self.to.name in (_ANY_ORDER, record.origin):
+        in_other_letters = record.axes is None and self.to.is_same_as(origin)
+        if self.to.name in (_ANY_ORDER, record.origin) or in_other_letters:
             return _Route(_core.Conversion(stored, origin, record.shape), None, record.axes), None
         if (
             record.origin == _ANY_ORDER

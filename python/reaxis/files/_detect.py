@@ -9,14 +9,16 @@ from typing import BinaryIO
 
 from reaxis._arguments import Dims
 from reaxis.files import _npy, _npz, _safetensors
-from reaxis.files._errors import OptionError, about, trying_to
+from reaxis.files._errors import OptionError, reading_header, trying_to
 from reaxis.files._stored import (
+    NIBBLE_PAIR,
+    NIBBLE_TYPES,
     Contents,
+    Identity,
     StoredFile,
     StoredType,
     Tensor,
     checked_shape,
-    identity_of,
 )
 
 _SNIFFED_BYTES = 4096
@@ -64,10 +66,22 @@ def sniff(path: Path) -> bytes:
         return file.read(_SNIFFED_BYTES)
 
 
+def _raw_readings(name: str, shape: Dims, kind: StoredType) -> list[Tensor]:
+    """Return what a raw file may hold. Its size tells whether 4-bit elements are packed."""
+    if kind.name == NIBBLE_PAIR:
+        packed = StoredType(NIBBLE_TYPES[0], 4, None)
+        in_elements = (*shape[:-1], 2 * math.prod(shape[-1:]))
+        return [Tensor(name, packed, in_elements), Tensor(name, packed, shape)]
+    kinds = [kind, replace(kind, bits=4)] if kind.name in NIBBLE_TYPES else [kind]
+    return [Tensor(name, each, shape) for each in kinds]
+
+
 def _read_raw(name: str, size: int, start: bytes, shape: Dims, kind: StoredType) -> Contents:
-    needed = math.prod(checked_shape(shape, kind.bits)) * kind.bits // 8
-    if needed == size:
-        return Contents([Tensor(name, kind, shape)])
+    readings = _raw_readings(name, checked_shape(shape, kind.bits), kind)
+    for tensor in readings:
+        if math.prod(tensor.shape) * tensor.type.bits == 8 * size:
+            return Contents([tensor])
+    needed = " or ".join(f"{math.prod(t.shape) * t.type.bits / 8:.17g}" for t in readings)
     refuse_known(start)
     if format_of(start) in ("npy", "npz", "safetensors"):
         raise OptionError(f"it is a .{format_of(start)} file, and --shape is only for raw ones")
@@ -83,6 +97,8 @@ def refuse_known(start: bytes) -> None:
 
 def _name_void_types(contents: Contents, named: StoredType) -> None:
     """Give the type to arrays that NumPy saved without it, as it does bfloat16."""
+    if named.name == NIBBLE_PAIR:
+        raise OptionError(f"--dtype {named} is for raw files; --bits 4 moves nibbles of integers")
     void = f"|V{named.bits // 8}"
     if not any(tensor.type.name in (void, named.name) for tensor in contents.tensors):
         raise OptionError(
@@ -121,6 +137,6 @@ def _read(file: BinaryIO, name: str, raw: RawOptions) -> tuple[str, Contents]:
 
 def read_file(path: Path, raw: RawOptions) -> StoredFile:
     """Read and check a file's header. A lone array is named after its file."""
-    with open_regular(path) as file, trying_to("read", path), about(path):
-        identity = identity_of(file)
-        return StoredFile(path, *_read(file, path.stem, raw), identity)
+    with open_regular(path) as file, reading_header(path):
+        status = os.fstat(file.fileno())
+        return StoredFile(path, *_read(file, path.stem, raw), Identity.of(status), status.st_mode)

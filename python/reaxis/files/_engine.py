@@ -10,8 +10,9 @@ from typing import BinaryIO, ClassVar, NamedTuple, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import as_text
-from reaxis.files._errors import trying_to
+from reaxis.files._errors import quote, trying_to
 from reaxis.files._report import Report
+from reaxis.files._stored import Tensor
 
 Progress: TypeAlias = Callable[[int, int], None]
 
@@ -37,6 +38,7 @@ class Work(NamedTuple):
 
     job: _core.FileJob
     share: int
+    result: Tensor | None = None  # if it is more than a copy
 
 
 @dataclass
@@ -103,3 +105,12 @@ class Engine:
         report.reads += stats.reads
         report.writes += stats.writes
         report.passes = max(report.passes, stats.passes)
+        for item, count in zip(batch, stats.overflows, strict=True):
+            if count and item.result is not None:
+                report.notes += (_overflow_note(item.result, count),)
+
+
+def _overflow_note(tensor: Tensor, count: int) -> str:
+    values = "1 value" if count == 1 else f"{count} values"
+    fate = "became infinite" if tensor.type.is_float else "had to be clipped, or NaN set to 0"
+    return f"tensor {quote(tensor.name)}: {values} beyond the range of {tensor.type} {fate}"

@@ -2,7 +2,7 @@
 
 import contextlib
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 
@@ -23,23 +23,51 @@ class NotNeeded(Exception):
     """The tensor is rightly left as it is. The message says why, in a few words."""
 
 
+_MAX_LISTED = 3
+_MAX_MESSAGE = 1000
+
 _brief = reprlib.Repr()
 _brief.maxstring = 200
 
 
+def shortened(text: str, limit: int = 200) -> str:
+    """Return a text without its middle, if it is too long to read."""
+    half = (limit - len("...")) // 2
+    return text if len(text) <= limit else f"{text[:half]}...{text[-half:]}"
+
+
 def quote(value: object) -> str:
     """Return a value from a file as text of a bounded length."""
-    return _brief.repr(value)
+    return shortened(_brief.repr(value))
+
+
+def some_of(names: Sequence[str]) -> str:
+    """Return "a, b, c and 5 more"."""
+    more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
+    return ", ".join(map(shortened, names[:_MAX_LISTED])) + more
 
 
 @contextlib.contextmanager
 def about(subject: object) -> Iterator[None]:
-    """Put ``subject`` before the message of a ``ValueError`` or ``TypeError``."""
+    """Put ``subject`` before the message of a ``ValueError``, ``TypeError`` or ``MemoryError``."""
     try:
         yield
     except (ValueError, TypeError) as error:
         kind = next(k for k in (OptionError, ValueError, TypeError) if isinstance(error, k))
-        raise kind(f"{subject}: {error}") from error
+        raise kind(f"{subject}: {shortened(str(error), _MAX_MESSAGE)}") from error
+    except MemoryError as error:
+        raise MemoryError(f"{subject}: {str(error) or 'out of memory'}") from error
+
+
+@contextlib.contextmanager
+def reading_header(path: Path) -> Iterator[None]:
+    """Name the file, and the cause, in whatever goes wrong."""
+    with trying_to("read", path), about(path):
+        try:
+            yield
+        except MemoryError as error:
+            # Its traceback holds what was parsed so far.
+            raise MemoryError("its header does not fit into memory") from error.with_traceback(None)
 
 
 @contextlib.contextmanager

@@ -80,7 +80,7 @@ def read(file: IO[bytes], size: int, name: str) -> Contents:
             f"but {size - offset} follow the header"
         )
     ignored = spare > 0 and not stored_type.pickled
-    return Contents([tensor], notes=[f"{spare} bytes after the array are ignored"] * ignored)
+    return Contents([tensor], ignored=[f"{spare} bytes after the array"] * ignored)
 
 
 def header(tensor: Tensor) -> bytes:

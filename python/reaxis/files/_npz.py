@@ -1,9 +1,11 @@
 """ZIP archives of .npy files. Members always pass through `zipfile`, which checks their CRC."""
 
 import contextlib
+import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from pathlib import PureWindowsPath
 from typing import IO
 
 from reaxis.files import _npy
@@ -15,6 +17,8 @@ PICKLED_CHECKPOINT = "it is a pickle, as torch.save writes; save it as .safetens
 
 _CHUNK_BYTES = 1 << 18
 _ENCRYPTED = 0x1
+_END_RECORD_BYTES = 22
+_MAX_NAME_BYTES = 0xFFFF
 
 
 @contextlib.contextmanager
@@ -24,7 +28,10 @@ def opened(file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(file) as archive:
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise ValueError(f"the archive is truncated or damaged: {error}") from error
+        cause = str(error) or "it ends within a member"
+        if "not a zip file" in cause:
+            cause = "the list of members at its end is missing"
+        raise ValueError(f"the archive is truncated or damaged: {cause}") from error
 
 
 def key_of(member: zipfile.ZipInfo) -> str:
@@ -46,6 +53,15 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Contents:
         return _npy.read(stream, member.file_size, key_of(member))
 
 
+def _outside_archive(file: IO[bytes], archive: zipfile.ZipFile) -> Iterator[str]:
+    """Yield what `zipfile` passes over, such as the first of two archives in one file."""
+    if start := min((member.header_offset for member in archive.infolist()), default=0):
+        yield f"{start} bytes before the archive"
+    file.seek(-_END_RECORD_BYTES - len(archive.comment), os.SEEK_END)
+    if not file.read(_END_RECORD_BYTES).startswith(MAGICS[1]):
+        yield "the bytes after the archive"
+
+
 def read(file: IO[bytes]) -> Contents:
     """Read the headers of all members that are arrays."""
     contents = Contents([])
@@ -61,8 +77,31 @@ def read(file: IO[bytes]) -> Contents:
                 keys.add(key_of(member))
                 found = _read_member(archive, member)
             contents.tensors += found.tensors
-            contents.notes += [f"{subject}: {note}" for note in found.notes]
+            contents.ignored += [f"{what} of {subject}" for what in found.ignored]
+            if not found.tensors and not member.is_dir():
+                contents.other_members.append(member.filename)
+        contents.ignored += _outside_archive(file, archive)
     return contents
+
+
+def check_keys(keys: Collection[str], *, from_archive: bool) -> None:
+    """Refuse names that ``np.load`` would not give back, or that would be unpacked elsewhere."""
+    for key in keys:
+        path = PureWindowsPath(key)  # which takes both kinds of slash
+        # An archive that has a name is proof enough that it can be held.
+        if ".." in path.parts or (path.root and not from_archive):
+            fault = "as a path, it leads out of the archive"
+        elif from_archive:
+            continue
+        elif "\0" in key:
+            fault = "a member's name ends at a null character"
+        elif len(f"{key}.npy".encode()) > _MAX_NAME_BYTES:
+            fault = f"a member's name has at most {_MAX_NAME_BYTES} bytes"
+        elif key.endswith(".npy") and key.removesuffix(".npy") in keys:
+            fault = f"it would stand for the tensor {quote(key.removesuffix('.npy'))}"
+        else:
+            continue
+        raise ValueError(f".npz cannot hold the name {quote(key)}: {fault}")
 
 
 def copy_stream(
@@ -91,4 +130,5 @@ def new_member(archive: zipfile.ZipFile, name: str, like: zipfile.ZipInfo | None
         member.date_time = like.date_time
         member.compress_type = like.compress_type
         member.external_attr = like.external_attr
+        member.comment = like.comment
     return archive.open(member, "w", force_zip64=True)

@@ -7,11 +7,12 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from reaxis.files._errors import trying_to
+from reaxis.files._permissions import mode_at_birth, take_over
 
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
@@ -53,42 +54,48 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _keep_mode(old: Path, new: Path | int) -> None:
-    with contextlib.suppress(OSError):
-        os.chmod(new, stat.S_IMODE(old.stat().st_mode))
-
-
 def _link(descriptor: int, name: Path) -> None:
     # Passing a folder's descriptor, though it is not used, makes Python follow the link.
     os.link(f"/proc/self/fd/{descriptor}", name, src_dir_fd=descriptor)
 
 
-def _open_nameless(folder: Path) -> int | None:
+def _open_nameless(folder: Path, mode: int) -> int | None:
     """Return a file that not even a kill leaves behind, where Linux can name one later."""
     if not hasattr(os, "O_TMPFILE") or not os.path.isdir("/proc/self/fd"):
         return None
     try:
-        return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+        return os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
     except OSError:
         return None
 
 
 @contextlib.contextmanager
-def new_file(target: Path, *, force: bool, replaces: Path | None = None) -> Iterator[BinaryIO]:
-    """Yield a file that becomes ``target``, with the permissions of the one that it replaces."""
+def _synced_file(path: Path, source_mode: int, replaced: Path | None) -> Iterator[BinaryIO]:
+    """Yield a new file, which is on the disk under ``path`` afterwards."""
+    mode = mode_at_birth(source_mode, replaced)
+    nameless = _open_nameless(path.parent, mode)
+    flags = os.O_CREAT | os.O_EXCL | os.O_RDWR
+    with open(os.open(path, flags, mode) if nameless is None else nameless, "r+b") as file:
+        yield file
+        file.flush()
+        take_over(replaced, file.fileno())
+        os.fsync(file.fileno())
+        if nameless is not None:
+            _link(nameless, path)
+
+
+@contextlib.contextmanager
+def new_file(
+    target: Path, source_mode: int, last_check: Callable[[], None], *, force: bool
+) -> Iterator[BinaryIO]:
+    """Yield a file that becomes ``target``, unless ``last_check`` raises just before that."""
     partial = _partial_name(target.parent)
-    shown = replaces or target
     try:
-        with trying_to("write", shown):
-            nameless = _open_nameless(target.parent)
-            with open(partial, "x+b") if nameless is None else open(nameless, "r+b") as file:
-                _keep_mode(shown, file.fileno())
+        with trying_to("write", target):
+            with _synced_file(partial, source_mode, target) as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
-                if nameless is not None:
-                    _link(nameless, partial)
             check_target(target, folder=False, force=force)
+            last_check()
             os.replace(partial, target)
         _sync_folder(target.parent)
     finally:
@@ -104,9 +111,29 @@ def _exchange(a: Path, b: Path) -> bool:
     return bool(rename(_AT_FDCWD, bytes(a), _AT_FDCWD, bytes(b), _RENAME_EXCHANGE) == 0)
 
 
-def _entries(folder: Path) -> dict[Path, bool]:
-    """Return all that a folder holds, and whether each is a folder. Parents come first."""
-    return {path.relative_to(folder): path.is_dir() for path in sorted(folder.rglob("*"))}
+def _is_own_folder(path: Path) -> bool:
+    """A link is never entered: what lies behind it is not part of the result's place."""
+    return path.is_dir() and not path.is_symlink()
+
+
+def _moves(new: Path, old: Path) -> Iterator[tuple[Path, Path]]:
+    """Yield the renames that put the contents of one folder into another."""
+    for entry in sorted(new.iterdir()):
+        place = old / entry.name
+        if entry.is_dir() and _is_own_folder(place):
+            yield from _moves(entry, place)
+        else:
+            check_target(place, folder=entry.is_dir(), force=True)
+            yield entry, place
+
+
+def _replaces_all(new: Path, old: Path) -> bool:
+    """Return whether nothing of ``old`` would remain after the moves."""
+    return not os.path.ismount(old) and all(
+        os.path.lexists(new / entry.name)
+        and (not _is_own_folder(entry) or _replaces_all(new / entry.name, entry))
+        for entry in old.iterdir()
+    )
 
 
 def _move_all(pairs: list[tuple[Path, Path]]) -> None:
@@ -116,6 +143,8 @@ def _move_all(pairs: list[tuple[Path, Path]]) -> None:
     try:
         for new, place in pairs:
             if not _exchange(new, place):
+                if new.is_dir() and place.is_symlink():
+                    place.unlink()
                 os.replace(new, place)
     except BaseException:
         for (new, place), inode, had_file in zip(pairs, inodes, existed, strict=True):
@@ -123,49 +152,95 @@ def _move_all(pairs: list[tuple[Path, Path]]) -> None:
                 if had_file:
                     _exchange(new, place)
                 else:
-                    place.unlink()
+                    place.rename(new)
         raise
 
 
-def _merge(partial: Path, target: Path) -> None:
-    """Replace the files of ``target`` that ``partial`` holds, and keep all others."""
-    new = _entries(partial)
-    for name, is_folder in new.items():
-        if (target / name).exists():
-            check_target(target / name, folder=is_folder, force=True)
-    in_use = Path.cwd().is_relative_to(target)
-    if not in_use and _entries(target).keys() <= new.keys():
-        _keep_mode(target, partial)
-        if _exchange(partial, target):
-            return
-    folders = [name for name, is_folder in new.items() if is_folder]
-    for name in folders:
-        (target / name).mkdir(exist_ok=True)
-    _move_all([(partial / name, target / name) for name in new if not new[name]])
-    for name in [Path(), *folders]:
-        _sync_folder(target / name)
+def _remove_tree(folder: Path) -> None:
+    def unlock(path: Path) -> None:
+        if _is_own_folder(path):
+            path.chmod(stat.S_IRWXU)
+            for entry in path.iterdir():
+                unlock(entry)
+
+    with contextlib.suppress(OSError):
+        unlock(folder)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+class NewFolder:
+    """A result that is put together in ``partial``. Names are relative to it, and parents first."""
+
+    def __init__(self, target: Path, real: Path, partial: Path) -> None:
+        self.target = target
+        self.partial = partial
+        self._real = real
+        self._source_modes: dict[Path, int] = {}
+        self._existing: set[Path] = set()
+
+    def _replaced(self, name: Path) -> Path | None:
+        return self._real / name if name == Path() or name.parent in self._existing else None
+
+    def add_folder(self, name: Path, source_mode: int) -> None:
+        """Make a folder."""
+        replaced = self._replaced(name)
+        if replaced is not None and _is_own_folder(replaced):
+            self._existing.add(name)
+        self._source_modes[name] = source_mode
+        (self.partial / name).mkdir(mode_at_birth(source_mode, replaced) | stat.S_IRWXU)
+
+    @contextlib.contextmanager
+    def add_file(self, name: Path, source_mode: int) -> Iterator[BinaryIO]:
+        """Yield a new file."""
+        with (
+            trying_to("write", self.target / name),
+            _synced_file(self.partial / name, source_mode, self._replaced(name)) as file,
+        ):
+            yield file
+
+    def put_in_place(self, last_check: Callable[[], None]) -> None:
+        """Replace the files of the target that the result holds, and keep all others."""
+        for name in reversed(self._source_modes):
+            if name in self._existing:
+                take_over(self._real / name, self.partial / name)
+            _sync_folder(self.partial / name)
+        last_check()
+        if self._real.exists():
+            self._merge()
+        else:
+            self.partial.rename(self._real)
+        for name, mode in reversed(self._source_modes.items()):
+            # Its owner had to write a folder, and to move it.
+            if name not in self._existing and (denied := ~mode & stat.S_IRWXU):
+                folder = self._real / name
+                folder.chmod(stat.S_IMODE(folder.stat().st_mode) & ~denied)
+
+    def _merge(self) -> None:
+        partial, real = self.partial, self._real
+        moves = list(_moves(partial, real))
+        in_use = Path.cwd().is_relative_to(real)
+        if in_use or not _replaces_all(partial, real) or not _exchange(partial, real):
+            _move_all(moves)
+            for name in self._existing:
+                _sync_folder(real / name)
 
 
 @contextlib.contextmanager
-def new_folder(target: Path, *, force: bool) -> Iterator[Path]:
+def new_folder(
+    target: Path, source_mode: int, last_check: Callable[[], None], *, force: bool
+) -> Iterator[NewFolder]:
     """Yield a folder whose files become those of ``target`` once all are complete."""
     real = target.resolve()
     # Renames cannot cross a mount point, and need a folder that may be written.
     beside = not real.exists() or (not os.path.ismount(real) and os.access(real.parent, os.W_OK))
-    partial = _partial_name(real.parent if beside else real)
+    folder = NewFolder(target, real, _partial_name(real.parent if beside else real))
     try:
         with trying_to("write", target):
-            partial.mkdir()
-            yield partial
-            for name, is_folder in _entries(partial).items():
-                if is_folder:
-                    _sync_folder(partial / name)
-            if real.exists():
-                if beside:
-                    check_target(target, folder=True, force=force)
-                _merge(partial, real)
-            else:
-                partial.rename(real)
+            folder.add_folder(Path(), source_mode)
+            yield folder
+            if beside and real.exists():
+                check_target(target, folder=True, force=force)
+            folder.put_in_place(last_check)
         _sync_folder(real.parent)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        _remove_tree(folder.partial)

@@ -33,11 +33,15 @@ class FileInfo:
 
 @dataclass(frozen=True)
 class TensorReport:
-    """What became of a tensor. ``left_alone`` says why it was not changed, if it was not."""
+    """What became of a tensor. ``left_alone`` says why it was not changed, if it was not.
+
+    ``spared_cast`` is true if it was changed, but kept its type in spite of ``cast``.
+    """
 
     before: TensorInfo
     after: TensorInfo
     left_alone: str | None
+    spared_cast: bool = False
 
     @property
     def changed(self) -> bool:

@@ -8,13 +8,14 @@ from typing import IO, Any
 import numpy as np
 
 from reaxis.files import _records
-from reaxis.files._errors import about, quote
+from reaxis.files._errors import about, quote, some_of
 from reaxis.files._json import compact, parse_object
 from reaxis.files._stored import Contents, StoredType, Tensor, checked_shape
 
 MAX_HEADER_BYTES = 100_000_000  # the reference reader's limit
 
 _LENGTH_BYTES = 8
+_FIELDS = {"dtype", "shape", "data_offsets"}
 _METADATA = "__metadata__"
 _NUMPY_TYPES = {
     "BOOL": "bool",
@@ -42,6 +43,7 @@ _OTHER_TYPES = {
     "F8_E5M2FNUZ": ("float8_e5m2fnuz", 8),
     "BF16": ("bfloat16", 16),
 }
+SMALL_FLOATS = [name for name, bits in _OTHER_TYPES.values() if bits <= 8]
 _TYPES = {
     code: StoredType.of_numpy(np.dtype(name), np.dtype(name).str)
     for code, name in _NUMPY_TYPES.items()
@@ -107,9 +109,11 @@ def read(file: IO[bytes], size: int) -> Contents:
     end = _data_end(tensors, data_offset)
     if end > size:
         raise ValueError(f"it is truncated: its tensors end at byte {end}, but it has {size}")
-    notes = [f"{size - end} bytes after the last tensor are ignored"] * (size > end)
-    notes += [f"{_records.KEY} has a record for {quote(name)}, but no tensor" for name in records]
-    return Contents(tensors, metadata, notes)
+    ignored = [f"{size - end} bytes after the last tensor"] * (size > end)
+    if unknown := {key for entry in entries.values() for key in entry.keys() - _FIELDS}:
+        ignored.append(f"the tensors' fields {some_of(sorted(map(quote, unknown)))}")
+    notes = [f"{_records.KEY} has a record for {quote(name)}, but no tensor" for name in records]
+    return Contents(tensors, metadata, notes, ignored)
 
 
 def arrange(tensors: Sequence[Tensor], metadata: dict[str, str] | None) -> tuple[bytes, list[int]]:

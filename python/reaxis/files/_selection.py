@@ -3,9 +3,10 @@
 import difflib
 import fnmatch
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from reaxis.files._changes import Change, Operation
+from reaxis.files._casts import check_cast, spared_by_cast
+from reaxis.files._changes import Change, FileChanges, Operation
 from reaxis.files._errors import NotNeeded, Unfit, about, quote
 from reaxis.files._stored import StoredFile, StoredType, Tensor
 
@@ -14,24 +15,16 @@ NOT_SELECTED = "not selected"
 _MAX_COMPARED_NAMES = 2000
 
 
-def _matches(name: str, glob: str) -> bool:
-    return name == glob or fnmatch.fnmatchcase(name, glob)
-
-
 def _matching(names: set[str], glob: str, option: str) -> set[str]:
-    if found := {name for name in names if _matches(name, glob)}:
+    # The brackets of a name such as "layers[0].w" are part of it.
+    if glob in names and "*" not in glob and "?" not in glob:
+        return {glob}
+    if found := set(fnmatch.filter(names, glob)) | ({glob} & names):
         return found
     some = sorted(name[:200] for name in names)[:_MAX_COMPARED_NAMES]
     nearest = difflib.get_close_matches(glob[:200], some, n=1, cutoff=0)
     hint = f"; the nearest name is {quote(nearest[0])}" if nearest else ""
     raise ValueError(f"{option} {quote(glob)} matches no tensor{hint}")
-
-
-def _check_cast(before: StoredType, after: StoredType) -> None:
-    """The core knows other types only by their size, and would pass their bits off as a cast."""
-    if before != after and (before.little_endian().core.is_opaque or after.core.is_opaque):
-        hint = "; --dtype names the type of void items" if before.name.startswith("|V") else ""
-        raise TypeError(f"cannot cast {before} to {after}{hint}")
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,7 @@ class Selection:
     excluded: Sequence[str]
     cast: StoredType | None
 
-    def changes(self, files: Sequence[StoredFile], operation: Operation) -> list[list[Change]]:
+    def changes(self, files: Sequence[StoredFile], operation: Operation) -> list[FileChanges]:
         """Return a change for every tensor of every file."""
         tensors = [tensor for file in files for tensor in file.contents.tensors]
         names = {tensor.name for tensor in tensors}
@@ -56,25 +49,25 @@ class Selection:
             chosen -= _matching(names, glob, "--exclude")
 
         unfit: dict[str, str] = {}
+        spared = set() if lone or self.globs or not self.cast else spared_by_cast(tensors)
 
         def change_of(tensor: Tensor) -> Change:
             if tensor.name not in chosen:
                 return Change(tensor, tensor, left_alone=NOT_SELECTED)
-            # Masks and indices that nobody named keep their type.
-            cast = self.cast if lone or self.globs or tensor.type.is_float else None
+            keeps_type = tensor.name in spared and tensor.type != self.cast
             try:
                 with about(f"tensor {quote(tensor.name)}"):
-                    change = operation.change(tensor, cast)
-                    _check_cast(tensor.type, change.after.type)
+                    change = operation.change(tensor, None if keeps_type else self.cast)
+                    check_cast(tensor.type, change.after.type)
                     change.job(0, 0)
-                    return change
+                    return replace(change, spared_cast=True) if keeps_type else change
             except Unfit as reason:
                 unfit[tensor.name] = reason.detail
                 return Change(tensor, tensor, left_alone=str(reason))
             except NotNeeded as reason:
                 return Change(tensor, tensor, left_alone=str(reason))
 
-        changes = [[change_of(tensor) for tensor in file.contents.tensors] for file in files]
+        changes = [FileChanges(file, list(map(change_of, file.contents.tensors))) for file in files]
         if names and not chosen:
             raise ValueError("--exclude leaves no tensor")
         for option, group in groups.items():

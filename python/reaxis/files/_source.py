@@ -1,16 +1,18 @@
 """What the user named as input: one file, or a folder of shards with its indexes."""
 
+import errno
 import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from reaxis.files import _detect, _safetensors
-from reaxis.files._errors import OptionError, about, quote, trying_to
+from reaxis.files._errors import OptionError, quote, reading_header, trying_to
 from reaxis.files._json import parse_object
-from reaxis.files._stored import StoredFile
+from reaxis.files._report import FileInfo
+from reaxis.files._stored import Identity, StoredFile
 
 # These describe the original files, so they would be wrong for the new ones.
 _NOT_COPIED = {".git", ".cache"}
@@ -23,6 +25,7 @@ class Index:
     path: Path
     document: dict[str, Any]
     shards: dict[Path, list[str]]
+    identity: Identity
 
     def resized(self, before: Mapping[Path, int], after: Mapping[Path, int]) -> bytes | None:
         """Return the index for shards of these new sizes, or ``None`` if it stays as it is."""
@@ -42,6 +45,55 @@ class Source:
     folder: Path | None = None
     indexes: list[Index] = field(default_factory=list)
     other_files: list[Path] = field(default_factory=list)
+    # By their names within `folder`, parents first.
+    folder_modes: dict[Path, int] = field(default_factory=dict)
+    # Of all that has been read so far.
+    identities: dict[Path, Identity] = field(init=False)
+
+    def __post_init__(self) -> None:
+        read: list[StoredFile | Index] = [*self.files, *self.indexes]
+        self.identities = {file.path: file.identity for file in read}
+
+    @property
+    def paths(self) -> list[Path]:
+        """Those of the files that hold tensors."""
+        return [file.path for file in self.files]
+
+    def name_of(self, path: Path) -> Path:
+        """Return the name of a file within the folder."""
+        assert self.folder is not None
+        return path.relative_to(self.folder)
+
+    def check_complete(self) -> None:
+        """Raise if an index names a shard or a tensor that is not there."""
+        for error in self._absences():
+            raise error
+
+    def check_unchanged(self) -> None:
+        """Raise if any file is no longer what was read."""
+        for path, identity in self.identities.items():
+            identity.check(path)
+
+    def info(self) -> list[FileInfo]:
+        """Return the public description. What is absent is noted on the first file."""
+        if not self.files:
+            self.check_complete()
+        first, *rest = (file.info() for file in self.files)
+        return [replace(first, notes=(*first.notes, *map(str, self._absences()))), *rest]
+
+    def _absences(self) -> Iterator[Exception]:
+        present = {file.path: {t.name for t in file.contents.tensors} for file in self.files}
+        for index in self.indexes:
+            for shard, names in index.shards.items():
+                missing = [name for name in names if name not in present.get(shard, ())]
+                if not missing:
+                    continue
+                more = f" and {len(missing) - 1} more" if missing[1:] else ""
+                entry = f"{index.path} puts {quote(missing[0])}{more} in {shard}"
+                if shard in present:
+                    yield ValueError(f"{entry}, which lacks {'them' if more else 'it'}")
+                else:
+                    yield FileNotFoundError(f"{entry}: {os.strerror(errno.ENOENT)}")
 
 
 def _shard_path(folder: Path, name: Any) -> Path:
@@ -54,8 +106,9 @@ def _shard_path(folder: Path, name: Any) -> Path:
 
 
 def _read_index(path: Path) -> Index:
-    with _detect.open_regular(path) as file, trying_to("read", path), about(path):
-        if os.fstat(file.fileno()).st_size > _safetensors.MAX_HEADER_BYTES:
+    with _detect.open_regular(path) as file, reading_header(path):
+        status = os.fstat(file.fileno())
+        if status.st_size > _safetensors.MAX_HEADER_BYTES:
             raise ValueError(f"an index may have at most {_safetensors.MAX_HEADER_BYTES} bytes")
         text = file.read()
         _detect.refuse_known(text)
@@ -65,15 +118,16 @@ def _read_index(path: Path) -> Index:
         shards: dict[Path, list[str]] = {}
         for tensor, shard in document["weight_map"].items():
             shards.setdefault(_shard_path(path.parent, shard), []).append(tensor)
-    return Index(path, document, shards)
+    return Index(path, document, shards, Identity.of(status))
 
 
 def _walk(folder: Path, skipped: Path | None, above: frozenset[Path]) -> Iterator[Path]:
-    """Yield all files. Links are followed, since a Hugging Face snapshot consists of them."""
+    """Yield a folder and all in it. Links are followed: Hugging Face snapshots are made of them."""
     if folder.resolve() in above:
         raise ValueError(f"{folder} is a link to a folder that holds it")
     with trying_to("read", folder):
         entries = sorted(folder.iterdir())
+    yield folder
     for entry in entries:
         if entry.name in _NOT_COPIED or entry.name.startswith(".reaxis-"):
             continue
@@ -83,19 +137,17 @@ def _walk(folder: Path, skipped: Path | None, above: frozenset[Path]) -> Iterato
             yield from _walk(entry, skipped, above | {folder.resolve()})
 
 
-def _check_index(index: Index, files: Mapping[Path, StoredFile]) -> None:
-    for shard, names in index.shards.items():
-        present = {tensor.name for tensor in files[shard].contents.tensors}
-        if missing := [name for name in names if name not in present]:
-            raise ValueError(f"{index.path} puts {quote(missing[0])} in {shard}, which lacks it")
-
-
 def _read_folder(
     folder: Path, only: Index | None, raw: _detect.RawOptions, output: Path | None
 ) -> Source:
     if raw.shape is not None:
         raise OptionError(f"{folder} is a folder, and --shape is only for raw files")
-    paths = list(_walk(folder, output.resolve() if output else None, frozenset()))
+    paths, folder_modes = [], {}
+    for path in _walk(folder, output.resolve() if output else None, frozenset()):
+        if path.is_dir():
+            folder_modes[path.relative_to(folder)] = path.stat().st_mode
+        else:
+            paths.append(path)
     if only is not None:
         indexes, shards = [only], set(only.shards)
     else:
@@ -107,19 +159,24 @@ def _read_folder(
     if not shards:
         raise ValueError(f"{folder} holds no .safetensors file")
 
-    files = {path: _detect.read_file(path, raw) for path in sorted(shards)}
+    absent = {path for index in indexes for path in index.shards if not os.path.exists(path)}
+    files = {path: _detect.read_file(path, raw) for path in sorted(shards - absent)}
     for file in files.values():
         if file.format != "safetensors":
             raise ValueError(f"{file.path} is a .{file.format} file, not a .safetensors shard")
-    for index in indexes:
-        _check_index(index, files)
-    return Source(list(files.values()), folder, indexes, [p for p in paths if p not in files])
+        # An index may name a shard in a folder that is otherwise passed over.
+        for name in reversed(file.path.relative_to(folder).parents):
+            folder_modes.setdefault(name, (folder / name).stat().st_mode)
+    others = [path for path in paths if path not in files]
+    return Source(list(files.values()), folder, indexes, others, folder_modes)
 
 
 def read_source(path: Path, raw: _detect.RawOptions, output: Path | None = None) -> Source:
     """Read all headers. If ``output`` lies within a folder, it is not taken as part of it."""
     if path.is_dir():
         return _read_folder(path, None, raw, output)
-    if raw.shape is None and _detect.format_of(_detect.sniff(path)) == "index":
-        return _read_folder(path.parent, _read_index(path), raw, output)
+    if raw.shape is None:
+        found = _detect.format_of(_detect.sniff(path))
+        if found == "index" or (found is None and path.suffix == ".json"):
+            return _read_folder(path.parent, _read_index(path), raw, output)
     return Source([_detect.read_file(path, raw)])

@@ -6,18 +6,22 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._arrays import Element
-from reaxis.files._errors import quote, trying_to
+from reaxis.files._errors import quote, shortened, trying_to
 from reaxis.files._records import Record
 from reaxis.files._report import FileInfo, TensorInfo
 
 _MAX_BYTES = 1 << 60
+
+# ml_dtypes gives each of these a byte, and files pack two into one. PyTorch names the pair.
+NIBBLE_TYPES = ("float4_e2m1fn", "int4", "uint4")
+NIBBLE_PAIR = "float4_e2m1fn_x2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,11 @@ class StoredType:
     pickled: bool = False
 
     def __str__(self) -> str:
+        return shortened(self.full_name, 80)  # a record's name lists all its fields
+
+    @property
+    def full_name(self) -> str:
+        """The name, with the byte order."""
         return f"big-endian {self.name}" if self.big_endian else self.name
 
     @classmethod
@@ -84,7 +93,7 @@ class Tensor:
 
     def info(self) -> TensorInfo:
         """Return the public description."""
-        plain = (self.name, str(self.type), self.shape, self.nbytes, self.fortran_order)
+        plain = (self.name, self.type.full_name, self.shape, self.nbytes, self.fortran_order)
         if self.record is None:
             return TensorInfo(*plain)
         return TensorInfo(*plain, self.record.layout, self.record.c0, self.record.shape)
@@ -101,10 +110,22 @@ def checked_shape(value: Any, bits: int) -> Dims:
     return tuple(value)
 
 
-def identity_of(file: BinaryIO) -> tuple[int, ...]:
-    """Return what changes when a file is replaced or written to."""
-    status = os.fstat(file.fileno())
-    return status.st_ino, status.st_size, status.st_mtime_ns
+class Identity(NamedTuple):
+    """What changes when a file is replaced or written to."""
+
+    file: tuple[int, int]
+    version: tuple[int, ...]
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Identity":
+        """Return that of a file. Its change time counts, since `cp -p` puts the other one back."""
+        version = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return cls((status.st_dev, status.st_ino), version)
+
+    def check(self, path: Path) -> None:
+        """Raise unless ``path`` still leads to this."""
+        if not path.exists() or self.of(path.stat()) != self:
+            raise OSError(f"{path} changed while it was being read")
 
 
 @dataclass
@@ -114,6 +135,14 @@ class Contents:
     tensors: list[Tensor]
     metadata: dict[str, str] | None = None
     notes: list[str] = field(default_factory=list)
+    # What else the file holds, and no rewrite will: "5 bytes after the array".
+    ignored: list[str] = field(default_factory=list)
+    # The members of an archive that are no arrays.
+    other_members: list[str] = field(default_factory=list)
+
+    def all_notes(self) -> list[str]:
+        """Return what the user should know of the file."""
+        return [*(f"{what} are ignored" for what in self.ignored), *self.notes]
 
 
 @dataclass
@@ -123,25 +152,21 @@ class StoredFile:
     path: Path
     format: str
     contents: Contents
-    identity: tuple[int, ...]
+    identity: Identity
+    mode: int
 
     @contextlib.contextmanager
     def reopened(self) -> Iterator[BinaryIO]:
-        """Open the file, and fail if it changes between reading the header and closing it."""
+        """Open the file, unless it has changed since its header was read."""
+        self.identity.check(self.path)
         with trying_to("read", self.path):
             file = self.path.open("rb")
         with file:
-            self._check_unchanged(file)
             yield file
-            self._check_unchanged(file)
-
-    def _check_unchanged(self, file: BinaryIO) -> None:
-        if identity_of(file) != self.identity:
-            raise OSError(f"{self.path} changed while it was being read")
 
     def info(self) -> FileInfo:
         """Return the public description."""
         contents = self.contents
         tensors = tuple(tensor.info() for tensor in contents.tensors)
         metadata = contents.metadata or {}
-        return FileInfo(self.path, self.format, tensors, metadata, tuple(contents.notes))
+        return FileInfo(self.path, self.format, tensors, metadata, tuple(contents.all_notes()))

@@ -1,6 +1,6 @@
-import contextlib
 import os
 import random
+import sys
 import zipfile
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from files.samples import write_header, write_npy, write_tensors
-from helpers import random_array
+from helpers import random_array, run_python
 from reaxis import files
 
 
@@ -43,7 +43,7 @@ CASES = {
     "Git LFS pointer": raw(b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"),
     "web page": raw(b"<!DOCTYPE html>"),
     "as torch.save writes": archive("model/data.pkl", b"\x80\x02"),
-    "archive is truncated": raw(b"PK\x03\x04 and no more"),
+    "list of members at its end is missing": raw(b"PK\x03\x04 and no more"),
     "not a regular file": lambda: os.mkfifo("bad"),
     "No such file": lambda: None,
     "no .safetensors file": lambda: os.mkdir("bad"),
@@ -85,6 +85,46 @@ def test_one_line_names_the_cause(run, words):
     assert set(os.listdir()) <= {"bad"}
 
 
+def test_a_type_of_many_fields_takes_a_short_line(run):
+    write_npy("bad", str({"descr": "B," * 2000, "fortran_order": False, "shape": (0, 0)}))
+    for command, status in [
+        ("info bad", 0),
+        ("permute bad y --axes 1,0 --dry-run", 0),
+        ("permute bad y --axes 1,0 --cast float32", 1),
+        ("permute bad y.safetensors --axes 1,0", 1),
+    ]:
+        outcome = run(command, status)
+        assert "('f0', 'u1')" in outcome.out + outcome.err
+        assert max(map(len, (outcome.out + outcome.err).splitlines())) < 250
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs an enforced limit on address space")
+def test_a_header_that_exhausts_memory():
+    write_header("bad", '{"a": [' + "[]," * 3_000_000 + "[]]}")
+    done = run_python("""
+import resource, sys
+from reaxis import cli
+from reaxis.cli import parser
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (50 << 20), -1))
+sys.exit(cli.main(["info", "bad"]))
+""")
+    assert done.stderr == "reaxis: bad: its header does not fit into memory\n"
+
+
+@pytest.mark.parametrize("text", ["", "Entry not found", '{"weight_map": {"a"'])
+@pytest.mark.parametrize("source", [".", "m.safetensors.index.json"])
+def test_an_index_that_is_not_json(run, source, text):
+    Path("m.safetensors.index.json").write_text(text)
+    assert "index.json: it is not valid JSON: Expecting" in run(f"info {source}", 1).err
+
+
+def test_an_archive_that_ends_within_a_member():
+    np.savez("x.npz", a=random_array((500, 500)))
+    with pytest.raises(ValueError, match=r"x\.npz: the archive .*: it ends within a member"):
+        files.permute("x.npz", "y.npz", progress=lambda *_: os.truncate("x.npz", 500_000))
+
+
 def test_a_flipped_bit_in_an_archive_is_not_given_a_new_checksum(run):
     np.savez("x.npz", a=random_array((100, 100)))
     damaged = bytearray(Path("x.npz").read_bytes())
@@ -107,12 +147,16 @@ def test_damaged_files_raise_only_plain_errors():
             Path("bad").write_bytes(whole[:length])
             with pytest.raises(ValueError, match="bad"):
                 files.info("bad")
+        refused = 0
         for _ in range(150):
             damaged = bytearray(whole)
             damaged[choose.randrange(-130, 350)] = choose.choice(b'\0\x7f\xff019-[{",')
             Path("bad").write_bytes(damaged)
-            with contextlib.suppress(ValueError, TypeError):
+            try:
                 files.convert("bad", "out", "FRACTAL_NZ", tensors="*", c0=4, dry_run=True)
+            except (ValueError, TypeError) as error:
+                refused += str(error).startswith("bad: ")
+        assert 20 < refused < 150  # some damage is to data, and cannot be seen
 
 
 def test_names_are_printed_as_text(run):

@@ -282,3 +282,47 @@ def test_any_two_steps_are_undone_or_refused(origin):
         assert Path("c").read_bytes() == Path("m").read_bytes(), (first, second)
         undone += 1
     assert undone >= (5 if origin == "ND" else 16)
+
+
+@pytest.mark.parametrize("shard", ["absent.safetensors", "model-0.safetensors"])
+def test_info_lists_what_is_there_in_spite_of_the_index(shards, run, shard):
+    shards["weight_map"]["gone"] = shard
+    Path("in/model.safetensors.index.json").write_text(json.dumps(shards))
+    entry = f"in/model.safetensors.index.json puts 'gone' in in/{shard}"
+    outcome = run("info in")
+    assert "2 files, 6 tensors" in outcome.out
+    assert entry in outcome.err
+    assert entry in run("permute in out --axes 1,0", 1).err
+
+
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [
+        ("--from OIHW --to OHWI", "--from NCHW --to NHWC"),
+        ("--from NCHW --to NHWC", "--from abcd --to acdb"),
+        ("--from NCHW --to NC1HWC0", "--from OIHW --to nChw16c"),
+        ("--to NZ", "--from ND --to FRACTAL_NZ_C0_16"),
+    ],
+)
+def test_a_layout_in_other_letters_is_the_same(model, run, first, again):
+    run(f"convert m.safetensors once --tensors conv.weight {first}")
+    assert "1 x already" in run(f"convert once twice --tensors conv.weight {again}").out
+    assert Path("twice").read_bytes() == Path("once").read_bytes()
+    _, origin, _, layout = again.split()
+    run(f"convert once back --from {layout} --to {origin}")
+    assert Path("back").read_bytes() == model
+
+
+@pytest.mark.parametrize("other", ["NHCW", "NDWC", "nChw8c", "(Chw)N16n16c"])
+@pytest.mark.parametrize("stored", ["NHWC", "NC1HWC0"])
+def test_another_layout_still_contradicts(model, run, stored, other):
+    run(f"convert m.safetensors once --tensors conv.weight --from NCHW --to {stored}")
+    assert "--from contradicts" in run(f"convert once back --from '{other}' --to ND", 1).err
+
+
+def test_exact_names_are_looked_up_and_not_matched(monkeypatch):
+    names = ["layers[0].w", "layers0.w", "a.b"]
+    save_file(dict.fromkeys(names, MODEL["mask"]), "m")
+    monkeypatch.setattr("reaxis.files._selection.fnmatch", None)
+    report = files.permute("m", "out", tensors=["layers[0].w", "a.b"], exclude="a.b")
+    assert [tensor.before.name for tensor in report.tensors if tensor.changed] == ["layers[0].w"]

@@ -62,7 +62,7 @@ def test_an_exception_from_progress_cancels(paths, monkeypatch, nameless_files):
             raise KeyboardInterrupt
 
     if not nameless_files:
-        monkeypatch.setattr("reaxis.files._output._open_nameless", lambda folder: None)
+        monkeypatch.setattr("reaxis.files._output._open_nameless", lambda *_: None)
     before = snapshot()
     for output in (*paths, "new"):
         with pytest.raises(KeyboardInterrupt):

@@ -1,0 +1,124 @@
+"""Casts, and the names of types."""
+
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from files.samples import pack_nibbles, read_tensors, write_tensors
+from helpers import assert_same, random_array
+from reaxis import files
+
+
+@pytest.mark.parametrize(
+    ("weight", "code", "scale"),
+    [
+        ("fc.weight", "F8_E4M3", "fc.weight_scale_inv"),
+        ("fc.weight", "I8", "fc.SCB"),
+        ("fc.weight", "U8", "fc.weight.absmax"),
+        ("fc.qweight", "I32", "fc.scales"),
+        ("attn.k_proj.weight", "F8_E5M2", "attn.k_scale"),
+        ("weight", "I8", "weight_scale"),
+    ],
+)
+def test_a_cast_spares_a_quantized_weight_and_its_scale(run, weight, code, scale):
+    one = ("F32", [1, 1], np.float32(1.001).tobytes())
+    quantized = (code, [1, 1], bytes(4 if code == "I32" else 1))
+    Path("in").mkdir()
+    write_tensors("in/1.safetensors", {weight: quantized})
+    write_tensors("in/2.safetensors", {scale: one, "fc.bias": one, "norm.scale": one})
+    assert f"(--cast spared {weight}, {scale})" in run("permute in out --axes 1,0 --cast bf16").out
+    rounded = ("BF16", [1, 1], b"\x80\x3f")
+    assert read_tensors("out/1.safetensors") == {weight: quantized}
+    assert read_tensors("out/2.safetensors") == {
+        scale: one,
+        "fc.bias": rounded,
+        "norm.scale": rounded,
+    }
+    run(f"permute in named --axes 1,0 --cast bf16 --tensors {scale}")
+    assert read_tensors("named/2.safetensors")[scale] == rounded
+
+
+def test_an_overflow_is_noted_with_its_tensor_and_count(run):
+    large = np.array([[1e5, -1e5], [np.inf, 1]], ml_dtypes.bfloat16)
+    save_file({"fine": np.ones((2, 2), "f4"), "large": large}, "x")
+    notes = run("permute x y --axes 1,0 --cast float16 --quiet").err
+    assert notes == (
+        "reaxis: note: tensor 'large': 2 values beyond the range of float16 became infinite\n"
+    )
+    assert read_tensors("y")["large"][2] == np.float16([np.inf, np.inf, -np.inf, 1]).tobytes()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("source", "cast"),
+    [
+        *[(source, "float16") for source in ("float32", ">f8", "uint16", "int32", "uint32")],
+        *[(source, "int8") for source in ("float16", "float32", "float64")],
+        ("float16", "uint8"),
+        ("float32", "bfloat16"),
+        ("float64", "float32"),
+    ],
+)
+def test_overflows_are_counted_once_each(source, cast):
+    x = random_array((300, 211), source)
+    edges = np.array([65519, 65520, 127.25, 127.5, 128.5, 128.75, 255.25, 255.5, 0.5, 0.75])
+    x[0, :20] = np.concatenate([edges, -edges]).astype(source)
+    np.savez("x.npz", x=x)
+    report = files.convert(
+        "x.npz", "y.npz", "NZ", axes=(1, 0), tensors="x", cast=cast, memory=2**15
+    )
+    if "int" in cast:
+        nearest, limits = np.rint(x), np.iinfo(cast)
+        count = (~((nearest >= limits.min) & (nearest <= limits.max))).sum()
+    else:
+        count = (np.isinf(x.astype(cast)) & np.isfinite(x)).sum()
+    [note] = report.notes
+    assert note.startswith(f"tensor 'x': {count} values")
+
+
+@pytest.mark.parametrize(
+    ("word", "on_command_line", "in_python", "is_noted"),
+    [
+        ("i8", "int8", "int64", True),
+        ("u8", "uint8", "uint64", True),
+        ("i4", "int32", "int32", True),
+        ("f8", "float64", "float64", True),
+        ("float", "float32", "float64", True),
+        ("f32", "float32", "float32", False),
+        ("i16", "int16", "int16", False),
+        ("BF16", "bfloat16", "bfloat16", False),
+        ("torch.float", "float32", "float32", False),
+        ("int8", "int8", "int8", False),
+    ],
+)
+def test_short_names_keep_their_meanings(run, word, on_command_line, in_python, is_noted):
+    Path("x.bin").touch()
+    outcome = run(f"info x.bin --shape 0 --dtype {word}")
+    assert outcome.out.splitlines()[2].split()[1] == on_command_line
+    assert (f"{word} was read as {on_command_line}," in outcome.err) == is_noted
+    report = files.permute("x.bin", "y.bin", shape=[0], dtype=word)
+    assert report.tensors[0].after.dtype == in_python
+    assert [f"{word} was read as {in_python}," in note for note in report.notes] == [
+        True
+    ] * is_noted
+
+
+@pytest.mark.parametrize(
+    "options", ["--shape 4,6 --dtype float4_e2m1fn", "--shape 4,3 --dtype torch.float4_e2m1fn_x2"]
+)
+def test_packed_raw_float4(run, options):
+    values = random_array((4, 6), "u1") & 15
+    Path("x.bin").write_bytes(pack_nibbles(values))
+    run(f"permute x.bin y.safetensors --axes 1,0 {options}")
+    assert read_tensors("y.safetensors") == {"x": ("F4", [6, 4], pack_nibbles(values.T))}
+
+
+def test_the_size_of_a_raw_file_tells_whether_it_is_packed(run):
+    values = random_array((4, 6), "u1") & 15
+    values.tofile("x.bin")
+    run("permute x.bin y.bin --axes 1,0 --shape 4,6 --dtype int4")
+    assert_same(np.fromfile("y.bin", "u1").reshape(6, 4), values.T)
+    assert "takes 30 or 15 bytes" in run("info x.bin --shape 5,6 --dtype int4", 1).err
