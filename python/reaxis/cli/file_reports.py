@@ -7,8 +7,9 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from reaxis.cli.terminal import counted, printable, table_row
+from reaxis.cli.terminal import counted, print_notes, printable, table_row
 from reaxis.files import FileInfo, Report, TensorInfo, _records
+from reaxis.files._errors import shortened, some_of
 from reaxis.files._selection import NOT_SELECTED
 
 _MAX_METADATA_SHOWN = 100
@@ -38,16 +39,14 @@ def _print_table(rows: Iterable[Sequence[str]]) -> None:
         _print(table_row(row, widths, text_columns=len(widths) - 1))
 
 
+def _dtype(tensor: TensorInfo) -> str:
+    return shortened(tensor.dtype, _MAX_COLUMN)
+
+
 def _layout(tensor: TensorInfo) -> str:
     if tensor.layout is None:
         return "Fortran order" if tensor.fortran_order else ""
     return f"{tensor.layout} of {list(tensor.logical_shape or ())}"
-
-
-def print_notes(notes: Iterable[str]) -> None:
-    """Print what the user should know, though it is no error."""
-    for note in notes:
-        print(f"reaxis: note: {printable(note)}", file=sys.stderr)
 
 
 def print_files(files: Sequence[FileInfo]) -> None:
@@ -63,7 +62,8 @@ def print_files(files: Sequence[FileInfo]) -> None:
                 cut = "..." if len(text) > _MAX_METADATA_SHOWN else ""
                 _print(printable(f"metadata {key}: {text[:_MAX_METADATA_SHOWN]}{cut}"))
         rows = [
-            (t.name, t.dtype, str(list(t.shape)), _layout(t), _size(t.nbytes)) for t in file.tensors
+            (t.name, _dtype(t), str(list(t.shape)), _layout(t), _size(t.nbytes))
+            for t in file.tensors
         ]
         _print_table([("tensor", "dtype", "shape", "layout", "size"), *rows])
         print_notes(f"{file.path}: {note}" for note in file.notes)
@@ -82,7 +82,7 @@ def print_changes(report: Report) -> None:
     """Print a row for each tensor that was selected."""
 
     def stored(tensor: TensorInfo) -> str:
-        return f"{tensor.dtype} {list(tensor.shape)} {tensor.layout or ''}".rstrip()
+        return f"{_dtype(tensor)} {list(tensor.shape)} {tensor.layout or ''}".rstrip()
 
     rows = [
         (
@@ -105,6 +105,8 @@ def print_summary(report: Report, verb: str, destination: str, *, dry_run: bool)
     del reasons[NOT_SELECTED]
     if reasons:
         text += f" (left alone: {', '.join(f'{n} x {why}' for why, n in reasons.items())})"
+    if spared := [tensor.before.name for tensor in report.tensors if tensor.spared_cast]:
+        text += f" (--cast spared {some_of(spared)})"
     size = sum(tensor.after.nbytes for tensor in report.tensors)
     text += f", {_size(size)}"
     if dry_run:

@@ -5,22 +5,45 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from reaxis import _core, files
+from reaxis._arrays import Element
 from reaxis.cli import file_reports, values
-from reaxis.cli.terminal import Commands, UsageError
+from reaxis.cli.terminal import Commands, UsageError, print_notes
 from reaxis.files._errors import OptionError
+from reaxis.files._type_names import notes_on_type
 
 _INPUTS = "a .npy, .npz, .safetensors or raw file, or a folder or index of shards"
-_SHARED = ["axes", "tensors", "exclude", "cast", "bits", "shape", "dtype", "memory", "threads"]
-_SHARED += ["temp_dir", "force", "dry_run"]
+_SHARED = ["axes", "tensors", "exclude", "bits", "shape", "memory", "threads", "temp_dir"]
+_SHARED += ["force", "dry_run"]
+
+
+@dataclass(frozen=True)
+class _TypedName:
+    """A type, and what to say of the way that its name was read."""
+
+    element: Element
+    notes: list[str] = field(compare=False)
+
+
+def _typed_name(text: str) -> _TypedName:
+    element = values.dtype(text)
+    return _TypedName(element, notes_on_type(text, element))
+
+
+def _types(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
+    """Return the options that name a type, and their notes."""
+    given = {key: name for key, name in vars(arguments).items() if isinstance(name, _TypedName)}
+    notes = [note for name in given.values() for note in name.notes]
+    return {key: name.element for key, name in given.items()}, notes
 
 
 def _add_raw_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("files that do not say what they hold").add_argument
     add("--shape", type=values.integers, help="of a raw file, such as 2,3,5")
-    add("--dtype", type=values.dtype, help="of a raw file, or of items that NumPy saved as void")
+    add("--dtype", type=_typed_name, help="of a raw file, or of items that NumPy saved as void")
 
 
 def _add_shared_options(parser: argparse.ArgumentParser, default_tensors: str) -> None:
@@ -30,7 +53,7 @@ def _add_shared_options(parser: argparse.ArgumentParser, default_tensors: str) -
     add = parser.add_argument_group("tensors").add_argument
     add("--tensors", action="append", metavar="GLOB", help=f"repeatable; {default_tensors}")
     add("--exclude", action="append", metavar="GLOB", help="leave these alone; repeatable")
-    add("--cast", type=values.dtype, metavar="DTYPE", help="give the changed tensors this type")
+    add("--cast", type=_typed_name, metavar="DTYPE", help="give the changed tensors this type")
     add("--bits", type=int, choices=[4], help="integers hold 4-bit elements along the last axis")
     _add_raw_options(parser)
 
@@ -114,12 +137,13 @@ def _as_command() -> Iterator[None]:
 def _rewrite(
     function: Callable[..., files.Report], verb: str, arguments: argparse.Namespace, **own: Any
 ) -> None:
-    shared = {name: getattr(arguments, name) for name in _SHARED}
+    types, notes = _types(arguments)
+    shared = {name: getattr(arguments, name) for name in _SHARED} | types
     with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
         report = function(
             arguments.source, arguments.destination, progress=progress, **shared, **own
         )
-    file_reports.print_notes(report.notes)
+    print_notes([*notes, *report.notes])
     if arguments.dry_run:
         file_reports.print_changes(report)
     if not arguments.quiet:
@@ -140,6 +164,8 @@ def _convert(arguments: argparse.Namespace) -> None:
 
 
 def _info(arguments: argparse.Namespace) -> None:
+    types, notes = _types(arguments)
     with _as_command():
-        found = files.info(arguments.source, shape=arguments.shape, dtype=arguments.dtype)
+        found = files.info(arguments.source, shape=arguments.shape, **types)
+    print_notes(notes)
     (file_reports.print_json if arguments.json else file_reports.print_files)(found)

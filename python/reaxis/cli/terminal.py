@@ -2,7 +2,8 @@
 
 import argparse
 import contextlib
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -24,6 +25,12 @@ def as_usage() -> Iterator[None]:
 def printable(text: str) -> str:
     """Return ``text`` on one line, with control codes spelled out."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """Print what the user should know, though it is no error."""
+    for note in notes:
+        print(f"reaxis: note: {printable(note)}", file=sys.stderr)
 
 
 def counted(count: int, noun: str) -> str:

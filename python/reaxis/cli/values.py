@@ -5,13 +5,10 @@ import re
 import unicodedata
 
 from reaxis._arguments import Dims, as_dims
-from reaxis._arrays import Element, as_element
+from reaxis._arrays import Element
+from reaxis.files._type_names import read_type
 
 _SIZE_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
-# As in PyTorch and C; NumPy's "float" has 64 bits.
-_DTYPE_WORDS = {"float": "float32", "int": "int32", "f16": "float16", "f32": "float32"}
-_DTYPE_WORDS |= {"f64": "float64", "i8": "int8", "u8": "uint8", "i16": "int16", "u16": "uint16"}
-_DTYPE_WORDS |= {"i32": "int32", "u32": "uint32", "i64": "int64", "u64": "uint64"}
 
 
 def integers(text: str) -> Dims:
@@ -39,13 +36,10 @@ def positive(text: str) -> int:
 
 def dtype(text: str) -> Element:
     """Parse ``float16``, ``fp16``, ``half``, ``BF16``, ``torch.int8`` or a NumPy type string."""
-    word = re.sub(r"^(torch\.|numpy\.|j?np\.|ACL_|DT_)", "", text.strip())
-    for spelling in (_DTYPE_WORDS.get(word.lower(), word), word.lower()):
-        try:
-            return as_element(spelling)
-        except TypeError:
-            continue
-    raise argparse.ArgumentTypeError(f"expected an element type such as float16, not {text!r}")
+    try:
+        return read_type(text, as_numpy=False)
+    except TypeError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def byte_count(text: str) -> int:

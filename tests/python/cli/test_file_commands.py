@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -66,3 +68,50 @@ def test_c0_may_describe_the_source_on_the_way_back(run):
     assert "has extent 16, not 8" in run(f"{back} --c0 8", 1).err
     run(f"{back} --c0 16")
     assert_same(np.load("y.npy"), x)
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [
+        ("permute x.npy y.npy --axes 1,0 --tensors a --axes=0,1 --tensors b", "--axes"),
+        ("convert x.npy y.npy --to NZ --to NC1HWC0", "--to"),
+        ("convert x.npy y.npy --to NZ --cast fp16 --cast bf16", "--cast"),
+        ("info x.npy --dtype int8 --dtype uint8", "--dtype"),
+        ("explain --shape 2,3 --target cpu --target cuda", "--target"),
+        ("bench --shape 2,3 --shape 3,2", "--shape"),
+    ],
+)
+def test_an_option_takes_one_value(run, command, option):
+    assert f"{option} is given twice" in run(command, 2).err
+
+
+def test_an_option_may_repeat_its_value(run):
+    np.save("x.npy", np.eye(2, 3))
+    run("permute x.npy y.npy --axes 1,0 --axes '(1, 0)' -f -f")
+    assert_same(np.load("y.npy"), np.eye(2, 3).T)
+
+
+INTERRUPT_AN_IMPORT = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == {!r}:
+        signal.raise_signal(signal.SIGINT)
+sys.addaudithook(interrupt)
+"""
+
+
+@pytest.mark.parametrize("module", ["reaxis.files._api"])
+@pytest.mark.parametrize("program", [["-m", "reaxis"], ["reaxis"]], ids=["module", "script"])
+def test_ctrl_c_while_the_command_starts(tmp_path, program, module):
+    (tmp_path / "sitecustomize.py").write_text(INTERRUPT_AN_IMPORT.format(module))
+    (tmp_path / "reaxis").write_text("import sys; from reaxis.cli import main; sys.exit(main())")
+    paths = os.pathsep.join([str(tmp_path), *sys.path])
+    done = subprocess.run(
+        [sys.executable, *program, "--version"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": paths},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (130, "reaxis: interrupted\n")

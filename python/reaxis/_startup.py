@@ -1,0 +1,33 @@
+"""Ctrl-C while the command line is being imported, which is before any of its code can catch it.
+
+Importing this does nothing in other programs.
+"""
+
+import os
+import signal
+import sys
+
+INTERRUPTED = 130  # 128 + SIGINT, as shells report it
+
+
+def _is_command() -> bool:
+    # Under `python -m`, the module's name is not in `argv` yet.
+    is_module = sys.argv[:1] == ["-m"] and len(sys.orig_argv) > len(sys.argv)
+    program = sys.orig_argv[-len(sys.argv)] if is_module else "".join(sys.argv[:1])
+    return os.path.basename(program) in ("reaxis", "-mreaxis")
+
+
+def _exit_at_once(*_: object) -> None:
+    # An exception would come out of NumPy's import as an ImportError.
+    os.write(2, b"reaxis: interrupted\n")
+    os._exit(INTERRUPTED)
+
+
+def finish() -> None:
+    """From now on there may be something to clean up, so Ctrl-C raises as usual."""
+    if signal.getsignal(signal.SIGINT) is _exit_at_once:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+if _is_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    signal.signal(signal.SIGINT, _exit_at_once)
