@@ -10,6 +10,8 @@ from reaxis import ascend
 
 CASES = json.loads((Path(__file__).parents[2] / "data/ascend/tiling_cases.json").read_text())
 DTYPES = {0: "float32", 1: "float16", 2: "int8", 3: "int32", 4: "uint8", 9: "int64", 27: "bfloat16"}
+CHECKED_ELSEWHERE = ("ok", "only_if_key_10008")
+WORKSPACE = 16 << 20
 
 
 def plan(case, planner=ascend.tiling, **switches):
@@ -19,21 +21,27 @@ def plan(case, planner=ascend.tiling, **switches):
 
 def cases(group, keep=lambda case: True):
     kept = [case for case in CASES[group] if keep(case)]
+    assert kept
     return pytest.mark.parametrize("case", kept, ids=lambda case: f"{case['shape']}{case['perm']}")
 
 
 def check_derived(t, derived):
+    assert {"reduced_shape", "reduced_perm", "key"} <= derived.keys()
     actual = {"reduced_shape": list(t.reduced_shape), "reduced_perm": list(t.reduced_axes)}
     actual |= {"key": t.key, "cores": t.cores, **t.fields}
     assert {name: actual[name] for name in derived} == derived
 
 
 def check_expected(t, expect):
-    assert t.key in expect.get("key_in", [t.key])
-    assert t.key != expect.get("key_not")
-    assert t.cores == expect.get("block_count", t.cores)
-    assert t.workspace == expect.get("workspace", 16777216)
-    assert t.fields == expect.get("fields", t.fields)
+    """Check what a case states, which for many is no more than that planning succeeds."""
+    stated = {key: value for key, value in expect.items() if key not in CHECKED_ELSEWHERE}
+    if "key_in" in stated:
+        assert t.key in stated.pop("key_in")
+    if "key_not" in stated:
+        assert t.key != stated.pop("key_not")
+    actual = {"block_count": t.cores, "workspace": t.workspace, "fields": t.fields}
+    assert {key: actual[key] for key in stated} == stated
+    assert t.workspace == WORKSPACE
 
 
 @cases("transpose", lambda case: case["expect"]["ok"])
