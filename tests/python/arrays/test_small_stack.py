@@ -1,0 +1,40 @@
+from helpers import run_python
+
+PROGRAM = """
+import threading
+import numpy as np
+import reaxis
+
+x = np.random.default_rng(0).random((1200, 1100), "f4")
+image = (x * 255).astype("u1").reshape(400, 1100, 3)
+calls = {
+    "permute": lambda: reaxis.permute(x),
+    "rows": lambda: reaxis.permute(x.reshape(1200, 100, 11), (1, 0, 2)),
+    "short axes": lambda: reaxis.permute(x.ravel()[: 1 << 20].reshape([2] * 20)),
+    "overlap": lambda: reaxis.permute(y := x.copy(), out=y.reshape(1100, 1200)),
+    "arithmetic": lambda: reaxis.permute(image, (2, 0, 1), dtype="float16", alpha=0.5),
+    "nibbles": lambda: reaxis.permute(x.view("u1"), bits=4),
+    "plan": lambda: reaxis.plan(x.shape, (1, 0), x.dtype)(x),
+    "rearrange": lambda: reaxis.rearrange(x, "(a b) c -> b c a", a=12),
+    "convert": lambda: reaxis.convert(x, "ND", "FRACTAL_NZ"),
+    "in place": lambda: reaxis.permute_inplace(x.copy()),
+    "scene": lambda: reaxis.ascend.tiling(x.shape, (1, 0), x.dtype).run(x),
+}
+results = {}
+
+def work():
+    for name, call in calls.items():
+        print(name, flush=True)
+        results[name] = call()
+
+threading.stack_size(64 << 10)
+thread = threading.Thread(target=work)
+thread.start()
+thread.join()
+assert all(results[name].tobytes() == call().tobytes() for name, call in calls.items())
+"""
+
+
+def test_a_stack_of_64_kib_is_enough():
+    done = run_python(PROGRAM)
+    assert done.returncode == 0, done.stdout + done.stderr
