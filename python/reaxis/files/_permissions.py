@@ -31,6 +31,8 @@ def take_over(replaced: Path | None, new: Path | int) -> None:
             mode &= ~runs_as
     # Without its access list, a file's group would get all that the list's mask allows.
     with contextlib.suppress(OSError, AttributeError):
+        os.removexattr(new, "system.posix_acl_access")  # one that it inherited from its folder
+    with contextlib.suppress(OSError, AttributeError):
         for name in os.listxattr(replaced):
             with contextlib.suppress(OSError):
                 os.setxattr(new, name, os.getxattr(replaced, name))
