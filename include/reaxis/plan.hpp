@@ -70,7 +70,7 @@ struct PlanInfo {
 };
 
 namespace detail {
-/// As `check_pointer`, for both sides of a problem.
+/// As `check_pointer` for both sides of a problem, and throws if their numbers are too wide.
 REAXIS_API void check_pointers(Index src_alignment, Index dst_alignment, const Problem& problem);
 
 template <class From, class To>
@@ -90,7 +90,8 @@ class REAXIS_API Plan {
     run(src, dst, options);
   }
 
-  /// Typed pointers are held to their types, as in a `View`.
+  /// With typed pointers, strides must be multiples of their alignment, and elements at least as
+  /// wide as their numbers, unless they have 4 bits.
   template <class From, class To>
   requires detail::EitherWideNumber<From, To>
   void run(const From* src, To* dst, const RunOptions& options = {}) const {

@@ -72,16 +72,15 @@ inline constexpr Index kNumberAlignment<std::complex<T>> = alignof(T);
 template <class T>
 concept WideNumber = (kNumberAlignment<std::remove_cv_t<T>> > 1);
 
-/// Throws if the elements or the strides would cut apart what a pointer of this alignment points
-/// to.
+/// Throws if a stride cuts apart what a pointer of this alignment points to. Narrower elements are
+/// taken to lie in its memory as in any buffer.
 REAXIS_API void check_pointer(Index alignment, const TensorDesc& tensor);
 
 }  // namespace detail
 
 /// A tensor that someone else owns. `data` points to the element at index 0 on every axis.
 ///
-/// A typed pointer is held to its type: strides must be multiples of its alignment, and elements
-/// at least as wide as its numbers, unless they have 4 bits. A `void*` is taken on trust.
+/// With a typed pointer, strides must be multiples of its alignment. A `void*` is taken on trust.
 template <class Void>
 struct BasicView : TensorDesc {
   Void* data = nullptr;

@@ -68,13 +68,16 @@ class REAXIS_API RedistributePlan {
   /// The views must be as planned. If they overlap, `local` is copied first.
   void run(const ConstView& local, const View& out) const;
   void run(const void* local, void* out) const;
-  /// Typed pointers are held to their types, as in a `View`.
+  /// Typed pointers are held to their types, as by `Plan::run`.
   template <class From, class To>
   requires reaxis::detail::EitherWideNumber<From, To>
   void run(const From* local_data, To* out_data) const {
     ConstView source;
     View result;
     try {
+      using reaxis::detail::kNumberAlignment;
+      reaxis::detail::check_pointers(kNumberAlignment<From>, kNumberAlignment<To>,
+                                     {{}, local().dtype, out().dtype});
       source = ConstView(local_data, local());
       result = View(out_data, out());
     } catch (const Error& error) {

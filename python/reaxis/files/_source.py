@@ -176,7 +176,10 @@ def read_source(path: Path, raw: _detect.RawOptions, output: Path | None = None)
     if path.is_dir():
         return _read_folder(path, None, raw, output)
     if raw.shape is None:
-        found = _detect.format_of(_detect.sniff(path))
-        if found == "index" or (found is None and path.suffix == ".json"):
+        start = _detect.sniff(path)
+        found = _detect.format_of(start)
+        # Every format of tensors has a null among its first bytes.
+        is_text = found is None or b"\0" not in start[:8]
+        if found == "index" or (is_text and path.suffix == ".json"):
             return _read_folder(path.parent, _read_index(path), raw, output)
     return Source([_detect.read_file(path, raw)])

@@ -112,7 +112,7 @@ sys.exit(cli.main(["info", "bad"]))
     assert done.stderr == "reaxis: bad: its header does not fit into memory\n"
 
 
-@pytest.mark.parametrize("text", ["", "Entry not found", '{"weight_map": {"a"'])
+@pytest.mark.parametrize("text", ["", "Entry not found", "```json\n{}", '{"weight_map": {"a"'])
 @pytest.mark.parametrize("source", [".", "m.safetensors.index.json"])
 def test_an_index_that_is_not_json(run, source, text):
     Path("m.safetensors.index.json").write_text(text)
