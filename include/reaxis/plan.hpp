@@ -24,6 +24,13 @@ enum class Strategy : std::uint8_t {
 
 [[nodiscard]] REAXIS_API const char* to_string(Strategy strategy);
 
+/// How a plan picks among the ways to do its job. All give the same bits.
+enum class Effort : std::uint8_t {
+  estimate,  // from the shape and the sizes of the caches
+  measure,   // by timing a few on temporary operands, while planning
+  settle,    // by timing a few in its first dozen runs, which may allocate; as `execute` does
+};
+
 struct PlanOptions {
   /// At most this many CPU threads; 0 means `num_threads()`.
   int threads = 0;
@@ -32,6 +39,8 @@ struct PlanOptions {
   /// Whether CPU stores bypass the cache. By default they do when the operands outgrow it.
   /// Set it, either way, for a part of a larger job: small operands are then prefetched too.
   std::optional<bool> streaming{};
+  /// Small jobs are always estimated, and so is everything with `REAXIS_MEASURE=0`.
+  Effort effort = Effort::estimate;
 
   friend bool operator==(const PlanOptions&, const PlanOptions&) = default;
 };
@@ -118,7 +127,10 @@ class REAXIS_API Plan {
 [[nodiscard]] REAXIS_API std::string to_string(const Plan& plan);
 REAXIS_API std::ostream& operator<<(std::ostream& stream, const Plan& plan);
 
-/// Plans and runs. Each thread remembers its last few plans.
+/// A plan from the cache, in which each thread keeps its last few dozen.
+[[nodiscard]] REAXIS_API Plan cached_plan(const Problem& problem, const PlanOptions& options = {});
+
+/// Runs a cached plan. A large job that is repeated settles on its fastest way.
 REAXIS_API void execute(const Problem& problem, const void* src, void* dst,
                         const Options& options = {});
 
