@@ -1,7 +1,6 @@
 #include "acl/executor.hpp"
 
 #include "acl/handles.hpp"
-#include "acl/recent_plans.hpp"
 #include "acl/runtime.hpp"
 #include "core/checks.hpp"
 #include "core/host_buffer.hpp"
@@ -42,6 +41,9 @@ void add_offset(Problem& problem, Index Move::*side, const Operand& operand) {
   for (Move& move : problem.moves) move.*side += operand->offset * width;
 }
 
+// CANN programs go through the first phase at every call.
+Plan plan_for(const Problem& problem) { return cached_plan(problem, {.effort = Effort::settle}); }
+
 aclnnStatus rebind(const char* function, aclOpExecutor* executor, aclTensor* tensor, void* addr) {
   return operator_call(function, [&] {
     executor_of(executor, ACLNN_ERR_INNER_NULLPTR);
@@ -54,13 +56,13 @@ aclnnStatus rebind(const char* function, aclOpExecutor* executor, aclTensor* ten
 Launch::Launch(const Operand& src, const Operand& dst, const Problem& problem) {
   Problem placed = problem;
   bind(src, placed, dst, placed);
-  first_ = recall_or_plan(placed);
+  first_ = plan_for(placed);
 }
 
 Launch::Launch(const Operand& src, const Operand& dst, Problem to_buffer, Problem from_buffer) {
   bind(src, to_buffer, dst, from_buffer);
-  first_ = recall_or_plan(to_buffer);
-  second_ = recall_or_plan(from_buffer);
+  first_ = plan_for(to_buffer);
+  second_ = plan_for(from_buffer);
 }
 
 // An address may still be null here: CANN lets a program plan first and bind memory later.

@@ -12,7 +12,7 @@ namespace {
 // Whether there is arithmetic is known only at run time, so a plan of numbers holds both ways.
 class ByteExecutor final : public Executor {
  public:
-  ByteExecutor(const Problem& problem, const PlanOptions& options, int variant)
+  ByteExecutor(const Problem& problem, const PlanOptions& options, unsigned variant)
       : src_dtype_(problem.src_dtype), dst_dtype_(problem.dst_dtype), isa_(active_isa()) {
     const auto jobs = [&](bool converting) {
       std::vector<Job> all;
@@ -68,7 +68,7 @@ class ByteExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options, int variant) {
+std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options, unsigned variant) {
   if (problem.src_dtype.is_nibble()) return compile_nibbles(problem, options, variant);
   return std::make_unique<ByteExecutor>(problem, options, variant);
 }

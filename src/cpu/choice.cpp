@@ -11,8 +11,6 @@
 namespace reaxis::cpu {
 namespace {
 
-Index tuned(const char* name, Index value) { const char* text = std::getenv(name); return text ? std::atoll(text) : value; }
-
 // A side shorter than this does not fill a lane of the register transpose.
 constexpr Index kNarrowBytes = 16;
 // Beyond this, a register transpose of part of a lane is cheaper.
@@ -93,7 +91,7 @@ std::vector<Method> rank_methods(const Job& job, const Setting& setting, Choice 
 
 }  // namespace
 
-Choice choose(const Job& job, const Setting& setting, int variant) {
+Choice choose(const Job& job, const Setting& setting, unsigned variant) {
   Choice choice;
   choice.streaming = tuned("T_NT", setting.options.streaming.value_or(outgrows(setting.caches, setting.bytes)));
   choice.prefetching = tuned("T_PF", choice.streaming || setting.options.streaming || setting.bytes > setting.caches.last_level / 3);

@@ -50,11 +50,11 @@ struct Setting {
   Index bytes;
 };
 
-/// Besides the estimate, which is number 0.
-inline constexpr int kVariants = 4;
+inline Index tuned(const char* name, Index value) { const char* text = std::getenv(name); return text ? std::atoll(text) : value; }
+inline constexpr int kChanges = 5;
 
 /// The estimate, or a variant of it that wins on some processors or shapes.
-Choice choose(const Job& job, const Setting& setting, int variant);
+Choice choose(const Job& job, const Setting& setting, unsigned variant);
 
 /// The name that a move's shape has among the strategies, whichever way it is run.
 Strategy strategy_of(const Job& job);

@@ -82,7 +82,7 @@ PlanInfo in_nibbles(PlanInfo info) {
 
 class NibbleExecutor final : public Executor {
  public:
-  NibbleExecutor(const Problem& problem, const PlanOptions& options, int variant) {
+  NibbleExecutor(const Problem& problem, const PlanOptions& options, unsigned variant) {
     std::vector<Job> jobs;
     Index largest = 0;
     for (const Move& move : problem.moves) {
@@ -126,7 +126,7 @@ class NibbleExecutor final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> compile_nibbles(const Problem& problem, const PlanOptions& options,
-                                          int variant) {
+                                          unsigned variant) {
   return std::make_unique<NibbleExecutor>(problem, options, variant);
 }
 

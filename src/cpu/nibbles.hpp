@@ -8,6 +8,6 @@ namespace reaxis::cpu {
 
 /// `compile` for 4-bit elements.
 std::unique_ptr<Executor> compile_nibbles(const Problem& problem, const PlanOptions& options,
-                                          int variant);
+                                          unsigned variant);
 
 }  // namespace reaxis::cpu

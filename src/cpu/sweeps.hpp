@@ -9,7 +9,7 @@ namespace reaxis::cpu {
 /// tiles, so that lines which several of them share are still in the cache.
 class Sweeps {
  public:
-  Sweeps(std::vector<Job> jobs, const PlanOptions& options, int variant, const Caches& cache = caches());
+  Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant, const Caches& cache = caches());
 
   [[nodiscard]] Index workspace_bytes() const;
   void run(const Operands& operands, std::span<std::byte> workspace) const;

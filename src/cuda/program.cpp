@@ -122,8 +122,8 @@ Program::Program(const Problem& problem, std::optional<Strategy> forced)
 Program::~Program() = default;
 
 void Program::launch(Runtime& runtime, void* stream, const std::byte* src, std::byte* dst,
-                     const Arithmetic& arithmetic, Index shift) const {
-  Call call{runtime, stream, src, dst + shift, nullptr};
+                     const Arithmetic& arithmetic) const {
+  Call call{runtime, stream, src, dst, nullptr};
   if (src_dtype_ == dst_dtype_ && arithmetic.is_identity()) return launcher_->launch(call);
 
   Epilogue epilogue{};

@@ -19,10 +19,9 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  /// Queues the work on a stream of the selected device. The problem's destination offsets count
-  /// from `dst + shift`, and channels from `dst`.
+  /// Queues the work on a stream of the selected device.
   void launch(Runtime& runtime, void* stream, const std::byte* src, std::byte* dst,
-              const Arithmetic& arithmetic, Index shift = 0) const;
+              const Arithmetic& arithmetic) const;
 
   [[nodiscard]] PlanInfo info() const;
 

@@ -2,7 +2,6 @@
 // GPU does the permuting. Arithmetic is done on the destination's side, where `beta` can read it.
 #include "cuda/transfer.hpp"
 
-#include <optional>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -107,10 +106,10 @@ class Stages {
     const Halves& halves = halves_[slot] = pieces_[piece];
     const Staging::Slot& own = staging_.slots[slot];
     if (!pieces_.uploads()) {
-      run_on_device(halves.on_device, own.stream, src_, own.on_device, {});
+      run_half(halves.on_device, src_, own.on_device, {.stream = own.stream});
       runtime_.copy(own.pinned, own.on_device, halves.bytes, own.stream);
     } else if (halves.bytes != 0) {
-      run_on_host(halves.on_host, src_, own.pinned, {});
+      run_half(halves.on_host, src_, own.pinned, {});
       runtime_.copy(own.on_device, own.pinned, halves.bytes, own.stream);
     }
   }
@@ -121,10 +120,10 @@ class Stages {
     const Halves& halves = halves_[slot];
     const Staging::Slot& own = staging_.slots[slot];
     if (pieces_.uploads()) {
-      run_on_device(halves.on_device, own.stream, own.on_device, dst_, arithmetic_);
+      run_half(halves.on_device, own.on_device, dst_, {arithmetic_, own.stream});
     } else {
       runtime_.synchronize(own.stream);
-      run_on_host(halves.on_host, own.pinned, dst_, arithmetic_);
+      run_half(halves.on_host, own.pinned, dst_, {arithmetic_});
     }
   }
 
@@ -133,21 +132,14 @@ class Stages {
   }
 
  private:
-  void run_on_host(const Problem& part, const std::byte* src, std::byte* dst,
-                   const Arithmetic& arithmetic) const {
-    Plan(part, {.threads = plan_options_.threads}).run(src, dst, {.arithmetic = arithmetic});
-  }
-
-  // Most slabs differ from the one before only in their offsets, and so share its program.
-  void run_on_device(Problem part, void* stream, const std::byte* src, std::byte* dst,
-                     const Arithmetic& arithmetic) {
-    const Index src_offset = std::exchange(part.moves[0].src_offset, 0);
-    const Index dst_offset = std::exchange(part.moves[0].dst_offset, 0);
-    if (!program_ || part != planned_) {
-      program_.emplace(part, plan_options_.strategy);
-      planned_ = std::move(part);
+  // Most slabs differ only in their offsets, and so share a plan. But channels count from `dst`.
+  void run_half(Problem half, const std::byte* src, std::byte* dst, const RunOptions& run) const {
+    if (half.moves.size() == 1) {
+      src = displaced(src, std::exchange(half.moves[0].src_offset, 0));
+      if (run.arithmetic.channels == nullptr) dst += std::exchange(half.moves[0].dst_offset, 0);
     }
-    program_->launch(runtime_, stream, displaced(src, src_offset), dst, arithmetic, dst_offset);
+    cached_plan(half, {.threads = plan_options_.threads, .strategy = plan_options_.strategy})
+        .run(src, dst, run);
   }
 
   Runtime& runtime_;
@@ -158,8 +150,6 @@ class Stages {
   const Arithmetic& arithmetic_;
   Staging staging_;
   Halves halves_[2];
-  Problem planned_;
-  std::optional<Program> program_;
 };
 
 class TransferExecutor final : public Executor {

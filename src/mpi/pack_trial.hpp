@@ -1,9 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-
 #include "reaxis/dims.hpp"
+#include "runtime/trial.hpp"
 
 namespace reaxis::mpi {
 
@@ -13,37 +11,27 @@ namespace reaxis::mpi {
 /// starts.
 class PackTrial {
  public:
-  static constexpr Index kRoundsEachWay = 10;
-
   explicit PackTrial(Index rounds) : enabled_(rounds >= kMinRounds) {}
 
   /// To be called as each round begins, with the time in seconds.
   void begin_round(Index round, double now) {
-    if (!enabled_ || round > 2 * kRoundsEachWay) return;
-    if (round > 0) seconds_[streaming_ ? 1 : 0][(round - 1) % kRoundsEachWay] = now - began_;
+    if (enabled_ && round > 0 && trial_.current() < kWays) trial_.record(now - began_);
     began_ = now;
-    streaming_ = round < 2 * kRoundsEachWay ? round >= kRoundsEachWay
-                                            : typical(seconds_[1]) < typical(seconds_[0]);
   }
 
-  [[nodiscard]] bool streaming() const { return streaming_; }
+  [[nodiscard]] bool streaming() const {
+    return (trial_.current() < kWays ? trial_.current() : trial_.best()) == 1;
+  }
 
  private:
-  using Times = std::array<double, kRoundsEachWay>;
-
+  static constexpr int kWays = 2;
+  static constexpr int kRoundsEachWay = 10;
   // A shorter run would spend most of its time on the trial.
-  static constexpr Index kMinRounds = 4 * kRoundsEachWay;
-
-  // Below the median, since some rounds also move a part of the block that the rank keeps.
-  static double typical(Times times) {
-    std::sort(times.begin(), times.end());
-    return times[kRoundsEachWay / 3];
-  }
+  static constexpr Index kMinRounds = Index{4} * kRoundsEachWay;
 
   bool enabled_;
-  bool streaming_ = false;
   double began_ = 0;
-  std::array<Times, 2> seconds_{};
+  Trial<kRoundsEachWay> trial_{0};
 };
 
 }  // namespace reaxis::mpi

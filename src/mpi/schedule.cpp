@@ -183,10 +183,10 @@ class Scheduler {
     if (is_new) {
       const Problem problem = box_copy(shape, role == Role::unpack ? wire : local_strides_,
                                        role == Role::pack ? wire : out_strides_, dtype_);
-      const Plan plan(problem, {.threads = threads_, .streaming = streaming_});
+      const Plan plan = cached_plan(problem, {.threads = threads_, .streaming = streaming_});
       const bool two_ways = role == Role::pack && streaming_;
       const Plan cached =
-          two_ways ? Plan(problem, {.threads = threads_, .streaming = false}) : plan;
+          two_ways ? cached_plan(problem, {.threads = threads_, .streaming = false}) : plan;
       schedule_.plans.push_back({cached, plan});
       schedule_.workspace_bytes =
           std::max({schedule_.workspace_bytes, plan.workspace_bytes(), cached.workspace_bytes()});

@@ -1,3 +1,4 @@
+// The plan cache, and the calls that plan and run in one step.
 #include "plan/execute.hpp"
 
 #include <algorithm>
@@ -13,55 +14,64 @@
 namespace reaxis {
 namespace {
 
-// Enough for the distinct permutations of a model's layer; a miss costs a few microseconds.
-constexpr std::size_t kRememberedPlans = 16;
+// Enough for the distinct permutations of a training step. Each takes some 10 to 100 KiB.
+constexpr std::size_t kCachedPlans = 48;
 
-struct Remembered {
+struct CachedPlan {
   Problem problem;
-  int threads;
-  const cpu::Kernels* kernels;
+  PlanOptions options;
+  const cpu::Isa* isa;
   Plan plan;
 };
 
-// The plan is returned by value: running it may re-enter here through the caller's scheduler.
+// Each thread has its own, so there is no lock to wait for or to lose in a fork. The plan is
+// returned by value: running it may re-enter here through the caller's scheduler.
 template <class Matches, class MakeProblem>
-Plan recall_or_plan(int requested_threads, Matches matches, MakeProblem make_problem) {
-  auto& remembered = per_thread<std::vector<Remembered>>();
-  thread_local std::size_t next_victim = 0;
-
-  const int threads = resolve_threads(requested_threads);
-  const cpu::Kernels* kernels = cpu::active_isa().kernels;
-  for (const Remembered& entry : remembered) {
-    if (entry.threads == threads && entry.kernels == kernels && matches(entry.problem)) {
-      return entry.plan;
-    }
+Plan recall_or_plan(PlanOptions options, Matches matches, MakeProblem make_problem) {
+  auto& latest_first = per_thread<std::vector<std::unique_ptr<CachedPlan>>>();
+  options.threads = resolve_threads(options.threads);
+  const cpu::Isa* const isa = &cpu::active_isa();
+  auto found = std::ranges::find_if(latest_first, [&](const auto& entry) {
+    return matches(entry->problem) && entry->options == options && entry->isa == isa;
+  });
+  if (found == latest_first.end()) {
+    Problem problem = make_problem();
+    const Plan plan(problem, options);
+    if (latest_first.size() == kCachedPlans) latest_first.pop_back();
+    found = latest_first.insert(latest_first.end(), std::make_unique<CachedPlan>(CachedPlan{
+                                                        std::move(problem), options, isa, plan}));
   }
-  Problem problem = make_problem();
-  Plan plan(problem, {.threads = threads});
-  Remembered entry{std::move(problem), threads, kernels, plan};
-  if (remembered.size() < kRememberedPlans) {
-    remembered.push_back(std::move(entry));
-  } else {
-    remembered[next_victim++ % kRememberedPlans] = std::move(entry);
-  }
-  return plan;
+  std::rotate(latest_first.begin(), found, found + 1);
+  return latest_first.front()->plan;
 }
 
+PlanOptions planning(const Options& options) {
+  return {.threads = options.threads, .effort = Effort::settle};
+}
+
+// Anything that may be a mistake is left to a plan, which names it.
 bool needs_no_plan(const Move& move, const ConstView& src, const View& dst,
                    const Options& options) {
   const Index width = src.dtype.width();
+  const bool only_moves_bytes =
+      src.dtype == dst.dtype && !src.dtype.is_nibble() && options.arithmetic.is_identity();
+  const bool valid = src.data != nullptr && dst.data != nullptr && options.threads >= 0 &&
+                     options.threads <= kMaxThreads;
   return cpu::is_tiny(move.element_count(), width) && src.device.is_cpu() && dst.device.is_cpu() &&
-         only_moves_bytes(src.data, src.dtype, dst.data, dst.dtype, options) &&
+         only_moves_bytes && valid &&
          !ranges_overlap(src.data, source_range(move, width), dst.data,
                          destination_range(move, width));
 }
 
 }  // namespace
 
+Plan cached_plan(const Problem& problem, const PlanOptions& options) {
+  return recall_or_plan(
+      options, [&](const Problem& known) { return known == problem; }, [&] { return problem; });
+}
+
 void execute(const Problem& problem, const void* src, void* dst, const Options& options) {
-  recall_or_plan(
-      options.threads, [&](const Problem& known) { return known == problem; },
-      [&] { return problem; })
+  cached_plan(problem, planning(options))
       .run(src, dst, {.arithmetic = options.arithmetic, .stream = options.stream});
 }
 
@@ -78,7 +88,7 @@ void execute_move(Move& move, const ConstView& src, const View& dst, const Optio
            known.dst_dtype == dst.dtype && known.src_device == src.device &&
            known.dst_device == dst.device;
   };
-  recall_or_plan(options.threads, matches, [&] {
+  recall_or_plan(planning(options), matches, [&] {
     return Problem{{move}, src.dtype, dst.dtype, src.device, dst.device};
   }).run(src.data, dst.data, {.arithmetic = options.arithmetic, .stream = options.stream});
 }

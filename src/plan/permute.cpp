@@ -1,8 +1,6 @@
 #include "reaxis/permute.hpp"
 
 #include "core/fail.hpp"
-#include "core/overlap.hpp"
-#include "cpu/direct.hpp"
 #include "plan/execute.hpp"
 
 namespace reaxis {
@@ -25,55 +23,10 @@ Move lower(const TensorDesc& src, const TensorDesc& dst, const Dims& axes) {
   return move;
 }
 
-// Checks, simplifies and runs a tiny dense permutation in two passes over its axes. Anything else,
-// a mistake included, is left to the general path.
-bool permuted_tiny(const std::byte* src, std::byte* dst, const Dims& shape, const Dims& axes,
-                   Index width) {
-  const int rank = shape.size();
-  if (axes.size() != rank || width < 1 || !cpu::is_tiny(1, width)) return false;
-  Index strides[kMaxRank];
-  Index bytes = width;
-  // A short last axis that stays is copied as one element.
-  Index runs = 1;
-  for (int axis = rank - 1; axis >= 0; --axis) {
-    if (shape[axis] < 1 || shape[axis] > cpu::kMaxTinyElements) return false;
-    strides[axis] = bytes;
-    bytes *= shape[axis];
-    const bool is_run = axis == rank - 1 && axes[axis] == axis && cpu::is_tiny(1, bytes);
-    if (!is_run) runs *= shape[axis];
-    if (runs > cpu::kMaxTinyElements) return false;
-  }
-  if (ranges_overlap(src, {0, bytes}, dst, {0, bytes})) return false;
-
-  Axis move[kMaxRank];
-  Axis* const end = std::end(move);
-  Axis* first = end;
-  std::uint64_t seen = 0;
-  Index dst_stride = width;
-  for (int i = rank - 1; i >= 0; --i) {
-    const Index axis = axes[i] < 0 ? axes[i] + rank : axes[i];
-    if (axis < 0 || axis >= rank || (seen >> axis & 1U) != 0) return false;
-    seen |= std::uint64_t{1} << axis;
-    if (first != end && strides[axis] == first->extent * first->src_stride) {
-      first->extent *= shape[axis];
-    } else if (shape[axis] > 1) {
-      *--first = {shape[axis], strides[axis], dst_stride};
-    }
-    dst_stride *= shape[axis];
-  }
-  cpu::move_directly({first, end}, width, src, dst);
-  return true;
-}
-
 }  // namespace
 
 void detail::permute_dense(const void* src, DType src_dtype, void* dst, DType dst_dtype,
                            const Dims& shape, const Dims& axes, const Options& options) {
-  if (only_moves_bytes(src, src_dtype, dst, dst_dtype, options) &&
-      permuted_tiny(static_cast<const std::byte*>(src), static_cast<std::byte*>(dst), shape, axes,
-                    src_dtype.width())) {
-    return;
-  }
   permute(ConstView(src, shape, src_dtype), View(dst, permuted_shape(shape, axes), dst_dtype), axes,
           options);
 }

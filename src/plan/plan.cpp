@@ -7,22 +7,17 @@
 #include "core/host_buffer.hpp"
 #include "core/overlap.hpp"
 #include "core/through_buffer.hpp"
-#include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
+#include "plan/compile.hpp"
 #include "runtime/threads.hpp"
 
 namespace reaxis {
 namespace {
 
-std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options) {
-  if (problem.moves.empty()) return nullptr;
-  const bool on_host = problem.src_device.is_cpu() && problem.dst_device.is_cpu();
-  return on_host ? cpu::compile(problem, options) : cuda::compile(problem, options);
-}
-
 // Copies the source aside first. Both halves are planned before a byte of `dst` is written.
-void run_overlapping(const Problem& problem, const PlanOptions& plan_options, const void* src,
+void run_overlapping(const Problem& problem, PlanOptions plan_options, const void* src,
                      void* dst, const RunOptions& options) {
+  plan_options.effort = Effort::estimate;
   const BufferedProblem parts = through_buffer(problem);
   const Plan gather(parts.gather, plan_options);
   const Plan scatter(parts.scatter, plan_options);

@@ -1,6 +1,7 @@
 #include "runtime/threads.hpp"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <atomic>
 #include <chrono>
@@ -43,6 +44,27 @@ bool spin_until(Condition condition) {
   return false;
 }
 
+#ifdef __linux__
+int current_core() { return sched_getcpu(); }
+
+// A thread that is woken while no core is idle, as after another library's parallel work, lands on
+// its waker's core, and the two then take turns there for milliseconds.
+void move_away_from(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || current_core() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return;
+  }
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) {
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+}
+#else
+int current_core() { return -1; }
+void move_away_from(int /*core*/) {}
+#endif
+
 // One thread and its mailbox. Never destroyed: the thread may outlive `main`.
 class alignas(kLineBytes) Helper {
  public:
@@ -63,6 +85,7 @@ class alignas(kLineBytes) Helper {
 
   void post(const Task& task) {
     task_ = &task;
+    callers_core_.store(current_core(), std::memory_order_relaxed);
     set(State::posted);
   }
 
@@ -104,11 +127,14 @@ class alignas(kLineBytes) Helper {
       ++sleepers_;
       if (!reached()) changed_.wait(lock);
       --sleepers_;
+      lock.unlock();
+      if (state == State::posted) move_away_from(callers_core_.load(std::memory_order_relaxed));
     }
   }
 
   std::atomic<State> state_{State::idle};
   std::atomic<int> sleepers_{0};
+  std::atomic<int> callers_core_{-1};
   const Task* task_ = nullptr;
   int worker_;
   bool started_ = false;

@@ -1,0 +1,85 @@
+#include "plan/contest.hpp"
+
+#include <chrono>
+#include <cstdlib>
+#include <new>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace reaxis {
+namespace {
+
+// Smaller gains are noise, or costs that fall on whoever reads the result.
+constexpr double kMargin = 0.05;
+
+bool is_same_way(const PlanInfo& a, const PlanInfo& b) {
+  return a.kernel == b.kernel && a.tile == b.tile && a.tile_order == b.tile_order &&
+         a.streaming == b.streaming && a.workers == b.workers;
+}
+
+void run_with_enough_workspace(const Executor& executor, const std::byte* src, std::byte* dst,
+                               RunOptions options) {
+  if (std::ssize(options.workspace) < executor.workspace_bytes()) options.workspace = {};
+  executor.run(src, dst, options);
+}
+
+}  // namespace
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+bool measuring_is_on() {
+  const char* const value = std::getenv("REAXIS_MEASURE");
+  const std::string_view text = value == nullptr ? "" : value;
+  if (text != "" && text != "0" && text != "1") {
+    refuse("REAXIS_MEASURE must be 0 or 1, not ", quote(text));
+  }
+  return text != "0";
+}
+
+Contest::Contest(Compile compile, int changes, Clock clock)
+    : compile_(std::move(compile)), changes_(changes), clock_(std::move(clock)), trial_(kMargin) {
+  entrants_.push_back({0, compile_(0)});
+  best_ = entrants_[0].executor.get();
+  workspace_bytes_ = entrants_[0].executor->workspace_bytes();
+}
+
+void Contest::run(const std::byte* src, std::byte* dst, const RunOptions& options) const {
+  if (settled_ || timing_.exchange(true)) {
+    return run_with_enough_workspace(*best_, src, dst, options);
+  }
+  const auto release = [](std::atomic<bool>* flag) { *flag = false; };
+  const std::unique_ptr<std::atomic<bool>, decltype(release)> turn(&timing_, release);
+  if (trial_.current() == std::ssize(entrants_) && !enter_challenger()) {
+    settled_ = true;
+    return run_with_enough_workspace(*best_, src, dst, options);
+  }
+  run_timed(src, dst, options);
+}
+
+bool Contest::enter_challenger() const try {
+  const PlanInfo to_beat = info();
+  while (next_change_ < changes_) {
+    const unsigned variant = entrants_[trial_.best()].variant | 1U << next_change_++;
+    std::unique_ptr<Executor> executor = compile_(variant);
+    if (is_same_way(executor->info(), to_beat)) continue;
+    entrants_.push_back({variant, std::move(executor)});
+    return true;
+  }
+  return false;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+void Contest::run_timed(const std::byte* src, std::byte* dst, const RunOptions& options) const {
+  const double start = clock_();
+  run_with_enough_workspace(*entrants_[trial_.current()].executor, src, dst, options);
+  // The first run often pays for page faults.
+  if (std::exchange(warm_, true) && trial_.record(clock_() - start)) {
+    best_ = entrants_[trial_.best()].executor.get();
+  }
+}
+
+}  // namespace reaxis
