@@ -20,14 +20,14 @@ void set_runs(Choice& choice, const Job& job) {
   const bool squares = choice.method == Method::squares;
   const bool bytes = job.dst_width == 1;
   if (choice.streaming) {
-    choice.src_run = tuned("T_SRC", 256);
-    choice.dst_run = tuned("T_DST", squares ? (bytes ? 256 : 512) : 2048);
+    choice.src_run = tuned("T_SRC", 1024);
+    choice.dst_run = tuned("T_DST", squares ? (bytes ? 512 : 512) : 2048);
   } else {
     choice.src_run = tuned("T_SRC", 256);
     choice.dst_run = tuned("T_DST", squares ? 512 : 2048);
   }
-  choice.source_order = tuned("T_ORD", choice.streaming && squares);
-  choice.buffered = tuned("T_BUF", 0);
+  choice.source_order = tuned("T_ORD", 0);
+  choice.buffered = tuned("T_BUF", choice.streaming && squares);
 }
 
 double matrix_cost(const Tiling& t, Index width, Method method) {
@@ -67,6 +67,10 @@ bool suits_squares(const Tiling& t, Index width) {
   return has_squares(cell) && !t.columns.empty() && t.move.axes[t.columns[0]].src_stride == cell;
 }
 
+bool fills_lines(const Tiling& t, Index width) {
+  return t.count(t.cell) * std::min(t.count(t.rows), t.count(t.columns)) * width >= kLineBytes;
+}
+
 // The producers that can do the job, the cheapest first.
 std::vector<Method> rank_methods(const Job& job, const Setting& setting, Choice choice) {
   const auto tile_for = [&](Method method) {
@@ -81,7 +85,7 @@ std::vector<Method> rank_methods(const Job& job, const Setting& setting, Choice 
   const double cost = matrix_cost(matrix, job.src_width, plain);
   // No pattern is cheaper, and working one out takes microseconds.
   constexpr double kCheap = 1.5;
-  if (!forced && (cost <= kCheap || setting.options.strategy)) return {plain};
+  if (!forced && (cost <= kCheap || (plain == Method::squares && fills_lines(matrix, job.src_width)) || setting.options.strategy)) return {plain};
   if (setting.isa->kernels->shuffles[0] == nullptr || job.pair_axis >= 0 || tuned("T_SHUF", 0) == 2) return {plain};
   const std::optional<double> shuffles = shuffle_cost(tile_for(Method::shuffles), job.src_width);
   if (!shuffles) return {plain};

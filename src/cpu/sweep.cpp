@@ -53,35 +53,56 @@ Sweep::Sweep(const Job& job, const Choice& choice, const Isa& isa)
 // Corrects the choice to what the job allows, so that it says what runs.
 void Sweep::choose_writer() {
   const Tiling& t = tiling_;
+  const bool wanted_buffer = choice_.buffered;
   const Index cell_bytes = tables_.cell.size * job_.src_width;
   if (choice_.method == Method::squares &&
       (tables_.cell.cut >= 0 || !has_squares(cell_bytes) || tables_.column_step != cell_bytes ||
        tables_.buffered.row_step != cell_bytes)) {
     choice_.method = Method::cells;
   }
+  const bool shuffles = choice_.method == Method::shuffles;
   const bool dense = tables_.piece_step == 0;
-  choice_.streaming &= dense && t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes;
+  long_cells_ = !shuffles && t.count(t.cell) * job_.src_width >= kAnyAlignmentBytes;
+  stream_alignment_ = find_stream_alignment();
+  choice_.buffered |= job_.converting || job_.pair_axis >= 0 || (choice_.streaming && stream_alignment_ == 0);
+  for (int place = 0; place < t.move.axes.size(); ++place) {
+    const bool spelled_out = shuffles && contains(t.rows, place) && place != t.rows.back();
+    choice_.buffered |= t.move.axes[place].padding > 0 && !spelled_out;
+  }
+  const bool on_lines = tables_.cuts[kDst].unit_bytes != 0;
+  if (choice_.streaming && !(dense && (on_lines || t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes))) {
+    choice_.streaming = false;
+    choice_.buffered = wanted_buffer;
+    return choose_writer();
+  }
+  if (!dense && !choice_.buffered) choice_.method = Method::cells;
+}
+
+Index Sweep::find_stream_alignment() const {
+  const Tiling& t = tiling_;
+  if (long_cells_) return 1;
+  if (choice_.method == Method::squares) {
+    const Cut& cut = tables_.cuts[kDst];
+    const bool on_lines = cut.per_tile * cut.unit_bytes % kLineBytes == 0 || cut.per_tile == cut.units;
+    return cut.unit_bytes != 0 && on_lines && tables_.block_step.out == 0 ? 1 : 0;
+  }
 
   const bool shuffles = choice_.method == Method::shuffles;
   const Places& unit = shuffles ? t.rows : t.cell;
   Index bits = shuffles ? tables_.pattern.bytes | t.move.axes[unit.back()].extent * tables_.direct.row_step
-                        : cell_bytes;
-  bool padded = false;
+                        : tables_.cell.size * job_.src_width;
   for (int place = 0; place < t.move.axes.size(); ++place) {
-    const bool spelled_out = shuffles && contains(unit, place) && place != unit.back();
-    padded |= t.move.axes[place].padding > 0 && !spelled_out;
     if (!contains(unit, place)) bits |= t.move.axes[place].dst_stride;
   }
-  if (choice_.method != Method::squares && sequential_bytes(t, job_.dst_width) >= kMinStreamedRunBytes) {
-    lane_bits_ = bits;
-  }
-  const bool long_cells = !shuffles && t.count(t.cell) * job_.src_width >= kAnyAlignmentBytes;
-  choice_.buffered |= padded || job_.converting || job_.pair_axis >= 0 ||
-                      (choice_.streaming && lane_bits_ % kLaneBytes != 0 && !long_cells);
-  if (!dense && !choice_.buffered) choice_.method = Method::cells;
+  const bool sequential = sequential_bytes(t, job_.dst_width) >= kMinStreamedRunBytes;
+  return sequential && bits % kLaneBytes == 0 ? kLaneBytes : 0;
 }
 
 Index Sweep::scratch_bytes() const {
+  if (carries()) {
+    const Ranges most{Range{0, tables_.cuts[kSrc].in_tables}, Range{0, 1}};
+    return tables_.items.in(most).size() * tables_.columns.in(most).size() * kLineBytes;
+  }
   return choice_.buffered || choice_.streaming ? Writer::scratch_bytes(tables_, job_) : 0;
 }
 

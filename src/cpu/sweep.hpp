@@ -40,7 +40,12 @@ class Sweep {
     Index valid;
   };
 
+  [[nodiscard]] Index find_stream_alignment() const;
   void choose_writer();
+  /// Whether squares go straight to streaming stores.
+  [[nodiscard]] bool carries() const {
+    return choice_.method == Method::squares && choice_.streaming && !choice_.buffered;
+  }
 
   const Isa* isa_;
   Job job_;
@@ -49,8 +54,9 @@ class Sweep {
   Tables tables_;
   std::vector<Loop> loops_;  // fastest first
   Index tile_count_ = 1;
-  /// If these bits and the destination's address are multiples of a lane, the producer streams.
-  Index lane_bits_ = 1;
+  /// If the destination's address is a multiple of this, the producer can stream. 0 is never.
+  Index stream_alignment_ = 0;
+  bool long_cells_ = false;
 };
 
 }  // namespace reaxis::cpu

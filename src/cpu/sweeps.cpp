@@ -14,7 +14,7 @@ constexpr Index kClaimsPerWorker = 8;
 // The pump starts anew with each claim.
 constexpr Index kMaxClaimBytes = Index{2} << 20;
 // Keeps a worker's three buffers under 1 MiB.
-#define kMaxTileBytes (tuned("T_MAX", 128) << 10)
+#define kMaxTileBytes (tuned("T_MAX", 512) << 10)
 constexpr Index kSmallestTileLimit = Index{16} << 10;
 // A wider element may not fit a tile.
 constexpr Index kMaxElementBytes = 1024;
@@ -29,7 +29,7 @@ Job with_narrow_elements(Job job) {
 }  // namespace
 
 Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant, const Caches& cache) {
-  Setting setting{&active_isa(), cache, options, 0};
+  Setting setting{&active_isa() + tuned("T_ISA", 0), cache, options, 0};
   Index written = 0;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const Index elements = jobs[i].move.element_count();

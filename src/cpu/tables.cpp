@@ -162,7 +162,7 @@ class TableBuilder {
   void allow_shift(Side side, const Places& chain, Index Axis::*stride, Index unit_bytes) {
     Cut& cut = out_.cuts[side];
     if (axes_[chain[0]].*stride != unit_bytes || cut.units * unit_bytes < kMinShiftedBytes ||
-        cut.per_tile * unit_bytes < 2 * kLineBytes) {
+        cut.per_tile * unit_bytes < kLineBytes) {
       return;
     }
     Index steps = cut.per_tile < cut.units ? cut.per_tile * unit_bytes : 0;

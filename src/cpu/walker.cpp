@@ -20,17 +20,18 @@ class Sweep::Walker {
         dst_(operands.dst + sweep.tiling_.move.dst_offset),
         converting_(operands.epilogue != nullptr),
         streaming_(sweep.choice_.streaming && !(converting_ && operands.epilogue->reads_destination())),
-        on_lanes_((sweep.lane_bits_ | address(dst_)) % kLaneBytes == 0),
+        aligned_(sweep.stream_alignment_ != 0 && address(dst_) % sweep.stream_alignment_ == 0),
         pattern_(tables_.pattern) {
     pattern_.terms = tables_.terms.list.data();
-    const bool long_cells =
-        sweep.choice_.method == Method::cells &&
-        sweep.tiling_.count(sweep.tiling_.cell) * job_.src_width >= kAnyAlignmentBytes;
-    if (sweep.choice_.buffered || (streaming_ && !on_lanes_ && !long_cells)) {
+    if (sweep.choice_.buffered || (streaming_ && !aligned_)) {
       writer_.emplace(tables_, job_, kernels_, operands.epilogue, streaming_, scratch, pump_);
     }
     shifts_ = {shift_of(tables_.cuts[kSrc], static_cast<Index>(src_), false),
                shift_of(tables_.cuts[kDst], address(dst_), streaming_ && writer_)};
+    if (sweep.carries()) {
+      carry_ = scratch;
+      shifts_[kDst] = {0, kLineBytes / tables_.cuts[kDst].unit_bytes};
+    }
     // A conversion gives the pump as many turns again as the producer does.
     const Index turns = converting_ && !sweep.tiling_.rows.empty() ? 2 : 1;
     const Index fetched = tables_.fetches.in(whole_tile()).size() * (tables_.fetch.size() + kLineBytes);
@@ -44,6 +45,7 @@ class Sweep::Walker {
       const Tile tile = next;
       if (number + 1 < sweep_.tile_count_) {
         next = locate(number + 1);
+        if (carry_ != nullptr) skip_carried_rows(next);
         if (sweep_.choice_.prefetching) queue_reads(next);
       }
       if (!tile.ranges[kDst].empty()) run_strips(tile);
@@ -97,6 +99,13 @@ class Sweep::Walker {
     return tile;
   }
 
+  // For a tile that runs right after the one before it.
+  void skip_carried_rows(Tile& tile) const {
+    const Index stack = shifts_[kDst].end;
+    const bool follows = tile.first[kDst] > 0 && sweep_.loops_[0].axis == tables_.cuts[kDst].axis;
+    if (follows && tile.ranges[kDst].end >= 2 * stack) tile.ranges[kDst].begin = stack;
+  }
+
   void queue_reads(const Tile& tile) {
     const Range runs = tables_.fetches.in(tile.ranges);
     RunQueue& reads = pump_.reads;
@@ -121,7 +130,7 @@ class Sweep::Walker {
       const Offsets at{tile.at.src + begin * tables_.block_step.src,
                        tile.at.out + begin * tables_.block_step.out};
       const Ranges block{Range{begin, end}, tile.ranges[kDst]};
-      writer_ ? run_buffered(tile, at, block) : run_direct(tile, at, block);
+      writer_ ? run_buffered(tile, at, block) : carry_ != nullptr ? run_carrying(tile, at, block) : run_direct(tile, at, block);
     }
   }
 
@@ -150,7 +159,23 @@ class Sweep::Walker {
     const Producer producer = method == Method::squares    ? kernels_.squares
                               : method == Method::shuffles ? kernels_.shuffles[streaming ? 1 : 0]
                                                            : kernels_.cells[streaming ? 1 : 0];
-    producer(block, streaming_ || sweep_.choice_.prefetching ? &pump_ : nullptr);
+    producer(block, pump());
+  }
+
+  Pump* pump() { return (streaming_ && writer_) || sweep_.choice_.prefetching ? &pump_ : nullptr; }
+
+  // A tile writes the lines that begin in it, and so also makes the next tile's first rows.
+  void run_carrying(const Tile& tile, Offsets at, Ranges ranges) {
+    const Cut& cut = tables_.cuts[kDst];
+    Range& rows = ranges[kDst];
+    const Index rows_left = cut.units - tile.first[kDst];
+    const bool narrow = tables_.columns.in(ranges).size() * cut.unit_bytes < kernels_.vector_bytes;
+    if (narrow) rows = {0, std::min(cut.per_tile, rows_left)};
+    const Block block =
+        block_of(at.src, ranges, tables_.direct, dst_ + at.out + rows.begin * cut.unit_bytes);
+    if (narrow) return produce(block, false);
+    if (tile.first[kDst] > 0 && rows_left <= shifts_[kDst].end) return;
+    kernels_.lines(block, {carry_, rows.begin > 0, tile.first[kDst] == 0, rows.end == rows_left}, pump());
   }
 
   void run_direct(const Tile& tile, Offsets at, const Ranges& ranges) {
@@ -158,7 +183,7 @@ class Sweep::Walker {
     Block block =
         block_of(at.src, ranges, tables_.direct, dst_ + at.out + first_row * tables_.direct.row_step);
     if (tile.first[kDst] == 0) block.aligned_row = shifts_[kDst].begin;
-    produce(block, streaming_ && (on_lanes_ || block.cell_bytes >= kAnyAlignmentBytes));
+    produce(block, streaming_ && (!sweep_.long_cells_ || block.cell_bytes >= kAnyAlignmentBytes));
   }
 
   // Returns the block's values.
@@ -211,10 +236,11 @@ class Sweep::Walker {
   std::byte* dst_;
   bool converting_;
   bool streaming_;
-  bool on_lanes_;
+  bool aligned_;
   Pattern pattern_;
   Pump pump_;
   std::optional<Writer> writer_;
+  std::byte* carry_ = nullptr;
   Ranges shifts_;
 };
 

@@ -6,6 +6,7 @@ extern const Kernels kernels;
 constinit const Kernels kernels{
     .vector_bytes = kRegisterBytes,
     .squares = transpose_squares,
+    .lines = transpose_lines,
     .cells = {copy_cells<false>, copy_cells<true>},
     .shuffles = {kHasByteShuffle ? shuffle_bytes<false> : nullptr,
                  kHasByteShuffle ? shuffle_bytes<true> : nullptr},

@@ -53,6 +53,17 @@ struct Block {
   const Pattern* pattern = nullptr;
 };
 
+/// Joins the output of a block to that of the block above it, so that only whole lines are written.
+struct Carry {
+  /// The last 64 bytes that were made for each column of each item.
+  std::byte* lines;
+  /// If not, the block's first rows only fill them.
+  bool is_full;
+  /// Whether the block has the first and the last bytes of its runs, which may be parts of lines.
+  bool opens;
+  bool closes;
+};
+
 /// Runs of equal length at `base + offsets[i]`, and how far the pump has come through them.
 struct RunQueue {
   std::uintptr_t base = 0;
@@ -109,9 +120,13 @@ struct Kernels {
   Index vector_bytes;
   /// For cells that `has_squares`, and both steps of one cell.
   Producer squares;
+  /// The same with streaming stores, for at least a line of rows and `vector_bytes` of columns.
+  /// Unless the block closes, its rows are whole lines.
+  void (*lines)(const Block& block, const Carry& carry, Pump* pump);
   /// These two have a second form, with streaming stores. It takes output that lies on whole lanes,
-  /// or cells of `kAnyAlignmentBytes`. `shuffles` are null if the processor cannot shuffle bytes.
+  /// or cells of `kAnyAlignmentBytes`.
   Producer cells[2];
+  /// Null if the processor cannot shuffle bytes.
   Producer shuffles[2];
   /// Streams all that is left of `pump.writes`.
   void (*drain)(Pump& pump);

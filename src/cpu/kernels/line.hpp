@@ -41,6 +41,18 @@ REAXIS_INLINE void stream_line(std::byte* to, const std::byte* from) {
   });
 }
 
+/// Streams the last `late` bytes of the line `earlier`, and then the first of `later`.
+REAXIS_INLINE void stream_joined(std::byte* to, const std::byte* earlier, const std::byte* later,
+                                 Index late) {
+  REAXIS_REQUIRE(address_of(to) % kLineBytes == 0 && late >= 1 && late <= kLineBytes);
+#ifdef REAXIS_HAS_WINDOW
+  stream(to, window(load<Register>(earlier), load<Register>(later), kLineBytes - late));
+#else
+  const Line both[] = {load<Line>(earlier), load<Line>(later)};
+  stream_line(to, reinterpret_cast<const std::byte*>(both) + kLineBytes - late);
+#endif
+}
+
 template <bool Streaming>
 REAXIS_INLINE void write_lane(std::byte* to, Lane value) {
   if constexpr (Streaming) {

@@ -13,6 +13,7 @@
 #include "cpu/kernels/line_avx2.hpp"
 
 #ifdef REAXIS_SIMDE
+#include <simde/x86/avx512/permutex2var.h>
 #include <simde/x86/avx512/shuffle.h>
 #include <simde/x86/avx512/unpackhi.h>
 #include <simde/x86/avx512/unpacklo.h>
@@ -53,6 +54,16 @@ REAXIS_INLINE void transpose_lanes(Vector512 (&v)[4]) {
   v[1] = pick_lanes<0xDD>(low[0], low[1]);
   v[2] = pick_lanes<0x88>(high[0], high[1]);
   v[3] = pick_lanes<0xDD>(high[0], high[1]);
+}
+
+#define REAXIS_HAS_WINDOW
+/// The 64 bytes from `start` on, of `low` followed by `high`.
+REAXIS_INLINE Vector512 window(Vector512 low, Vector512 high, Index start) {
+  const auto ramp = []<std::uint8_t... I>(std::integer_sequence<std::uint8_t, I...>) REAXIS_INLINED {
+    return Vector512{I...};
+  }(std::make_integer_sequence<std::uint8_t, kLineBytes>{});
+  const Vector512 picks = ramp + static_cast<std::uint8_t>(start);
+  return (Vector512)REAXIS_512(permutex2var_epi8, (__m512i)low, (__m512i)picks, (__m512i)high);
 }
 
 REAXIS_INLINE void stream(std::byte* to, Vector512 value) {

@@ -6,6 +6,7 @@
 namespace reaxis::cpu::REAXIS_ISA {
 
 void transpose_squares(const Block& block, Pump* pump);
+void transpose_lines(const Block& block, const Carry& carry, Pump* pump);
 template <bool Streaming>
 void copy_cells(const Block& block, Pump* pump);
 template <bool Streaming>

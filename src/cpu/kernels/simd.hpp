@@ -47,6 +47,13 @@ REAXIS_INLINE std::uintptr_t address_of(const void* p) {
   return reinterpret_cast<std::uintptr_t>(p);
 }
 
+/// Keeps the compiler from hoisting more addresses than fit the registers.
+template <class T>
+REAXIS_INLINE T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 /// Calls `body` with each of 0 to `Count - 1` as a compile-time constant.
 template <int Count, class Body>
 REAXIS_INLINE void unroll(Body body) {

@@ -6,13 +6,6 @@
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
-// Keeps the compiler from hoisting more addresses than fit the registers.
-template <class T>
-REAXIS_INLINE T opaque(T value) {
-  asm("" : "+r"(value));
-  return value;
-}
-
 template <int Width, int Rows, int Columns>
 [[gnu::noinline]] void cover(const Block& block, Pump* pump) {
   // A source line is used up before the next rows can evict it.
@@ -58,6 +51,12 @@ void choose_square(const Block& block, Pump* pump) {
   }
 }
 
+// A wide square does the work of four narrow ones at the cost of three or more.
+REAXIS_INLINE bool prefers_wide_squares(const Block& block, Index side) {
+  const auto count = [&](Index n) { return (block.rows + n - 1) / n * ((block.columns + n - 1) / n); };
+  return lesser(block.rows, block.columns) >= side && 7 * count(side) <= 2 * count(side / 2);
+}
+
 }  // namespace
 
 void transpose_squares(const Block& block, Pump* pump) {
@@ -68,7 +67,7 @@ void transpose_squares(const Block& block, Pump* pump) {
     if (block.cell_bytes != kWidth) return;
     if constexpr (kRegisterBytes > kVectorBytes) {
       constexpr int kSide = kRegisterBytes / kWidth;
-      if (lesser(block.rows, block.columns) >= kSide) return cover<kWidth, kSide, kSide>(block, pump);
+      if (prefers_wide_squares(block, kSide)) return cover<kWidth, kSide, kSide>(block, pump);
     }
     choose_square<kWidth>(block, pump);
   });
