@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
+#include <limits>
 
 #include "core/integer.hpp"
 #include "cpu/pattern.hpp"
@@ -16,19 +16,26 @@ constexpr Index kNarrowBytes = 16;
 // Beyond this, a register transpose of part of a lane is cheaper.
 constexpr Index kMostTerms = 8;
 
-void set_runs(Choice& choice, const Job& job) {
-  const bool squares = choice.method == Method::squares;
-  const bool bytes = job.dst_width == 1;
-  if (choice.streaming) {
-    choice.src_run = tuned("T_SRC", 1024);
-    choice.dst_run = tuned("T_DST", squares ? (bytes ? 512 : 512) : 2048);
-  } else {
-    choice.src_run = tuned("T_SRC", 256);
-    choice.dst_run = tuned("T_DST", squares ? 512 : 2048);
-  }
-  choice.source_order = tuned("T_ORD", 0);
-  choice.buffered = tuned("T_BUF", choice.streaming && squares);
-}
+// No pattern costs much less, and working one out takes microseconds.
+constexpr double kCheapCost = 1.5;
+constexpr double kImpossible = std::numeric_limits<double>::infinity();
+
+// The contiguous bytes of a tile in the source and in the destination.
+struct Runs {
+  Index src;
+  Index dst;
+};
+constexpr Runs kCachedRuns{256, 512};
+constexpr Runs kSequentialRuns{512, 2048};
+// Rows that start anywhere in a line overlap the next tile, which a longer run makes up for.
+constexpr Runs kRaggedRuns{512, 1024};
+constexpr Runs kAlignedRuns{1024, 512};
+// Few source rows at a time, each long enough for the processor's own prefetcher.
+constexpr Runs kCarriedRuns{4096, 128};
+// Carried rows begin and end with ordinary stores, which hold up the streaming ones.
+constexpr Index kMinCarriedRowBytes = 4096;
+// What a change to longer runs multiplies them by.
+constexpr Index kLonger = 4;
 
 double matrix_cost(const Tiling& t, Index width, Method method) {
   const auto valid = [&](const Places& places) {
@@ -45,21 +52,22 @@ double matrix_cost(const Tiling& t, Index width, Method method) {
     return static_cast<double>(columns * (8 + rows * (1 + cell / 32)) + 10) / lanes;
   }
   const auto side = [&](Index count) {
-    return std::min<Index>(std::bit_floor(static_cast<std::uint64_t>(count)), 32 / cell);
+    return std::min<Index>(std::bit_floor(static_cast<std::uint64_t>(count)), (cell % 3 == 0 ? 12 : 32) / cell);
   };
   const Index squares = ceil_div(rows, side(rows)) * ceil_div(columns, side(columns));
   return static_cast<double>(squares * (side(rows) + side(columns) + 6) + 15) / lanes;
 }
 
-std::optional<double> shuffle_cost(const Tiling& t, Index width) {
-  const Terms terms = find_terms(t, width, kMostTerms);
-  if (terms.list.empty()) return std::nullopt;
-  const Index lanes = std::ssize(terms.list) / terms.per_lane;
-  const bool in_registers = terms.per_lane <= 4 && (lanes == 1 || lanes == terms.per_lane);
-  const double per_lane = in_registers ? 0.5 + 0.5 * static_cast<double>(terms.per_lane)
-                                       : 1.2 + 0.8 * static_cast<double>(terms.per_lane);
-  const Index made = round_up(ceil_div(t.tile[t.rows.back()], t.period), 2) * lanes;
-  return (static_cast<double>(made) * per_lane + 15) * kLaneBytes / static_cast<double>(t.count(t.rows) * width);
+double shuffle_cost(const Tiling& t, Index width) {
+  const bool wide = t.window == kLineBytes;
+  const Terms terms = find_terms(t, width, wide ? 2 * kMostTerms : kMostTerms);
+  if (terms.list.empty()) return kImpossible;
+  const Index windows = std::ssize(terms.list) / terms.per_window;
+  const bool in_registers = terms.per_window <= 4 && (windows == 1 || windows == terms.per_window);
+  const auto count = static_cast<double>(terms.per_window);
+  const double each = (in_registers ? 0.5 + 0.5 * count : 1.2 + 0.8 * count) * (wide ? 2.2 : 1);
+  const Index made = round_up(ceil_div(t.tile[t.rows.back()], t.period), wide ? 1 : 2) * windows;
+  return (static_cast<double>(made) * each + 15) * kLaneBytes / static_cast<double>(t.count(t.rows) * width);
 }
 
 bool suits_squares(const Tiling& t, Index width) {
@@ -71,39 +79,135 @@ bool fills_lines(const Tiling& t, Index width) {
   return t.count(t.cell) * std::min(t.count(t.rows), t.count(t.columns)) * width >= kLineBytes;
 }
 
-// The producers that can do the job, the cheapest first.
-std::vector<Method> rank_methods(const Job& job, const Setting& setting, Choice choice) {
-  const auto tile_for = [&](Method method) {
-    choice.method = method;
-    set_runs(choice, job);
-    return tile_job(job, choice);
-  };
-  const Tiling matrix = tile_for(Method::squares);
-  const Method plain = suits_squares(matrix, job.src_width) ? Method::squares : Method::cells;
-  if (setting.options.strategy == Strategy::rows) return {Method::cells};
-  const bool forced = setting.options.strategy == Strategy::narrow || tuned("T_SHUF", 0) == 1;
-  const double cost = matrix_cost(matrix, job.src_width, plain);
-  // No pattern is cheaper, and working one out takes microseconds.
-  constexpr double kCheap = 1.5;
-  if (!forced && (cost <= kCheap || (plain == Method::squares && fills_lines(matrix, job.src_width)) || setting.options.strategy)) return {plain};
-  if (setting.isa->kernels->shuffles[0] == nullptr || job.pair_axis >= 0 || tuned("T_SHUF", 0) == 2) return {plain};
-  const std::optional<double> shuffles = shuffle_cost(tile_for(Method::shuffles), job.src_width);
-  if (!shuffles) return {plain};
-  return forced || *shuffles < cost ? std::vector{Method::shuffles, plain}
-                                    : std::vector{plain, Method::shuffles};
+// The destination's rows, before they meet the axis along which the source is contiguous.
+struct Rows {
+  Index bytes;
+  bool aligned;
+  Index source_bytes;
+  bool of_whole_lanes;
+};
+
+Rows find_rows(const Tiling& t, const Job& job) {
+  Rows rows{t.count(t.cell) * job.dst_width, true, t.count(t.cell) * job.src_width, divides_lane(t.count(t.cell) * job.src_width)};
+  for (int place = 0; place < t.move.axes.size(); ++place) {
+    const Axis& axis = t.move.axes[place];
+    if (contains(t.columns, place)) rows.source_bytes *= axis.extent;
+    if (contains(t.rows, place)) {
+      rows.bytes *= axis.extent;
+    } else if (!contains(t.cell, place)) {
+      rows.aligned &= axis.dst_stride % kLineBytes == 0;
+    }
+  }
+  return rows;
 }
+
+class Chooser {
+ public:
+  Chooser(const Job& job, const Setting& setting, unsigned variant)
+      : job_(job), setting_(setting), variant_(variant) {}
+
+  Choice choose() {
+    const PlanOptions& options = setting_.options;
+    const Index bytes = setting_.bytes;
+    const Caches& cache = setting_.caches;
+    const bool may_stream = bytes > 2 * cache.l2 && bytes < 2 * cache.last_level;
+    choice_.streaming = tuned("T_NT", options.streaming.value_or(outgrows(cache, bytes) != (may_stream && has(Change::stores))));
+    choice_.prefetching = choice_.streaming || options.streaming || (bytes > 2 * cache.l2) != has(Change::prefetch);
+
+    const Tiling matrix = tile_for(Method::squares);
+    const Method method = choose_method(matrix);
+    set_method(method);
+    const bool short_cells = matrix.count(matrix.cell) * job_.src_width < kLaneBytes && !matrix.columns.empty();
+    if (method == Method::cells && short_cells) set_runs(kRaggedRuns);
+    if (method == Method::squares && choice_.streaming) stream_squares(find_rows(matrix, job_));
+
+    if (has(Change::order)) choice_.source_order = !choice_.source_order;
+    if (has(Change::destination_runs)) choice_.dst_run *= choice_.buffered && choice_.dst_run > 512 ? 0.5 : kLonger;
+    if (has(Change::source_runs)) choice_.src_run *= kLonger;
+    choice_.src_run = tuned("T_SRC", choice_.src_run);
+    choice_.dst_run = tuned("T_DST", choice_.dst_run);
+    choice_.source_order = tuned("T_ORD", choice_.source_order);
+    choice_.buffered = tuned("T_BUF", choice_.buffered);
+    choice_.prefetching = tuned("T_PF", choice_.prefetching);
+    return choice_;
+  }
+
+ private:
+  [[nodiscard]] bool has(Change change) const { return (variant_ >> static_cast<int>(change) & 1U) != 0; }
+
+  void set_runs(Runs runs) {
+    choice_.src_run = runs.src;
+    choice_.dst_run = runs.dst;
+  }
+
+  void set_method(Method method) {
+    choice_.method = method;
+    set_runs(method != Method::squares ? kSequentialRuns : choice_.streaming ? kRaggedRuns : kCachedRuns);
+    choice_.source_order = choice_.streaming;
+  }
+
+  Tiling tile_for(Method method) {
+    set_method(method);
+    return tile_job(job_, choice_);
+  }
+
+  Method choose_method(const Tiling& matrix) {
+    const Index width = job_.src_width;
+    const std::optional<Strategy> forced = setting_.options.strategy;
+    if (forced == Strategy::rows) return Method::cells;
+    const Method plain = suits_squares(matrix, width) ? Method::squares : Method::cells;
+    if (setting_.isa->kernels->shuffles[0] == nullptr || job_.pair_axis >= 0) return plain;
+
+    const double cost = matrix_cost(matrix, width, plain);
+    const bool narrow = forced == Strategy::narrow;
+    const bool wide = plain == Method::squares && fills_lines(matrix, width);
+    const bool other = has(Change::producer);
+    if (!narrow && (forced || wide || (cost <= kCheapCost && !other))) return plain;
+    const double shuffles = choose_window();
+    if (shuffles == kImpossible) return plain;
+    const bool cheaper = cost > kCheapCost && shuffles < cost;
+    return narrow || cheaper != other ? Method::shuffles : plain;
+  }
+
+  // Returns the cost of the better one.
+  double choose_window() {
+    const auto cost_with = [&](Index window) {
+      choice_.window = window;
+      return shuffle_cost(tile_for(Method::shuffles), job_.src_width);
+    };
+    const bool has_lines = setting_.isa->kernels->vector_bytes == kLineBytes && tuned("T_WIDE", 1);
+    const double lines = has_lines ? cost_with(kLineBytes) : kImpossible;
+    if (lines <= kCheapCost || (tuned("T_WIDE", 1) == 2 && lines != kImpossible)) return lines;
+    const double lanes = cost_with(kLaneBytes);
+    if (lines < lanes) choice_.window = kLineBytes;
+    return std::min(lines, lanes);
+  }
+
+  void stream_squares(const Rows& rows) {
+    const bool long_rows = rows.bytes >= kMinCarriedRowBytes && rows.of_whole_lanes && !job_.converting && job_.pair_axis < 0;
+    const bool estimate = setting_.isa->kernels->vector_bytes == kLineBytes &&
+                          (!rows.aligned || !setting_.caches.likes_write_bursts);
+    choice_.buffered = !long_rows || estimate == has(Change::producer);
+    if (!choice_.buffered) {
+      set_runs(kCarriedRuns);
+      choice_.source_order = false;
+      choice_.prefetching = rows.source_bytes < kCarriedRuns.src;
+    } else if (rows.aligned) {
+      set_runs(kAlignedRuns);
+      choice_.source_order = false;
+    }
+  }
+
+  const Job& job_;
+  const Setting& setting_;
+  unsigned variant_;
+  Choice choice_;
+};
 
 }  // namespace
 
 Choice choose(const Job& job, const Setting& setting, unsigned variant) {
-  Choice choice;
-  choice.streaming = tuned("T_NT", setting.options.streaming.value_or(outgrows(setting.caches, setting.bytes)));
-  choice.prefetching = tuned("T_PF", choice.streaming || setting.options.streaming || setting.bytes > setting.caches.last_level / 3);
-  const std::vector<Method> methods = rank_methods(job, setting, choice);
-  choice.method = methods[0];
-  set_runs(choice, job);
-  (void)variant;
-  return choice;
+  return Chooser(job, setting, variant | tuned("T_V", 0)).choose();
 }
 
 Strategy strategy_of(const Job& job) {

@@ -27,6 +27,8 @@ enum class Method : std::uint8_t { cells, squares, shuffles };
 /// All that is decided about a job. Every choice gives the same bits.
 struct Choice {
   Method method = Method::cells;
+  /// For shuffles: see `Pattern`.
+  Index window = kLaneBytes;
   /// Stores bypass the cache, where the destination's runs are long enough.
   bool streaming = false;
   /// Blocks go through a buffer even if nothing requires it.
@@ -51,9 +53,12 @@ struct Setting {
 };
 
 inline Index tuned(const char* name, Index value) { const char* text = std::getenv(name); return text ? std::atoll(text) : value; }
-inline constexpr int kChanges = 5;
+/// What wins on some processors or shapes. Each is a bit of a variant, and they are tried in this
+/// order.
+enum class Change : std::uint8_t { stores, producer, destination_runs, order, source_runs, prefetch };
+inline constexpr int kChanges = 6;
 
-/// The estimate, or a variant of it that wins on some processors or shapes.
+/// The estimate, which is variant 0, with the variant's changes where they apply.
 Choice choose(const Job& job, const Setting& setting, unsigned variant);
 
 /// The name that a move's shape has among the strategies, whichever way it is run.

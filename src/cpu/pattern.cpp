@@ -30,15 +30,17 @@ std::vector<Index> sources_of(const Tiling& tiling, Index width) {
 }
 
 // Where loads may lie: stretches of the source whose gaps are too short to hide a page.
-std::vector<Range> readable_stretches(std::vector<Index> sources) {
-  std::ranges::sort(sources);
+std::vector<Range> readable_stretches(const std::vector<Index>& sources, Index width) {
+  std::vector<Index> elements;
+  for (Index i = 0; i < std::ssize(sources); i += width) elements.push_back(sources[i]);
+  std::ranges::sort(elements);
   std::vector<Range> stretches;
-  for (const Index source : sources) {
+  for (const Index source : elements) {
     if (source == kPadding) break;
     if (stretches.empty() || source >= stretches.back().end + kLineBytes) {
       stretches.push_back({source, source});
     }
-    stretches.back().end = source + 1;
+    stretches.back().end = source + width;
   }
   return stretches;
 }
@@ -49,17 +51,17 @@ Term term_at(Index src) {
   return term;
 }
 
-// Covers the sources of one lane with as few loads as can be.
-std::vector<Term> cover_lane(const Index* sources, const std::vector<Range>& stretches) {
-  std::vector<Index> left(sources, sources + kLaneBytes);
+// Covers the sources of one window with as few loads as can be, but stops past `most`.
+std::vector<Term> cover_window(std::vector<Index> left, const std::vector<Range>& stretches, Index most) {
+  const Index window = std::ssize(left);
   std::vector<Term> terms;
-  for (Index lowest = 0; (lowest = std::ranges::min(left)) != kPadding;) {
+  for (Index lowest = 0; std::ssize(terms) <= most && (lowest = std::ranges::min(left)) != kPadding;) {
     const auto stretch = std::partition_point(stretches.begin(), stretches.end(),
                                               [&](Range range) { return range.end <= lowest; });
-    Term& term = terms.emplace_back(term_at(std::min(lowest, stretch->end - kLaneBytes)));
-    for (int i = 0; i < kLaneBytes; ++i) {
-      if (left[i] >= term.src + kLaneBytes) continue;
-      term.picks[i] = term.picks[kLaneBytes + i] = left[i] - term.src;
+    Term& term = terms.emplace_back(term_at(std::min(lowest, stretch->end - window)));
+    for (int i = 0; i < window; ++i) {
+      if (left[i] >= term.src + window) continue;
+      term.picks[i] = term.picks[(window + i) % kLineBytes] = left[i] - term.src;
       left[i] = kPadding;
     }
   }
@@ -72,19 +74,21 @@ Terms find_terms(const Tiling& tiling, Index width, Index most) {
   const auto is_empty = [&](int place) { return tiling.move.axes[place].valid() == 0; };
   if (tiling.period == 0 || std::ranges::any_of(tiling.rows, is_empty)) return {};
   const std::vector<Index> sources = sources_of(tiling, width);
-  const std::vector<Range> stretches = readable_stretches(sources);
-  if (std::ranges::any_of(stretches, [](Range range) { return range.size() < kLaneBytes; })) return {};
+  const std::vector<Range> stretches = readable_stretches(sources, width);
+  const Index window = tiling.window;
+  if (std::ranges::any_of(stretches, [=](Range range) { return range.size() < window; })) return {};
 
   Terms terms;
-  std::vector<std::vector<Term>> lanes;
-  for (Index at = 0; at < std::ssize(sources); at += kLaneBytes) {
-    lanes.push_back(cover_lane(&sources[std::min(at, std::ssize(sources) - kLaneBytes)], stretches));
-    terms.per_lane = std::max(terms.per_lane, std::ssize(lanes.back()));
-    if (terms.per_lane > most) return {};
+  std::vector<std::vector<Term>> windows;
+  for (Index at = 0; at < std::ssize(sources); at += window) {
+    const auto first = sources.begin() + std::min(at, std::ssize(sources) - window);
+    windows.push_back(cover_window({first, first + window}, stretches, most));
+    terms.per_window = std::max(terms.per_window, std::ssize(windows.back()));
+    if (terms.per_window > most) return {};
   }
-  for (std::vector<Term>& lane : lanes) {
-    lane.resize(terms.per_lane, term_at(stretches[0].begin));
-    terms.list.insert(terms.list.end(), lane.begin(), lane.end());
+  for (std::vector<Term>& covered : windows) {
+    covered.resize(terms.per_window, term_at(stretches[0].begin));
+    terms.list.insert(terms.list.end(), covered.begin(), covered.end());
   }
   return terms;
 }

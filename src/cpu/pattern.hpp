@@ -6,13 +6,13 @@
 
 namespace reaxis::cpu {
 
-/// The terms of a `Pattern`, lane after lane.
+/// The terms of a `Pattern`, window after window.
 struct Terms {
   std::vector<Term> list;
-  Index per_lane = 0;
+  Index per_window = 0;
 };
 
-/// Works out one period of a tiling for shuffles, byte by byte. Empty if a lane would need more than
+/// Works out one period of a tiling for shuffles, byte by byte. Empty if a window would need more than
 /// `most` terms, or if a load could leave the source.
 Terms find_terms(const Tiling& tiling, Index width, Index most);
 

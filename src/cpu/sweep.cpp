@@ -84,7 +84,7 @@ Index Sweep::find_stream_alignment() const {
   if (choice_.method == Method::squares) {
     const Cut& cut = tables_.cuts[kDst];
     const bool on_lines = cut.per_tile * cut.unit_bytes % kLineBytes == 0 || cut.per_tile == cut.units;
-    return cut.unit_bytes != 0 && on_lines && tables_.block_step.out == 0 ? 1 : 0;
+    return cut.unit_bytes != 0 && divides_lane(cut.unit_bytes) && on_lines && tables_.block_step.out == 0 ? 1 : 0;
   }
 
   const bool shuffles = choice_.method == Method::shuffles;
@@ -120,7 +120,7 @@ PlanInfo Sweep::info() const {
   const Index cell_bytes = tiling_.count(tiling_.cell) * job_.src_width;
   const std::string producer =
       choice_.method == Method::shuffles
-          ? concat("byte shuffles, ", tables_.terms.per_lane, " for each 16 bytes")
+          ? concat("byte shuffles, ", tables_.terms.per_window, " for each ", tiling_.window, " bytes")
       : choice_.method == Method::squares
           ? concat("register transposes of ", tiling_.count(tiling_.rows), " x ",
                    tiling_.count(tiling_.columns), " ", cell_bytes, "-byte elements")

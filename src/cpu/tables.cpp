@@ -95,8 +95,8 @@ class TableBuilder {
       }
     }
     if (!shuffles) return;
-    out_.terms = find_terms(t_, job_.src_width, kLaneBytes);
-    out_.pattern = {nullptr, out_.terms.per_lane, t_.period * out_.buffered.row_step, t_.period,
+    out_.terms = find_terms(t_, job_.src_width, t_.window);
+    out_.pattern = {nullptr, out_.terms.per_window, t_.window, t_.period * out_.buffered.row_step, t_.period,
                     axes_[rows[0]].src_stride};
   }
 

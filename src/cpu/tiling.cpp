@@ -12,7 +12,7 @@ namespace {
 constexpr Index kMaxCellBytes = 4096;
 constexpr Index kCutCellBytes = 16384;
 // A smaller tile does not repay finding its place.
-constexpr Index kMinTileBytes = 8192;
+constexpr Index kMinTileBytes = 32768;
 // Where a run cannot be cut at cache lines, the two at its ends are a small part of this.
 constexpr Index kLongRunBytes = 2048;
 // An axis is taken whole if that overshoots a goal by no more than these factors.
@@ -111,6 +111,7 @@ class Grower {
   void seed_pattern() {
     int along = axes().size() - 1;
     if (along < 0 || axes()[along].dst_stride != job_.dst_width) return;
+    const Index window = t_.window = choice_.window;
     Index bytes = job_.src_width;
     while (after_in_destination(along) >= 0) {
       const Index extent = axes()[along].extent;
@@ -119,13 +120,13 @@ class Grower {
       bytes *= extent;
     }
     const Axis& axis = axes()[along];
-    // Long enough to fill whole lanes, and for a load of each plane that the rows draw on.
+    // Long enough to fill whole windows, and for a load of each plane that the rows draw on.
     const Index src_step = std::max<Index>(magnitude(axis.src_stride), 1);
-    Index period = filling(kLaneBytes, bytes);
-    while (period * src_step < kLaneBytes) period *= 2;
-    if (period * bytes > kMaxPatternBytes) period = ceil_div(kLaneBytes, src_step);
+    Index period = filling(window, bytes);
+    while (period * src_step < window) period *= 2;
+    if (period * bytes > kMaxPatternBytes) period = ceil_div(window, src_step);
     period = std::min(period, axis.valid());
-    if (period * bytes < kLaneBytes || period * bytes > kSlack * kMaxPatternBytes) return;
+    if (period * bytes < window || period * bytes > kSlack * kMaxPatternBytes) return;
     t_.period = period;
     const Index wanted = ceil_div(dst_run_, bytes / job_.src_width * job_.dst_width);
     take(t_.rows, along, balanced(axis.extent, std::max(wanted, pattern_step()), pattern_step()));

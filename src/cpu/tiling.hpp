@@ -32,6 +32,7 @@ struct Tiling {
 
   /// For shuffles: positions of the last row axis in a period of the pattern.
   Index period = 0;
+  Index window = 0;
 
   [[nodiscard]] Index count(const Places& places) const;
   [[nodiscard]] Index elements() const;

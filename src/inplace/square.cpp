@@ -169,7 +169,7 @@ bool is_square(const Permutation& permutation) {
 }
 
 std::unique_ptr<Step> mirror_tiles(const Permutation& square, Budget budget) {
-  if (cpu::has_squares(square.width)) {
+  if (cpu::divides_lane(square.width)) {
     return std::make_unique<KernelSquareStep>(square, budget.workers);
   }
   return std::make_unique<PlannedSquareStep>(square, budget.workers);

@@ -68,7 +68,10 @@ bool Contest::enter_challenger() const try {
     entrants_.push_back({variant, std::move(executor)});
     return true;
   }
-  return false;
+  // The estimate ran first, when threads and caches were at their coldest.
+  if (trial_.best() == 0 || entrants_.back().variant == 0) return false;
+  entrants_.push_back({0, compile_(0)});
+  return true;
 } catch (const std::bad_alloc&) {
   return false;
 }

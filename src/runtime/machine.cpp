@@ -14,6 +14,10 @@ namespace {
 
 Caches detect_caches() {
   Caches found;
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  found.likes_write_bursts = __builtin_cpu_is("amd");
+#endif
   for (int index = 0;; ++index) {
     const std::string folder = "/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index);
     int level = 0;

@@ -12,6 +12,8 @@ struct Caches {
   Index l1 = Index{32} << 10;
   Index l2 = Index{512} << 10;
   Index last_level = Index{8} << 20;
+  /// AMD's cores stream several adjacent lines faster than as many scattered ones.
+  bool likes_write_bursts = false;
 };
 
 /// The data caches of one core, with common sizes for any that cannot be detected.
@@ -26,8 +28,8 @@ std::optional<int> cgroup_cores(const std::string& membership, const std::string
 
 /// Whether operands of this total size are better written past the cache.
 inline bool outgrows(const Caches& cache, Index bytes) {
-  // Other data and other cores take their part of the last level.
-  return bytes > cache.last_level / 4 * 3;
+  // Other data and other cores take most of the last level.
+  return bytes > cache.last_level / 4;
 }
 
 }  // namespace reaxis

@@ -8,7 +8,7 @@
 
 namespace reaxis::cpu {
 
-/// Shuffles stay within lanes of this size, which every instruction set has.
+/// The part of a vector within which every instruction set can shuffle.
 inline constexpr Index kLaneBytes = 16;
 
 struct Offsets {
@@ -16,19 +16,20 @@ struct Offsets {
   Index out;
 };
 
-/// One load of a lane of the source, and which of its bytes go where in a lane of the output.
+/// One load of a window of the source, and which of its bytes go where in a window of the output.
 struct Term {
   static constexpr std::uint8_t kNoByte = 0x80;
-  /// The same picks twice, for vectors of two lanes.
-  std::uint8_t picks[2 * kLaneBytes];
+  /// Repeated, if a window is shorter than this.
+  std::uint8_t picks[kLineBytes];
   Index src;
 };
 
-/// How to make `bytes` of output, which are `period` rows, from the source. Lane `i` starts at byte
-/// `16 i`, or earlier if it would pass the end, and is merged from `terms_per_lane` terms.
+/// How to make `bytes` of output, which are `period` rows, from the source. It is cut into windows,
+/// the last of which may overlap the one before. Each is merged from `terms_per_window` terms.
 struct Pattern {
   const Term* terms;
-  Index terms_per_lane;
+  Index terms_per_window;
+  Index window;  // a lane, or a line if a register holds one
   Index bytes;
   Index period;
   Index src_step;  // from one row to the next
@@ -111,8 +112,10 @@ struct Nibbles {
   Index count;
 };
 
+constexpr bool divides_lane(Index cell_bytes) { return kLaneBytes % cell_bytes == 0; }
+
 constexpr bool has_squares(Index cell_bytes) {
-  return cell_bytes <= kLaneBytes && (cell_bytes & (cell_bytes - 1)) == 0;
+  return divides_lane(cell_bytes) || cell_bytes == 3 || cell_bytes == 6;
 }
 
 struct Kernels {
@@ -120,8 +123,8 @@ struct Kernels {
   Index vector_bytes;
   /// For cells that `has_squares`, and both steps of one cell.
   Producer squares;
-  /// The same with streaming stores, for at least a line of rows and `vector_bytes` of columns.
-  /// Unless the block closes, its rows are whole lines.
+  /// The same with streaming stores, if a cell `divides_lane`. It takes at least a line of rows and
+  /// `vector_bytes` of columns. Unless the block closes, its rows are whole lines.
   void (*lines)(const Block& block, const Carry& carry, Pump* pump);
   /// These two have a second form, with streaming stores. It takes output that lies on whole lanes,
   /// or cells of `kAnyAlignmentBytes`.
@@ -135,7 +138,7 @@ struct Kernels {
   /// Orders streaming stores before what follows.
   void (*fence)();
 
-  /// Exchanges and transposes `tiles`, whose `width` `has_squares`, and prefetches `next`.
+  /// Exchanges and transposes `tiles`, whose `width` `divides_lane`, and prefetches `next`.
   void (*mirror)(const MirroredTiles& tiles, const MirroredTiles& next, Index pitch, Index width);
 
   /// Between 4-bit elements and one byte for each. Half of a byte is written atomically, because

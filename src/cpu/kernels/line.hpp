@@ -45,8 +45,8 @@ REAXIS_INLINE void stream_line(std::byte* to, const std::byte* from) {
 REAXIS_INLINE void stream_joined(std::byte* to, const std::byte* earlier, const std::byte* later,
                                  Index late) {
   REAXIS_REQUIRE(address_of(to) % kLineBytes == 0 && late >= 1 && late <= kLineBytes);
-#ifdef REAXIS_HAS_WINDOW
-  stream(to, window(load<Register>(earlier), load<Register>(later), kLineBytes - late));
+#ifdef REAXIS_LINE_REGISTERS
+  stream(to, bytes_across(load<Register>(earlier), load<Register>(later), kLineBytes - late));
 #else
   const Line both[] = {load<Line>(earlier), load<Line>(later)};
   stream_line(to, reinterpret_cast<const std::byte*>(both) + kLineBytes - late);

@@ -12,8 +12,12 @@
 
 #include "cpu/kernels/line_avx2.hpp"
 
+#define REAXIS_LINE_REGISTERS
+
 #ifdef REAXIS_SIMDE
+#include <simde/x86/avx512/cmpge.h>
 #include <simde/x86/avx512/permutex2var.h>
+#include <simde/x86/avx512/permutexvar.h>
 #include <simde/x86/avx512/shuffle.h>
 #include <simde/x86/avx512/unpackhi.h>
 #include <simde/x86/avx512/unpacklo.h>
@@ -56,9 +60,21 @@ REAXIS_INLINE void transpose_lanes(Vector512 (&v)[4]) {
   v[3] = pick_lanes<0xDD>(high[0], high[1]);
 }
 
-#define REAXIS_HAS_WINDOW
+template <int Which>
+REAXIS_INLINE Lane lane_of(Vector512 value) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
+    return (Lane)__builtin_shufflevector(value, value, (Which * kLaneBytes + I)...);
+  }(std::make_integer_sequence<int, kLaneBytes>{});
+}
+
+/// Byte i becomes byte `picks[i]` of `value`, unless that is `Term::kNoByte`.
+REAXIS_INLINE Vector512 pick_bytes_into(Vector512 merged, Vector512 value, Vector512 picks) {
+  const auto picked = REAXIS_512(cmpge_epi8_mask, (__m512i)picks, __m512i{});
+  return (Vector512)REAXIS_512(mask_permutexvar_epi8, (__m512i)merged, picked, (__m512i)picks, (__m512i)value);
+}
+
 /// The 64 bytes from `start` on, of `low` followed by `high`.
-REAXIS_INLINE Vector512 window(Vector512 low, Vector512 high, Index start) {
+REAXIS_INLINE Vector512 bytes_across(Vector512 low, Vector512 high, Index start) {
   const auto ramp = []<std::uint8_t... I>(std::integer_sequence<std::uint8_t, I...>) REAXIS_INLINED {
     return Vector512{I...};
   }(std::make_integer_sequence<std::uint8_t, kLineBytes>{});

@@ -1,23 +1,57 @@
-// Runs a `Pattern`: each lane of output is merged from a few byte-shuffled lanes of the source. The
-// lanes of a vector work on neighbouring periods, so that they share their picks.
+// Runs a `Pattern`: each window of output is merged from a few byte-shuffled windows of the source.
+// Where a vector holds two windows, they work on neighbouring periods, and so share their picks.
 #include "cpu/kernels/per_isa.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
-REAXIS_INLINE Vector picks_of(const Term& term) {
-  return load<Vector>(reinterpret_cast<const std::byte*>(term.picks));
-}
+// What a pattern does with windows of a lane. `apart` leads to the second period.
+struct LaneWindows {
+  using Bytes = Vector;
+  static constexpr Index kSize = kLaneBytes;
+  static constexpr Index kPeriods = kLanes;
 
-// For fewer rows than a period, where a whole lane's load could leave the source.
+  REAXIS_INLINE static Bytes merge(Bytes merged, const std::byte* from, Index apart, Bytes picks) {
+    return merged | pick_bytes(join_lanes(load<Lane>(from), load<Lane>(from + apart)), picks);
+  }
+
+  template <bool Streaming>
+  REAXIS_INLINE static void write(std::byte* to, Index apart, Bytes merged) {
+    write_lane<Streaming>(to, lane_of<0>(merged));
+    if constexpr (kLanes > 1) write_lane<Streaming>(to + apart, lane_of<1>(merged));
+  }
+};
+
+#ifdef REAXIS_LINE_REGISTERS
+struct LineWindows {
+  using Bytes = Register;
+  static constexpr Index kSize = kLineBytes;
+  static constexpr Index kPeriods = 1;
+
+  REAXIS_INLINE static Bytes merge(Bytes merged, const std::byte* from, Index, Bytes picks) {
+    return pick_bytes_into(merged, load<Bytes>(from), picks);
+  }
+
+  template <bool Streaming>
+  REAXIS_INLINE static void write(std::byte* to, Index, Bytes merged) {
+    if (!Streaming) return store(to, merged);
+    if (address_of(to) % kLineBytes == 0) return stream(to, merged);
+    unroll<kSize / kLaneBytes>([&](auto i) REAXIS_INLINED {
+      write_lane<true>(to + i * kLaneBytes, lane_of<i>(merged));
+    });
+  }
+};
+#endif
+
+// For fewer rows than a period, where a whole window's load could leave the source.
 [[gnu::noinline]] void shuffle_singly(const Pattern& pattern, const std::byte* src, std::byte* out,
                                       Index bytes) {
   std::memset(out, 0, bytes);
   const Term* term = pattern.terms;
-  for (Index next = 0; next < pattern.bytes; next += kLaneBytes) {
-    const Index at = lesser(next, pattern.bytes - kLaneBytes);
-    for (const Term* const end = term + pattern.terms_per_lane; term != end; ++term) {
-      for (Index i = 0; i < lesser(kLaneBytes, bytes - at); ++i) {
+  for (Index next = 0; next < pattern.bytes; next += pattern.window) {
+    const Index at = lesser(next, pattern.bytes - pattern.window);
+    for (const Term* const end = term + pattern.terms_per_window; term != end; ++term) {
+      for (Index i = 0; i < lesser(pattern.window, bytes - at); ++i) {
         if (term->picks[i] != Term::kNoByte) out[at + i] = src[term->src + term->picks[i]];
       }
     }
@@ -25,49 +59,48 @@ REAXIS_INLINE Vector picks_of(const Term& term) {
 }
 
 // A count of 0 is taken at run time. With both known, the terms stay in registers.
-template <bool Streaming, int LaneCount, int TermCount>
+template <class Windows, bool Streaming, int WindowCount, int TermCount>
 [[gnu::noinline]] void repeat_pattern(const Block& block, Pump* pump) {
+  using Bytes = typename Windows::Bytes;
+  constexpr Index kPeriods = Windows::kPeriods;
+  const auto picks_of = [](const Term& term) REAXIS_INLINED {
+    return load<Bytes>(reinterpret_cast<const std::byte*>(term.picks));
+  };
   const Block b = block;
   const Pattern pattern = *b.pattern;
-  const Index term_count = TermCount > 0 ? TermCount : pattern.terms_per_lane;
-  Vector picks[LaneCount * TermCount + 1];
-  Index sources[LaneCount * TermCount + 1];
-  unroll<LaneCount * TermCount>([&](int i) REAXIS_INLINED {
+  const Index term_count = TermCount > 0 ? TermCount : pattern.terms_per_window;
+  Bytes picks[WindowCount * TermCount + 1];
+  Index sources[WindowCount * TermCount + 1];
+  unroll<WindowCount * TermCount>([&](int i) REAXIS_INLINED {
     picks[i] = picks_of(pattern.terms[i]);
     sources[i] = pattern.terms[i].src;
   });
-  const Index bytes = LaneCount > 0 ? LaneCount * kLaneBytes : pattern.bytes;
+  const Index bytes = WindowCount > 0 ? WindowCount * Windows::kSize : pattern.bytes;
 
-  // Two periods, the second `apart` from the first.
   const auto make = [&](const std::byte* from, std::byte* to, Offsets apart) REAXIS_INLINED {
-    const auto pick = [&](Index source, Vector which) REAXIS_INLINED {
-      return pick_bytes(join_lanes(load<Lane>(from + source), load<Lane>(from + apart.src + source)),
-                        which);
-    };
-    const auto write = [&](Index at, Vector merged) REAXIS_INLINED {
-      write_lane<Streaming>(to + at, lane_of<0>(merged));
-      if constexpr (kLanes > 1) write_lane<Streaming>(to + apart.out + at, lane_of<1>(merged));
-    };
-    unroll<LaneCount>([&](int lane) REAXIS_INLINED {
-      Vector merged{};
+    unroll<WindowCount>([&](int window) REAXIS_INLINED {
+      Bytes merged{};
       unroll<TermCount>([&](int i) REAXIS_INLINED {
-        merged |= pick(sources[lane * TermCount + i], picks[lane * TermCount + i]);
+        const int term = window * TermCount + i;
+        merged = Windows::merge(merged, from + sources[term], apart.src, picks[term]);
       });
-      write(lane * kLaneBytes, merged);
+      Windows::template write<Streaming>(to + window * Windows::kSize, apart.out, merged);
     });
     const Term* term = pattern.terms;
-    for (Index at = 0; LaneCount == 0 && at < bytes; at += kLaneBytes) {
-      Vector merged{};
-      for (Index i = 0; i < term_count; ++i, ++term) merged |= pick(term->src, picks_of(*term));
-      write(lesser(at, bytes - kLaneBytes), merged);
+    for (Index at = 0; WindowCount == 0 && at < bytes; at += Windows::kSize) {
+      Bytes merged{};
+      for (Index i = 0; i < term_count; ++i, ++term) {
+        merged = Windows::merge(merged, from + term->src, apart.src, picks_of(*term));
+      }
+      Windows::template write<Streaming>(to + lesser(at, bytes - Windows::kSize), apart.out, merged);
     }
   };
 
   const Offsets step{pattern.period * pattern.src_step, bytes};
-  const Index whole = b.rows / (kLanes * pattern.period);
-  const Index per_turn = kBytesPerTurn / (kLanes * bytes) + 1;
-  // The rows that are left go as two periods that end with the last row.
-  const Index done = whole * kLanes * pattern.period;
+  const Index whole = b.rows / (kPeriods * pattern.period);
+  const Index per_turn = kBytesPerTurn / (kPeriods * bytes) + 1;
+  // The rows that are left go as whole periods that end with the last row.
+  const Index done = whole * kPeriods * pattern.period;
   const Index last = b.rows - pattern.period;
   const Index tail = lesser(done, last);
   Pacer pacer(pump);
@@ -83,10 +116,10 @@ template <bool Streaming, int LaneCount, int TermCount>
       std::byte* to = out;
       for (Index left = whole; left > 0; left -= per_turn) {
         const Index count = lesser(left, per_turn);
-        for (Index i = 0; i < count; ++i, from += kLanes * step.src, to += kLanes * bytes) {
+        for (Index i = 0; i < count; ++i, from += kPeriods * step.src, to += kPeriods * bytes) {
           make(from, to, step);
         }
-        pacer.add(count * kLanes * bytes);
+        pacer.add(count * kPeriods * bytes);
       }
       if (done == b.rows) continue;
       make(src + tail * pattern.src_step, out + tail * b.row_step,
@@ -96,25 +129,33 @@ template <bool Streaming, int LaneCount, int TermCount>
   }
 }
 
+template <class Windows, bool Streaming>
+void choose_repetition(const Block& block, Pump* pump) {
+  const Pattern& pattern = *block.pattern;
+  Producer chosen = repeat_pattern<Windows, Streaming, 0, 0>;
+  // Splitting n planes takes one window of n terms, and joining them n such windows.
+  unroll<4>([&](auto i) REAXIS_INLINED {
+    constexpr int kTerms = i + 1;
+    if (pattern.terms_per_window != kTerms) return;
+    chosen = pattern.bytes == Windows::kSize            ? repeat_pattern<Windows, Streaming, 1, kTerms>
+             : pattern.bytes == kTerms * Windows::kSize ? repeat_pattern<Windows, Streaming, kTerms, kTerms>
+                                                        : repeat_pattern<Windows, Streaming, 0, kTerms>;
+  });
+  chosen(block, pump);
+}
+
 }  // namespace
 
 template <bool Streaming>
 void shuffle_bytes(const Block& block, Pump* pump) {
-  const Pattern& pattern = *block.pattern;
-  REAXIS_REQUIRE(kHasByteShuffle && pattern.bytes >= kLaneBytes);
+  [[maybe_unused]] const Pattern& pattern = *block.pattern;
+  REAXIS_REQUIRE(kHasByteShuffle && pattern.bytes >= pattern.window);
   REAXIS_REQUIRE(pattern.bytes == pattern.period * block.row_step);
-  if constexpr (kHasByteShuffle) {
-    Producer chosen = repeat_pattern<Streaming, 0, 0>;
-    // Splitting n planes takes one lane of n terms, and joining them n such lanes.
-    unroll<4>([&](auto i) REAXIS_INLINED {
-      constexpr int kTerms = i + 1;
-      if (pattern.terms_per_lane != kTerms) return;
-      chosen = pattern.bytes == kLaneBytes            ? repeat_pattern<Streaming, 1, kTerms>
-               : pattern.bytes == kTerms * kLaneBytes ? repeat_pattern<Streaming, kTerms, kTerms>
-                                                      : repeat_pattern<Streaming, 0, kTerms>;
-    });
-    chosen(block, pump);
-  }
+#ifdef REAXIS_LINE_REGISTERS
+  if (pattern.window == kLineBytes) return choose_repetition<LineWindows, Streaming>(block, pump);
+#endif
+  REAXIS_REQUIRE(pattern.window == kLaneBytes);
+  if constexpr (kHasByteShuffle) choose_repetition<LaneWindows, Streaming>(block, pump);
 }
 
 template void shuffle_bytes<false>(const Block&, Pump*);

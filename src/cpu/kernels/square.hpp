@@ -47,6 +47,36 @@ REAXIS_INLINE void store_part(std::byte* to, Lane lane) {
   }
 }
 
+/// For cells of 3 or 6 bytes: 12 bytes of a row are spread over a lane, and packed again after.
+template <int Width, class RowAt, class ColumnAt>
+REAXIS_INLINE void transpose_spread(RowAt row, ColumnAt column) {
+  constexpr int kSpread = Width / 3 * 4;
+  constexpr int kPerLane = kLaneBytes / kSpread;
+  const auto picks = []<int... I>(std::integer_sequence<int, I...>, auto pick) REAXIS_INLINED {
+    return Vector{static_cast<std::uint8_t>(pick(I % kLaneBytes) % kLaneBytes)...};
+  };
+  constexpr std::make_integer_sequence<int, kVectorBytes> kBytes;
+  const Vector spread = picks(kBytes, [](int i) { return i / kSpread * Width + i % kSpread; });
+  const Vector pack = picks(kBytes, [](int i) { return i / Width * kSpread + i % Width; });
+  const auto load_row = [&](int i) REAXIS_INLINED {
+    auto words = (VectorOf<4, kLaneBytes>::Type)load_first<8>(row(i));
+    words[2] = load<std::uint32_t>(row(i) + 8);
+    return (Lane)words;
+  };
+  Vector rows[kPerLane];
+  unroll<kPerLane>([&](int i) REAXIS_INLINED {
+    rows[i] = pick_bytes(join_lanes(load_row(i), load_row((kLanes - 1) * kPerLane + i)), spread);
+  });
+  zip_rounds<kSpread>(rows);
+  unroll<kPerLane>([&](int i) REAXIS_INLINED {
+    const Vector packed = pick_bytes(rows[i], pack);
+    std::byte* const to = column(i);
+    if constexpr (kLanes > 1) store(to, lane_of<0>(packed));
+    store_part<8, 0>(to + 12 * (kLanes - 1), lane_of<kLanes - 1>(packed));
+    store_part<4, 2>(to + 12 * (kLanes - 1) + 8, lane_of<kLanes - 1>(packed));
+  });
+}
+
 /// Transposes `Rows` by `Columns` elements. `row(i)` and `column(i)` give their addresses.
 template <int Width, int Rows, int Columns, class RowAt, class ColumnAt>
 REAXIS_INLINE void transpose_square(RowAt row, ColumnAt column) {

@@ -9,7 +9,7 @@ namespace {
 template <int Width, int Rows, int Columns>
 [[gnu::noinline]] void cover(const Block& block, Pump* pump) {
   // A source line is used up before the next rows can evict it.
-  constexpr Index kStrip = Columns * Width >= kVectorBytes ? kLineBytes / Width : 2 * Columns;
+  constexpr Index kStrip = Columns * Width >= kVectorBytes ? kLineBytes / Width : Width % 3 == 0 ? 4 * Columns : 2 * Columns;
   const Block b = block;
   const Index second_row = b.aligned_row % Rows == 0 ? Rows : b.aligned_row % Rows;
   Pacer pacer(pump);
@@ -26,9 +26,13 @@ template <int Width, int Rows, int Columns>
           std::byte* const to = opaque(out + top * Width);
           const Index* const src_rows = opaque(b.src_rows + top);
           const Index* const out_columns = opaque(b.out_columns + first);
-          transpose_square<Width, Rows, Columns>(
-              [=](int i) REAXIS_INLINED { return from + src_rows[i]; },
-              [=](int i) REAXIS_INLINED { return to + out_columns[i]; });
+          const auto row = [=](int i) REAXIS_INLINED { return from + src_rows[i]; };
+          const auto column = [=](int i) REAXIS_INLINED { return to + out_columns[i]; };
+          if constexpr (Width % 3 == 0) {
+            transpose_spread<Width>(row, column);
+          } else {
+            transpose_square<Width, Rows, Columns>(row, column);
+          }
           pacer.add(Rows * Columns * Width);
         }
         if (top + Rows == b.rows) break;
@@ -51,6 +55,17 @@ void choose_square(const Block& block, Pump* pump) {
   }
 }
 
+template <int Width>
+void choose_spread(const Block& block, Pump* pump) {
+  constexpr int kColumns = 12 / Width;
+  if constexpr (kHasByteShuffle) {
+    if (block.rows >= kLanes * kColumns && block.columns >= kColumns) {
+      return cover<Width, kLanes * kColumns, kColumns>(block, pump);
+    }
+  }
+  copy_cells<false>(block, pump);
+}
+
 // A wide square does the work of four narrow ones at the cost of three or more.
 REAXIS_INLINE bool prefers_wide_squares(const Block& block, Index side) {
   const auto count = [&](Index n) { return (block.rows + n - 1) / n * ((block.columns + n - 1) / n); };
@@ -60,8 +75,10 @@ REAXIS_INLINE bool prefers_wide_squares(const Block& block, Index side) {
 }  // namespace
 
 void transpose_squares(const Block& block, Pump* pump) {
-  REAXIS_REQUIRE(block.cell_bytes <= kLaneBytes && __builtin_popcountll(block.cell_bytes) == 1);
   REAXIS_REQUIRE(block.row_step == block.cell_bytes && block.column_step == block.cell_bytes);
+  if (block.cell_bytes == 3) return choose_spread<3>(block, pump);
+  if (block.cell_bytes == 6) return choose_spread<6>(block, pump);
+  REAXIS_REQUIRE(block.cell_bytes <= kLaneBytes && __builtin_popcountll(block.cell_bytes) == 1);
   unroll<5>([&](auto power) REAXIS_INLINED {
     constexpr int kWidth = 1 << power;
     if (block.cell_bytes != kWidth) return;
