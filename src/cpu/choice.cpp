@@ -63,9 +63,9 @@ double shuffle_cost(const Tiling& t, Index width) {
   const Terms terms = find_terms(t, width, wide ? 2 * kMostTerms : kMostTerms);
   if (terms.list.empty()) return kImpossible;
   const Index windows = std::ssize(terms.list) / terms.per_window;
-  const bool in_registers = terms.per_window <= 4 && (windows == 1 || windows == terms.per_window);
+  const bool in_registers = windows == 1 ? terms.per_window <= 8 : terms.per_window <= 4 && windows == terms.per_window;
   const auto count = static_cast<double>(terms.per_window);
-  const double each = (in_registers ? 0.5 + 0.5 * count : 1.2 + 0.8 * count) * (wide ? 2.2 : 1);
+  const double each = (in_registers ? 0.5 + 0.5 * count : 1.0 + 0.7 * count) * (wide ? 2.2 : 1);
   const Index made = round_up(ceil_div(t.tile[t.rows.back()], t.period), wide ? 1 : 2) * windows;
   return (static_cast<double>(made) * each + 15) * kLaneBytes / static_cast<double>(t.count(t.rows) * width);
 }
@@ -112,7 +112,7 @@ class Chooser {
     const Caches& cache = setting_.caches;
     const bool may_stream = bytes > 2 * cache.l2 && bytes < 2 * cache.last_level;
     choice_.streaming = tuned("T_NT", options.streaming.value_or(outgrows(cache, bytes) != (may_stream && has(Change::stores))));
-    choice_.prefetching = choice_.streaming || options.streaming || (bytes > 2 * cache.l2) != has(Change::prefetch);
+    choice_.prefetching = choice_.streaming || options.streaming || (bytes > 4 * cache.l2) != has(Change::prefetch);
 
     const Tiling matrix = tile_for(Method::squares);
     const Method method = choose_method(matrix);
@@ -122,7 +122,10 @@ class Chooser {
     if (method == Method::squares && choice_.streaming) stream_squares(find_rows(matrix, job_));
 
     if (has(Change::order)) choice_.source_order = !choice_.source_order;
-    if (has(Change::destination_runs)) choice_.dst_run *= choice_.buffered && choice_.dst_run > 512 ? 0.5 : kLonger;
+    if (has(Change::destination_runs)) {
+      const bool shorter = choice_.buffered && choice_.dst_run == kRaggedRuns.dst;
+      choice_.dst_run = shorter ? kAlignedRuns.dst : choice_.dst_run * kLonger;
+    }
     if (has(Change::source_runs)) choice_.src_run *= kLonger;
     choice_.src_run = tuned("T_SRC", choice_.src_run);
     choice_.dst_run = tuned("T_DST", choice_.dst_run);

@@ -31,7 +31,7 @@ struct Choice {
   Index window = kLaneBytes;
   /// Stores bypass the cache, where the destination's runs are long enough.
   bool streaming = false;
-  /// Blocks go through a buffer even if nothing requires it.
+  /// Blocks go through a buffer. Casts, padding and some alignments require that.
   bool buffered = false;
   bool prefetching = false;
   /// Tiles follow each other in the source's order, rather than the destination's.

@@ -53,7 +53,6 @@ Sweep::Sweep(const Job& job, const Choice& choice, const Isa& isa)
 // Corrects the choice to what the job allows, so that it says what runs.
 void Sweep::choose_writer() {
   const Tiling& t = tiling_;
-  const bool wanted_buffer = choice_.buffered;
   const Index cell_bytes = tables_.cell.size * job_.src_width;
   if (choice_.method == Method::squares &&
       (tables_.cell.cut >= 0 || !has_squares(cell_bytes) || tables_.column_step != cell_bytes ||
@@ -63,18 +62,17 @@ void Sweep::choose_writer() {
   const bool shuffles = choice_.method == Method::shuffles;
   const bool dense = tables_.piece_step == 0;
   long_cells_ = !shuffles && t.count(t.cell) * job_.src_width >= kAnyAlignmentBytes;
+  const bool on_lines = tables_.cuts[kDst].unit_bytes != 0;
+  choice_.streaming &= dense && (on_lines || t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes);
   stream_alignment_ = find_stream_alignment();
-  choice_.buffered |= job_.converting || job_.pair_axis >= 0 || (choice_.streaming && stream_alignment_ == 0);
+
+  bool padded = false;
   for (int place = 0; place < t.move.axes.size(); ++place) {
     const bool spelled_out = shuffles && contains(t.rows, place) && place != t.rows.back();
-    choice_.buffered |= t.move.axes[place].padding > 0 && !spelled_out;
+    padded |= t.move.axes[place].padding > 0 && !spelled_out;
   }
-  const bool on_lines = tables_.cuts[kDst].unit_bytes != 0;
-  if (choice_.streaming && !(dense && (on_lines || t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes))) {
-    choice_.streaming = false;
-    choice_.buffered = wanted_buffer;
-    return choose_writer();
-  }
+  choice_.buffered = padded || job_.converting || job_.pair_axis >= 0 ||
+                     (choice_.streaming && (choice_.buffered || stream_alignment_ == 0));
   if (!dense && !choice_.buffered) choice_.method = Method::cells;
 }
 
@@ -125,7 +123,7 @@ PlanInfo Sweep::info() const {
           ? concat("register transposes of ", tiling_.count(tiling_.rows), " x ",
                    tiling_.count(tiling_.columns), " ", cell_bytes, "-byte elements")
           : concat("copies of ", cell_bytes, "-byte runs");
-  info.kernel = concat(isa_->name, ": ", producer, choice_.buffered ? ", through a buffer" : "",
+  info.kernel = concat(isa_->name, ": ", producer, choice_.buffered ? ", through a buffer" : carries() ? ", joined into lines" : "",
                        choice_.source_order ? ", in source order" : "",
                        choice_.prefetching ? ", prefetched" : "");
   return info;

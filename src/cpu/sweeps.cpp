@@ -13,8 +13,10 @@ namespace {
 constexpr Index kClaimsPerWorker = 8;
 // The pump starts anew with each claim.
 constexpr Index kMaxClaimBytes = Index{2} << 20;
-// Keeps a worker's three buffers under 1 MiB.
-#define kMaxTileBytes (tuned("T_MAX", 512) << 10)
+// A tile's source waits in the second-level cache while the tile before it is moved.
+constexpr Index kTilesInCache = 2;
+constexpr Index kMaxTileBytes = Index{512} << 10;
+constexpr Index kMaxScratchBytes = Index{512} << 10;
 constexpr Index kSmallestTileLimit = Index{16} << 10;
 // A wider element may not fit a tile.
 constexpr Index kMaxElementBytes = 1024;
@@ -24,6 +26,16 @@ Job with_narrow_elements(Job job) {
   job.move.axes.push_back({job.src_width, 1, 1});
   job.src_width = job.dst_width = 1;
   return job;
+}
+
+Sweep prepare(Job job, const Setting& setting, unsigned variant) {
+  while (true) {
+    Sweep sweep(job, choose(job, setting, variant), *setting.isa);
+    if (sweep.scratch_bytes() <= kMaxScratchBytes || job.max_tile_bytes <= kSmallestTileLimit) {
+      return sweep;
+    }
+    job.max_tile_bytes /= 2;
+  }
 }
 
 }  // namespace
@@ -42,13 +54,12 @@ Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned varia
 
   // The lines that several jobs share wait in the second-level cache.
   const Index claim_bytes = jobs.size() == 1 ? kMaxClaimBytes : cache.l2 / 4;
-  const Index tile_bytes = workers_ == 1 ? kMaxTileBytes : written / workers_ / kClaimsPerWorker * 2;
+  const Index share = workers_ == 1 ? kMaxTileBytes : written / workers_ / kClaimsPerWorker * 2;
+  const Index tile_bytes = std::min({share, claim_bytes / std::ssize(jobs), cache.l2 / kTilesInCache});
   sweeps_.reserve(jobs.size());
-  for (Job& given : jobs) {
-    given.max_tile_bytes = std::clamp(std::min(tile_bytes, claim_bytes / std::ssize(jobs)),
-                                      kSmallestTileLimit, kMaxTileBytes);
-    const Job job = with_narrow_elements(given);
-    const Sweep& sweep = sweeps_.emplace_back(job, choose(job, setting, variant), *setting.isa);
+  for (Job& job : jobs) {
+    job.max_tile_bytes = std::clamp(tile_bytes, kSmallestTileLimit, kMaxTileBytes);
+    const Sweep& sweep = sweeps_.emplace_back(prepare(with_narrow_elements(job), setting, variant));
     steps_ += sweep.tile_count();
     scratch_bytes_ = std::max(scratch_bytes_, sweep.scratch_bytes());
   }

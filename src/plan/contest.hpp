@@ -38,7 +38,7 @@ class Contest final : public Executor {
   std::unique_ptr<Executor> take_best() { return std::move(entrants_[trial_.best()].executor); }
 
  private:
-  // With two runs each and one to warm up, five changes take 13 calls.
+  // More would be surer, but a loser then slows more calls.
   static constexpr int kRunsEach = 2;
 
   struct Entrant {

@@ -133,13 +133,16 @@ template <class Windows, bool Streaming>
 void choose_repetition(const Block& block, Pump* pump) {
   const Pattern& pattern = *block.pattern;
   Producer chosen = repeat_pattern<Windows, Streaming, 0, 0>;
-  // Splitting n planes takes one window of n terms, and joining them n such windows.
-  unroll<4>([&](auto i) REAXIS_INLINED {
+  unroll<8>([&](auto i) REAXIS_INLINED {
     constexpr int kTerms = i + 1;
     if (pattern.terms_per_window != kTerms) return;
-    chosen = pattern.bytes == Windows::kSize            ? repeat_pattern<Windows, Streaming, 1, kTerms>
-             : pattern.bytes == kTerms * Windows::kSize ? repeat_pattern<Windows, Streaming, kTerms, kTerms>
-                                                        : repeat_pattern<Windows, Streaming, 0, kTerms>;
+    chosen = repeat_pattern<Windows, Streaming, 0, kTerms>;
+    // Splitting n planes takes one window of n terms, and joining them n such windows.
+    if (pattern.bytes == Windows::kSize) chosen = repeat_pattern<Windows, Streaming, 1, kTerms>;
+    if constexpr (kTerms <= 4) {
+      if (pattern.bytes != kTerms * Windows::kSize) return;
+      chosen = repeat_pattern<Windows, Streaming, kTerms, kTerms>;
+    }
   });
   chosen(block, pump);
 }

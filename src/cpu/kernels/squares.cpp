@@ -66,10 +66,12 @@ void choose_spread(const Block& block, Pump* pump) {
   copy_cells<false>(block, pump);
 }
 
-// A wide square does the work of four narrow ones at the cost of three or more.
+// A wide square does the work of four narrow ones at the cost of three, or more if its stores
+// straddle lines.
 REAXIS_INLINE bool prefers_wide_squares(const Block& block, Index side) {
   const auto count = [&](Index n) { return (block.rows + n - 1) / n * ((block.columns + n - 1) / n); };
-  return lesser(block.rows, block.columns) >= side && 7 * count(side) <= 2 * count(side / 2);
+  return lesser(block.rows, block.columns) >= side && 7 * count(side) <= 2 * count(side / 2) &&
+         (block.out_columns[1] - block.out_columns[0]) % kLineBytes == 0;
 }
 
 }  // namespace

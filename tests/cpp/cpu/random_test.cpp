@@ -1,6 +1,7 @@
 // Seeded problems of every kind against the reference, on every instruction set of the host.
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <map>
@@ -24,7 +25,7 @@ std::vector<cpu::Isa> tested_isas() {
   const auto native = cpu::available_isas();
   std::vector<cpu::Isa> isas(native.begin(), native.end());
 #ifdef REAXIS_HAS_SIMDE
-  if (native[0].name == std::string("avx2")) {
+  if (native[0].name == std::string("avx2") || std::getenv("REAXIS_TEST_SIMDE") != nullptr) {
     isas.push_back({"avx512_through_simde", nullptr, &cpu::avx512_simde::kernels, native[0].find_epilogue});
   }
 #endif
@@ -44,7 +45,7 @@ class EveryIsa : public testing::TestWithParam<int> {
     const Problem simple = simplify(problem);
     if (simple.moves.empty()) return testing::AssertionSuccess();
     if (options.threads == 0) options.threads = 2;
-    const int variant = std::max(turn++ % (2 * cpu::kVariants) - cpu::kVariants + 1, 0);
+    const unsigned variant = ++turn % 3 == 0 ? 0 : turn % (1U << cpu::kChanges);
     const auto executor = cpu::compile(simple, options, variant);
     const PlanInfo info = executor->info();
     ++reached[info.strategy];
@@ -65,7 +66,7 @@ class EveryIsa : public testing::TestWithParam<int> {
   [[nodiscard]] bool shuffles() const { return isa.kernels->shuffles[0] != nullptr; }
 
   const cpu::Isa isa = tested_isas()[GetParam()];
-  int turn = 0;
+  unsigned turn = 0;
   std::vector<std::string> kernels;
   std::map<Strategy, int> reached;
   int streamed = 0;
@@ -196,6 +197,24 @@ TEST_P(EveryIsa, StreamedRowsOfWholeLinesAreExactAtEveryOffset) {
         << i;
   }
   EXPECT_GE(streamed, 250);
+}
+
+TEST_P(EveryIsa, LongRowsThatAreJoinedIntoLinesAreExact) {
+  RandomProblems random(9);
+  for (int i = 0; i < 300; ++i) {
+    const Index width = random.pick({1, 2, 4, 8, 16});
+    const Index line = 64 / width;
+    const Index rows = random.between(64, 80) * line + random.pick({0, 0, 1, line / 2, line - 1});
+    const Index columns = random.one_in(10) ? random.between(60, 90) * line / 4 : random.between(line / 2, 3 * line);
+    const Index batch = rows * columns * width > 400'000 ? 1 : random.between(1, 3);
+    const DType dtype = DType::opaque(width);
+    const Dims shape{rows, batch, columns};
+    const Dims axes = random.one_in(2) ? Dims{1, 2, 0} : Dims{2, 1, 0};
+    const Problem problem = lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
+    const PlanOptions options{.threads = static_cast<int>(random.between(1, 3)), .streaming = true};
+    ASSERT_TRUE(check(problem, random.placement(), options)) << i;
+  }
+  EXPECT_GE(kernels_with("joined into lines"), 40);
 }
 
 TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {

@@ -13,7 +13,7 @@ constexpr Caches kMachines[] = {{},
                                 {Index{64} << 10, Index{2} << 20, Index{300} << 20},
                                 {Index{16} << 10, Index{128} << 10, Index{1} << 20}};
 
-PlanInfo planned(const Problem& problem, int threads, const Caches& cache = {}, int variant = 0) {
+PlanInfo planned(const Problem& problem, int threads, const Caches& cache = {}, unsigned variant = 0) {
   std::vector<Job> jobs;
   for (const Move& move : simplify(problem).moves) {
     jobs.push_back({move, problem.src_dtype.width(), problem.dst_dtype.width(),
@@ -88,7 +88,7 @@ TEST(Tiling, ScratchStaysUnderOneMebibyteAThread) {
       }
     }
     for (const Caches& cache : kMachines) {
-      const PlanInfo info = planned(problem, 2, cache, i % (kVariants + 1));
+      const PlanInfo info = planned(problem, 2, cache, i % (1U << kChanges));
       ASSERT_LE(info.workspace_bytes, info.workers << 20) << to_string(problem.moves[0]);
     }
   }
