@@ -111,7 +111,7 @@ class Chooser {
     const Index bytes = setting_.bytes;
     const Caches& cache = setting_.caches;
     const bool may_stream = bytes > 2 * cache.l2 && bytes < 2 * cache.last_level;
-    choice_.streaming = tuned("T_NT", options.streaming.value_or(outgrows(cache, bytes) != (may_stream && has(Change::stores))));
+    choice_.streaming = options.streaming.value_or(outgrows(cache, bytes) != (may_stream && has(Change::stores)));
     choice_.prefetching = choice_.streaming || options.streaming || (bytes > 4 * cache.l2) != has(Change::prefetch);
 
     const Tiling matrix = tile_for(Method::squares);
@@ -127,11 +127,6 @@ class Chooser {
       choice_.dst_run = shorter ? kAlignedRuns.dst : choice_.dst_run * kLonger;
     }
     if (has(Change::source_runs)) choice_.src_run *= kLonger;
-    choice_.src_run = tuned("T_SRC", choice_.src_run);
-    choice_.dst_run = tuned("T_DST", choice_.dst_run);
-    choice_.source_order = tuned("T_ORD", choice_.source_order);
-    choice_.buffered = tuned("T_BUF", choice_.buffered);
-    choice_.prefetching = tuned("T_PF", choice_.prefetching);
     return choice_;
   }
 
@@ -178,9 +173,9 @@ class Chooser {
       choice_.window = window;
       return shuffle_cost(tile_for(Method::shuffles), job_.src_width);
     };
-    const bool has_lines = setting_.isa->kernels->vector_bytes == kLineBytes && tuned("T_WIDE", 1);
+    const bool has_lines = setting_.isa->kernels->vector_bytes == kLineBytes;
     const double lines = has_lines ? cost_with(kLineBytes) : kImpossible;
-    if (lines <= kCheapCost || (tuned("T_WIDE", 1) == 2 && lines != kImpossible)) return lines;
+    if (lines <= kCheapCost) return lines;
     const double lanes = cost_with(kLaneBytes);
     if (lines < lanes) choice_.window = kLineBytes;
     return std::min(lines, lanes);
@@ -210,7 +205,7 @@ class Chooser {
 }  // namespace
 
 Choice choose(const Job& job, const Setting& setting, unsigned variant) {
-  return Chooser(job, setting, variant | tuned("T_V", 0)).choose();
+  return Chooser(job, setting, variant).choose();
 }
 
 Strategy strategy_of(const Job& job) {

@@ -52,7 +52,6 @@ struct Setting {
   Index bytes;
 };
 
-inline Index tuned(const char* name, Index value) { const char* text = std::getenv(name); return text ? std::atoll(text) : value; }
 /// What wins on some processors or shapes. Each is a bit of a variant, and they are tried in this
 /// order.
 enum class Change : std::uint8_t { stores, producer, destination_runs, order, source_runs, prefetch };

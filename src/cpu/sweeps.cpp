@@ -41,7 +41,7 @@ Sweep prepare(Job job, const Setting& setting, unsigned variant) {
 }  // namespace
 
 Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant, const Caches& cache) {
-  Setting setting{&active_isa() + tuned("T_ISA", 0), cache, options, 0};
+  Setting setting{&active_isa(), cache, options, 0};
   Index written = 0;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const Index elements = jobs[i].move.element_count();

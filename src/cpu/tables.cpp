@@ -43,7 +43,7 @@ class TableBuilder {
     const Index line = in_columns ? ceil_div(kLineBytes, column_bytes) : 1;
     Index most = 1;
     if (in_columns || contains(t_.batch, cut.axis)) {
-      out_.strip = std::max(round_down(tuned("T_BLK", kBlockBytes) / unit_bytes, line), line);
+      out_.strip = std::max(round_down(kBlockBytes / unit_bytes, line), line);
       // A thin last strip joins the one before.
       most = std::min(out_.strip + out_.strip / 2, cut.in_tables);
     } else if (cut.axis >= 0) {

@@ -175,7 +175,9 @@ class Sweep::Walker {
         block_of(at.src, ranges, tables_.direct, dst_ + at.out + rows.begin * cut.unit_bytes);
     if (narrow) return produce(block, false);
     if (tile.first[kDst] > 0 && rows_left <= shifts_[kDst].end) return;
-    kernels_.lines(block, {carry_, rows.begin > 0, tile.first[kDst] == 0, rows.end == rows_left}, pump());
+    const Index lines_before = tables_.columns.in(ranges).begin * block.item_count +
+                               tables_.items.in(ranges).begin * block.columns;
+    kernels_.lines(block, {carry_ + lines_before * kLineBytes, rows.begin > 0, tile.first[kDst] == 0, rows.end == rows_left}, pump());
   }
 
   void run_direct(const Tile& tile, Offsets at, const Ranges& ranges) {

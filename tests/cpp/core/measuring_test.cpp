@@ -84,14 +84,14 @@ TEST(Contest, SpendsNoRunOnAChangeThatChangesNothing) {
 constexpr Index kRows = 1100;
 constexpr Index kColumns = 700;
 
-std::vector<float> counting() {
+std::vector<float> ramp() {
   std::vector<float> values(kRows * kColumns);
   std::iota(values.begin(), values.end(), 0.0F);
   return values;
 }
 
 TEST(Measuring, EveryCallAccumulatesExactlyOnce) {
-  const std::vector<float> src = counting();
+  const std::vector<float> src = ramp();
   std::vector<float> dst(src.size());
   constexpr int kCalls = 20;
   for (int i = 0; i < kCalls; ++i) {
@@ -104,7 +104,7 @@ TEST(Measuring, EveryCallAccumulatesExactlyOnce) {
 
 TEST(Measuring, ThreadsMayShareAPlanWhileItSettles) {
   const Plan shared = plan({kRows, kColumns}, {1, 0}, kFloat32, {.effort = Effort::settle});
-  const std::vector<float> src = counting();
+  const std::vector<float> src = ramp();
   std::vector<float> expected(src.size());
   plan({kRows, kColumns}, {1, 0}, kFloat32)(src.data(), expected.data());
   std::vector<std::thread> threads(3);
