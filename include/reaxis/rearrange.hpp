@@ -1,6 +1,7 @@
 // Patterns in einops' grammar, such as "b s (n d) -> b n s d". See docs/patterns.md.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,26 +18,37 @@ struct AxisSize {
 };
 using AxisSizes = std::vector<AxisSize>;
 
+struct PatternOptions {
+  /// The right side may have axes of its own, named or as numbers, along which the source repeats.
+  bool repeat = false;
+  /// An axis of the source that its sizes do not divide gets zeros at its end.
+  bool pad = false;
+};
+
 /// A pattern applied to a shape: split the source's axes into factors, reorder these, and join them
 /// into the result's axes.
 class REAXIS_API Rearrangement {
  public:
   /// Each thread remembers the patterns that it has parsed.
-  Rearrangement(const Dims& shape, std::string_view pattern, const AxisSizes& sizes = {});
+  Rearrangement(const Dims& shape, std::string_view pattern, const AxisSizes& sizes = {},
+                PatternOptions options = {});
 
   [[nodiscard]] const Dims& source_shape() const { return source_shape_; }
+  /// The source's shape with its zeros.
+  [[nodiscard]] const Dims& padded_shape() const { return padded_shape_; }
   [[nodiscard]] const Dims& result_shape() const { return result_shape_; }
-  /// The extents of the factors in the source's order, without those of 1; none for an empty
-  /// tensor.
+  /// The extents of the factors in the source's order and then of the repeats, without those of 1;
+  /// none for an empty result.
   [[nodiscard]] const Dims& factors() const { return factors_; }
   /// The permutation of the factors.
   [[nodiscard]] const Dims& axes() const { return axes_; }
 
-  /// What takes the result back to the source.
+  /// What takes the result back to the source. Throws if it was repeated or padded.
   [[nodiscard]] Rearrangement inverse() const;
 
  private:
   Dims source_shape_;
+  Dims padded_shape_;
   Dims result_shape_;
   Dims factors_;
   Dims axes_;
@@ -48,7 +60,8 @@ class REAXIS_API Rearrangement {
 [[nodiscard]] REAXIS_API Dims rearranged_shape(const Dims& shape, std::string_view pattern,
                                                const AxisSizes& sizes = {});
 
-/// Checks a rearrangement and describes it as one move, whatever the strides on either side.
+/// Checks a rearrangement and describes it as moves, whatever the strides on either side. Without
+/// padding it is one.
 [[nodiscard]] REAXIS_API Problem lower_rearrange(const TensorDesc& src, const TensorDesc& dst,
                                                  const Rearrangement& rearrangement);
 [[nodiscard]] REAXIS_API Problem lower_rearrange(const TensorDesc& src, const TensorDesc& dst,
@@ -62,5 +75,14 @@ REAXIS_API void rearrange(const ConstView& src, const View& dst, const Rearrange
 /// `rearrange(x, y, "b s (n d) -> b n s d", {{"n", 12}})`
 REAXIS_API void rearrange(const ConstView& src, const View& dst, std::string_view pattern,
                           const AxisSizes& sizes = {}, const Options& options = {});
+
+/// `repeat(x, y, "b h s d -> b (h g) s d", {{"g", 4}})`
+REAXIS_API void repeat(const ConstView& src, const View& dst, std::string_view pattern,
+                       const AxisSizes& sizes = {}, const Options& options = {});
+
+/// Rearranges the tensor whose first axis runs over `items`, without making it. They have one shape
+/// and device, and any strides and types.
+REAXIS_API void stack(std::span<const ConstView> items, const View& dst,
+                      const Rearrangement& rearrangement, const Options& options = {});
 
 }  // namespace reaxis

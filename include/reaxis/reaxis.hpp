@@ -12,6 +12,7 @@
 #include "reaxis/inplace.hpp"
 #include "reaxis/layout.hpp"
 #include "reaxis/move.hpp"
+#include "reaxis/pack.hpp"
 #include "reaxis/permute.hpp"
 #include "reaxis/plan.hpp"
 #include "reaxis/rearrange.hpp"

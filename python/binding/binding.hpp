@@ -19,6 +19,8 @@ void bind_shortcut(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_cuda(nb::module_& module);
 void bind_layouts(nb::module_& module);
+void bind_patterns(nb::module_& module);
+void bind_threads(nb::module_& module);
 void bind_tiling(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_inplace(nb::module_& module);

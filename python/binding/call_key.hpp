@@ -51,6 +51,7 @@ class CallKey {
         return false;
       }
     }
+    if (is_tracked_ && !add_particulars()) return false;
     // A tensor is written only by the general path, which keeps PyTorch's rules for that.
     return size_ <= kCapacity && array_count_ > 0 && (!has_tensor_ || array_count_ == 1);
   }
@@ -59,6 +60,7 @@ class CallKey {
   [[nodiscard]] int array_count() const { return array_count_; }
   [[nodiscard]] PyObject* array(int i) const { return arrays_[i]; }
   [[nodiscard]] bool has_tensor() const { return has_tensor_; }
+  [[nodiscard]] bool is_tracked() const { return is_tracked_; }
   [[nodiscard]] const Dims* axes() const { return has_axes_ ? &axes_ : nullptr; }
   [[nodiscard]] std::optional<double> alpha() const { return alpha_; }
   [[nodiscard]] std::optional<double> beta() const { return beta_; }
@@ -121,6 +123,33 @@ class CallKey {
     return true;
   }
 
+  bool add_sizes(PyObject* sizes) {
+    add('{', PyDict_GET_SIZE(sizes));
+    PyObject* name = nullptr;
+    PyObject* extent = nullptr;
+    for (Py_ssize_t position = 0; PyDict_Next(sizes, &position, &name, &extent) != 0;) {
+      if (text_of(name).empty() || !add_integer(extent)) return false;
+      add_text(':', text_of(name));
+    }
+    return true;
+  }
+
+  void add_dims(const Dims& dims) {
+    add('[', static_cast<char>(dims.size()));
+    append(dims.data(), dims.size() * sizeof(Index));
+  }
+
+  // What PyTorch is asked to do in our place holds for one geometry and one set of values.
+  bool add_particulars() noexcept try {
+    const View view = torch::view_of(arrays_[0], torch::opaque_dtype_of(arrays_[0]), {}, "x");
+    add_dims(view.shape);
+    add_dims(view.strides);
+    add_dims(axes_);
+    return !alpha_ && !beta_;
+  } catch (const std::exception&) {
+    return false;
+  }
+
   bool add_value(PyObject* value, PyObject* constant) {
     if (numpy::is_array(value)) {
       return add_array(value) && add('a', numpy::dtype_identity(numpy::dtype_of(value)));
@@ -142,9 +171,11 @@ class CallKey {
     }
     if (PyComplex_CheckExact(value)) return add('c', PyComplex_AsCComplex(value));
     if (numpy::is_dtype(value)) return add('d', numpy::dtype_identity(value));
-    if (PyObject* const dtype = torch::dtype_if_plain(value)) {
+    if (PyDict_CheckExact(value)) return add_sizes(value);
+    if (const auto tensor = torch::if_plain(value)) {
       has_tensor_ = true;
-      return add_array(value) && add('t', dtype);
+      is_tracked_ = tensor->is_tracked;
+      return add_array(value) && add(is_tracked_ ? 'g' : 't', tensor->dtype);
     }
     return torch::is_dtype(value) ? add('o', value) : add_integer(value);
   }
@@ -154,6 +185,7 @@ class CallKey {
   PyObject* arrays_[kMaxArrays];
   int array_count_ = 0;
   bool has_tensor_ = false;
+  bool is_tracked_ = false;
   bool has_axes_ = false;
   Dims axes_;
   std::optional<double> alpha_;

@@ -7,7 +7,6 @@
 #include "binding/operation.hpp"
 #include "reaxis/ascend/scenes.hpp"
 #include "reaxis/convert.hpp"
-#include "reaxis/rearrange.hpp"
 
 namespace reaxis::python {
 namespace {
@@ -32,40 +31,6 @@ class LayoutChange : public Operation {
   Conversion conversion_;
 };
 
-using NamedSizes = std::vector<std::pair<std::string, Index>>;
-
-AxisSizes as_axis_sizes(const NamedSizes& sizes) {
-  AxisSizes named;
-  for (const auto& [name, extent] : sizes) named.push_back({name, extent});
-  return named;
-}
-
-class Pattern : public Operation {
- public:
-  /// With `undoes`, it leads back to a source of that shape.
-  Pattern(std::string text, const NamedSizes& sizes, const std::optional<Dims>& undoes)
-      : text_(std::move(text)), sizes_(as_axis_sizes(sizes)), undoes_(undoes) {}
-
-  [[nodiscard]] Dims result_shape(const TensorDesc& src, DType /*dtype*/) const override {
-    return resolve(src).result_shape();
-  }
-  [[nodiscard]] Step prepare(const TensorDesc& src, const TensorDesc& /*dst*/) const override {
-    return [resolved = resolve(src)](const View& from, const View& to, const Options& options) {
-      rearrange(from, to, resolved, options);
-    };
-  }
-
- private:
-  [[nodiscard]] Rearrangement resolve(const TensorDesc& src) const {
-    if (undoes_) return Rearrangement(*undoes_, text_, sizes_).inverse();
-    return {src.shape, text_, sizes_};
-  }
-
-  std::string text_;
-  AxisSizes sizes_;
-  std::optional<Dims> undoes_;
-};
-
 void bind_convert(nb::module_& module) {
   module.def("layout_names", layout_names);
   nb::class_<Layout>(module, "Layout")
@@ -84,27 +49,6 @@ void bind_convert(nb::module_& module) {
   module.def("converted_shape", converted_shape, "src_shape"_a, "conversion"_a, "dst_dtype"_a);
   nb::class_<LayoutChange, Operation>(module, "LayoutChange")
       .def(nb::init<const Conversion&>(), "conversion"_a);
-}
-
-void bind_rearrange(nb::module_& module) {
-  nb::class_<Rearrangement>(module, "Rearrangement")
-      .def(
-          "__init__",
-          [](Rearrangement* self, const Dims& shape, const std::string& pattern,
-             const NamedSizes& sizes) {
-            new (self) Rearrangement(shape, pattern, as_axis_sizes(sizes));
-          },
-          "shape"_a, "pattern"_a, "sizes"_a)
-      .def_prop_ro("result_shape", &Rearrangement::result_shape)
-      .def_prop_ro("factors", &Rearrangement::factors)
-      .def_prop_ro("axes", &Rearrangement::axes);
-  module.def(
-      "pattern_takes_rank",
-      [](const std::string& pattern, int rank) { return pattern_takes_rank(pattern, rank); },
-      "pattern"_a, "rank"_a);
-  nb::class_<Pattern, Operation>(module, "Pattern")
-      .def(nb::init<const std::string&, const NamedSizes&, const std::optional<Dims>&>(), "text"_a,
-           "sizes"_a, "undoes"_a.none());
 }
 
 void bind_scenes(nb::module_& module) {
@@ -141,7 +85,6 @@ void bind_scenes(nb::module_& module) {
 
 void bind_layouts(nb::module_& module) {
   bind_convert(module);
-  bind_rearrange(module);
   bind_scenes(module);
 }
 

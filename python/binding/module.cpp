@@ -38,8 +38,6 @@ void bind_runtime(nb::module_& module) {
   module.attr("MAX_RANK") = kMaxRank;
   module.attr("MAX_THREADS") = kMaxThreads;
   module.def("version", version);
-  module.def("num_threads", num_threads);
-  module.def("set_num_threads", set_num_threads, nb::arg("threads"));
   module.def("instruction_sets", instruction_sets);
   module.def("instruction_set", instruction_set);
   module.def("set_instruction_set", set_instruction_set, nb::arg("name"));
@@ -68,6 +66,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_dlpack(module);
   bind_cuda(module);
   bind_layouts(module);
+  bind_patterns(module);
+  bind_threads(module);
   bind_tiling(module);
   bind_files(module);
   bind_inplace(module);

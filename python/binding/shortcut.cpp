@@ -11,6 +11,7 @@
 
 #include "binding/call_key.hpp"
 #include "binding/operation.hpp"
+#include "binding/threads.hpp"
 #include "reaxis/permute.hpp"
 
 // After Python.h.
@@ -25,14 +26,15 @@ constexpr Index kMinBytesToReleaseGil = Index{16} << 10;
 // More than a program has call sites; at a few KiB each, they stay within a few MiB.
 constexpr std::size_t kMaxKnownCalls = 1024;
 
-/// What the general path did.
+/// What the general path did. For a tensor that autograd tracks, `operation` is the calls into
+/// PyTorch that did the work: pairs of a function and its argument after the tensor, or None.
 struct Lesson {
   nb::object operation;
   nb::object x;
   nb::object result;
-  DType src_dtype;
-  DType dst_dtype;
-  Options options;
+  DType src_dtype{};
+  DType dst_dtype{};
+  Options options{};
 };
 
 // Where the call that this thread is in wants its lesson, if it wants one.
@@ -43,7 +45,8 @@ class KnownCall {
   /// `identities` keeps alive the objects whose addresses are in the call's key.
   KnownCall(const Lesson& lesson, PyObject* result_dtype, int x_index,
             std::vector<nb::object> identities)
-      : operation_(nb::cast<const Operation&>(lesson.operation)),
+      : operation_(nb::isinstance<Operation>(lesson.operation)
+ ? nb::cast<const Operation*>(lesson.operation) : nullptr),
         result_dtype_(nb::borrow(result_dtype)),
         src_dtype_(lesson.src_dtype),
         dst_dtype_(lesson.dst_dtype),
@@ -56,6 +59,7 @@ class KnownCall {
   /// Null, or an exception, if the arrays do not fit. Nothing has then been written.
   nb::object repeat(const CallKey& key) {
     PyObject* const x = key.array(x_index_);
+    if (key.is_tracked()) return replay(nb::borrow(x));
     PyObject* const out = key.array_count() == 2 ? key.array(1 - x_index_) : nullptr;
     if (out != nullptr && !numpy::is_writable(out)) return {};
 
@@ -67,18 +71,21 @@ class KnownCall {
     if (prepared && prepared->src != src) prepared.reset();
     const Dims shape = axes != nullptr ? permuted_shape(src.shape, *axes)
                        : prepared      ? prepared->dst.shape
-                                       : operation_.result_shape(src, dst_dtype_);
+                                       : operation_->result_shape(src, dst_dtype_);
     const auto [result, dst] = result_for(key, shape, out);
     if (dst.shape != shape) return {};
     if (axes == nullptr && (!prepared || prepared->dst != dst)) {
-      latest_ = prepared = std::make_shared<Prepared>(src, dst, operation_.prepare(src, dst));
+      latest_ = prepared = std::make_shared<Prepared>(src, dst, operation_->prepare(src, dst));
     }
 
     Options options = options_;
     if (const auto alpha = key.alpha()) options.arithmetic.alpha = *alpha;
     if (const auto beta = key.beta()) options.arithmetic.beta = *beta;
     std::optional<ReleasedGil> released;
-    if (dst.dense_bytes() >= kMinBytesToReleaseGil) released.emplace();
+    if (dst.dense_bytes() >= kMinBytesToReleaseGil) {
+      adapt_threads();
+      released.emplace();
+    }
     axes != nullptr ? permute(src, dst, *axes, options) : prepared->step(src, dst, options);
     released.reset();
     return result;
@@ -93,6 +100,15 @@ class KnownCall {
     Operation::Step step;
   };
 
+  [[nodiscard]] nb::object replay(nb::object tensor) const {
+    for (const nb::handle call : nb::borrow<nb::tuple>(kept_alive_.back())) {
+      const nb::handle function = PyTuple_GET_ITEM(call.ptr(), 0);
+      const nb::handle argument = PyTuple_GET_ITEM(call.ptr(), 1);
+      tensor = argument.is_none() ? function(tensor) : function(tensor, argument);
+    }
+    return tensor;
+  }
+
   [[nodiscard]] std::pair<nb::object, View> result_for(const CallKey& key, const Dims& shape,
                                                        PyObject* out) const {
     if (key.has_tensor()) return torch::new_tensor(shape, result_dtype_, dst_dtype_);
@@ -101,7 +117,7 @@ class KnownCall {
     return {array, numpy::view_of(array.ptr(), dst_dtype_)};
   }
 
-  const Operation& operation_;
+  const Operation* operation_;
   nb::object result_dtype_;
   DType src_dtype_;
   DType dst_dtype_;
@@ -125,7 +141,9 @@ KnownCalls& known_calls = *new KnownCalls;
 void learn(const CallKey& key, std::span<PyObject* const> arguments, const Lesson& lesson,
            PyObject* returned) {
   if (lesson.result.ptr() != returned || lesson.x.is(lesson.result)) return;
-  PyObject* const dtype = key.has_tensor()            ? torch::dtype_if_plain(returned)
+  if (key.is_tracked() != nb::isinstance<nb::tuple>(lesson.operation)) return;
+  const auto tensor = torch::if_plain(returned);
+  PyObject* const dtype = key.has_tensor()            ? (tensor ? tensor->dtype : nullptr)
                           : numpy::is_array(returned) ? numpy::dtype_of(returned)
                                                       : nullptr;
   if (dtype == nullptr) return;
@@ -258,6 +276,13 @@ void bind_shortcut(nb::module_& module) {
       "operation"_a, "x"_a, "result"_a, "src"_a, "dst"_a, "options"_a,
       "Says that `result` is just what the operation makes of `x`, each taken as the memory it "
       "shows.");
+  module.def(
+      "teach_calls",
+      [](nb::tuple calls, nb::object x, nb::object result) {
+        if (wanted_lesson == nullptr) return;
+        *wanted_lesson = {std::move(calls), std::move(x), std::move(result)};
+      },
+      "calls"_a, "x"_a, "result"_a, "Says that PyTorch made `result` of `x`, by these calls.");
 }
 
 }  // namespace reaxis::python

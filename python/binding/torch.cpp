@@ -15,9 +15,17 @@ nb::handle interned(const char* name) { return PyUnicode_InternFromString(name);
 struct Torch {
   nb::object module = nb::module_::import_("torch");
   nb::object tensor_class = module.attr("Tensor");
+  nb::object parameter_class = module.attr("nn").attr("Parameter");
   nb::object dtype_class = module.attr("dtype");
   nb::object storage_class = module.attr("UntypedStorage");
   nb::object forward_ad = module.attr("autograd").attr("forward_ad");
+  nb::object profiler = module.attr("autograd").attr("profiler");
+  nb::object is_grad_enabled = module.attr("is_grad_enabled");
+  nb::object is_jit_tracing = module.attr("_C").attr("_is_tracing");
+  nb::object is_transforming = module.attr("_C").attr("_are_functorch_transforms_active");
+  nb::object dispatch_modes = module.attr("_C").attr("_len_torch_dispatch_stack");
+  nb::object function_modes = module.attr("_C").attr("_len_torch_function_stack");
+  nb::object pre_dispatch_modes = module.attr("_ops").attr("_len_torch_dispatch_stack_pre_dispatch");
   nb::object cpu = module.attr("device")("cpu");
   nb::object zero = nb::int_(0);
   nb::object allocator = nb::int_(torch_allocator());
@@ -31,6 +39,8 @@ struct Torch {
   nb::handle is_conj = interned("is_conj");
   nb::handle is_cpu = interned("is_cpu");
   nb::handle is_neg = interned("is_neg");
+  nb::handle is_profiling = interned("_is_profiler_enabled");
+  nb::handle itemsize = interned("itemsize");
   nb::handle nbytes = interned("nbytes");
   nb::handle requires_grad = interned("requires_grad");
   nb::handle set = interned("set_");
@@ -59,6 +69,10 @@ nb::object get(nb::handle object, nb::handle name) {
 nb::object call(nb::handle object, nb::handle method) {
   return checked(PyObject_CallMethodNoArgs(object.ptr(), method.ptr()));
 }
+
+bool holds(const nb::object& flag) { return PyObject_IsTrue(flag.ptr()) != 0; }
+
+bool says(nb::handle function) { return holds(checked(PyObject_CallNoArgs(function.ptr()))); }
 
 nb::object empty_tensor(const Torch& api, nb::handle shape, nb::handle dtype) {
   PyObject* const arguments[] = {api.module.ptr(), shape.ptr(), dtype.ptr(), api.cpu.ptr()};
@@ -108,22 +122,36 @@ std::uintptr_t address_of(const Torch& api, nb::handle object, const char* name)
 
 }  // namespace
 
-PyObject* dtype_if_plain(PyObject* object) noexcept try {
-  if (loaded_torch == nullptr) return nullptr;
+bool is_tracing() {
+  const Torch& api = load_torch();
+  // A tracer ahead of the dispatcher is slow to ask about, but brings a function mode along.
+  return says(api.dispatch_modes) || says(api.is_transforming) || says(api.is_jit_tracing) ||
+         nb::cast<int>(get(api.forward_ad, api.current_level)) >= 0 ||
+         (says(api.function_modes) && says(api.pre_dispatch_modes));
+}
+
+std::optional<PlainTensor> if_plain(PyObject* object) noexcept try {
+  if (loaded_torch == nullptr) return std::nullopt;
   const Torch& api = *loaded_torch;
-  const auto holds = [](const nb::object& flag) { return flag.ptr() != Py_False; };
-  const bool is_plain = api.tensor_class.is(nb::handle(object).type()) &&
-                        holds(get(object, api.is_cpu)) && !holds(get(object, api.requires_grad)) &&
-                        !holds(call(object, api.is_conj)) && !holds(call(object, api.is_neg)) &&
-                        nb::cast<int>(get(api.forward_ad, api.current_level)) < 0;
+  const nb::handle type = nb::handle(object).type();
+  if ((!api.tensor_class.is(type) && !api.parameter_class.is(type)) || is_tracing() ||
+      holds(get(api.profiler, api.is_profiling)) || !holds(get(object, api.is_cpu)) ||
+      holds(call(object, api.is_conj)) || holds(call(object, api.is_neg))) {
+    return std::nullopt;
+  }
   // PyTorch never frees a dtype.
-  return is_plain ? get(object, api.dtype).ptr() : nullptr;
+  return PlainTensor{get(object, api.dtype).ptr(),
+                     holds(get(object, api.requires_grad)) && says(api.is_grad_enabled)};
 } catch (const std::exception&) {
-  return nullptr;
+  return std::nullopt;
 }
 
 bool is_dtype(PyObject* object) noexcept {
   return loaded_torch != nullptr && loaded_torch->dtype_class.is(nb::handle(object).type());
+}
+
+DType opaque_dtype_of(nb::handle tensor) {
+  return DType::opaque(nb::cast<Index>(get(tensor, load_torch().itemsize)));
 }
 
 View view_of(nb::handle tensor, DType dtype, Device device, const char* name) {
@@ -173,6 +201,7 @@ std::pair<nb::object, View> new_tensor(const Dims& shape, nb::handle torch_dtype
 
 void reaxis::python::bind_torch(nb::module_& module) {
   using namespace nb::literals;
+  module.def("torch_is_tracing", torch::is_tracing);
   module.def("torch_view", torch::view_of, "tensor"_a, "dtype"_a, "device"_a, "name"_a);
   module.def("new_torch_tensor", torch::new_tensor, "shape"_a, "torch_dtype"_a, "dtype"_a);
 }

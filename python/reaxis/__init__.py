@@ -7,9 +7,10 @@ from reaxis import _core, ascend, cuda
 from reaxis._convert import convert
 from reaxis._inplace import inplace_scratch_bytes, permute_inplace
 from reaxis._layout import Layout, layout_names
+from reaxis._pack import pack, unpack
 from reaxis._permute import permute
 from reaxis._plan import Plan, plan
-from reaxis._rearrange import rearrange
+from reaxis._rearrange import rearrange, repeat
 from reaxis._runtime import (
     cache_limit,
     cached_bytes,
@@ -38,23 +39,27 @@ __all__ = [
     "instruction_sets",
     "layout_names",
     "num_threads",
+    "pack",
     "permute",
     "permute_inplace",
     "plan",
     "rearrange",
+    "repeat",
     "set_cache_limit",
     "set_instruction_set",
     "set_num_threads",
+    "unpack",
 ]
 
 if TYPE_CHECKING:
     from reaxis import files as files
     from reaxis import mpi as mpi
+    from reaxis import torch as torch
 else:
 
     def __getattr__(name: str) -> object:
-        # Imported on first use: `files` is slow to load, and `mpi` starts MPI.
-        if name in ("files", "mpi"):
+        # Imported on first use: `files` and `torch` are slow to load, and `mpi` starts MPI.
+        if name in ("files", "mpi", "torch"):
             return importlib.import_module(f"reaxis.{name}")
         raise AttributeError(f"module 'reaxis' has no attribute {name!r}")
 

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any, SupportsIndex, TypeAlias
 
 from reaxis import _core
@@ -53,6 +53,7 @@ def as_axes(axes: Any, rank: int) -> Dims:
 def as_threads(threads: Any) -> int:
     """Return a thread count as the core takes it, with 0 for ``None``."""
     if threads is None:
+        _core.adapt_threads()
         return 0
     count = as_int(threads, "threads")
     if not 1 <= count <= _core.MAX_THREADS:
@@ -67,13 +68,13 @@ def as_text(value: Any, name: str) -> str:
     return value if value.isascii() else value.encode(errors="backslashreplace").decode()
 
 
-def as_sizes(sizes: Any) -> Sizes:
+def as_sizes(sizes: Any, as_size: Callable[[Any, str], Any] = as_int) -> Sizes:
     """Return the extents of a pattern's axes, given as a mapping or ``None``, as pairs."""
     if sizes is None:
         return ()
     if not isinstance(sizes, Mapping):
         raise TypeError(f"sizes must map names of axes to extents, not {sizes!r}")
     return tuple(
-        (as_text(name, "each key of sizes"), as_int(extent, f"the size of {name!r}"))
+        (as_text(name, "each key of sizes"), as_size(extent, f"the size of {name!r}"))
         for name, extent in sizes.items()
     )

@@ -1,23 +1,43 @@
 """``reaxis.convert``."""
 
+import operator
 from typing import Any
 
 from reaxis import _core
-from reaxis._apply import Request, apply
-from reaxis._arguments import Dims, DimsLike, as_dims
+from reaxis._apply import apply
+from reaxis._arguments import DimsLike
 from reaxis._layout import Layout, as_layouts
+from reaxis._operations import Request
 from reaxis._shortcut import with_shortcut
+from reaxis._steps import Step, solve, source_shape
+from reaxis._symbols import Shape, as_shape, examples, symbols_in
 
 
 class Conversion(_core.LayoutChange):
     """A change of layout as an operation."""
 
-    __slots__ = ("_conversion", "_dst", "_src")
+    __slots__ = ("_conversion", "_dst", "_shape", "_src")
 
-    def __init__(self, src: _core.Layout, dst: _core.Layout, shape: Dims | None) -> None:
+    def __init__(self, src: _core.Layout, dst: _core.Layout, shape: Shape | None) -> None:
         self._src, self._dst = src, dst
-        self._conversion = _core.Conversion(src, dst, shape)
+        self._conversion = _core.Conversion(src, dst, None if shape is None else examples(shape))
         super().__init__(self._conversion)
+        self._shape = shape
+
+    def steps(self, shape: Shape, dtype: _core.DType) -> list[Step] | None:
+        if not self._src.is_plain and shape:
+            shape = (*shape[:-1], operator.index(shape[-1]))  # C0 shapes the steps
+        regroupings = _core.regroupings_of(examples(shape), self._conversion, dtype)
+        if regroupings is None:
+            return None
+        to_source, to_result = regroupings
+        if self._shape is None or self._src.is_plain:
+            logical = source_shape(to_source, shape)
+            undone = solve(to_source, logical)
+        else:
+            logical = source_shape(to_result, self._shape) if self._dst.is_plain else self._shape
+            undone = solve(to_source, logical, pads=True)
+        return undone.backward() + solve(to_result, logical, pads=True).forward()
 
     def adjoint(self, source: _core.View, dtype: _core.DType) -> "Conversion":
         if self._src.is_plain:
@@ -67,5 +87,7 @@ def convert(
         ValueError, TypeError: An argument is wrong. ``out`` is then untouched.
     """
     source, result = as_layouts(src, dst, c0)
-    operation = Conversion(source, result, None if shape is None else as_dims(shape, "shape"))
-    return apply(operation, x, Request(out, threads, stream, dtype, device, bits))
+    logical = None if shape is None else as_shape(shape, "shape")
+    request = Request(out, threads, stream, dtype, device, bits, name="convert")
+    request.symbols = symbols_in(logical or ())
+    return apply(Conversion(source, result, logical), x, request)

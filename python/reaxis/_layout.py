@@ -3,14 +3,14 @@
 import functools
 from typing import Any
 
-from reaxis import _core, _packed
+from reaxis import _core, _dynamo, _packed
 from reaxis._arguments import Dims, DimsLike, as_dims, as_int, as_text
 from reaxis._arrays import as_element
 
 _parse = functools.lru_cache(maxsize=256)(_core.Layout)
 
 
-class Layout:
+class Layout(_dynamo.Remade):
     """An order of axes, some of which may be cut into blocks and padded with zeros.
 
     Args:
@@ -23,6 +23,7 @@ class Layout:
 
     def __init__(self, name: "str | Layout", c0: int | None = None) -> None:
         self._parsed = as_layout(name, "name", c0)
+        self._recipe = "Layout", self.__reduce__()[1], {}
 
     @property
     def name(self) -> str:
@@ -77,6 +78,9 @@ class Layout:
     def __repr__(self) -> str:
         chosen = self.c0 is not None and "*" in self.tag
         return f"Layout({self.name!r}, c0={self.c0})" if chosen else f"Layout({self.name!r})"
+
+
+_dynamo.makes(Layout, Layout)
 
 
 def layout_names() -> list[str]:

@@ -2,20 +2,12 @@
 
 from typing import Any
 
-from reaxis import _core
-from reaxis._apply import Request, apply
+from reaxis._apply import apply
 from reaxis._arguments import DimsLike, as_dims
 from reaxis._arithmetic import arithmetic_of
+from reaxis._lists import on_list
+from reaxis._operations import Permutation, Request
 from reaxis._shortcut import with_shortcut
-
-
-class Permutation(_core.Permutation):
-    """An order of axes as an operation; ``None`` reverses them."""
-
-    __slots__ = ()
-
-    def adjoint(self, source: _core.View, dtype: _core.DType) -> "Permutation":
-        return Permutation(_core.inverse_axes(self.order(len(source.shape))))
 
 
 @with_shortcut(takes_axes=True)
@@ -39,8 +31,8 @@ def permute(
     """Return a dense copy of ``x`` with its axes reordered.
 
     Args:
-        x: A NumPy array, a PyTorch tensor, a CuPy or JAX array, or any other DLPack array, with
-            any strides.
+        x: A NumPy array, a PyTorch tensor, a CuPy or JAX array, a Pillow image, or any other array
+            or buffer, with any strides. A list of them is stacked along a new first axis.
         axes: As for ``numpy.transpose``: axis ``i`` of the result is axis ``axes[i]`` of ``x``.
             ``None`` reverses them.
         out: Where to put the result, instead of a new array of ``x``'s kind. If it overlaps ``x``,
@@ -63,4 +55,5 @@ def permute(
     """
     arithmetic = arithmetic_of(alpha, beta, conj, scale, offset, channel_axis)
     operation = Permutation(None if axes is None else as_dims(axes, "axes"))
-    return apply(operation, x, Request(out, threads, stream, dtype, device, bits, arithmetic))
+    request = Request(out, threads, stream, dtype, device, bits, arithmetic)
+    return apply(on_list(operation, x, request), x, request)

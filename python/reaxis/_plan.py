@@ -1,15 +1,18 @@
 """``reaxis.plan``."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
-from reaxis import _core, _packed
-from reaxis._apply import Request, apply
+from reaxis import _core, _dynamo, _packed
+from reaxis._apply import apply
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_threads
 from reaxis._arithmetic import CAST_ONLY, arithmetic_of
 from reaxis._arrays import Element, as_device, as_element, describe
-from reaxis._permute import Permutation
+from reaxis._operations import Permutation, Request
 from reaxis._shortcut import with_shortcut
+from reaxis._steps import Step
+from reaxis._symbols import Shape, example
 
 
 class _PlannedPermutation(_core.PermutePlan):
@@ -20,14 +23,20 @@ class _PlannedPermutation(_core.PermutePlan):
         self._source_shape, self.axes = source.shape, axes
 
     def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
-        if source.shape != self._source_shape:
-            raise ValueError(
-                f"x has shape {source.shape}, but the plan was made for {self._source_shape}"
-            )
+        self._check(source.shape)
         return super().result_shape(source, dtype)
 
     def adjoint(self, source: _core.View, dtype: _core.DType) -> Permutation:
         return Permutation(self.axes).adjoint(source, dtype)
+
+    def steps(self, shape: Shape, dtype: _core.DType) -> list[Step]:
+        # The comparison ties a trace to this shape, as the plan is.
+        self._check(tuple(n if hasattr(n, "node") else example(n) for n in shape))
+        return Permutation(self.axes).steps(shape, dtype)
+
+    def _check(self, shape: Shape) -> None:
+        if shape != self._source_shape:
+            raise ValueError(f"x has shape {shape}, but the plan was made for {self._source_shape}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +47,7 @@ class _Side:
     element: Element
 
 
-class Plan:
+class Plan(_dynamo.Remade):
     """A prepared permutation, made by `plan`. Immutable, and safe to call from many threads."""
 
     __slots__ = ("_operation", "_result", "_source", "_threads")
@@ -51,6 +60,7 @@ class Plan:
         self._result = result
         self._threads = threads
 
+    @_dynamo.in_graph
     def __call__(
         self,
         x: Any,
@@ -62,17 +72,11 @@ class Plan:
         stream: Any = None,
     ) -> Any:
         """Run on ``x``, which must have the planned shape, strides, dtype and device."""
-        if out is None and not self._result.view.is_dense:
-            raise ValueError("a plan that was made with out_strides needs an out")
-        request = Request(
-            out,
-            self._threads,
-            stream,
-            dtype=self._result.element,
-            source_dtype=self._source.element,
-            arithmetic=arithmetic_of(alpha, beta, conj),
-        )
-        return apply(self._operation, x, request)
+        return _run(self, x, out, stream, conj, alpha=alpha, beta=beta)
+
+    def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
+        _, arguments, options = self._recipe
+        return functools.partial(plan, **options), arguments
 
     def __str__(self) -> str:
         return str(self._operation)
@@ -112,7 +116,22 @@ class Plan:
         return self.info.workspace_bytes
 
 
-Plan.__call__ = with_shortcut(constant_class=Plan)(Plan.__call__)  # type: ignore[method-assign]
+@with_shortcut(constant_class=Plan)
+def _run(
+    plan: Plan, x: Any, out: Any, stream: Any, conj: bool, *, alpha: complex, beta: complex
+) -> Any:
+    if out is None and not plan._result.view.is_dense:
+        raise ValueError("a plan that was made with out_strides needs an out")
+    request = Request(
+        out,
+        plan._threads,
+        stream,
+        dtype=plan._result.element,
+        source_dtype=plan._source.element,
+        arithmetic=arithmetic_of(alpha, beta, conj),
+        name="plan",
+    )
+    return apply(plan._operation, x, request)
 
 
 def plan(
@@ -135,7 +154,7 @@ def plan(
     element = as_element(dtype)
     out_element = element if out_dtype is None else as_element(out_dtype, "out_dtype")
     if out_element != element:
-        CAST_ONLY.checked(element, out_element)
+        CAST_ONLY.check(element, out_element)
     place = as_device(device)
     source = describe(shape, element, strides, "strides", place)
     packed = _packed.implied_bits(element) is not None
@@ -150,4 +169,11 @@ def plan(
     elif out_element.spans is not None:
         moved_to = describe(out_shape, out_element, device=place)  # `apply` copies from there
     operation = _PlannedPermutation(moved_from, moved_to, order, as_threads(threads))
-    return Plan(operation, _Side(source, element), _Side(result, out_element), threads)
+    made = Plan(operation, _Side(source, element), _Side(result, out_element), threads)
+    options = {"strides": source.strides, "out_strides": result.strides, "out_dtype": out_dtype}
+    options |= {"device": str(place), "threads": threads}
+    made._recipe = "plan", (shape, order, dtype), options
+    return made
+
+
+_dynamo.makes(Plan, plan)

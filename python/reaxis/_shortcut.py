@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from reaxis import _core
+from reaxis import _core, _dynamo
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,6 +24,6 @@ def with_shortcut(
 
     def decorate(general: Function) -> Function:
         shortcut: Any = _core.shortcut_to(general, constant_class, takes_axes)
-        return cast(Function, functools.update_wrapper(shortcut, general))
+        return cast(Function, _dynamo.in_graph(functools.update_wrapper(shortcut, general)))
 
     return decorate

@@ -1,6 +1,8 @@
 #include "layout/pattern.hpp"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <map>
 #include <optional>
 
@@ -30,19 +32,42 @@ bool is_name(std::string_view word) {
          word.front() != '_' && word.back() != '_' && quote(word).find('\\') == std::string::npos;
 }
 
+// Empty unless the word is a positive number that fits.
+std::optional<Index> as_extent(std::string_view word) {
+  Index number = 0;
+  const char* const last = word.data() + word.size();
+  const auto [end, error] = std::from_chars(word.data(), last, number);
+  return error == std::errc{} && end == last && number > 0 ? std::optional(number) : std::nullopt;
+}
+
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text) {}
-
-  Pattern parse() {
+  Parser(std::string_view text, bool repeats) : text_(text), repeats_(repeats) {
     if (text_.size() > kMaxPatternBytes) {
       reject("it has ", text_.size(), " bytes, and the limit is ", kMaxPatternBytes);
     }
+  }
+
+  [[nodiscard]] std::vector<std::string_view> parse_packing() const {
+    std::vector<std::string_view> words;
+    for (std::size_t at = 0; (at = text_.find_first_not_of(kSpaces, at)) != text_.npos;) {
+      const std::string_view word = text_.substr(at, text_.find_first_of(kSpaces, at) - at);
+      if (word != "*") check_name(word);
+      if (std::ranges::count(words, word) > 0) reject(quote(word), " is repeated");
+      words.push_back(word);
+      at += word.size();
+    }
+    if (std::ranges::count(words, "*") == 0) reject("it needs a '*'");
+    return words;
+  }
+
+  Pattern parse() {
     const std::size_t arrow = text_.find(kArrow);
     if (arrow == std::string_view::npos || arrow != text_.rfind(kArrow)) {
       reject("it needs exactly one '->'");
     }
     pattern_.left = read_side(text_.substr(0, arrow));
+    pattern_.names_on_left = static_cast<int>(pattern_.names.size());
     on_right_.emplace(pattern_.names.size(), false);
     pattern_.right = read_side(text_.substr(arrow + kArrow.size()));
     for (std::size_t name = 0; name < pattern_.names.size(); ++name) {
@@ -79,17 +104,32 @@ class Parser {
     return groups;
   }
 
+  void check_name(std::string_view word) const {
+    if (is_name(word)) return;
+    reject(quote(word),
+           " is not a name: use letters, digits and inner underscores, and begin with a letter");
+  }
+
+  int add_on_right(std::string_view word) {
+    pattern_.names.emplace_back(word);
+    on_right_->push_back(true);
+    return static_cast<int>(pattern_.names.size()) - 1;
+  }
+
   int read_name(std::string_view word, bool in_parentheses) {
+    const bool may_be_new = repeats_ && on_right_ && word != kEllipsis;
     if (std::all_of(word.begin(), word.end(), is_digit)) {
-      reject("axis ", quote(word), " needs a name, since only 1 may be written as a number");
+      if (!may_be_new) {
+        reject("axis ", quote(word), " needs a name, since only 1 may be written as a number",
+               repeats_ ? " on the left" : "");
+      }
+      if (!as_extent(word)) reject(quote(word), " is not a positive number of 64 bits");
+      return add_on_right(word);
     }
-    if (word != kEllipsis && !is_name(word)) {
-      reject(quote(word),
-             " is not a name: use letters, digits and inner underscores, and begin "
-             "with a letter");
-    }
+    if (word != kEllipsis) check_name(word);
     const int known = pattern_.find(word);
     if (on_right_) {
+      if (known < 0 && may_be_new) return add_on_right(word);
       if (known < 0) reject("axis ", quote(word), " is only on the right");
       if ((*on_right_)[known]) reject("axis ", quote(word), " is repeated on the right");
       (*on_right_)[known] = true;
@@ -106,6 +146,7 @@ class Parser {
   }
 
   std::string_view text_;
+  bool repeats_;
   Pattern pattern_;
   // Once the left side is read: which names the right side has used.
   std::optional<std::vector<bool>> on_right_;
@@ -118,6 +159,8 @@ int Pattern::find(std::string_view name) const {
   return found == names.end() ? -1 : static_cast<int>(found - names.begin());
 }
 
+std::optional<Index> Pattern::number(int name) const { return as_extent(names[name]); }
+
 std::string Pattern::spell(const Group& group) const {
   std::string text;
   for (const int name : group.names) text += (text.empty() ? "" : " ") + names[name];
@@ -125,13 +168,18 @@ std::string Pattern::spell(const Group& group) const {
   return text.empty() ? "1" : text;
 }
 
-const Pattern& parse_pattern(std::string_view text) {
-  auto& remembered = per_thread<std::map<std::string, Pattern, std::less<>>>();
+const Pattern& parse_pattern(std::string_view text, bool repeats) {
+  using Patterns = std::map<std::string, Pattern, std::less<>>;
+  Patterns& remembered = per_thread<std::array<Patterns, 2>>()[repeats ? 1 : 0];
   const auto found = remembered.find(text);
   if (found != remembered.end()) return found->second;
-  Pattern pattern = Parser(text).parse();
+  Pattern pattern = Parser(text, repeats).parse();
   if (remembered.size() == kRememberedPatterns) remembered.clear();
   return remembered.emplace(text, std::move(pattern)).first->second;
+}
+
+std::vector<std::string_view> parse_packing(std::string_view text) {
+  return Parser(text, false).parse_packing();
 }
 
 }  // namespace reaxis::layout

@@ -1,9 +1,12 @@
 // The parser of einops' patterns.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "reaxis/dims.hpp"
 
 namespace reaxis::layout {
 
@@ -14,8 +17,10 @@ struct Pattern {
     bool parenthesised = false;
   };
 
-  /// In the order of the left side. The ellipsis is the name "...".
+  /// In the order of the left side, and then those that only the right has, which may be numbers.
+  /// The ellipsis is the name "...".
   std::vector<std::string> names;
+  int names_on_left = 0;
   /// Its position in `names`, or -1.
   int ellipsis = -1;
   std::vector<Group> left;
@@ -28,6 +33,12 @@ struct Pattern {
   [[nodiscard]] bool takes_rank(int rank) const {
     return ellipsis < 0 ? rank == named_rank() : rank >= named_rank();
   }
+  /// Whether it is the ellipsis outside parentheses, which stands for axes and not for one.
+  [[nodiscard]] bool is_ellipsis(const Group& group) const {
+    return !group.parenthesised && !group.names.empty() && group.names[0] == ellipsis;
+  }
+  /// The extent of an axis that is written as a number.
+  [[nodiscard]] std::optional<Index> number(int name) const;
   /// The position of a name, or -1.
   [[nodiscard]] int find(std::string_view name) const;
   /// "(n d)"
@@ -35,6 +46,10 @@ struct Pattern {
 };
 
 /// From the calling thread's cache. The result is valid until that thread's next call.
-const Pattern& parse_pattern(std::string_view text);
+/// With `repeats`, the right side may have axes of its own.
+const Pattern& parse_pattern(std::string_view text, bool repeats = false);
+
+/// The words of a pattern such as "b * d", which are distinct names and one star.
+std::vector<std::string_view> parse_packing(std::string_view text);
 
 }  // namespace reaxis::layout

@@ -2,7 +2,9 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "layout/batch.hpp"
 #include "layout/pattern.hpp"
+#include "layout/pieces.hpp"
 #include "plan/execute.hpp"
 #include "reaxis/permute.hpp"
 
@@ -16,32 +18,35 @@ constexpr Index kUnknown = -1;
 // The extent of every name of a pattern, for one shape.
 class Extents {
  public:
-  Extents(const Dims& shape, std::string_view text, const AxisSizes& sizes)
+  Extents(const Dims& shape, std::string_view text, const AxisSizes& sizes, PatternOptions options)
       : text_(text),
-        pattern_(layout::parse_pattern(text)),
-        extents_(pattern_.names.size(), kUnknown) {
+        pads_(options.pad),
+        pattern_(layout::parse_pattern(text, options.repeat)),
+        extents_(pattern_.names.size(), kUnknown),
+        padded_shape_(shape) {
     const int named_rank = pattern_.named_rank();
     if (!pattern_.takes_rank(shape.size())) {
       reject("it needs a tensor of rank ", named_rank, pattern_.ellipsis < 0 ? "" : " or more",
              ", but shape ", shape, " has rank ", shape.size());
     }
     for (const AxisSize& size : sizes) set(size);
+    for (int name = pattern_.names_on_left; name < std::ssize(extents_); ++name) {
+      extents_[name] = pattern_.number(name).value_or(extents_[name]);
+      if (extents_[name] == kUnknown) reject("the new axis ", quote(pattern_.names[name]), " needs a size");
+    }
     int axis = 0;
     for (const Pattern::Group& group : pattern_.left) {
-      if (is_ellipsis(group)) {
+      if (pattern_.is_ellipsis(group)) {
         while (unnamed_.size() < shape.size() - named_rank) unnamed_.push_back(shape[axis++]);
       } else {
-        solve(group, axis, shape[axis]);
+        padded_shape_[axis] = solve(group, axis, shape[axis]);
         ++axis;
       }
     }
   }
 
   [[nodiscard]] const Pattern& pattern() const { return pattern_; }
-
-  [[nodiscard]] bool is_ellipsis(const Pattern::Group& group) const {
-    return !group.parenthesised && !group.names.empty() && group.names[0] == pattern_.ellipsis;
-  }
+  [[nodiscard]] const Dims& padded_shape() const { return padded_shape_; }
 
   // One extent, or all that the ellipsis stands for.
   [[nodiscard]] std::span<const Index> of(int name) const {
@@ -62,7 +67,7 @@ class Extents {
 
   void set(const AxisSize& size) {
     const int name = pattern_.find(size.name);
-    if (name < 0 || name == pattern_.ellipsis) {
+    if (name < 0 || name == pattern_.ellipsis || pattern_.number(name)) {
       reject("a size is given for ", quote(size.name), ", which is not one of its axes");
     }
     if (size.extent < 0) reject("the size of ", quote(size.name), " is negative: ", size.extent);
@@ -80,7 +85,8 @@ class Extents {
     return text.empty() ? text : text + ")";
   }
 
-  void solve(const Pattern::Group& group, int axis, Index extent) {
+  // Returns the extent with its padding.
+  Index solve(const Pattern::Group& group, int axis, Index extent) {
     const auto where = [&] {
       return concat("axis ", axis, ", ", quote(pattern_.spell(group)), ", has extent ", extent);
     };
@@ -97,35 +103,47 @@ class Extents {
       }
     }
     if (open < 0) {
-      if (known != extent) reject(where(), ", not ", known, known_sizes(group));
-      return;
+      // Padding only ever completes the last position of the slowest factor.
+      const bool rounds_up = pads_ && !group.names.empty() && known > extent &&
+                             known - extent < known / extents_[group.names[0]];
+      if (known != extent && !rounds_up) reject(where(), ", not ", known, known_sizes(group));
+      return known;
     }
-    if (known == 0 || extent % known != 0) {
+    if (known == 0 || (!pads_ && extent % known != 0)) {
       reject(where(), ", which is not divisible by ", known, known_sizes(group));
     }
-    extents_[open] = extent / known;
+    extents_[open] = extent / known + (extent % known == 0 ? 0 : 1);
+    return times(extents_[open], known);
   }
 
   std::string_view text_;
+  bool pads_;
   const Pattern& pattern_;
   std::vector<Index> extents_;
+  Dims padded_shape_;
   Dims unnamed_;
 };
 
 // Every axis of a tensor is a run of whole factors, so each factor has one stride whatever the
-// tensor's strides are.
+// tensor's strides are. Factors beyond the tensor's own repeat it, with a stride of 0.
 Dims factor_strides(const TensorDesc& tensor, const Dims& factors) {
-  Dims strides = factors;
-  int factor = factors.size() - 1;
-  for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
-    for (Index inner = 1; inner < tensor.shape[axis]; inner *= factors[factor--]) {
+  Dims strides = Dims::filled(factors.size(), 0);
+  int factor = 0;
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    for (Index inner = tensor.shape[axis]; inner > 1; ++factor) {
+      inner /= factors[factor];
       strides[factor] = tensor.strides[axis] * inner;
     }
   }
   return strides;
 }
 
-Move lower(const TensorDesc& src, const TensorDesc& dst, const Rearrangement& rearrangement) {
+bool is_padded(const Rearrangement& rearrangement) {
+  return rearrangement.padded_shape() != rearrangement.source_shape();
+}
+
+// Returns whether there is anything to move.
+bool check_operands(const TensorDesc& src, const TensorDesc& dst, const Rearrangement& rearrangement) {
   check_tensor(src, "the source");
   check_destination(dst, "the destination");
   if (src.shape != rearrangement.source_shape() || dst.shape != rearrangement.result_shape()) {
@@ -133,9 +151,12 @@ Move lower(const TensorDesc& src, const TensorDesc& dst, const Rearrangement& re
            ", but the pattern turns ", rearrangement.source_shape(), " into ",
            rearrangement.result_shape());
   }
-  if (element_count(src.shape) == 0 || src.dtype.width() == 0 || dst.dtype.width() == 0) {
-    return {0, 0, {Axis(0, 0, 0)}};
-  }
+  return element_count(dst.shape) != 0 && src.dtype.width() != 0 && dst.dtype.width() != 0;
+}
+
+// Without padding, and without the heap.
+Move lower_whole(const TensorDesc& src, const TensorDesc& dst, const Rearrangement& rearrangement) {
+  if (!check_operands(src, dst, rearrangement)) return {0, 0, {Axis(0, 0, 0)}};
   const Dims& axes = rearrangement.axes();
   const Dims extents = permuted_shape(rearrangement.factors(), axes);
   const Dims src_strides = factor_strides(src, rearrangement.factors());
@@ -147,12 +168,62 @@ Move lower(const TensorDesc& src, const TensorDesc& dst, const Rearrangement& re
   return move;
 }
 
+// Where the positions of each axis of the source go, in a destination that is not empty.
+class Placement {
+ public:
+  Placement(const TensorDesc& dst, const Rearrangement& rearrangement)
+      : padded_shape_(rearrangement.padded_shape()), levels_(padded_shape_.size()) {
+    const Dims& factors = rearrangement.factors();
+    const Dims strides = factor_strides(dst, permuted_shape(factors, rearrangement.axes()));
+    const Dims places = inverse_axes(rearrangement.axes());
+    int factor = 0;
+    for (int axis = 0; axis < padded_shape_.size(); ++axis) {
+      for (Index block = padded_shape_[axis]; block > 1; ++factor) {
+        block /= factors[factor];
+        levels_[axis].push_back({block, strides[places[factor]]});
+      }
+    }
+    for (; factor < factors.size(); ++factor) {
+      repeats_.axes.emplace_back(factors[factor], 0, strides[places[factor]]);
+    }
+  }
+
+  // `src` is the source, or an item of it, which lacks the first axis.
+  [[nodiscard]] std::vector<Move> moves_from(const TensorDesc& src) const {
+    const int skipped = padded_shape_.size() - src.rank();
+    std::vector<layout::Pieces> axes{{repeats_}};
+    for (int axis = 0; axis < src.rank(); ++axis) {
+      const Index extent = src.shape[axis];
+      axes.push_back(layout::cut_axis({{1, extent > 1 ? src.strides[axis] : 0}},
+                                      levels_[skipped + axis], extent,
+                                      padded_shape_[skipped + axis] - extent));
+    }
+    return layout::combine(axes);
+  }
+
+  [[nodiscard]] Index offset_of_item(Index position) const {
+    Index offset = 0;
+    for (const layout::Level& level : levels_[0]) {
+      offset += position / level.block * level.stride;
+      position %= level.block;
+    }
+    return offset;
+  }
+
+ private:
+  Dims padded_shape_;
+  std::vector<layout::Addressing> levels_;
+  layout::Piece repeats_;
+};
+
 }  // namespace
 
-Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const AxisSizes& sizes)
+Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const AxisSizes& sizes, PatternOptions options)
     : source_shape_(shape) {
-  const bool empty = element_count(shape) == 0;
-  const Extents extents(shape, pattern, sizes);
+  bool empty = element_count(shape) == 0;
+  const Extents extents(shape, pattern, sizes, options);
+  padded_shape_ = extents.padded_shape();
+  for (const AxisSize& size : sizes) empty |= size.extent == 0;
   const auto moves = [empty](Index extent) { return !empty && extent != 1; };
 
   std::vector<int> first_factor(extents.pattern().names.size());
@@ -163,7 +234,7 @@ Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const 
     }
   }
   for (const Pattern::Group& group : extents.pattern().right) {
-    const bool spread = extents.is_ellipsis(group);
+    const bool spread = extents.pattern().is_ellipsis(group);
     if (!spread) result_shape_.push_back(1);
     for (const int name : group.names) {
       int factor = first_factor[name];
@@ -174,11 +245,15 @@ Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const 
       }
     }
   }
+  static_cast<void>(element_count(result_shape_));
 }
 
 Rearrangement Rearrangement::inverse() const {
+  if (element_count(source_shape_) != element_count(result_shape_)) {
+    refuse("a pattern that repeats or pads has no inverse");
+  }
   Rearrangement back = *this;
-  back.source_shape_ = result_shape_;
+  back.source_shape_ = back.padded_shape_ = result_shape_;
   back.result_shape_ = source_shape_;
   back.factors_ = permuted_shape(factors_, axes_);
   back.axes_ = inverse_axes(axes_);
@@ -195,7 +270,13 @@ Dims rearranged_shape(const Dims& shape, std::string_view pattern, const AxisSiz
 
 Problem lower_rearrange(const TensorDesc& src, const TensorDesc& dst,
                         const Rearrangement& rearrangement) {
-  return {{lower(src, dst, rearrangement)}, src.dtype, dst.dtype, src.device, dst.device};
+  Problem problem{{}, src.dtype, dst.dtype, src.device, dst.device};
+  if (!is_padded(rearrangement)) {
+    problem.moves = {lower_whole(src, dst, rearrangement)};
+  } else if (check_operands(src, dst, rearrangement)) {
+    problem.moves = Placement(dst, rearrangement).moves_from(src);
+  }
+  return problem;
 }
 
 Problem lower_rearrange(const TensorDesc& src, const TensorDesc& dst, std::string_view pattern,
@@ -205,13 +286,51 @@ Problem lower_rearrange(const TensorDesc& src, const TensorDesc& dst, std::strin
 
 void rearrange(const ConstView& src, const View& dst, const Rearrangement& rearrangement,
                const Options& options) {
-  Move move = lower(src, dst, rearrangement);
+  if (is_padded(rearrangement)) {
+    return execute(lower_rearrange(src, dst, rearrangement), src.data, dst.data, options);
+  }
+  Move move = lower_whole(src, dst, rearrangement);
   execute_move(move, src, dst, options);
 }
 
 void rearrange(const ConstView& src, const View& dst, std::string_view pattern,
                const AxisSizes& sizes, const Options& options) {
   rearrange(src, dst, Rearrangement(src.shape, pattern, sizes), options);
+}
+
+void repeat(const ConstView& src, const View& dst, std::string_view pattern, const AxisSizes& sizes,
+            const Options& options) {
+  rearrange(src, dst, Rearrangement(src.shape, pattern, sizes, {.repeat = true}), options);
+}
+
+void stack(std::span<const ConstView> items, const View& dst, const Rearrangement& rearrangement,
+           const Options& options) {
+  if (items.empty()) refuse("there are no items to stack");
+  const ConstView& first = items[0];
+  for (const ConstView& item : items) {
+    check_tensor(item, "an item");
+    if (item.shape != first.shape || item.device != first.device) {
+      refuse("item ", &item - items.data(), " has shape ", item.shape, " on ", item.device,
+             ", but item 0 has shape ", first.shape, " on ", first.device);
+    }
+  }
+  Dims shape{items.size()};
+  for (const Index extent : first.shape) shape.push_back(extent);
+  if (!check_operands({shape, first.dtype}, dst, rearrangement)) return;
+
+  const Placement placement(dst, rearrangement);
+  layout::Batch batch(dst, options);
+  std::vector<Move> moves;
+  for (Index i = 0; i < shape[0]; ++i) {
+    if (i == 0 || items[i].strides != items[i - 1].strides) moves = placement.moves_from(items[i]);
+    batch.add(moves, items[i], 0, dst, placement.offset_of_item(i));
+  }
+  // An item that only pads the list is one whose every element is padding.
+  for (Move& move : moves) move.axes.push_back({1, 0, 0, 1});
+  for (Index i = shape[0]; i < rearrangement.padded_shape()[0]; ++i) {
+    batch.add(moves, items.back(), 0, dst, placement.offset_of_item(i));
+  }
+  batch.run();
 }
 
 }  // namespace reaxis

@@ -103,6 +103,20 @@ Dims Storage::shape_for(const Dims& logical) const {
   return stored;
 }
 
+detail::Regrouping Storage::regrouping() const {
+  detail::Regrouping regrouping;
+  regrouping.from.resize(blocks_.size());
+  for (const Digit& digit : digits_) {
+    const auto factor = static_cast<int>(regrouping.factors.size());
+    regrouping.factors.emplace_back();
+    if (digit.block != Blocking::kOuter) regrouping.factors.back().extent = digit.block;
+    regrouping.from[digit.axis].push_back(factor);
+    regrouping.to.resize(digit.stored_axis + 1);
+    regrouping.to.back().push_back(factor);
+  }
+  return regrouping;
+}
+
 Dims Storage::padded_logical_shape(const Dims& stored) const {
   Dims logical = blocks_;
   for (const Digit& digit : digits_) {

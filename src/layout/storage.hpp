@@ -6,6 +6,7 @@
 
 #include "layout/blocking.hpp"
 #include "layout/pieces.hpp"
+#include "reaxis/regrouping.hpp"
 #include "reaxis/view.hpp"
 
 namespace reaxis::layout {
@@ -27,6 +28,8 @@ class Storage {
 
   /// Logical shapes are in natural order.
   [[nodiscard]] Dims shape_for(const Dims& logical) const;
+  /// From the logical tensor to its storage.
+  [[nodiscard]] detail::Regrouping regrouping() const;
   /// The largest logical shape that is stored with this shape. No storage axis may join factors.
   [[nodiscard]] Dims padded_logical_shape(const Dims& stored) const;
   /// Throws unless the array `name` has the storage shape of `logical`.

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from reaxis import _core
-from reaxis._permute import Permutation
+from reaxis._operations import Permutation
 
 _handles = itertools.count(0x1000, 0x10)
 

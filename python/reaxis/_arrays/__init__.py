@@ -11,14 +11,16 @@ from reaxis._arrays.devices import CPU, as_device
 from reaxis._arrays.dlpack_arrays import DLPackLibrary
 from reaxis._arrays.elements import Element, as_element
 from reaxis._arrays.jax_arrays import JaxLibrary
-from reaxis._arrays.numpy_arrays import NumPyLibrary
+from reaxis._arrays.numpy_arrays import NumPyLibrary, is_numpy_like
 from reaxis._arrays.torch_arrays import TorchLibrary
+from reaxis._arrays.vocabulary import Vocabulary
 
 __all__ = [
     "CPU",
     "Element",
     "Library",
     "Operand",
+    "Vocabulary",
     "as_device",
     "as_element",
     "describe",
@@ -45,7 +47,9 @@ def library_of(array: Any, name: str) -> Library:
             return library
     if hasattr(array, "__dlpack__"):
         return _DLPACK
+    if is_numpy_like(array):
+        return _NUMPY
     raise TypeError(
-        f"{name} must be a NumPy array, a PyTorch tensor or another DLPack array, "
+        f"{name} must be a NumPy array, a PyTorch tensor, or another array or buffer, "
         f"not {type(array).__name__}"
     )

@@ -1,6 +1,7 @@
 """What reaxis needs from an array library."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,9 @@ from reaxis._arguments import Dims, DimsLike, as_dims
 from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element
 from reaxis._arrays.records import gaps_are_padding
+from reaxis._arrays.vocabulary import Vocabulary
+
+UNPROFILED = nullcontext()
 
 
 @dataclass(slots=True)
@@ -56,7 +60,7 @@ class Library(ABC):
     def write(self, array: Any, name: str, stream: int) -> Operand:
         """Borrow an array whose items work on ``stream`` will write whole."""
         operand = self.write_fields(array, name, stream)
-        if operand.element.spans is not None and not gaps_are_padding(array):
+        if operand.element.spans is not None and not gaps_are_padding(operand.owner):
             raise ValueError(
                 f"{name} has records with gaps, which may hold other fields that would be "
                 "overwritten; pass all the fields, or one at a time"
@@ -81,3 +85,15 @@ class Library(ABC):
     def tracks_gradient(self, array: Any) -> bool:
         """Return whether derivatives must flow through an operation on this array."""
         return False
+
+    def is_opaque(self, array: Any) -> bool:
+        """Return whether only the library's own functions may work on this array, or can."""
+        return False
+
+    def vocabulary(self) -> Vocabulary:
+        """Return those functions."""
+        raise TypeError("another argument is traced, so x must be an array of the same library")
+
+    def profiled(self, name: str) -> AbstractContextManager[Any]:
+        """Return a context in which work shows in the library's profiler."""
+        return UNPROFILED

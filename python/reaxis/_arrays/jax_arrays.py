@@ -1,6 +1,7 @@
 """JAX arrays."""
 
 import contextlib
+import functools
 import math
 import re
 import sys
@@ -13,7 +14,11 @@ from reaxis._arguments import Dims
 from reaxis._arrays.base import Operand
 from reaxis._arrays.dlpack_arrays import DLPackLibrary
 from reaxis._arrays.elements import Element, name_of
+from reaxis._arrays.jax_vocabulary import JaxVocabulary, check_is_array, jax_dtype
 from reaxis._arrays.numpy_arrays import NumPyLibrary
+from reaxis._arrays.vocabulary import Vocabulary
+
+_vocabulary = functools.cache(JaxVocabulary)
 
 # XLA adopts host memory without a copy only at this alignment.
 _XLA_ALIGNMENT = 64
@@ -40,9 +45,7 @@ class JaxLibrary(DLPackLibrary):
         raise TypeError(f"{name} is a JAX array, which is immutable")
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
-        dtype = element.numpy_dtype()
-        if sys.modules["jax"].dtypes.canonicalize_dtype(dtype) != dtype:
-            raise TypeError(f"JAX cannot hold {element} unless jax_enable_x64 is set")
+        dtype = jax_dtype(element)
         if not device.is_cpu:
             # From JAX's own pool, which usually holds most of the GPU. Nobody has seen it yet.
             array = sys.modules["jax"].numpy.zeros(shape, dtype, device=_jax_device(device))
@@ -60,6 +63,21 @@ class JaxLibrary(DLPackLibrary):
         place = like.device if self.device_of(like).is_cpu else _jax_device(device)
         return sys.modules["jax"].device_put(result.owner, place, may_alias=True)
 
+    def is_opaque(self, array: Any) -> bool:
+        check_is_array(array)
+        if isinstance(array, sys.modules["jax"].core.Tracer):
+            return True
+        if not hasattr(array, "sharding"):
+            return False
+        device, *others = array.sharding.device_set
+        is_ours = device.platform == "cpu" or (
+            "cuda" in device.client.platform_version.lower() and _core.cuda_device_count() > 0
+        )
+        return bool(others) or not is_ours
+
+    def vocabulary(self) -> Vocabulary:
+        return _vocabulary()
+
 
 def _dtype_name(array: Any) -> str:
     return name_of(getattr(array, "dtype", None))
@@ -68,11 +86,8 @@ def _dtype_name(array: Any) -> str:
 def _check_has_memory(array: Any) -> None:
     """Much that is a ``jax.Array`` is not one buffer, and not all have the same attributes."""
     if isinstance(array, sys.modules["jax"].core.Tracer):
-        raise TypeError("a traced JAX array has no memory; call reaxis outside jit and grad")
-    if _dtype_name(array).startswith("key<"):
-        raise TypeError("a JAX array of random keys is opaque; use jax.random.key_data")
-    if hasattr(array, "is_deleted") and array.is_deleted():
-        raise ValueError("a JAX array that was deleted, or donated, has no memory")
+        raise TypeError("a traced JAX array has no memory; make this call outside jit and grad")
+    check_is_array(array)
     if hasattr(array, "sharding") and (count := len(array.sharding.device_set)) > 1:
         raise ValueError(
             f"a JAX array that is sharded or replicated over {count} devices has no single "

@@ -1,4 +1,4 @@
-"""NumPy arrays."""
+"""NumPy arrays, and what NumPy can view: Pillow's images, and buffers."""
 
 from typing import Any
 
@@ -13,6 +13,28 @@ from reaxis._arrays.gpu_results import gpu_library
 from reaxis._arrays.subclasses import check_subclass, is_kept
 
 
+def is_numpy_like(array: Any) -> bool:
+    """Return whether an object has NumPy's array interface, or is a buffer."""
+    # The class first: Pillow copies the image each time that it is asked.
+    if hasattr(type(array), "__array_interface__") or hasattr(array, "__array_interface__"):
+        return True
+    try:
+        memoryview(array).release()
+    except TypeError:
+        return False
+    return True
+
+
+def as_numpy(array: Any, name: str) -> Any:
+    """Return a plain NumPy array of the same memory, if the object has any to share."""
+    if isinstance(array, np.ndarray):
+        check_subclass(type(array), name)
+    elif not is_numpy_like(array):
+        raise TypeError(f"{name} must be an image, an array or a buffer, not {type(array).__name__}")
+    is_text_to_numpy = isinstance(array, bytes) and not isinstance(array, np.generic)
+    return np.asarray(memoryview(array) if is_text_to_numpy else array)
+
+
 class NumPyLibrary(Library):
     """Arrays, their scalars, and subclasses that mean no more than their bytes."""
 
@@ -21,16 +43,17 @@ class NumPyLibrary(Library):
 
     def read(self, array: Any, name: str, stream: int) -> Operand:
         if type(array) is not np.ndarray:
-            if isinstance(array, np.ndarray):
-                check_subclass(type(array), name)
-            array = np.asarray(array)
+            array = as_numpy(array, name)
         element = numpy_element(array.dtype, name)
         return Operand(_core.numpy_view(array, element.core), element, array)
 
     def write_fields(self, array: Any, name: str, stream: int) -> Operand:
-        if not isinstance(array, np.ndarray) or not array.flags.writeable:
+        operand = self.read(array, name, stream)
+        # Of anything but an array, NumPy may have made a copy.
+        is_copy = not isinstance(array, np.ndarray) and operand.owner.flags.owndata
+        if is_copy or not operand.owner.flags.writeable:
             raise ValueError(f"{name} is read-only")
-        return self.read(array, name, stream)
+        return operand
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         if not device.is_cpu:

@@ -1,14 +1,19 @@
 """PyTorch tensors."""
 
+import functools
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import Library, Operand
+from reaxis._arrays.base import UNPROFILED, Library, Operand
 from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element, torch_element
+from reaxis._arrays.torch_vocabulary import TorchVocabulary, check_strided, torch_dtype
+from reaxis._arrays.vocabulary import Vocabulary
+
+_vocabulary = functools.cache(TorchVocabulary)
 
 
 def _torch() -> Any:
@@ -21,20 +26,15 @@ def _is_kept(kind: Any) -> bool:
     return getattr(kind.__torch_function__, "__func__", None) is default
 
 
-def _check_subclass(tensor: Any, name: str) -> None:
-    """Refuse a class such as DTensor, whose meaning is not in the memory that it points to."""
+def _means_more_than_its_bytes(tensor: Any) -> bool:
+    """As a DTensor does, whose values are not in the memory that it points to."""
     kind, plain = type(tensor), _torch().Tensor
+    if kind is plain or kind is _torch().nn.Parameter:
+        return False
     if kind.__torch_dispatch__ is not plain.__torch_dispatch__:
-        raise TypeError(
-            f"{name} is a {kind.__name__}, a subclass whose values need not be in its memory; "
-            "use its own operations, or pass a plain tensor"
-        )
-    # Parameters and torchvision's images give plain tensors when permuted, and so lose nothing.
-    if not _is_kept(kind) and type(tensor.permute(tuple(range(tensor.ndim)))) is not plain:
-        raise TypeError(
-            f"{name} is a {kind.__name__}, a subclass that may mean more than its bytes; "
-            f"if it does not, pass {name}.as_subclass(torch.Tensor)"
-        )
+        return True
+    # torchvision's images give plain tensors when permuted, and so lose nothing.
+    return not _is_kept(kind) and type(tensor.permute(tuple(range(tensor.ndim)))) is not plain
 
 
 class TorchLibrary(Library):
@@ -48,10 +48,12 @@ class TorchLibrary(Library):
         raise ValueError(f"a tensor on {array.device} is neither on the CPU nor on a CUDA device")
 
     def read(self, array: Any, name: str, stream: int) -> Operand:
-        if array.layout is not _torch().strided or array.is_quantized or array.is_nested:
-            raise TypeError(f"{name} is a sparse, quantized or nested tensor, not a strided one")
-        if type(array) is not _torch().Tensor:
-            _check_subclass(array, name)
+        check_strided(array, name)
+        if _means_more_than_its_bytes(array):
+            raise TypeError(
+                f"{name} is a {type(array).__name__}, a subclass that may mean more than its bytes; "
+                f"if it does not, pass {name}.as_subclass(torch.Tensor)"
+            )
         if array._is_zerotensor():  # autograd's stand-in for zeros, which has no memory
             array = _torch().zeros(array.shape, dtype=array.dtype, device=array.device)
         # First, since resolving a tensor reads it.
@@ -84,10 +86,7 @@ class TorchLibrary(Library):
             _torch().autograd.graph.increment_version(array)
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
-        torch = _torch()
-        dtype = getattr(torch, element.name, None)
-        if not isinstance(dtype, torch.dtype):
-            raise TypeError(f"PyTorch has no dtype {element}")
+        torch, dtype = _torch(), torch_dtype(element)
         try:
             if device.is_cpu:
                 tensor, view = _core.new_torch_tensor(shape, dtype, element.core)
@@ -127,4 +126,24 @@ class TorchLibrary(Library):
         torch = _torch()
         if array.requires_grad and torch.is_grad_enabled():
             return True
-        return torch.autograd.forward_ad.unpack_dual(array).tangent is not None
+        forward = torch.autograd.forward_ad
+        # Under a transform the tensor may be a wrapper, which cannot be asked.
+        can_ask = forward._current_level >= 0 and not torch._C._are_functorch_transforms_active()
+        return can_ask and forward.unpack_dual(array).tangent is not None
+
+    def is_opaque(self, array: Any) -> bool:
+        return (
+            _core.torch_is_tracing()
+            or not (array.is_cpu or (array.is_cuda and _core.cuda_device_count() > 0))
+            or _means_more_than_its_bytes(array)
+            or not _torch()._C._has_storage(array)
+            or _torch()._is_functional_tensor(array)
+        )
+
+    def vocabulary(self) -> Vocabulary:
+        return _vocabulary()
+
+    def profiled(self, name: str) -> AbstractContextManager[Any]:
+        profiler = _torch().autograd.profiler
+        is_on = profiler._is_profiler_enabled
+        return profiler.record_function(f"reaxis::{name}") if is_on else UNPROFILED

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from reaxis import _core
-from reaxis._apply import Request, apply
+from reaxis._apply import apply
 from reaxis._arguments import Dims, DimsLike, as_dims, as_int
 from reaxis._arrays import as_element
+from reaxis._operations import Request
 
 
 class TransposeType(enum.IntEnum):
@@ -54,6 +55,9 @@ class _SceneOperation:
     def adjoint(self, source: _core.View, dtype: _core.DType) -> "_SceneOperation":
         return _SceneOperation(self.scene.inverse(), source.shape)
 
+    def steps(self, shape: Any, dtype: _core.DType) -> None:
+        return None
+
 
 def transpose(
     src: Any,
@@ -87,7 +91,8 @@ def transpose(
     result_shape = resolved.result_shape
     if getattr(out, "ndim", None) == 1:
         result_shape = (math.prod(result_shape),)
-    return apply(_SceneOperation(resolved, result_shape), src, Request(out, threads, stream))
+    request = Request(out, threads, stream, name="ascend.transpose")
+    return apply(_SceneOperation(resolved, result_shape), src, request)
 
 
 def scene_shapes(

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from reaxis import _core
-from reaxis._apply import Request, apply
+from reaxis._apply import apply
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int, as_text
 from reaxis._arrays import Element, as_element
-from reaxis._permute import Permutation
+from reaxis._operations import Permutation, Request
+from reaxis._steps import Step
 
 
 class Chip(NamedTuple):
@@ -66,6 +67,9 @@ class _TiledPermutation:
 
     def adjoint(self, source: _core.View, dtype: _core.DType) -> Permutation:
         return Permutation(self.core.info.axes).adjoint(source, dtype)
+
+    def steps(self, shape: Any, dtype: _core.DType) -> list[Step]:
+        return Permutation(self.core.info.axes).steps(shape, dtype)
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)

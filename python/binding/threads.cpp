@@ -1,0 +1,49 @@
+#include "binding/threads.hpp"
+
+#include <cstdlib>
+
+#include "binding/binding.hpp"
+#include "reaxis/runtime.hpp"
+
+namespace reaxis::python {
+namespace {
+
+// By the caller, or for a worker. The GIL guards it.
+bool is_count_chosen = false;
+
+// A worker learns what it is only after it has started, and so cannot be asked just once.
+bool in_loader_worker() {
+  static PyObject* const module_name = PyUnicode_InternFromString("torch.utils.data");
+  static PyObject* const function_name = PyUnicode_InternFromString("get_worker_info");
+  const nb::object module = nb::borrow(PyDict_GetItem(PyImport_GetModuleDict(), module_name));
+  if (!module) return false;
+  // It may still be being imported.
+  const nb::object function = nb::getattr(module, function_name, nb::none());
+  return !function.is_none() && !function().is_none();
+}
+
+}  // namespace
+
+void adapt_threads() {
+  if (is_count_chosen || !in_loader_worker()) return;
+  is_count_chosen = true;
+  const char* const asked = std::getenv("REAXIS_NUM_THREADS");
+  if (asked == nullptr || *asked == 0) set_num_threads(1);
+}
+
+void bind_threads(nb::module_& module) {
+  module.def("adapt_threads", adapt_threads);
+  module.def("num_threads", [] {
+    adapt_threads();
+    return num_threads();
+  });
+  module.def(
+      "set_num_threads",
+      [](int threads) {
+        set_num_threads(threads);
+        is_count_chosen = threads != 0;
+      },
+      nb::arg("threads"));
+}
+
+}  // namespace reaxis::python

@@ -1,0 +1,86 @@
+"""Operations in PyTorch's words."""
+
+import functools
+import sys
+from typing import Any
+
+from reaxis._arrays.elements import Element, torch_element
+from reaxis._arrays.vocabulary import Vocabulary
+
+
+def check_strided(tensor: Any, name: str) -> None:
+    """Refuse the tensors that are no arrays."""
+    if tensor.layout is not sys.modules["torch"].strided or tensor.is_quantized or tensor.is_nested:
+        raise TypeError(f"{name} is a sparse, quantized or nested tensor, not a strided one")
+
+
+def torch_dtype(element: Element) -> Any:
+    """Return the ``torch.dtype`` of an element type."""
+    torch = sys.modules["torch"]
+    dtype = getattr(torch, element.name, None)
+    if not isinstance(dtype, torch.dtype):
+        raise TypeError(f"PyTorch has no dtype {element}")
+    return dtype
+
+
+class TorchVocabulary(Vocabulary):
+    def __init__(self) -> None:
+        self.namespace = torch = sys.modules["torch"]
+        # No Python stands between the short cut for small tensors and these.
+        self.reshape, self.transpose = torch.reshape, torch.permute
+        self.broadcast, self.stack, self.sum = torch.Tensor.expand, torch.stack, torch.sum
+        self.dense = functools.partial(torch.clone, memory_format=torch.contiguous_format)
+
+    def pad(self, x: Any, zeros: Any) -> Any:
+        return self.namespace.constant_pad_nd(x, [n for after in zeros[::-1] for n in (0, after)])
+
+    def crop(self, x: Any, shape: Any) -> Any:
+        for axis, extent in enumerate(shape):
+            if extent is not x.shape[axis]:
+                x = x.narrow(axis, 0, extent)
+        return x
+
+    def take(self, x: Any, table: Any) -> Any:
+        index = self.as_array(table.ravel(), torch_element(self.namespace.int64), x)
+        return x.index_select(0, index).reshape(table.shape)
+
+    def concatenate(self, arrays: Any, axis: int) -> Any:
+        return self.namespace.cat(arrays, axis).contiguous()
+
+    def split(self, x: Any, lengths_and_axis: tuple[Any, int]) -> list[Any]:
+        return list(map(self.dense, x.split_with_sizes(*lengths_and_axis)))
+
+    def element_of(self, x: Any, name: str) -> Element:
+        check_strided(x, name)
+        return torch_element(x.dtype)
+
+    def cast(self, x: Any, element: Element) -> Any:
+        return x.to(torch_dtype(element))
+
+    def reinterpret(self, x: Any, element: Element) -> Any:
+        dtype = torch_dtype(element)
+        return x if x.dtype == dtype else self.dense(x).view(dtype)
+
+    def as_array(self, values: Any, element: Element, like: Any) -> Any:
+        torch, dtype = self.namespace, torch_dtype(element)
+        if isinstance(values, torch.Tensor):
+            tensor = values.to(like.device, dtype)
+        else:
+            tensor = torch.tensor(values, dtype=dtype, device=like.device)
+        # A DTensor can be combined only with another.
+        if hasattr(like, "device_mesh") and not hasattr(tensor, "device_mesh"):
+            return type(like).from_local(tensor, like.device_mesh)
+        return tensor
+
+    def clip(self, x: Any, low: Any, high: Any) -> Any:
+        can_compare = x.dtype not in (self.namespace.uint16, self.namespace.uint32)
+        return (x if can_compare else x.long()).clamp(low, high)
+
+    def conj(self, x: Any) -> Any:
+        return self.dense(x.conj())
+
+    def to_device(self, x: Any, device: Any) -> Any:
+        return x.to(device)
+
+    def assign(self, out: Any, x: Any) -> Any:
+        return out.copy_(x)

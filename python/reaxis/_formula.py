@@ -1,0 +1,110 @@
+"""Casts, arithmetic and 4-bit elements in an array library's words, by the rules of the kernels."""
+
+from typing import Any
+
+import numpy as np
+
+from reaxis._arithmetic import Arithmetic
+from reaxis._arrays import Element, Vocabulary, as_element
+from reaxis._checks import Types
+
+_BYTE = as_element("uint8")
+
+
+def evaluate(
+    words: Vocabulary,
+    arithmetic: Arithmetic,
+    y: Any,
+    source: Element,
+    result: Element,
+    out: Any,
+    source_shape: Any,
+) -> Any:
+    """Return ``alpha * conj?(y) * scale + offset + beta * out`` as ``result`` elements."""
+    if arithmetic.conj and _is_complex(source):
+        y = words.conj(y)
+    if not arithmetic.scales:
+        return cast(words, y, source, result)
+    wide = _wide_type(words, [source, result])
+    shape = y.shape
+    axis, factors, position = arithmetic.channels(source_shape, shape)
+    if len(factors) > 1:
+        y = words.reshape(y, (*shape[:axis], *factors, *shape[axis + 1 :]))
+    along_channels = (-1, *[1] * (y.ndim - 1 - axis - position))
+
+    def term(name: str) -> Any:
+        values = arithmetic.traced.get(name, getattr(arithmetic, name))
+        if not isinstance(values, tuple) and not hasattr(values, "ndim"):
+            return values
+        array = words.as_array(values, wide, y)
+        is_one = name == "alpha" or arithmetic.channel_axis is None
+        return words.reshape(array, () if is_one else along_channels)
+
+    factor = term("alpha") * term("scale") if arithmetic.scale else term("alpha")
+    y = words.cast(y, wide) * factor
+    if arithmetic.offset:
+        y = y + term("offset")
+    if len(factors) > 1:
+        y = words.reshape(y, shape)
+    if arithmetic.beta != 0:
+        y = y + arithmetic.beta * words.cast(out, wide)
+    return cast(words, y, wide, result)
+
+
+def cast(words: Vocabulary, y: Any, source: Element, result: Element) -> Any:
+    """A cast to an integer rounds to nearest even and saturates; any other is the library's."""
+    if source == result:
+        return y
+    if _is_complex(source) and not _is_complex(result) and result.name != "bool":
+        y, source = y.real, as_element(f"float{4 * source.itemsize}")
+    if not _is_integer(result) or source.name == "bool":
+        return words.cast(y, result)
+    limits, xp = np.iinfo(result.name), words.namespace
+    if _is_integer(source):
+        own = np.iinfo(source.name)
+        if own.min < limits.min or own.max > limits.max:
+            y = words.clip(y, max(own.min, limits.min), min(own.max, limits.max))
+        return words.cast(y, result)
+    wide = _wide_type(words, [source])
+    y = xp.round(words.cast(y, wide))
+    # The largest integer may be no float, but the one after it is.
+    is_over = y >= float(limits.max + 1)
+    y = xp.where(is_over | xp.isnan(y), 0, words.clip(y, float(limits.min), None))
+    return xp.where(is_over, words.as_array(limits.max, result, y), words.cast(y, result))
+
+
+def common_type(words: Vocabulary, sources: list[Element], types: Types) -> Element:
+    """Return the type in which to join arrays of several."""
+    scales = types.arithmetic is not None and types.arithmetic.scales
+    return _wide_type(words, [*sources, types.result]) if scales else types.result
+
+
+def to_nibbles(words: Vocabulary, x: Any) -> Any:
+    """Return a byte for each 4-bit element."""
+    packed = words.reinterpret(x, _BYTE)
+    pairs = words.namespace.stack([packed % 16, packed // 16], -1)
+    return words.reshape(pairs, (*packed.shape[:-1], 2 * packed.shape[-1]))
+
+
+def from_nibbles(words: Vocabulary, y: Any, element: Element) -> Any:
+    """Undo `to_nibbles`."""
+    pairs = words.reshape(y, (*y.shape[:-1], y.shape[-1] // 2, 2))
+    return words.reinterpret(pairs[..., 0] + pairs[..., 1] * 16, element)
+
+
+def _is_integer(element: Element) -> bool:
+    return element.name.startswith(("int", "uint"))
+
+
+def _is_complex(element: Element) -> bool:
+    return element.name.startswith("complex")
+
+
+def _wide_type(words: Vocabulary, elements: list[Element]) -> Element:
+    in_double = words.has_doubles() and any(
+        element.name in ("float64", "complex128") or (_is_integer(element) and element.itemsize > 2)
+        for element in elements
+    )
+    if any(map(_is_complex, elements)):
+        return as_element("complex128" if in_double else "complex64")
+    return as_element("float64" if in_double else "float32")

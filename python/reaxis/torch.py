@@ -1,0 +1,177 @@
+"""A layer, an image transform and a collate function for PyTorch. Importing this imports it."""
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import default_collate, get_worker_info
+
+from reaxis import _core
+from reaxis._arguments import as_text
+from reaxis._arrays.numpy_arrays import as_numpy
+from reaxis._permute import permute
+from reaxis._rearrange import rearrange
+
+__all__ = ["Collate", "Rearrange", "ToTensor"]
+
+
+class Rearrange(torch.nn.Module):  # type: ignore[misc]
+    """`reaxis.rearrange` as a layer, with these sizes and options."""
+
+    def __init__(self, pattern: str, /, **options: Any) -> None:
+        super().__init__()
+        _core.pattern_takes_rank(as_text(pattern, "pattern"), 0)  # refuses a malformed one
+        self.pattern, self.options = pattern, options
+
+    def forward(self, x: Any) -> Any:
+        return rearrange(x, self.pattern, **self.options)
+
+    def extra_repr(self) -> str:
+        options = (f"{name}={value!r}" for name, value in self.options.items())
+        return ", ".join([repr(self.pattern), *options])
+
+
+class _Normalizer:
+    """Writes HWC images as CHW: ``(x / largest - mean) / std``."""
+
+    def __init__(self, mean: Any = None, std: Any = None, dtype: Any = torch.float32) -> None:
+        if not isinstance(dtype, torch.dtype) or not dtype.is_floating_point:
+            raise TypeError(f"dtype must be a floating-point torch.dtype, not {dtype!r}")
+        self.mean, self.std = _per_channel(mean, 0, "mean"), _per_channel(std, 1, "std")
+        self.dtype = dtype
+        if 0 in self.std:
+            raise ValueError(f"std is {self.std}, and cannot be divided by")
+        if len({len(self.mean), len(self.std)} - {1}) > 1:
+            raise ValueError(f"mean has {len(self.mean)} values, but std has {len(self.std)}")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(mean={self.mean}, std={self.std}, dtype={self.dtype})"
+
+    def _write(self, images: list[Any], out: Any) -> None:
+        channels, given = images[0].shape[2], max(len(self.mean), len(self.std))
+        if given not in (1, channels):
+            raise ValueError(f"mean and std are for {given} channels, but an image has {channels}")
+        mean, std = self.mean * (given // len(self.mean)), self.std * (given // len(self.std))
+        element = images[0].dtype
+        largest = np.iinfo(element).max if element.kind == "u" else 1
+        permute(
+            images,
+            (0, 3, 1, 2),
+            out=out,
+            dtype=self.dtype,
+            scale=[1 / (largest * spread) for spread in std],
+            offset=[-middle / spread for middle, spread in zip(mean, std, strict=True)],
+            channel_axis=1,
+        )
+
+
+class ToTensor(_Normalizer):
+    """torchvision's ``ToTensor`` and ``Normalize`` in one pass: ``(x / 255 - mean) / std``, as CHW.
+
+    An image is from Pillow, or an array of shape HWC or HW. 16-bit ones are divided by 65535, and
+    floats and signed integers by nothing.
+
+    Args:
+        mean: One number, or one for each channel.
+        std: Likewise.
+        dtype: The element type of the result.
+    """
+
+    def __call__(self, image: Any) -> Any:
+        pixels = _pixels(image, "the image")
+        height, width, channels = pixels.shape
+        out = _empty((channels, height, width), self.dtype)
+        self._write([pixels], out[None])
+        return out
+
+
+class Collate(_Normalizer):
+    """A ``collate_fn`` that writes each image into the batch as `ToTensor` would.
+
+    A sample is an image, or a tuple, list or dictionary that holds one. Its other fields are
+    collated as PyTorch's default does.
+
+    Args:
+        field: The position or key of the image in a sample.
+    """
+
+    def __init__(
+        self, mean: Any = None, std: Any = None, dtype: Any = torch.float32, *, field: Any = 0
+    ) -> None:
+        super().__init__(mean, std, dtype)
+        self.field = field
+
+    def __call__(self, samples: Sequence[Any]) -> Any:
+        if len(samples) == 0:
+            raise ValueError("there are no samples to collate")
+        if not isinstance(samples[0], tuple | list | Mapping):
+            return self._batch(samples)
+        images = [self._image_of(sample, index) for index, sample in enumerate(samples)]
+        others = default_collate([_replaced(sample, self.field, 0) for sample in samples])
+        return _replaced(others, self.field, self._batch(images))
+
+    def _image_of(self, sample: Any, index: int) -> Any:
+        try:
+            return sample[self.field]
+        except (LookupError, TypeError):
+            raise ValueError(
+                f"sample {index} has no field {self.field!r}; pass the position or key of its image "
+                "as field"
+            ) from None
+
+    def _batch(self, images: Sequence[Any]) -> Any:
+        pixels = [_pixels(image, f"the image of sample {i}") for i, image in enumerate(images)]
+        for index, image in enumerate(pixels):
+            if (image.shape, image.dtype) != (pixels[0].shape, pixels[0].dtype):
+                raise ValueError(
+                    f"sample {index} has an image of {_spelled(image)}, but sample 0 has one of "
+                    f"{_spelled(pixels[0])}; give them one size and mode first"
+                )
+        height, width, channels = pixels[0].shape
+        make = _empty if get_worker_info() is None else _shared
+        out = make((len(pixels), channels, height, width), self.dtype)
+        self._write(pixels, out)
+        return out
+
+
+def _per_channel(values: Any, default: float, name: str) -> tuple[float, ...]:
+    given = default if values is None else values
+    numbers = np.ravel(given.tolist() if hasattr(given, "tolist") else given)
+    if numbers.dtype.kind not in "fiu" or numbers.size == 0:
+        raise TypeError(f"{name} must be a number, or one for each channel, not {values!r}")
+    return tuple(map(float, numbers))
+
+
+def _pixels(image: Any, name: str) -> Any:
+    pixels = image.numpy() if isinstance(image, torch.Tensor) else as_numpy(image, name)
+    if pixels.ndim not in (2, 3):
+        raise ValueError(f"{name} has shape {pixels.shape}, which is neither HWC nor HW")
+    if pixels.dtype.kind == "b" or not pixels.dtype.isnative:  # Pillow's modes 1 and I;16B
+        pixels = pixels.astype(np.int8 if pixels.dtype.kind == "b" else pixels.dtype.type)
+    return pixels if pixels.ndim == 3 else pixels[..., None]
+
+
+def _spelled(pixels: Any) -> str:
+    return f"{' x '.join(map(str, pixels.shape))} {pixels.dtype}"
+
+
+def _replaced(sample: Any, field: Any, value: Any) -> Any:
+    if isinstance(sample, Mapping):
+        changed: Any = copy.copy(sample) if isinstance(sample, dict) else dict(sample)
+    else:
+        changed = list(sample)
+    changed[field] = value
+    return type(sample)(*changed) if hasattr(sample, "_fields") else changed
+
+
+def _empty(shape: tuple[int, ...], dtype: Any) -> Any:
+    return _core.new_torch_tensor(shape, dtype, _core.DType("", 8 * dtype.itemsize))[0]
+
+
+def _shared(shape: tuple[int, ...], dtype: Any) -> Any:
+    """A batch in other memory would be copied once more, on its way out of the worker."""
+    storage = torch.UntypedStorage._new_shared(math.prod(shape) * dtype.itemsize)
+    return torch.empty(0, dtype=dtype, device="cpu").set_(storage, 0, shape)
