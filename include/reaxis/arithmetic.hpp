@@ -1,7 +1,7 @@
 // Scaling, accumulating and casting, in the same pass as the move.
 //
-// Elements are widened to float32, or to float64 if either side is float64 or a 32-bit integer. The
-// result is rounded once, to nearest even. 8-bit integer results saturate, and NaN becomes 0.
+// Elements are widened to float32, or to float64 if that would lose something of either side. The
+// result is rounded once, to nearest even. Integer results saturate, and NaN becomes 0.
 #pragma once
 
 #include <complex>
@@ -30,6 +30,14 @@ class REAXIS_API PerChannel {
   std::shared_ptr<const Tables> tables_;
 };
 
+enum class CastRule : std::uint8_t {
+  /// One rounding, to nearest even. Integers saturate.
+  nearest,
+  /// As `Tensor.to`: floats are truncated to integers, integers wrap, and floats of 16 bits or
+  /// fewer are reached through float32.
+  pytorch,
+};
+
 /// What happens to each element on its way out:
 ///
 ///     dst = alpha * conj?(src) * scale[channel] + offset[channel] + beta * dst
@@ -42,6 +50,7 @@ struct Arithmetic {
   bool conj = false;
   /// Borrowed until the call returns. Only for real elements.
   const PerChannel* channels = nullptr;
+  CastRule cast = CastRule::nearest;
 
   /// Between equal types, the bits are then moved unchanged.
   [[nodiscard]] bool is_identity() const {
@@ -49,12 +58,9 @@ struct Arithmetic {
   }
 };
 
-/// Throws unless `arithmetic` is defined from `src` elements to `dst` elements. It is:
-///
-///  - from float16, bfloat16, float32 and float64 to any of these, to int8 and to uint8;
-///  - from 8-, 16- and 32-bit integers to those four float types;
-///  - from complex64 and complex128 to the same type;
-///  - from any type to itself, if it is the identity.
+/// Throws unless `arithmetic` is defined from `src` elements to `dst` elements. The identity is,
+/// from any numeric type to any other, and from any type to itself. Anything else needs two complex
+/// types, or two real ones of which one is a float and `dst` is not bool.
 REAXIS_API void check_arithmetic(DType src, DType dst, const Arithmetic& arithmetic);
 
 }  // namespace reaxis

@@ -28,6 +28,10 @@ struct Conversion {
 [[nodiscard]] REAXIS_API Dims converted_shape(const Dims& src_shape, const Conversion& conversion,
                                               DType dst_dtype);
 
+/// The conversion that takes the result back to a source of this storage shape, whose padding it
+/// writes as zeros. It is also the adjoint.
+[[nodiscard]] REAXIS_API Conversion inverse(const Dims& src_shape, const Conversion& conversion);
+
 /// Checks a conversion and describes it as moves. Both tensors have their storage shapes, and any
 /// strides. An open C0 is read from the last extent, and a plain `dst` stands in for a missing
 /// `conversion.shape`.

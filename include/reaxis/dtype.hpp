@@ -18,6 +18,11 @@ enum class DTypeKind : std::uint8_t {
   ieee_float,
   brain_float,
   complex,
+  boolean,
+  /// Without infinities, and with one NaN of each sign.
+  finite_float,
+  /// A flag on any of the others: the bytes of each number are in the other order.
+  swapped = 0x80,
 };
 
 /// An element type: any whole number of bytes, or 4 bits.
@@ -25,7 +30,7 @@ struct DType {
   DTypeKind kind = DTypeKind::opaque;
   Index bits = 8;
 
-  /// Elements that are only ever moved: records, strings, big-endian numbers, 8-bit floats.
+  /// Elements that are only ever moved: records, strings, dates.
   [[nodiscard]] static constexpr DType opaque(Index bytes) {
     Index bits = 0;
     // A negative width is refused wherever the type is used.
@@ -36,7 +41,9 @@ struct DType {
   [[nodiscard]] static constexpr DType of() {
     static_assert(std::is_trivially_copyable_v<T>, "elements are moved as bytes");
     constexpr Index kBits = 8 * sizeof(T);
-    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return {DTypeKind::boolean, kBits};
+    } else if constexpr (std::is_integral_v<T>) {
       return {std::is_signed_v<T> ? DTypeKind::signed_int : DTypeKind::unsigned_int, kBits};
     } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
       return {DTypeKind::ieee_float, kBits};
@@ -54,10 +61,21 @@ struct DType {
   /// One element's size in the unit of strides and offsets: bytes, or nibbles for 4-bit types.
   [[nodiscard]] constexpr Index width() const { return is_nibble() ? 1 : bits / 8; }
 
+  /// The same numbers in the other byte order. Single bytes and opaque elements have none.
+  [[nodiscard]] constexpr DType byte_swapped() const {
+    if (kind == DTypeKind::opaque || bits <= 8) return *this;
+    return {static_cast<DTypeKind>(static_cast<int>(kind) ^ static_cast<int>(DTypeKind::swapped)),
+            bits};
+  }
+  [[nodiscard]] constexpr bool is_swapped() const { return kind > DTypeKind::swapped; }
+  /// The same numbers in this machine's byte order.
+  [[nodiscard]] constexpr DType native() const { return is_swapped() ? byte_swapped() : *this; }
+
   friend constexpr bool operator==(DType, DType) = default;
 };
 
 inline constexpr DType kNibble{DTypeKind::opaque, 4};
+inline constexpr DType kBool{DTypeKind::boolean, 8};
 inline constexpr DType kInt8{DTypeKind::signed_int, 8};
 inline constexpr DType kInt16{DTypeKind::signed_int, 16};
 inline constexpr DType kInt32{DTypeKind::signed_int, 32};
@@ -66,6 +84,8 @@ inline constexpr DType kUInt8{DTypeKind::unsigned_int, 8};
 inline constexpr DType kUInt16{DTypeKind::unsigned_int, 16};
 inline constexpr DType kUInt32{DTypeKind::unsigned_int, 32};
 inline constexpr DType kUInt64{DTypeKind::unsigned_int, 64};
+inline constexpr DType kFloat8E4M3FN{DTypeKind::finite_float, 8};
+inline constexpr DType kFloat8E5M2{DTypeKind::ieee_float, 8};
 inline constexpr DType kFloat16{DTypeKind::ieee_float, 16};
 inline constexpr DType kBFloat16{DTypeKind::brain_float, 16};
 inline constexpr DType kFloat32{DTypeKind::ieee_float, 32};
@@ -73,10 +93,10 @@ inline constexpr DType kFloat64{DTypeKind::ieee_float, 64};
 inline constexpr DType kComplex64{DTypeKind::complex, 64};
 inline constexpr DType kComplex128{DTypeKind::complex, 128};
 
-/// NumPy's name, such as "float16"; otherwise the size, such as "12-byte".
+/// NumPy's name, such as "float16" or ">f4"; otherwise the size, such as "12-byte".
 [[nodiscard]] REAXIS_API std::string to_string(DType dtype);
 
-/// The numeric type with this NumPy name, if it is one of the constants above.
+/// The numeric type with this NumPy name, if it is one of the constants above in either byte order.
 [[nodiscard]] REAXIS_API std::optional<DType> find_dtype(std::string_view name);
 
 }  // namespace reaxis

@@ -41,7 +41,11 @@ enum {
   REAXIS_FLOAT64 = 12,
   REAXIS_COMPLEX64 = 13,
   REAXIS_COMPLEX128 = 14,
-  REAXIS_NIBBLE = 15 /* 4 bits, low nibble first; strides count nibbles */
+  REAXIS_NIBBLE = 15, /* 4 bits, low nibble first; strides count nibbles */
+  REAXIS_BOOL = 16,
+  REAXIS_FLOAT8_E4M3FN = 17,
+  REAXIS_FLOAT8_E5M2 = 18,
+  REAXIS_SWAPPED = 256 /* added to a type: its numbers are in the other byte order */
 };
 
 enum { REAXIS_ROW_MAJOR = 0, REAXIS_COLUMN_MAJOR = 1 };

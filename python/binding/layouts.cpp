@@ -69,17 +69,40 @@ class Pattern : public Operation {
 void bind_convert(nb::module_& module) {
   module.def("layout_names", layout_names);
   nb::class_<Layout>(module, "Layout")
-      .def(nb::init<const std::string&, std::optional<Index>>(), "name"_a, "c0"_a.none())
+      .def(nb::init<const std::string&, std::optional<Index>, std::optional<Index>>(), "name"_a,
+           "c0"_a.none(), "groups"_a = nb::none())
       .def_prop_ro("name", &Layout::name)
+      .def_prop_ro("full_name", &Layout::full_name)
       .def_prop_ro("tag", &Layout::tag)
       .def_prop_ro("c0", &Layout::c0)
+      .def_prop_ro("groups", &Layout::groups)
+      .def_prop_ro("acl_format", &Layout::acl_format)
       .def_prop_ro("is_plain", &Layout::is_plain)
+      .def_prop_ro("has_open_c0", &Layout::has_open_c0)
+      .def_prop_ro("takes_any_rank", &Layout::takes_any_rank)
+      .def_prop_ro("names_no_axes", &Layout::names_no_axes)
+      .def_prop_ro("joins_axes", &Layout::joins_axes)
+      .def("natural_order", &Layout::natural_order, "rank"_a)
       .def("is_same_as", &Layout::is_same_as, "other"_a)
       .def("storage_shape", &Layout::storage_shape, "shape"_a, "dtype"_a);
 
   nb::class_<Conversion>(module, "Conversion")
       .def(nb::init<const Layout&, const Layout&, const std::optional<Dims>&>(), "src"_a, "dst"_a,
-           "shape"_a.none());
+           "shape"_a.none())
+      .def_ro("src", &Conversion::from)
+      .def_ro("dst", &Conversion::to)
+      .def_ro("shape", &Conversion::shape)
+      .def(
+          "inverse",
+          [](const Conversion& self, const Dims& src_shape) { return inverse(src_shape, self); },
+          "src_shape"_a);
+  module.def(
+      "as_nibbles",
+      [](const View& packed, const char* name) {
+        return View(packed.data, as_nibbles(packed, name));
+      },
+      "packed"_a, "name"_a);
+  module.def("packed_shape", packed_shape, "nibbles"_a, "item"_a);
   module.def("logical_shape", logical_shape, "src_shape"_a, "conversion"_a);
   module.def("converted_shape", converted_shape, "src_shape"_a, "conversion"_a, "dst_dtype"_a);
   nb::class_<LayoutChange, Operation>(module, "LayoutChange")

@@ -66,10 +66,18 @@ void bind_info(nb::module_& module) {
 }  // namespace
 
 void bind_tiling(nb::module_& module) {
+  using Size = std::optional<Index>;
   bind_info(module);
   nb::class_<TilingOptions>(module, "TilingOptions")
-      .def(nb::init<std::string, std::optional<Index>, std::optional<Index>, bool, bool>(),
-           "chip"_a, "cores"_a.none(), "ub_bytes"_a.none(), "gather"_a, "vconv"_a);
+      .def(
+          "__init__",
+          [](TilingOptions* self, const std::string& chip, bool gather, bool vconv, Size cores,
+             Size ub_bytes, Size small_shape_bytes, Size share_alignment_bytes) {
+            new (self) TilingOptions{
+                chip, cores, ub_bytes, gather, vconv, small_shape_bytes, share_alignment_bytes};
+          },
+          "chip"_a, "gather"_a, "vconv"_a, "cores"_a = nb::none(), "ub_bytes"_a = nb::none(),
+          "small_shape_bytes"_a = nb::none(), "share_alignment_bytes"_a = nb::none());
   nb::class_<Tiling>(module, "Tiling")
       .def_prop_ro("info", &Tiling::info)
       .def(

@@ -5,33 +5,29 @@ from typing import Any
 from reaxis import _core
 from reaxis._apply import Request, apply
 from reaxis._arguments import Dims, DimsLike, as_dims
-from reaxis._layout import Layout, as_layouts
+from reaxis._layout import Layout, LayoutLike, as_layouts
 from reaxis._shortcut import with_shortcut
 
 
 class Conversion(_core.LayoutChange):
     """A change of layout as an operation."""
 
-    __slots__ = ("_conversion", "_dst", "_src")
+    __slots__ = ("_conversion",)
 
     def __init__(self, src: _core.Layout, dst: _core.Layout, shape: Dims | None) -> None:
-        self._src, self._dst = src, dst
         self._conversion = _core.Conversion(src, dst, shape)
         super().__init__(self._conversion)
 
     def adjoint(self, source: _core.View, dtype: _core.DType) -> "Conversion":
-        if self._src.is_plain:
-            return Conversion(self._dst, self._src, source.shape)
-        # The source's C0 need not be the default for its dtype.
-        src = _core.Layout(self._src.name, source.shape[-1])
-        return Conversion(self._dst, src, _core.logical_shape(source.shape, self._conversion))
+        back = self._conversion.inverse(source.shape)
+        return Conversion(back.src, back.dst, back.shape)
 
 
 @with_shortcut(constant_class=Layout)
 def convert(
     x: Any,
-    src: str | Layout,
-    dst: str | Layout,
+    src: LayoutLike,
+    dst: LayoutLike,
     *,
     shape: DimsLike | None = None,
     c0: int | None = None,
@@ -48,7 +44,7 @@ def convert(
 
     Args:
         x: An array of any kind that `permute` takes, with the storage shape of ``src``.
-        src: A `Layout`, or its name.
+        src: A `Layout`, its name, or ACL's number for it.
         dst: Likewise.
         shape: The logical shape that a blocked ``x`` was made from: in the order of ``dst`` if that
             is plain, and otherwise in natural order (..., M, K for FRACTAL_NZ; N, C, D, H, W for

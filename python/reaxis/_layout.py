@@ -1,7 +1,8 @@
 """``reaxis.Layout``."""
 
 import functools
-from typing import Any
+import numbers
+from typing import Any, TypeAlias
 
 from reaxis import _core, _packed
 from reaxis._arguments import Dims, DimsLike, as_dims, as_int, as_text
@@ -14,15 +15,18 @@ class Layout:
     """An order of axes, some of which may be cut into blocks and padded with zeros.
 
     Args:
-        name: One of `layout_names`, an order of axes such as ``"CHWN"``, or a tag such as
-            ``"nChw16c"``, in any case.
+        name: One of `layout_names` or ACL's number for it, an order of axes such as ``"CHWN"``, or
+            a tag such as ``"nChw16c"``, in any case; or any distinct capitals, such as ``"BSHD"``.
         c0: The width of the innermost block, where the name leaves it open.
+        groups: Those of a grouped convolution, for its filter in FRACTAL_Z or FRACTAL_Z_3D.
     """
 
     __slots__ = ("_parsed",)
 
-    def __init__(self, name: "str | Layout", c0: int | None = None) -> None:
-        self._parsed = as_layout(name, "name", c0)
+    def __init__(
+        self, name: "LayoutLike", c0: int | None = None, *, groups: int | None = None
+    ) -> None:
+        self._parsed = as_layout(name, "name", c0, groups)
 
     @property
     def name(self) -> str:
@@ -38,6 +42,16 @@ class Layout:
     def c0(self) -> int | None:
         """The width of the innermost block, if the name or the constructor fixed it."""
         return self._parsed.c0
+
+    @property
+    def groups(self) -> int:
+        """How many groups the filter has."""
+        return self._parsed.groups
+
+    @property
+    def acl_format(self) -> int | None:
+        """The value of ``aclFormat``, if the name has one."""
+        return self._parsed.acl_format
 
     @property
     def is_plain(self) -> bool:
@@ -63,20 +77,27 @@ class Layout:
             )
         return self._parsed.storage_shape(logical, element.core)
 
+    def _arguments(self) -> tuple[str, int | None]:
+        return self._parsed.full_name, self.c0
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Layout):
             return NotImplemented
-        return (self.name, self.c0) == (other.name, other.c0)
+        return self._arguments() == other._arguments()
 
     def __hash__(self) -> int:
-        return hash((self.name, self.c0))
+        return hash(self._arguments())
 
     def __reduce__(self) -> tuple[type["Layout"], tuple[str, int | None]]:
-        return Layout, (self.name, self.c0)
+        return Layout, self._arguments()
 
     def __repr__(self) -> str:
-        chosen = self.c0 is not None and "*" in self.tag
-        return f"Layout({self.name!r}, c0={self.c0})" if chosen else f"Layout({self.name!r})"
+        c0 = f", c0={self.c0}" if self.c0 is not None and self._parsed.has_open_c0 else ""
+        groups = f", groups={self.groups}" if self.groups > 1 else ""
+        return f"Layout({self.name!r}{c0}{groups})"
+
+
+LayoutLike: TypeAlias = str | int | Layout
 
 
 def layout_names() -> list[str]:
@@ -84,17 +105,19 @@ def layout_names() -> list[str]:
     return _core.layout_names()
 
 
-def as_layout(layout: Any, name: str, c0: Any = None) -> _core.Layout:
-    """Return the core's form of a `Layout` or a name, with ``c0`` unless that is ``None``."""
-    if c0 is not None:
-        c0 = as_int(c0, "c0")
+def as_layout(layout: Any, name: str, c0: Any = None, groups: Any = None) -> _core.Layout:
+    """Return the core's form of a `LayoutLike`, with ``c0`` and ``groups`` unless ``None``."""
+    c0 = None if c0 is None else as_int(c0, "c0")
+    groups = None if groups is None else as_int(groups, "groups")
     if isinstance(layout, str):
-        return _parse(as_text(layout, name), c0)
+        return _parse(as_text(layout, name), c0, groups)
+    if isinstance(layout, numbers.Integral):
+        return _parse(str(as_int(layout, name)), c0, groups)
     if not isinstance(layout, Layout):
-        raise TypeError(f"{name} must be a Layout or the name of one, not {layout!r}")
+        raise TypeError(f"{name} must be a Layout, its name or ACL's number, not {layout!r}")
     if c0 is not None and layout.c0 not in (None, c0):
         raise ValueError(f"c0 is {c0}, but {name} is {layout!r}")
-    return _parse(layout.name, c0 if layout.c0 is None else layout.c0)
+    return _parse(layout._parsed.full_name, c0 if layout.c0 is None else layout.c0, groups)
 
 
 def as_layouts(

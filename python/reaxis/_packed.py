@@ -24,7 +24,8 @@ class _GatheredView(_core.View):
         self._memory = _core.new_numpy_array((view.dense_bytes,), np.dtype(np.uint8))
         dense = _core.View(self._memory.ctypes.data, view.shape, None, view.dtype, view.device)
         _core.Permutation(tuple(range(len(view.shape)))).run(view, dense, _core.Options(0, None, 0))
-        super().__init__(dense.address, _unpacked_shape(view), None, NIBBLE, view.device)
+        nibbles = _core.as_nibbles(dense, "x")
+        super().__init__(dense.address, nibbles.shape, None, NIBBLE, view.device)
 
 
 def is_packed(bits: int | None, source: Element, result: Element) -> bool:
@@ -68,30 +69,12 @@ def as_nibbles(view: _core.View, name: str) -> _core.View:
     Where the items of the last axis are not adjacent, no stride leads from nibble to nibble. Such
     an ``"x"`` is first gathered, still packed.
     """
-    if not view.shape:
-        raise ValueError(f"bits=4 packs along the last axis, but {name} has rank 0")
-    itemsize = view.dtype.bits // 8
-    if view.strides[-1] != itemsize and view.shape[-1] > 1 and view.dense_bytes > 0:
-        if name == "x" and view.device.is_cpu:
-            return _GatheredView(view)
-        raise ValueError(
-            f"with bits=4 the last axis of {name} must be contiguous, but its items of "
-            f"{itemsize} bytes are {view.strides[-1]} bytes apart"
-        )
-    strides = (*(2 * stride for stride in view.strides[:-1]), 1)
-    return _core.View(view.address, _unpacked_shape(view), strides, NIBBLE, view.device)
+    has_gaps = view.shape and view.shape[-1] > 1 and 8 * view.strides[-1] != view.dtype.bits
+    if has_gaps and name == "x" and view.device.is_cpu:
+        return _GatheredView(view)
+    return _core.as_nibbles(view, name)
 
 
 def packed_shape(shape: Dims, element: Element) -> Dims:
     """Return the shape of the array that holds 4-bit elements of this shape."""
-    per_item = 2 * element.itemsize
-    if not shape or shape[-1] % per_item != 0:
-        raise ValueError(
-            f"the result has shape {shape} in 4-bit elements, and its last axis does not fill "
-            f"whole items of {element}, which hold {per_item} each"
-        )
-    return (*shape[:-1], shape[-1] // per_item)
-
-
-def _unpacked_shape(view: _core.View) -> Dims:
-    return (*view.shape[:-1], view.shape[-1] * (view.dtype.bits // 4))
+    return _core.packed_shape(shape, element.core)

@@ -11,8 +11,8 @@ namespace {
 constexpr std::size_t kMaxTagLength = 64;
 constexpr std::size_t kAbsent = std::string_view::npos;
 
-// A tag takes its letters from one of these, which gives their natural order. If any letters would
-// do, every misspelt name would be a layout.
+// A tag takes its letters from one of these, which gives their natural order. Other letters make
+// a layout only as capitals, which convert only among themselves: a misspelt name stays an error.
 constexpr std::string_view kAlphabets[] = {"ncdhw", "ncl", "goidhw", "mk", "bnsd", "bsh", "tnd"};
 // oneDNN's anonymous axes: a tag of rank r has the first r.
 constexpr std::string_view kAnonymous = "abcdefghijkl";
@@ -20,11 +20,14 @@ constexpr std::string_view kAnonymous = "abcdefghijkl";
 // Until the letters are all known, `Factor::axis` holds the letter itself.
 class TagReader {
  public:
-  explicit TagReader(std::string_view text) : rest_(text) {}
+  explicit TagReader(std::string_view text)
+      : rest_(text),
+        only_capitals_(std::ranges::all_of(text, [](char c) { return c >= 'A' && c <= 'Z'; })) {}
 
   std::optional<Blocking> read() {
     if (!read_axes() || !read_blocks() || !order_letters()) return std::nullopt;
     spell();
+    if (!result_.has_natural_order()) result_.tag = to_upper(result_.tag);
     for (Blocking::Factor& factor : result_.factors) {
       if (factor.axis == Blocking::kLeadingAxes) continue;
       factor.axis = static_cast<int>(result_.letters.find(static_cast<char>(factor.axis)));
@@ -99,7 +102,9 @@ class TagReader {
     for (const std::string_view alphabet : kAlphabets) {
       if (order_by(alphabet)) return true;
     }
-    return order_by(kAnonymous.substr(0, result_.letters.size()));
+    if (order_by(kAnonymous.substr(0, result_.letters.size()))) return true;
+    std::sort(result_.letters.begin(), result_.letters.end());
+    return only_capitals_;
   }
 
   void spell() {
@@ -123,6 +128,7 @@ class TagReader {
   }
 
   std::string_view rest_;
+  bool only_capitals_;
   Blocking result_;
 };
 

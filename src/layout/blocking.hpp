@@ -7,6 +7,7 @@
 //   ...KM16m*k      any number of leading axes
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,24 +35,41 @@ struct Blocking {
 
   /// The tag in its usual spelling: the letters of blocked axes in capitals.
   std::string tag;
-  /// The logical axes in natural order, and the alphabet that they are taken from.
+  /// The logical axes in natural order, and the alphabet that they are taken from. Letters of no
+  /// alphabet are sorted.
   std::string letters;
   std::string_view alphabet;
   bool has_leading_axes = false;
   /// In storage order, slowest first. Blocks come last.
   std::vector<Factor> factors;
 
-  /// Empty if the text is not a tag. Case does not matter.
+  /// What the factors cannot say: the tensor is first folded into another, which `held` stores.
+  enum class Fold : std::uint8_t {
+    none,
+    /// The groups of a filter lie along the diagonals of larger filters.
+    groups,
+    /// H, W and 4 channels are one axis.
+    pixels,
+  };
+  Fold fold = Fold::none;
+  Index groups = 1;
+  std::shared_ptr<const Blocking> held;
+  /// What the layout's name means for a tensor whose axes have no names, if that differs.
+  std::shared_ptr<const Blocking> of_matrices;
+
+  /// Empty if the text is not a tag. Case matters only for letters of no alphabet.
   static std::optional<Blocking> parse(std::string_view text);
 
   static const Blocking& of(const Layout& layout) { return *layout.blocking_; }
 
   [[nodiscard]] bool is_plain() const { return factors.back().block == kOuter; }
   [[nodiscard]] bool has_open_c0() const { return factors.back().block == kC0; }
+  [[nodiscard]] bool has_natural_order() const { return !alphabet.empty() || letters.empty(); }
   /// Axes are matched by their place in natural order, so OIHW is NCHW; but NCW is not CHW.
   [[nodiscard]] bool has_axes_of(const Blocking& other) const {
-    return alphabet == other.alphabet ? letters == other.letters
-                                      : letters.size() == other.letters.size();
+    const bool by_letter =
+        alphabet == other.alphabet || !has_natural_order() || !other.has_natural_order();
+    return by_letter ? letters == other.letters : letters.size() == other.letters.size();
   }
 };
 

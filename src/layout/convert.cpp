@@ -1,8 +1,8 @@
 #include "reaxis/convert.hpp"
 
 #include "core/fail.hpp"
-#include "core/integer.hpp"
 #include "core/text.hpp"
+#include "layout/names.hpp"
 #include "layout/storage.hpp"
 
 namespace reaxis {
@@ -17,6 +17,12 @@ constexpr const char* kDestination = "the destination";
 void check_same_axes(const Layout& from, const Layout& to) {
   const Blocking& a = Blocking::of(from);
   const Blocking& b = Blocking::of(to);
+  if (!a.has_axes_of(b) && a.has_natural_order() != b.has_natural_order()) {
+    const Layout& unknown = a.has_natural_order() ? to : from;
+    refuse("layouts ", from, " and ", to, " do not hold the same tensor: ", unknown,
+           " converts only to other orders of its letters. If it is meant as a name, ",
+           layout::suggest_names(unknown.name()));
+  }
   if (a.has_leading_axes || b.has_leading_axes || a.has_axes_of(b)) return;
   refuse("layouts ", from, " and ", to, " do not hold the same tensor: one has the axes ",
          to_upper(a.letters), " (rank ", a.letters.size(), "), the other ", to_upper(b.letters),
@@ -64,6 +70,14 @@ Dims converted_shape(const Dims& src_shape, const Conversion& conversion, DType 
       .shape_for(logical);
 }
 
+Conversion inverse(const Dims& src_shape, const Conversion& conversion) {
+  const Layout& from = conversion.from;
+  const Dims logical = logical_shape(src_shape, conversion);
+  if (from.is_plain()) return {conversion.to, from, src_shape};
+  // The source's C0 need not be the default for its type.
+  return {conversion.to, Layout(from.full_name(), src_shape.back()), logical};
+}
+
 Problem lower_convert(const TensorDesc& src, const TensorDesc& dst, const Conversion& conversion) {
   check_tensor(src, kSource);
   check_destination(dst, kDestination);
@@ -80,15 +94,8 @@ Problem lower_convert(const TensorDesc& src, const TensorDesc& dst, const Conver
   if (element_count(logical) == 0 || src.dtype.width() == 0 || dst.dtype.width() == 0) {
     return problem;
   }
-  const auto reads = source_storage(src.shape, conversion, logical.size()).addressing(src, logical);
-  const auto writes = to.addressing(dst, logical);
-  std::vector<layout::Pieces> axes;
-  axes.reserve(logical.size());
-  for (int axis = 0; axis < logical.size(); ++axis) {
-    const Index padding = round_up(logical[axis], to.block_of(axis)) - logical[axis];
-    axes.push_back(layout::cut_axis(reads[axis], writes[axis], logical[axis], padding));
-  }
-  problem.moves = layout::combine(axes);
+  const Storage from = source_storage(src.shape, conversion, logical.size());
+  problem.moves = layout::lower_tracks(from.tracks(src, logical), to.tracks(dst, logical), logical);
   return problem;
 }
 

@@ -16,43 +16,21 @@
 namespace reaxis::layout {
 namespace {
 
-[[noreturn]] void refuse_too_many_moves() {
-  fail(ErrorCode::unsupported, "the blocks of the two layouts cut each other into more than ",
-       kMaxConversionMoves, " boxes, which is the limit; convert through a plain layout");
-}
-
 // Or `otherwise`, if that overflows.
 Index product_or(Index a, Index b, Index otherwise) {
   Index product = 0;
   return __builtin_mul_overflow(a, b, &product) ? otherwise : product;
 }
 
-// Without the levels that only continue the next one: FRACTAL_NZ's rows are evenly spaced, though
-// they are stored in blocks of 16.
-Addressing merged(const Addressing& levels) {
-  Addressing kept;
-  for (const Level& inner : levels) {
-    if (!kept.empty()) {
-      const Level& outer = kept.back();
-      if (outer.fill == 0 && outer.block % inner.block == 0 &&
-          outer.stride == product_or(outer.block / inner.block, inner.stride, ~outer.stride)) {
-        kept.pop_back();
-      }
-    }
-    kept.push_back(inner);
-  }
-  if (kept.empty()) kept.push_back({1, 0});
-  return kept;
-}
-
 // A position on one side, within the block that the outer levels have chosen.
 struct Cursor {
   const Level* level;
   const Level* last;
-  Index position = 0;
+  Index position;
   Index offset = 0;
 
-  explicit Cursor(const Addressing& levels) : level(levels.data()), last(&levels.back()) {}
+  Cursor(const Addressing& levels, Index start)
+      : level(levels.data()), last(&levels.back()), position(start) {}
 
   [[nodiscard]] bool is_linear() const { return level == last; }
   [[nodiscard]] Index left_in_block() const { return level->block - position % level->block; }
@@ -144,11 +122,33 @@ class Cutter {
 
 }  // namespace
 
-Pieces cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding) {
+void refuse_too_many_moves() {
+  fail(ErrorCode::unsupported, "the blocks of the two layouts cut each other into more than ",
+       kMaxConversionMoves, " boxes, which is the limit; convert through a plain layout");
+}
+
+Addressing merged(const Addressing& levels) {
+  Addressing kept;
+  for (const Level& inner : levels) {
+    if (!kept.empty()) {
+      const Level& outer = kept.back();
+      if (outer.fill == 0 && outer.block % inner.block == 0 &&
+          outer.stride == product_or(outer.block / inner.block, inner.stride, ~outer.stride)) {
+        kept.pop_back();
+      }
+    }
+    kept.push_back(inner);
+  }
+  if (kept.empty()) kept.push_back({1, 0});
+  return kept;
+}
+
+Pieces cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding,
+                Starts starts) {
   const Addressing from = merged(src);
   const Addressing to = merged(dst);
   Cutter cutter;
-  cutter.cut(Cursor(from), Cursor(to), {count, padding});
+  cutter.cut(Cursor(from, starts.src), Cursor(to, starts.dst), {count, padding});
   return std::move(cutter.pieces);
 }
 

@@ -27,9 +27,22 @@ struct Piece {
 };
 using Pieces = std::vector<Piece>;
 
-/// Boxes that together take positions 0 to `count - 1` from `src` to `dst`, and write `padding`
-/// zeros after them.
-Pieces cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding);
+/// The position at which each side begins.
+struct Starts {
+  Index src = 0;
+  Index dst = 0;
+};
+
+/// Boxes that together take `count` positions from `src` to `dst`, and write `padding` zeros after
+/// them.
+Pieces cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding,
+                Starts starts = {});
+
+/// Without the levels that only continue the next one: FRACTAL_NZ's rows are evenly spaced, though
+/// they are stored in blocks of 16. Never empty.
+Addressing merged(const Addressing& levels);
+
+[[noreturn]] void refuse_too_many_moves();
 
 /// One move for each way to choose a piece of every axis. An axis with one piece is therefore the
 /// same in all moves, which lets a back end run them under one loop.

@@ -5,6 +5,7 @@
 #include "core/checks.hpp"
 #include "core/integer.hpp"
 #include "core/text.hpp"
+#include "layout/folds.hpp"
 
 namespace reaxis::layout {
 namespace {
@@ -17,13 +18,17 @@ constexpr Index kC0Bits = 256;
 // CANN gives the name FRACTAL_Z to two layouts: that of a filter (N, C, H, W), and, when the tensor
 // comes from ND, that of a stack of C x N matrices.
 const Blocking& form_of(const Layout& layout, const Layout* partner, int rank) {
-  static const Layout matrices("(...M)K16k*m");
-  constexpr int kFilterRank = 4;
-  const bool of_matrices = layout.name() == "FRACTAL_Z" &&
-                           (partner == nullptr || partner->name() == layout.name() ||
-                            Blocking::of(*partner).has_leading_axes) &&
-                           (rank != kFilterRank || (partner != nullptr && partner->name() == "ND"));
-  return Blocking::of(of_matrices ? matrices : layout);
+  const Blocking& own = Blocking::of(layout);
+  const bool axes_unnamed =
+      partner == nullptr || Blocking::of(*partner).of_matrices || partner->takes_any_rank();
+  const bool fits_filter =
+      rank == std::ssize(own.letters) && (partner == nullptr || !partner->names_no_axes());
+  const Blocking& form = own.of_matrices && axes_unnamed && !fits_filter ? *own.of_matrices : own;
+  if (form.has_leading_axes ? rank < std::ssize(form.letters) : rank != std::ssize(form.letters)) {
+    refuse("layout ", layout, " needs a tensor of rank ", form.letters.size(),
+           form.has_leading_axes ? " or more" : "", ", but this one has rank ", rank);
+  }
+  return form.held ? *form.held : form;
 }
 
 }  // namespace
@@ -65,12 +70,10 @@ int logical_rank(const Layout& layout, const Dims& stored, const char* name) {
 }
 
 Storage::Storage(const Layout& layout, const Layout* partner, int rank, Index c0)
-    : layout_(layout), blocking_(form_of(layout, partner, rank)), blocks_(Dims::filled(rank, 1)) {
-  const int leading = rank - static_cast<int>(blocking_.letters.size());
-  if (blocking_.has_leading_axes ? leading < 0 : leading != 0) {
-    refuse("layout ", layout, " needs a tensor of rank ", blocking_.letters.size(),
-           blocking_.has_leading_axes ? " or more" : "", ", but this one has rank ", rank);
-  }
+    : layout_(layout), c0_(c0), blocking_(form_of(layout, partner, rank)) {
+  const auto named = static_cast<int>(blocking_.letters.size());
+  const int leading = blocking_.has_leading_axes ? rank - named : 0;
+  blocks_.resize(leading + named, 1);
   int stored_axis = -1;
   for (const Blocking::Factor& factor : blocking_.factors) {
     if (factor.opens_group) ++stored_axis;
@@ -87,17 +90,18 @@ Storage::Storage(const Layout& layout, const Layout* partner, int rank, Index c0
   }
 }
 
-Index Storage::extent_of(const Digit& digit, const Dims& logical) const {
+Index Storage::extent_of(const Digit& digit, const Dims& held) const {
   if (digit.block != Blocking::kOuter) return digit.block;
-  return ceil_div(logical[digit.axis], blocks_[digit.axis]);
+  return ceil_div(held[digit.axis], blocks_[digit.axis]);
 }
 
 Dims Storage::shape_for(const Dims& logical) const {
   static_cast<void>(element_count(logical));
+  const Dims held = folded_shape(layout_, logical, c0_);
   Dims stored = Dims::filled(digits_.empty() ? 0 : digits_.back().stored_axis + 1, 1);
   for (const Digit& digit : digits_) {
     Index& extent = stored[digit.stored_axis];
-    extent = element_count({extent, extent_of(digit, logical)});
+    extent = element_count({extent, extent_of(digit, held)});
   }
   static_cast<void>(element_count(stored));
   return stored;
@@ -140,25 +144,28 @@ void Storage::check(const Dims& stored, const Dims& logical, const char* name) c
   // From the back: a wrong block explains a wrong count of blocks.
   int axis = stored.size() - 1;
   while (stored[axis] == expected[axis]) --axis;
+  if (Blocking::of(layout_).held) refuse(conflict);
   refuse(conflict, ": axis ", axis, " (", describe(axis, logical), ") has extent ", stored[axis],
          ", not ", expected[axis]);
 }
 
-std::vector<Addressing> Storage::addressing(const TensorDesc& stored, const Dims& logical) const {
-  std::vector<Addressing> all(logical.size());
-  Dims inner_positions = Dims::filled(logical.size(), 1);
+std::vector<Track> Storage::tracks(const TensorDesc& stored, const Dims& logical) const {
+  const Dims held = folded_shape(layout_, logical, c0_);
+  std::vector<Track> all(held.size());
+  Dims inner_positions = Dims::filled(held.size(), 1);
   Dims inner_elements = Dims::filled(stored.rank(), 1);
   for (auto digit = digits_.rbegin(); digit != digits_.rend(); ++digit) {
-    const Index extent = extent_of(*digit, logical);
+    const Index extent = extent_of(*digit, held);
     // The stride of an axis of extent 1 may be anything.
     if (extent == 1) continue;
     const Index stride = stored.strides[digit->stored_axis] * inner_elements[digit->stored_axis];
-    Addressing& levels = all[digit->axis];
+    Addressing& levels = all[digit->axis].levels;
     levels.insert(levels.begin(), {inner_positions[digit->axis], stride});
     inner_positions[digit->axis] *= extent;
     inner_elements[digit->stored_axis] *= extent;
   }
-  return all;
+  for (int axis = 0; axis < held.size(); ++axis) all[axis].padded_extent = inner_positions[axis];
+  return unfolded_tracks(layout_, logical, c0_, std::move(all));
 }
 
 }  // namespace reaxis::layout

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "layout/blocking.hpp"
-#include "layout/pieces.hpp"
+#include "layout/tracks.hpp"
 #include "reaxis/view.hpp"
 
 namespace reaxis::layout {
@@ -33,10 +33,7 @@ class Storage {
   void check(const Dims& stored, const Dims& logical, const char* name) const;
 
   /// Where each position of each logical axis lies in a checked, non-empty array.
-  [[nodiscard]] std::vector<Addressing> addressing(const TensorDesc& stored,
-                                                   const Dims& logical) const;
-  /// What the extent of a logical axis is rounded up to a multiple of.
-  [[nodiscard]] Index block_of(int axis) const { return blocks_[axis]; }
+  [[nodiscard]] std::vector<Track> tracks(const TensorDesc& stored, const Dims& logical) const;
 
  private:
   struct Digit {
@@ -46,10 +43,12 @@ class Storage {
     Index block;
   };
 
-  [[nodiscard]] Index extent_of(const Digit& digit, const Dims& logical) const;
+  [[nodiscard]] Index extent_of(const Digit& digit, const Dims& held) const;
   [[nodiscard]] std::string describe(int stored_axis, const Dims& logical) const;
 
   const Layout& layout_;
+  Index c0_;
+  /// These describe the tensor that holds the logical one, which is itself unless it is folded.
   const detail::Blocking& blocking_;
   std::vector<Digit> digits_;
   Dims blocks_;

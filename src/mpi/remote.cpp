@@ -53,11 +53,14 @@ BoxType::~BoxType() {
 }
 
 void check_addable(const RemoteView& view) {
-  if (find_dtype(to_string(view.dtype)) != view.dtype) {
+  const DType part = real_part(view.dtype);
+  const bool is_wide_float =
+      part == kFloat16 || part == kBFloat16 || part == kFloat32 || part == kFloat64;
+  if (!is_wide_float && !(is_integer(part) && find_dtype(to_string(part)) == part)) {
     fail(ErrorCode::invalid_type, "add needs integers, floats of 16 to 64 bits or complex numbers",
          " in native byte order, not ", view.dtype, " elements");
   }
-  const Index alignment = real_part(view.dtype).width();
+  const Index alignment = part.width();
   bool aligned = view.offset % alignment == 0;
   for (int axis = 0; axis < view.rank(); ++axis) {
     aligned &= view.shape[axis] == 1 || view.strides[axis] % alignment == 0;

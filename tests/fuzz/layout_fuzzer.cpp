@@ -27,7 +27,7 @@ std::optional<Layout> parse(std::string_view text, Input& input) {
   if (input.one_in(3)) c0 = input.one_in(8) ? input.extreme() : input.between(1, 33);
   std::optional<Layout> layout = unless_refused([&] { return Layout(text, c0); });
   if (!layout) return layout;
-  require(Layout(layout->name(), c0) == *layout, "a layout's name parses to itself", text);
+  require(Layout(layout->full_name(), c0) == *layout, "a layout's name parses to itself", text);
   require(Layout(layout->tag()).tag() == layout->tag(), "a layout's tag parses to itself", text);
   return layout;
 }
@@ -78,7 +78,8 @@ void check_layouts(Input input) {
   const auto source = stored_as(*from, plain);
   const auto expected = stored_as(*to, plain);
   // What FRACTAL_Z means depends on the other layout.
-  if (!source || !expected || from->name() == "FRACTAL_Z" || to->name() == "FRACTAL_Z") return;
+  if (!source || !expected || from->full_name() == "FRACTAL_Z" || to->full_name() == "FRACTAL_Z")
+    return;
   const Conversion direct{*from, *to, to->is_plain() ? expected->shape : plain.shape};
   const auto result = unless_refused([&] { return converted(*source, direct); });
   require(!result || result->values == expected->values, "one pass equals two", text,

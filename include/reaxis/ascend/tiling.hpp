@@ -35,6 +35,11 @@ struct TilingOptions {
   /// Whether `tiling` tries GATHER, and VCONV and VCONV_021.
   bool gather = false;
   bool vconv = false;
+  /// `tiling` takes SMALL_SHAPE below this many bytes. By default 4,000,000; with `vconv`, as on
+  /// the one chip that tries it, 1,000,000, or 400,000 where N_LAST would apply.
+  std::optional<Index> small_shape_bytes{};
+  /// SMALL_SHAPE makes each core's share a multiple of this many bytes; by default 128.
+  std::optional<Index> share_alignment_bytes{};
 };
 
 /// A member of the tiling data, under CANN's name. An array has several values.

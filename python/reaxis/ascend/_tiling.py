@@ -172,15 +172,10 @@ def _problem(shape: DimsLike, axes: DimsLike | None, dtype: Any) -> tuple[Dims, 
 
 
 def _options(
-    chip: str, cores: int | None, ub_bytes: int | None, gather: bool = False, vconv: bool = False
+    chip: str, gather: bool = False, vconv: bool = False, **sizes: int | None
 ) -> _core.TilingOptions:
-    return _core.TilingOptions(
-        find_chip(chip).name,
-        None if cores is None else as_int(cores, "cores"),
-        None if ub_bytes is None else as_int(ub_bytes, "ub_bytes"),
-        bool(gather),
-        bool(vconv),
-    )
+    given = {name: as_int(size, name) for name, size in sizes.items() if size is not None}
+    return _core.TilingOptions(find_chip(chip).name, bool(gather), bool(vconv), **given)
 
 
 def find_chip(name: str) -> Chip:
@@ -198,6 +193,8 @@ def tiling(
     ub_bytes: int | None = None,
     gather: bool = False,
     vconv: bool = False,
+    small_shape_bytes: int | None = None,
+    share_alignment_bytes: int | None = None,
 ) -> Tiling:
     """Return the tiling that the Ascend 950's Transpose operator gives a permutation.
 
@@ -207,9 +204,20 @@ def tiling(
         ub_bytes: In place of the size of its unified buffer, from 64 bytes to 2 MiB.
         gather: Whether to try GATHER, as current CANN always does.
         vconv: Whether to try VCONV and VCONV_021, which current CANN does not on this chip.
+        small_shape_bytes: SMALL_SHAPE takes what is smaller. By default 4,000,000; with ``vconv``,
+            as on the one chip that tries it, 1,000,000, or 400,000 where N_LAST would apply.
+        share_alignment_bytes: What SMALL_SHAPE rounds each core's share to; by default 128.
     """
     extents, order, element = _problem(shape, axes, dtype)
-    options = _options(chip, cores, ub_bytes, gather, vconv)
+    options = _options(
+        chip,
+        gather,
+        vconv,
+        cores=cores,
+        ub_bytes=ub_bytes,
+        small_shape_bytes=small_shape_bytes,
+        share_alignment_bytes=share_alignment_bytes,
+    )
     return _wrap(_core.tiling(extents, order, element.core, options), element)
 
 
@@ -229,7 +237,7 @@ def tiling_v2(
         TypeError: The dtype is not float16, float32 or (except on Kirin) bfloat16.
     """
     extents, order, element = _problem(shape, axes, dtype)
-    options = _options(chip, cores, ub_bytes)
+    options = _options(chip, cores=cores, ub_bytes=ub_bytes)
     return _wrap(_core.tiling_v2(extents, order, element.core, options), element)
 
 

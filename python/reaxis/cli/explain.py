@@ -4,15 +4,18 @@ import argparse
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 from reaxis.ascend import find_chip
 from reaxis.cli import values
-from reaxis.cli.explain_chip import explain_chip
+from reaxis.cli.explain_chip import as_flags, explain_chip
 from reaxis.cli.explain_plan import explain_plan
 from reaxis.cli.explanation import Explanation, Problem
 from reaxis.cli.terminal import Commands, UsageError, as_usage, printable
 from reaxis.cli.tile_picture import draw
 from reaxis.files._errors import trying_to
+
+_TUNING = ("gather", "vconv", "small_shape_bytes", "share_alignment_bytes")
 
 
 def add_commands(commands: Commands) -> None:
@@ -37,6 +40,18 @@ def add_commands(commands: Commands) -> None:
     add("--ub-bytes", type=values.byte_count, metavar="N", help="the chip's unified buffer")
     add("--gather", action="store_true", help="try GATHER, as current CANN does")
     add("--vconv", action="store_true", help="try VCONV and VCONV_021")
+    add(
+        "--small-shape-bytes",
+        type=values.byte_count,
+        metavar="N",
+        help="SMALL_SHAPE takes what is smaller (default: 4000000, less with --vconv)",
+    )
+    add(
+        "--share-alignment-bytes",
+        type=values.byte_count,
+        metavar="N",
+        help="what SMALL_SHAPE rounds a core's share to (default: 128)",
+    )
     add("--json", action="store_true", help="print JSON instead of text")
     add("--svg", type=Path, metavar="FILE", help="draw the tiles, coloured by core")
     add("-f", "--force", action="store_true", help="let --svg replace a file that is no SVG")
@@ -62,8 +77,8 @@ def _explain(arguments: argparse.Namespace) -> Explanation:
         problem = Problem.checked(arguments.shape, arguments.axes, arguments.dtype)
     target = arguments.target.strip().lower()
     if re.fullmatch(r"cpu|cuda(:[0-9]{1,4})?", target):
-        if arguments.ub_bytes is not None or arguments.gather or arguments.vconv:
-            raise UsageError("--ub-bytes, --gather and --vconv need a chip as --target")
+        if flags := as_flags(_given(arguments, "ub_bytes", *_TUNING)):
+            raise UsageError(f"{flags}: these options need a chip as --target")
         if arguments.cores is not None and target != "cpu":
             raise UsageError("--cores does not apply to a GPU")
         return explain_plan(problem, target, arguments.cores)
@@ -72,9 +87,13 @@ def _explain(arguments: argparse.Namespace) -> Explanation:
     except ValueError as error:
         raise UsageError(f"--target is neither cpu, cuda nor a chip: {error}") from error
     with as_usage():
-        return explain_chip(
-            problem, chip, arguments.cores, arguments.ub_bytes, arguments.gather, arguments.vconv
-        )
+        tuning = _given(arguments, *_TUNING)
+        return explain_chip(problem, chip, arguments.cores, arguments.ub_bytes, tuning)
+
+
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    options = {name: getattr(arguments, name) for name in names}
+    return {name: v for name, v in options.items() if v is not None and v is not False}
 
 
 def _check_replaceable(path: Path, force: bool) -> None:

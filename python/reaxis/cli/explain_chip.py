@@ -16,13 +16,17 @@ _WITHOUT_GATHER = "without GATHER"
 _DIRECT_V2 = "if TransposeV2 is launched directly"
 
 
+def as_flags(options: dict[str, Any]) -> str:
+    """Return the flags that set these options."""
+    return ", ".join(f"--{name.replace('_', '-')}" for name in options)
+
+
 def explain_chip(
     problem: Problem,
     chip: Chip,
     cores: int | None,
     ub_bytes: int | None,
-    gather: bool,
-    vconv: bool,
+    tuning: dict[str, Any],
 ) -> Explanation:
     """Explain the operator that aclnnPermute launches, and the nearest alternative to it."""
     arguments = (problem.shape, problem.axes, problem.element)
@@ -34,8 +38,9 @@ def explain_chip(
     notes = []
 
     if chip.name.startswith("ascend950"):
-        chosen = tiling(*arguments, **platform, gather=gather, vconv=vconv)
-        toggled = tiling(*arguments, **platform, gather=not gather, vconv=vconv)
+        gather = "gather" in tuning
+        chosen = tiling(*arguments, **platform, **tuning)
+        toggled = tiling(*arguments, **platform, **(tuning | {"gather": not gather}))
         other = toggled if toggled.key != chosen.key else None
         when = _WITHOUT_GATHER if gather else _WITH_GATHER
         if other is None and not gather and "GATHER" in toggled.passed_over:
@@ -47,8 +52,8 @@ def explain_chip(
             other, refusal = _try_v2(problem, platform)
             notes.append(line("strategy", f"the generic Transpose of {chip.name} is not modelled"))
             notes += [line("V2", refusal)] if refusal else []
-        if gather or vconv:
-            notes.append(line("note", "--gather and --vconv change nothing on this chip"))
+        if tuning:
+            notes.append(line("note", f"{as_flags(tuning)}: these change nothing on this chip"))
 
     planned = Chip(chip.name, cores or chip.cores, ub_bytes or chip.ub_bytes)
     lines = [

@@ -94,7 +94,11 @@ def _add_convert(commands: Commands) -> None:
     parser = commands.add_parser("convert", help=summary, description=summary)
     add = parser.add_argument
     add(
-        "--to", required=True, metavar="LAYOUT", help="ND restores what a .safetensors file records"
+        "--to",
+        required=True,
+        metavar="LAYOUT",
+        help="such as FRACTAL_NZ, 29 or FRACTAL_Z_G4 (4 groups); "
+        "ND restores what a .safetensors file records",
     )
     add("--from", dest="from_", metavar="LAYOUT", help="unless recorded, or ND for FRACTAL_NZ")
     add("--axes", type=values.integers, help="permute first, in the same pass")

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from reaxis import _core
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_text, as_threads
 from reaxis._arrays import as_element
-from reaxis._layout import Layout, as_layout, as_layouts
+from reaxis._layout import LayoutLike, as_layout, as_layouts
 from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
 from reaxis.files._engine import Progress
@@ -171,9 +171,9 @@ def permute(
 def convert(
     source: PathLike,
     destination: PathLike,
-    to: str | Layout,
+    to: LayoutLike,
     *,
-    from_: str | Layout | None = None,
+    from_: LayoutLike | None = None,
     axes: DimsLike | None = None,
     c0: int | None = None,
     logical_shape: DimsLike | None = None,

@@ -11,18 +11,13 @@ from reaxis.files._errors import NotNeeded, OptionError, Unfit
 from reaxis.files._records import Record
 from reaxis.files._stored import StoredType, Tensor
 
-_ANY_ORDER = "ND"
-_NATURAL_ORDERS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
-
-
-def _is_nz(layout: _core.Layout) -> bool:
-    return layout.name.startswith("FRACTAL_NZ")
+_ND = _core.Layout("ND", None)
 
 
 def _describes(given: _core.Layout, recorded: _core.Layout) -> bool:
     """Return whether ``--from`` is a recorded layout, in any letters. The record settles C0."""
-    if "*" in given.tag and recorded.c0 is not None:
-        given = _core.Layout(given.name, recorded.c0)
+    if given.has_open_c0 and recorded.c0 is not None:
+        given = _core.Layout(given.full_name, recorded.c0)
     return given.is_same_as(recorded)
 
 
@@ -63,7 +58,7 @@ class Conversion:
         recorded = [tensor for tensor in tensors if tensor.record is not None]
         if recorded and self.to.is_plain:
             return recorded
-        if self.to.name == _ANY_ORDER and self.from_ is None:
+        if self.to.names_no_axes and self.from_ is None:
             raise OptionError(
                 "it records no converted tensor, so either it is ND already, or --tensors and "
                 "--from must say what to convert"
@@ -91,17 +86,17 @@ class Conversion:
             if self.skip_unaligned and math.prod(shape) != math.prod(record.shape):
                 raise NotNeeded("would need padding")
             record = replace(
-                record, layout=self.to.name, c0=None if self.to.is_plain else shape[-1]
+                record, layout=self.to.full_name, c0=None if self.to.is_plain else shape[-1]
             )
         return Change(tensor, result_of(tensor, shape, stored, bits, record), route.lower, bits)
 
     def _source_layout(self) -> _core.Layout:
         if self.from_ is not None:
             return self.from_
-        if _is_nz(self.to):
-            return _core.Layout(_ANY_ORDER, None)
-        if self.to.name == _ANY_ORDER:
+        if self.to.names_no_axes:
             raise OptionError("its layout is not recorded; give it with --from")
+        if self.to.takes_any_rank:
+            return _ND
         raise OptionError(f"--to {self.to.name} needs --from, such as NCHW: it is never guessed")
 
     def _from_options(self, shape: Dims) -> tuple[_Route, Record | None]:
@@ -110,19 +105,19 @@ class Conversion:
         if not source.is_plain:
             if self.axes is not None:
                 raise OptionError(f"--axes needs a plain source, not {source.name}")
-            if self.logical_shape is None and "(" in source.tag:
+            if self.logical_shape is None and source.joins_axes:
                 raise OptionError(
                     f"--from {source.name} needs --logical-shape, since it merges several axes"
                 )
             if self.to.is_plain:
                 return _Route(conversion), None
             natural = _core.logical_shape(shape, conversion)
-            origin = _ANY_ORDER if _is_nz(source) else _NATURAL_ORDERS.get(len(natural), _ANY_ORDER)
+            origin = source.natural_order(len(natural)).name
             return _Route(conversion), Record(source.name, None, origin, natural, None, self.bits)
 
         if self.logical_shape is not None:
             raise OptionError(f"--logical-shape is for a blocked source, not {source.name}")
-        if self.to.name == _ANY_ORDER != source.name:
+        if self.to.names_no_axes and not source.names_no_axes:
             raise OptionError(f"from {source.name}, --to must name the order, such as NCHW, not ND")
         if self.axes is not None and self.to.name == source.name:
             raise OptionError("the layout stays the same; to reorder axes, use 'reaxis permute'")
@@ -147,7 +142,7 @@ class Conversion:
                 f"its recorded layout {record.layout} of {list(record.shape)} would have shape "
                 f"{list(expected)}, not {list(shape)}"
             )
-        repeated = self.to.name == record.layout or (
+        repeated = self.to.full_name == record.layout or (
             self.to.name != record.origin and self.to.is_same_as(stored)
         )
         sources = (stored, origin) if repeated else (stored,)
@@ -169,12 +164,12 @@ class Conversion:
     def _from_record(self, record: Record) -> tuple[_Route, Record | None]:
         stored, origin = _core.Layout(record.layout, record.c0), _core.Layout(record.origin, None)
         in_other_letters = record.axes is None and self.to.is_same_as(origin)
-        if self.to.name in (_ANY_ORDER, record.origin) or in_other_letters:
+        if self.to.names_no_axes or self.to.name == record.origin or in_other_letters:
             return _Route(_core.Conversion(stored, origin, record.shape), None, record.axes), None
         if (
-            record.origin == _ANY_ORDER
-            and self.to.name != record.layout
-            and not (_is_nz(stored) and _is_nz(self.to))
+            origin.names_no_axes
+            and self.to.full_name != record.layout
+            and not (stored.takes_any_rank and self.to.takes_any_rank)
         ):
             raise ValueError(
                 f"it was made from ND, which does not name the axes that {self.to.name} needs; "

@@ -11,8 +11,6 @@ constexpr Index kCutTwiceKey = 10003;
 constexpr Index kNLastKey = 10004;
 constexpr Index kBigDimKey = 10005;
 
-// N_LAST's least last extent, in elements of any size.
-constexpr Index kLongLastAxis = 32;
 // The axes that one transfer of the chip's N-dimensional DMA can walk.
 constexpr int kDmaRank = 5;
 

@@ -7,9 +7,14 @@ namespace {
 constexpr Index kWorkspaceBytes = Index{16} << 20;
 constexpr int kHighestAclRank = 8;
 // Within a tenth of the threshold, a small change of batch size changes the strategy.
-constexpr Index kNearThresholdBytes = kSmallShapeBytes / 10;
+constexpr Index kNearThresholdDivisor = 10;
 // A core with three tiles beside others with two is past this; rounding alone seldom is.
 constexpr Index kUnevenPercent = 25;
+
+std::string with_commas(Index number) {
+  if (number < 1000) return concat(number);
+  return concat(with_commas(number / 1000), ',', concat(1000 + number % 1000).substr(1));
+}
 
 void measure(TilingInfo& info, const Job& job, const Schedule& schedule) {
   info.cores = schedule.cores();
@@ -69,10 +74,12 @@ void add_warnings(TilingInfo& info, const Job& job) {
     warn("high_rank", "the rank is ", info.shape.size(), ", and aclnnPermute takes at most ",
          kHighestAclRank);
   }
-  if (threshold_decided(info) && magnitude(job.bytes() - kSmallShapeBytes) <= kNearThresholdBytes) {
-    warn("near_threshold", job.bytes(), " bytes is near the 4,000,000-byte threshold: a slightly ",
-         job.bytes() < kSmallShapeBytes ? "larger tensor leaves" : "smaller tensor gets",
-         " SMALL_SHAPE");
+  const Index threshold = job.small_shape_bytes;
+  if (threshold_decided(info) &&
+      magnitude(job.bytes() - threshold) <= threshold / kNearThresholdDivisor) {
+    warn("near_threshold", job.bytes(), " bytes is near the ", with_commas(threshold),
+         "-byte threshold: a slightly ",
+         job.bytes() < threshold ? "larger tensor leaves" : "smaller tensor gets", " SMALL_SHAPE");
   }
   if (info.cores < job.cores) {
     const Index idle = job.cores - info.cores;
@@ -96,8 +103,7 @@ void add_warnings(TilingInfo& info, const Job& job) {
 
 }  // namespace
 
-Tiling review(TilingInfo info, Draft draft) {
-  const Job job = job_of(info);
+Tiling review(TilingInfo info, const Job& job, Draft draft) {
   info.key = draft.key;
   info.workspace = kWorkspaceBytes;
   info.fields = std::move(draft.fields);

@@ -14,8 +14,8 @@
 
 namespace reaxis::ascend::planner {
 
-/// Decimal: it is not 4 MiB.
-inline constexpr Index kSmallShapeBytes = 4'000'000;
+/// N_LAST's least last extent, in elements of any size.
+inline constexpr Index kLongLastAxis = 32;
 
 /// A permutation of dense data on a chip.
 struct Job {
@@ -25,6 +25,8 @@ struct Job {
   Index width = 0;
   Index cores = 0;
   Index ub_bytes = 0;
+  Index small_shape_bytes = 0;
+  Index share_alignment_bytes = 0;
 
   [[nodiscard]] int rank() const { return shape.size(); }
   [[nodiscard]] Index volume() const { return element_count(shape); }
@@ -69,7 +71,7 @@ TilingInfo describe(const Dims& shape, const Dims& axes, DType dtype, const Tili
 Job job_of(const TilingInfo& info);
 
 /// Completes `info` with the draft, and with what follows from its schedule.
-Tiling review(TilingInfo info, Draft draft);
+Tiling review(TilingInfo info, const Job& job, Draft draft);
 
 /// The product of `dims[begin]` to `dims[end - 1]`.
 inline Index product(const Dims& dims, int begin, int end) {

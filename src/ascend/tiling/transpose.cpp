@@ -13,6 +13,12 @@ constexpr Range kCores{1, 1025};
 // Keeps every product in the formulas within 64 bits.
 constexpr Index kMostBytes = Index{1} << 48;
 
+// Decimal: it is not 4 MiB. The next two are those of DAV_5102, the one chip that tries VCONV.
+constexpr Index kSmallShapeBytes = 4'000'000;
+constexpr Index kSmallShapeBytesWithVconv = 1'000'000;
+constexpr Index kSmallRowsBytesWithVconv = 400'000;
+constexpr Index kShareAlignmentBytes = 128;
+
 struct Candidate {
   const char* name;
   Attempt (*attempt)(const Job&);
@@ -34,6 +40,29 @@ Index within(Range range, Index value, const char* name) {
     refuse(name, " must be from ", range.begin, " to ", range.end - 1, ", not ", value);
   }
   return value;
+}
+
+Index default_threshold(const Job& job, bool vconv) {
+  if (!vconv) return kSmallShapeBytes;
+  const bool long_rows = !job.last_axis_moves() && job.shape.back() >= kLongLastAxis;
+  // No chip's buffer is as large as these, but `ub_bytes` may be.
+  return std::max(long_rows ? kSmallRowsBytesWithVconv : kSmallShapeBytesWithVconv,
+                  job.ub_bytes + 1);
+}
+
+Job tuned(Job job, const TilingOptions& options) {
+  job.small_shape_bytes =
+      within({0, kMostBytes + 1},
+             options.small_shape_bytes.value_or(default_threshold(job, options.vconv)),
+             "small_shape_bytes");
+  job.share_alignment_bytes =
+      within({1, kMostBytes + 1}, options.share_alignment_bytes.value_or(kShareAlignmentBytes),
+             "share_alignment_bytes");
+  if (job.share_alignment_bytes % job.width != 0) {
+    refuse("share_alignment_bytes is ", job.share_alignment_bytes,
+           ", which is no multiple of an element's ", job.width, " bytes");
+  }
+  return job;
 }
 
 // CANN's reduction is the engine's own, read back as a shape and an order of axes.
@@ -92,7 +121,7 @@ Tiling tiling(const Dims& shape, const Dims& axes, DType dtype, const TilingOpti
          dtype);
   }
   reduce_axes(info);
-  const Job job = job_of(info);
+  const Job job = tuned(job_of(info), options);
   // The last candidate always applies.
   for (const Candidate* candidate = kCandidates;; ++candidate) {
     const bool enabled = candidate->enabled == nullptr || options.*candidate->enabled;
@@ -100,7 +129,7 @@ Tiling tiling(const Dims& shape, const Dims& axes, DType dtype, const TilingOpti
     if (attempt.draft) {
       info.strategy = candidate->name;
       info.reason = attempt.reason;
-      return review(std::move(info), std::move(*attempt.draft));
+      return review(std::move(info), job, std::move(*attempt.draft));
     }
     info.passed_over.push_back({candidate->name, attempt.reason});
   }

@@ -191,13 +191,13 @@ Tiling tiling_v2(const Dims& shape, const Dims& axes, DType dtype, const TilingO
   if (order == Order::swap_last) {
     info.strategy = "V2_021";
     info.reason = "whole matrices are transposed in the buffer";
-    return review(std::move(info), plan_matrices(job));
+    return review(std::move(info), job, plan_matrices(job));
   }
   info.strategy = order == Order::swap_first ? "V2_102" : "V2_0213";
   info.reason = in_copy_mode(job) ? "rows are moved whole (copy mode)"
                                   : concat("rows of under ", kCopyModeBlocks * kBlockBytes,
                                            " bytes are transposed in the buffer");
-  return review(std::move(info), plan_rows(job));
+  return review(std::move(info), job, plan_rows(job));
 }
 
 OperatorChoice permute_operator(const Dims& shape, const Dims& axes, DType dtype,

@@ -60,12 +60,14 @@ TEST(Tiling, SharesOutEveryElementOfAnyShape) {
       shape.push_back(random.between(1, Index{1} << taken));
       bits -= taken;
     }
+    TilingOptions options{.cores = random.pick({1, 3, 40, 64, 1024}),
+                          .ub_bytes = random.pick({64, 100, 4097, 196608, 253952}),
+                          .gather = random.one_in(2),
+                          .vconv = random.one_in(2),
+                          .share_alignment_bytes = random.pick({8, 24, 128, 1 << 20})};
+    if (random.one_in(2)) options.small_shape_bytes = *options.ub_bytes + 1;
     const Tiling made =
-        tiling(shape, random.axes(shape.size()), DType::opaque(random.pick({1, 2, 4, 8})),
-               {.cores = random.pick({1, 3, 40, 64, 1024}),
-                .ub_bytes = random.pick({64, 100, 4097, 196608, 253952}),
-                .gather = random.one_in(2),
-                .vconv = random.one_in(2)});
+        tiling(shape, random.axes(shape.size()), DType::opaque(random.pick({1, 2, 4, 8})), options);
     Index total = 0;
     for (const Index elements : made.info().core_elements) {
       ASSERT_GT(elements, 0) << to_string(shape);

@@ -1,5 +1,7 @@
 """References for layouts and scenes, written from the index formulas."""
 
+import math
+
 import numpy as np
 
 from helpers import random_array
@@ -27,6 +29,10 @@ def placement(layout, shape, c0):
         *batch, m, k = index
         stored = (*shape[:-2], cd(shape[-1], c0), cd(shape[-2], 16), 16, c0)
         return stored, (*batch, k // c0, m // 16, m % 16, k % c0)
+    if layout == "FRACTAL_ZN":
+        *batch, m, k = index
+        stored = (*shape[:-2], cd(shape[-2], c0), cd(shape[-1], 16), 16, c0)
+        return stored, (*batch, m // c0, k // 16, k % 16, m % c0)
     if layout == "FRACTAL_Z of ND":
         c, n = index[-2:]
         c1, count = cd(shape[-2], c0), int(np.prod(shape[:-2]))
@@ -47,6 +53,18 @@ def placement(layout, shape, c0):
     if layout in ("FRACTAL_Z", "FRACTAL_Z_3D"):
         stored = (size.get("D", 1) * c1 * height * width, n1, 16, c0)
         return stored, (((d * c1 + c // c0) * height + h) * width + w, n // 16, n % 16, c % c0)
+    if layout == "FRACTAL_Z_C04":
+        k = (h * width + w) * 4 + c
+        return (cd(4 * height * width, c0), n1, 16, c0), (k // c0, n // 16, n % 16, k % c0)
+    if "_G" in layout:
+        groups, depth, inputs = int(layout.rpartition("G")[2]), size.get("D", 1), size["C"]
+        outputs = size["N"] // groups
+        e = min(math.lcm(math.lcm(inputs, c0) // inputs, math.lcm(outputs, 16) // outputs), groups)
+        c1, g = cd(e * inputs, c0), n // outputs
+        c, n = g % e * inputs + c, g % e * outputs + n % outputs
+        stored = (cd(groups, e) * depth * c1 * height * width, cd(e * outputs, 16), 16, c0)
+        strip = (((g // e * depth + d) * c1 + c // c0) * height + h) * width + w
+        return stored, (strip, n // 16, n % 16, c % c0)
     return tuple(size[letter] for letter in layout), tuple(at[letter] for letter in layout)
 
 

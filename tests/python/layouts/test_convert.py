@@ -1,3 +1,4 @@
+import enum
 import itertools
 import pickle
 import re
@@ -12,7 +13,7 @@ from helpers import assert_same, random_array
 from layouts.formulas import placement, store
 from reaxis import Layout, convert
 
-IMAGES = ["NCHW", "NHWC", "HWCN", "CHWN", "NC1HWC0", "FRACTAL_Z", "FRACTAL_NZ"]
+IMAGES = ["NCHW", "NHWC", "HWCN", "CHWN", "NC1HWC0", "FRACTAL_Z", "FRACTAL_NZ", "FRACTAL_ZN"]
 VOLUMES = ["NCDHW", "NDHWC", "DHWCN", "NDC1HWC0", "FRACTAL_Z_3D", "FRACTAL_NZ", "ND"]
 
 
@@ -40,6 +41,73 @@ def test_every_pair_follows_the_formulas(layouts, shape, dtype, src_c0):
         out = random_array(expected.shape, dtype, seed=1)
         assert convert(source, src_name, dst_name, shape=logical, out=out) is out
         assert_same(out, expected)
+
+
+def test_grouped_and_few_channel_filters_to_and_from_any_other_layout():
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        groups, outputs = rng.choice([2, 3, 4, 6, 17, 40]), rng.choice([1, 2, 3, 8, 16, 20])
+        window = rng.integers(1, 6, rng.choice([2, 2, 3]))
+        shape = (groups * outputs, rng.choice([1, 2, 3, 4, 8, 20]), *window)
+        if len(shape) == 5:
+            special, others = [f"FRACTAL_Z_3D_G{groups}"], VOLUMES
+        else:
+            special, others = [f"FRACTAL_Z_G{groups}"], IMAGES
+            special += ["FRACTAL_Z_C04"] * int(shape[1] <= 4) + ["FRACTAL_Z_G2"] * int(
+                shape[0] == 16
+            )
+        src, dst = map(str, rng.permutation([rng.choice(special), rng.choice(special + others)]))
+        x = random_array(shape, rng.choice(["int8", "int16", "int32", "int64"]))
+        source = store(x, src, rng.choice([4, 8, 16]), poison=True)
+        expected = store(x, dst, 32 // x.itemsize)
+        out = random_array(expected.shape, x.dtype, seed=1)
+        if rng.random() < 0.3:
+            source, out = np.asfortranarray(source), np.asfortranarray(out)
+        convert(source, src, dst, shape=out.shape if Layout(dst).is_plain else shape, out=out)
+        assert np.array_equal(out, expected), (src, dst, shape, x.dtype, source.shape)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32"])
+def test_a_large_depthwise_filter(dtype):
+    w = random_array((2050, 1, 3, 3), dtype)
+    layout = Layout("FRACTAL_Z", groups=2050)
+    z = convert(w, "NCHW", layout)
+    assert_same(z, store(w, "FRACTAL_Z_G2050", 32 // w.itemsize))
+    assert z.shape == layout.storage_shape(w.shape, dtype)
+    assert_same(convert(z, layout, "NCHW", shape=w.shape), w)
+
+
+def test_groups_are_part_of_a_layout():
+    grouped = Layout("FRACTAL_Z", 8, groups=4)
+    assert grouped == Layout("fractal_z_g4", c0=8) == Layout(grouped) != Layout("FRACTAL_Z", 8)
+    assert (grouped.name, grouped.groups) == ("FRACTAL_Z", 4)
+    assert repr(grouped) == "Layout('FRACTAL_Z', c0=8, groups=4)"
+    assert Layout("FRACTAL_Z", groups=1) == Layout("FRACTAL_Z")
+    with pytest.raises(ValueError, match="fixes it at 4"):
+        Layout(grouped, groups=2)
+    for shape in [(0, 3, 3, 3), (8, 0, 3, 3), (8, 3, 0, 3)]:
+        for layout in (grouped, "FRACTAL_Z_C04"):
+            assert convert(np.zeros(shape), "NCHW", layout).size == 0
+
+
+def test_any_distinct_capitals_are_an_order():
+    x = random_array((2, 3, 4, 5), "int16")
+    for order in itertools.permutations(range(4)):
+        dst = "".join("BSHD"[axis] for axis in order)
+        assert_same(convert(x, "BSHD", dst), x.transpose(order))
+
+
+def test_acl_numbers():
+    x = random_array((2, 20, 3, 5), "float16")
+    assert_same(convert(x, 2, 29), store(x, "FRACTAL_NZ"))
+    assert_same(convert(x, np.int64(0), enum.IntEnum("Format", {"A": 3}).A), store(x, "NC1HWC0"))
+    assert_same(convert(x, 0, "12"), store(x, "NC1HWC0", 4))
+    numbers = {"NHWC": 1, "FRACTAL_Z": 4, "HWCN": 16, "NDHWC": 27, "NCDHW": 30, "NDC1HWC0": 32}
+    for name, number in (numbers | {"ACL_FRACTAL_Z_3D": 33, "FRACTAL_NZ_C0_16": 50}).items():
+        assert Layout(number) == Layout(name)
+        assert Layout(name).acl_format == number
+    with pytest.raises(TypeError, match="not True"):
+        Layout(True)
 
 
 def test_fractal_z_of_nd_is_a_stack_of_matrices_at_rank_4_too():
@@ -130,6 +198,9 @@ def test_a_cast_sets_the_default_c0():
         ("NC1HWC0", "NHWC", (1, 2, 2, 1, 3), {"shape": (1, 2, 1, 5)}),
         ("NC1HWC0", "nChw4c", (1, 2, 2, 1, 3), {"shape": (1, 5, 2, 1)}),
         ("NZ", "ND", (1, 1, 16, 2), {}),
+        ("NCHW", "FRACTAL_Z_G3", (6, 1, 2, 1), {}),
+        ("FRACTAL_Z_G3", "HWCN", (2, 1, 16, 3), {"shape": (2, 1, 1, 6)}),
+        ("FRACTAL_Z_C04", "NCHW", (2, 1, 16, 8), {"shape": (2, 3, 3, 1)}),
     ],
 )
 def test_gradients(src, dst, stored, options):
@@ -158,7 +229,7 @@ def test_names():
     assert Layout("nz").tag == "...KM16m*k"
     assert repr(Layout("nz", 8)) == "Layout('FRACTAL_NZ', c0=8)"
     assert Layout("nz", c0=16).storage_shape((50, 70)) == (5, 4, 16, 16)
-    for name in [*reaxis.layout_names(), "gOIhw4i16o4i", "BNSD"]:
+    for name in [*reaxis.layout_names(), "gOIhw4i16o4i", "BNSD", "BHSD", "FRACTAL_Z_3D_G4"]:
         layout = Layout(name)
         assert pickle.loads(pickle.dumps(layout)) in {layout}
         assert Layout(layout.tag).tag == layout.tag
@@ -169,6 +240,17 @@ def test_names():
     [
         ((4, 4), "ND", "FRACTAL_NX", {}, "unknown layout 'FRACTAL_NX'; the nearest are FRACTAL_NZ"),
         ((4, 4), "ND", "NC1HWCO", {}, "the nearest are NC1HWC0"),
+        ((4, 4), "ND", "NX", {}, "NX converts only to other orders of its letters. If it is meant"),
+        ((4, 4, 4, 4), "BSHD", "NCHW", {}, "BSHD converts only to other orders of its letters"),
+        ((4, 4, 4), "XYZ", "XYW", {}, "one has the axes XYZ (rank 3), the other WXY"),
+        ((4, 4), "ND", 28, {}, "unknown layout '28'; ACL's numbers are ND 2, NCHW 0"),
+        ((4, 4), "ND", "NZ_G2", {}, "groups is 2, but layout FRACTAL_NZ has none"),
+        ((4, 4), "ND", "FRACTAL_Z_G0", {}, "groups must be at least 1"),
+        ((4, 4), "ND", "FRACTAL_Z_G2", {}, "needs a tensor of rank 4"),
+        ((4, 4, 1, 1), "NCHW", "FRACTAL_Z_G3", {}, "3 groups, which do not divide the N = 4"),
+        ((4, 5, 1, 1), "NCHW", "FRACTAL_Z_C04", {}, "at most 4 channels"),
+        ((4, 4, 1, 1), "NCHW", "FRACTAL_Z_C04", {"c0": 6}, "multiple of 4, not 6"),
+        ((2, 1, 16, 16), "FRACTAL_Z_G2", "NCHW", {"shape": (4, 3, 1, 1)}, "as [1, 1, 16, 16]"),
         ((4, 4), "ND", "bogus", {}, "the names are ND, NCHW"),
         ((4, 4), "ND", "\x1b[2J\x9b\0\udc80", {}, r"'\x1b[2J\x9b\x00\udc80'"),
         *[
@@ -210,7 +292,7 @@ def test_bad_arguments(shape, src, dst, options, words):
 def test_wrong_types():
     x = np.zeros((4, 4))
     with pytest.raises(TypeError, match="dst must be a Layout"):
-        convert(x, "ND", 29)
+        convert(x, "ND", 29.0)
     with pytest.raises(TypeError, match="c0 must be an integer"):
         convert(x, "ND", "NZ", c0=16.0)
     with pytest.raises(TypeError, match="depends on dtype"):

@@ -78,7 +78,7 @@ def test_a_pattern_that_splits_bytes():
 
 def test_bad_arguments():
     x = np.zeros((6, 2), "int32")
-    with pytest.raises(ValueError, match=r"\(16, 6\).*does not fill whole items of int32"):
+    with pytest.raises(ValueError, match=r"\[16, 6\].*does not fill whole items of int32"):
         permute(x, bits=4)
     with pytest.raises(ValueError, match="bits must be 4"):
         permute(x, bits=2)

@@ -224,3 +224,41 @@ def test_when_aclnn_permute_picks_v2(shape, axes, dtype, chip, picks_v2):
 def test_refusals(planner, shape, axes, dtype, options, error, words):
     with pytest.raises(error, match=words):
         planner(shape, axes, dtype, **options)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "options", "key"),
+    [
+        ((8192, 32), (1, 0), {}, 10001),
+        ((8192, 32), (1, 0), {"vconv": True}, 10002),
+        ((8192, 32), (1, 0), {"vconv": True, "small_shape_bytes": 4_000_000}, 10001),
+        ((8192, 32), (1, 0), {"small_shape_bytes": 1 << 20}, 10002),
+        ((8192, 32), (1, 0), {"small_shape_bytes": (1 << 20) + 1}, 10001),
+        ((8192, 32), (1, 0), {"vconv": True, "ub_bytes": 2 << 20}, 10001),
+        ((50, 50, 40), (1, 0, 2), {"vconv": True}, 10004),
+        ((50, 50, 39), (1, 0, 2), {"vconv": True}, 10001),
+        ((70, 70, 31), (1, 0, 2), {"vconv": True}, 10001),
+    ],
+)
+def test_the_small_shape_threshold(shape, axes, options, key):
+    assert ascend.tiling(shape, axes, "float32", **options).key == key
+
+
+def test_the_share_alignment():
+    for alignment, cores, share in [(None, 63, 160), (4, 65, 156), (1024, 40, 256)]:
+        t = ascend.tiling((100, 100), (1, 0), "float32", share_alignment_bytes=alignment)
+        assert (t.cores, t.fields["blkFactor"]) == (cores, share)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"small_shape_bytes": -1}, "small_shape_bytes must be from 0"),
+        ({"small_shape_bytes": 40_000}, "only for tensors larger than the buffer"),
+        ({"share_alignment_bytes": 0}, "share_alignment_bytes must be from 1"),
+        ({"share_alignment_bytes": 6}, "no multiple of an element's 4 bytes"),
+    ],
+)
+def test_bad_tuning(options, words):
+    with pytest.raises(ValueError, match=words):
+        ascend.tiling((100, 100), (1, 0), "float32", **options)
