@@ -6,7 +6,7 @@ from typing import Any
 from reaxis import _core
 from reaxis._apply import apply
 from reaxis._arguments import DimsLike
-from reaxis._layout import Layout, as_layouts
+from reaxis._layout import Layout, LayoutLike, as_layouts
 from reaxis._operations import Request
 from reaxis._shortcut import with_shortcut
 from reaxis._steps import Step, solve, source_shape
@@ -16,42 +16,39 @@ from reaxis._symbols import Shape, as_shape, examples, symbols_in
 class Conversion(_core.LayoutChange):
     """A change of layout as an operation."""
 
-    __slots__ = ("_conversion", "_dst", "_shape", "_src")
+    __slots__ = ("_conversion", "_shape")
 
     def __init__(self, src: _core.Layout, dst: _core.Layout, shape: Shape | None) -> None:
-        self._src, self._dst = src, dst
         self._conversion = _core.Conversion(src, dst, None if shape is None else examples(shape))
         super().__init__(self._conversion)
         self._shape = shape
 
     def steps(self, shape: Shape, dtype: _core.DType) -> list[Step] | None:
-        if not self._src.is_plain and shape:
+        src, dst = self._conversion.src, self._conversion.dst
+        if not src.is_plain and shape:
             shape = (*shape[:-1], operator.index(shape[-1]))  # C0 shapes the steps
         regroupings = _core.regroupings_of(examples(shape), self._conversion, dtype)
         if regroupings is None:
             return None
         to_source, to_result = regroupings
-        if self._shape is None or self._src.is_plain:
+        if self._shape is None or src.is_plain:
             logical = source_shape(to_source, shape)
             undone = solve(to_source, logical)
         else:
-            logical = source_shape(to_result, self._shape) if self._dst.is_plain else self._shape
+            logical = source_shape(to_result, self._shape) if dst.is_plain else self._shape
             undone = solve(to_source, logical, pads=True)
         return undone.backward() + solve(to_result, logical, pads=True).forward()
 
     def adjoint(self, source: _core.View, dtype: _core.DType) -> "Conversion":
-        if self._src.is_plain:
-            return Conversion(self._dst, self._src, source.shape)
-        # The source's C0 need not be the default for its dtype.
-        src = _core.Layout(self._src.name, source.shape[-1])
-        return Conversion(self._dst, src, _core.logical_shape(source.shape, self._conversion))
+        back = self._conversion.inverse(source.shape)
+        return Conversion(back.src, back.dst, back.shape)
 
 
 @with_shortcut(constant_class=Layout)
 def convert(
     x: Any,
-    src: str | Layout,
-    dst: str | Layout,
+    src: LayoutLike,
+    dst: LayoutLike,
     *,
     shape: DimsLike | None = None,
     c0: int | None = None,
@@ -68,7 +65,7 @@ def convert(
 
     Args:
         x: An array of any kind that `permute` takes, with the storage shape of ``src``.
-        src: A `Layout`, or its name.
+        src: A `Layout`, its name, or ACL's number for it.
         dst: Likewise.
         shape: The logical shape that a blocked ``x`` was made from: in the order of ``dst`` if that
             is plain, and otherwise in natural order (..., M, K for FRACTAL_NZ; N, C, D, H, W for

@@ -45,6 +45,7 @@ std::optional<std::pair<Regrouping, Regrouping>> regroupings_of(const Dims& src_
                                                                 DType dst_dtype) {
   constexpr const char* kSource = "the source";
   const auto& [from, to, shape] = conversion;
+  if (Blocking::of(from).held || Blocking::of(to).held) return std::nullopt;
   const int rank = shape ? shape->size() : layout::logical_rank(from, src_shape, kSource);
   const layout::Storage source(from, &to, rank, layout::c0_of_stored(from, src_shape, kSource));
   const layout::Storage result(to, &from, rank, layout::c0_for(to, dst_dtype));
