@@ -63,8 +63,23 @@ def _leave_to_pytorch(operation: Operation, x: Any, library: Library, request: R
         return None
     words = library.vocabulary()
     result = _lowering.follow(words, steps, x)
-    _core.teach_calls(tuple((getattr(words, name), value) for name, value in steps), x, result)
+    for each in result if request.splits else [result]:
+        _taking_sparse_gradients(each)
+    calls = [(getattr(words, name), argument) for name, argument in steps]
+    _core.teach_calls((*calls, (_taking_sparse_gradients, None)), x, result)
     return result
+
+
+def _as_dense(gradient: Any) -> Any:
+    return gradient.to_dense() if gradient is not None and gradient.is_sparse else gradient
+
+
+def _taking_sparse_gradients(y: Any) -> Any:
+    """PyTorch's views do not. This is ``register_hook`` without its handle, at a third the cost."""
+    y._backward_hooks = {0: _as_dense}
+    y.grad_fn._register_hook_dict(y)
+    y._backward_hooks = None
+    return y
 
 
 @dataclass(slots=True)
@@ -124,7 +139,6 @@ def _function() -> Any:
 
         @staticmethod
         def backward(context: Any, *gradients: Any) -> tuple[Any, ...]:
-            dense = [each.to_dense() if each.is_sparse else each for each in gradients]
-            return None, *context.call.pull_back(dense, context.sources)
+            return None, *context.call.pull_back(list(map(_as_dense, gradients)), context.sources)
 
     return Rearrangement

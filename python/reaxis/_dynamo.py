@@ -7,7 +7,7 @@ its own decorators set; those cannot be used, since ``import reaxis`` does not i
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -49,8 +49,9 @@ class Remade:
     """An immutable object that is pickled, copied and compiled as the call that made it."""
 
     __slots__ = ("_recipe",)
-    # The name of a function that `makes` has seen, its arguments and its options.
-    _recipe: tuple[str, tuple[Any, ...], dict[str, Any]]
+    # The name of the function that makes one, and the arguments and options that it was given.
+    _maker: ClassVar[str]
+    _recipe: tuple[tuple[Any, ...], dict[str, Any]]
 
     if not TYPE_CHECKING:
 
@@ -58,7 +59,7 @@ class Remade:
             # One that was made in compiled code has only its recipe, until the rest is needed.
             if name not in type(self).__slots__:
                 raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-            made = _call(*self._recipe)
+            made = _call(self._maker, *self._recipe)
             for slot in type(made).__slots__:
                 setattr(self, slot, getattr(made, slot))
             return getattr(made, name)
@@ -66,10 +67,10 @@ class Remade:
 
 def makes(kind: type[Remade], function: Callable[..., Any]) -> None:
     """Let compiled code make a ``kind`` with ``function``, which may be the class itself."""
-    name = _register(function)
+    kind._maker = _register(function)
 
     def initialize(self: Remade, *arguments: Any, **options: Any) -> None:
-        self._recipe = name, arguments, options
+        self._recipe = arguments, options
 
     def make(*arguments: Any, **options: Any) -> Remade:
         made = object.__new__(kind)
@@ -95,7 +96,9 @@ def _call_plainly(name: str, arguments: Any, options: Any) -> Any:
     return _functions[name](*arguments, **options)
 
 
+# `_prepare` sets these, once there is a PyTorch.
 _call_outside = _call_plainly
+_tensor_class: Any = None
 
 
 @constant
@@ -106,9 +109,6 @@ def _prepare() -> None:
         torch.compiler.allow_in_graph(_call)
         _tensor_class = torch.Tensor
         _call_outside = torch.compiler.disable(_call_plainly)
-
-
-_tensor_class: Any = None
 
 
 def _is_on_tensors(arguments: list[Any]) -> bool:
@@ -130,7 +130,7 @@ def _type_name(dtype: Any) -> str:
 def _frozen(value: Any) -> Any:
     """Return an argument in a form that a graph can hold."""
     if isinstance(value, Remade):
-        return {_MADE_BY: _frozen(value._recipe)}
+        return {_MADE_BY: _frozen((value._maker, *value._recipe))}
     if isinstance(value, (np.dtype, type)):
         return _type_name(value)
     if isinstance(value, (list, tuple, range)):

@@ -27,6 +27,7 @@ def permute_inplace(x: Any, axes: DimsLike | None = None, *, threads: int | None
         ValueError, TypeError, MemoryError: The data is then untouched.
     """
     library = library_of(x, "x")
+    library.check_untraced("permute_inplace")
     if library.tracks_gradient(x):
         raise ValueError("x requires grad, and cannot be permuted in place; use permute, or detach")
     if not (device := library.device_of(x)).is_cpu:

@@ -27,7 +27,7 @@ class Layout(_dynamo.Remade):
         self, name: "LayoutLike", c0: int | None = None, *, groups: int | None = None
     ) -> None:
         self._parsed = as_layout(name, "name", c0, groups)
-        self._recipe = "Layout", self._arguments(), {}
+        self._recipe = self._arguments(), {}
 
     @property
     def name(self) -> str:

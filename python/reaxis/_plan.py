@@ -60,7 +60,6 @@ class Plan(_dynamo.Remade):
         self._result = result
         self._threads = threads
 
-    @_dynamo.in_graph
     def __call__(
         self,
         x: Any,
@@ -72,10 +71,11 @@ class Plan(_dynamo.Remade):
         stream: Any = None,
     ) -> Any:
         """Run on ``x``, which must have the planned shape, strides, dtype and device."""
+        # torch.compile cannot follow a method that is written in C++.
         return _run(self, x, out, stream, conj, alpha=alpha, beta=beta)
 
     def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
-        _, arguments, options = self._recipe
+        arguments, options = self._recipe
         return functools.partial(plan, **options), arguments
 
     def __str__(self) -> str:
@@ -172,7 +172,7 @@ def plan(
     made = Plan(operation, _Side(source, element), _Side(result, out_element), threads)
     options = {"strides": source.strides, "out_strides": result.strides, "out_dtype": out_dtype}
     options |= {"device": str(place), "threads": threads}
-    made._recipe = "plan", (shape, order, dtype), options
+    made._recipe = (shape, order, dtype), options
     return made
 
 

@@ -90,8 +90,11 @@ class Library(ABC):
         """Return whether only the library's own functions may work on this array, or can."""
         return False
 
+    def check_untraced(self, action: str) -> None:  # noqa: B027 (most have no hidden tracer)
+        """Refuse an action that only reaxis can do, if a tracer would miss it."""
+
     def vocabulary(self) -> Vocabulary:
-        """Return those functions."""
+        """Return the functions for an array that `is_opaque`."""
         raise TypeError("another argument is traced, so x must be an array of the same library")
 
     def profiled(self, name: str) -> AbstractContextManager[Any]:

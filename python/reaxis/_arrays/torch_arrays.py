@@ -140,6 +140,10 @@ class TorchLibrary(Library):
             or _torch()._is_functional_tensor(array)
         )
 
+    def check_untraced(self, action: str) -> None:
+        if _core.torch_is_tracing():
+            raise TypeError(f"{action} works on a tensor's memory, and cannot be traced")
+
     def vocabulary(self) -> Vocabulary:
         return _vocabulary()
 

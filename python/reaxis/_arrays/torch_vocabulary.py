@@ -59,7 +59,11 @@ class TorchVocabulary(Vocabulary):
 
     def reinterpret(self, x: Any, element: Element) -> Any:
         dtype = torch_dtype(element)
-        return x if x.dtype == dtype else self.dense(x).view(dtype)
+        if {x.dtype, dtype} <= {self.namespace.int8, self.namespace.uint8}:
+            return x.to(dtype)
+        if self.namespace.jit.is_tracing():
+            raise TypeError("under torch.jit.trace, 4-bit elements must be packed in int8 or uint8")
+        return self.dense(x).view(dtype)
 
     def as_array(self, values: Any, element: Element, like: Any) -> Any:
         torch, dtype = self.namespace, torch_dtype(element)

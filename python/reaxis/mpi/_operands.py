@@ -9,6 +9,7 @@ from reaxis._arrays import Element, Library, Operand, library_of
 def host_library(array: Any, name: str) -> Library:
     """Return the library of an array that can move between ranks."""
     library = library_of(array, name)
+    library.check_untraced("reaxis.mpi")
     device = library.device_of(array)
     if not device.is_cpu:
         raise ValueError(

@@ -60,7 +60,7 @@ def test_bad_outs():
         (np.array([[None]]), "references"),
         (np.zeros((2, 2), [("a", "i4"), ("b", "O")]), "references"),
         (np.ma.masked_equal(X, 1), "masked array"),
-        ([[1, 2]], "x must be a NumPy array"),
+        ([[1, 2]], r"x\[0\] must be a NumPy array"),
         (None, "not NoneType"),
     ],
 )

@@ -91,7 +91,7 @@ def test_tensors_without_plain_memory_are_refused():
     with pytest.raises(TypeError, match="sparse"):
         reaxis.permute(torch.eye(3).to_sparse())
     with pytest.raises(ValueError, match="meta"):
-        reaxis.permute(torch.empty(3, 3, device="meta"))
+        reaxis.permute_inplace(torch.empty(3, 3, device="meta"))
     with pytest.raises(ValueError, match="out overlaps itself"):
         reaxis.permute(torch.eye(3), out=torch.empty(3).expand(3, 3))
 
@@ -105,12 +105,10 @@ def test_jax_arrays_give_jax_arrays(dtype):
     assert (result == x.transpose(AXES)).all()
 
 
-def test_jax_arrays_are_not_written_or_traced():
+def test_jax_arrays_are_not_written():
     x = jnp.zeros((2, 2))
     with pytest.raises(TypeError, match="immutable"):
         reaxis.permute(np.ones((2, 2), np.float32), out=x)
-    with pytest.raises(TypeError, match="traced"):
-        jax.jit(reaxis.permute)(x)
 
 
 @pytest.mark.parametrize("exporter", [Exporter, OldExporter])

@@ -23,7 +23,12 @@ NWC = reaxis.Layout("NWC")
 def package_frames(call):
     """Return the result of a call, and how many of the package's Python functions it ran."""
     modules = []
-    sys.setprofile(lambda frame, event, _: modules.append(frame.f_globals["__name__"]))
+
+    def note(frame, event, _):
+        if frame.f_code.co_name != "__call__":  # of a plan, which only passes its arguments on
+            modules.append(frame.f_globals["__name__"])
+
+    sys.setprofile(note)
     try:
         result = call()
     finally:
@@ -46,6 +51,10 @@ CALLS = {
     "rearrange": (
         lambda x: reaxis.rearrange(x, "a b c -> c (a b)", b=3),
         lambda x: x.reshape(6, 5).T,
+    ),
+    "sizes": (
+        lambda x: reaxis.repeat(x, "a b c -> a b (c out)", sizes={"out": 2}),
+        lambda x: x.repeat(2, 2),
     ),
     "plan": (lambda x: PLAN(x, alpha=2), lambda x: 2 * x.transpose(AXES)),
 }
@@ -142,8 +151,7 @@ def test_a_known_call_still_sees_what_a_tensor_is():
         assert torch.equal(forward_ad.unpack_dual(dual).tangent, 2 * x.T)
     with pytest.raises(TypeError, match="sparse"):
         reaxis.permute(x.to_sparse())
-    with pytest.raises(TypeError, match="no memory"):
-        torch.vmap(reaxis.permute)(x[None])
+    assert torch.equal(torch.vmap(reaxis.permute)(x[None])[0], x.T)
 
 
 @pytest.mark.parametrize("wrap", [np.array, torch.tensor])

@@ -161,23 +161,26 @@ def test_tensor_subclasses_give_what_pytorch_gives(call):
         assert torch.equal(result, expected)
 
 
-def test_tensors_whose_values_are_elsewhere_are_refused():
-    x = torch.ones(3, 4, 4)
-    fake = FakeTensorMode().from_tensor(x)
-    for special in TwoTensor(x, x.clone()), fake, x.as_subclass(Labelled):
-        assert_refused(TypeError, type(special).__name__, special[1:], x[1:])
-    for transform in torch.func.functionalize, torch.vmap:
-        with pytest.raises((TypeError, ValueError), match="memory"):
-            transform(lambda t: reaxis.permute(t[1:]))(x)
+@each_call
+def test_tensors_whose_values_are_elsewhere_are_left_to_their_class(call):
+    x = torch.randn(3, 4, 4)
+    call(x[1:])
+    for special in TwoTensor(x, 2 * x), x.as_subclass(Labelled):
+        result = call(special[1:])
+        assert type(result) is type(special)
+        assert torch.equal(getattr(result, "a", result), x[1:].mT)
+        with pytest.raises(TypeError, match=type(special).__name__):
+            reaxis.permute_inplace(special[1:])
 
 
 @pytest.mark.parametrize("rows", [2, 1 << 18])
-def test_a_result_that_a_transform_leaves_without_memory(rows):
-    x = torch.ones(rows, 3)
-    with pytest.raises(TypeError, match="the result has no memory"):
-        torch.func.functionalize(lambda _: reaxis.permute(x))(x)
-    with FakeTensorMode(allow_non_fake_inputs=True), pytest.raises(TypeError, match="no memory"):
+def test_a_plain_tensor_under_a_transform(rows):
+    x = torch.randn(rows, 3)
+    for _ in range(2):
         reaxis.permute(x)
+    assert torch.equal(torch.func.functionalize(lambda _: reaxis.permute(x))(x), x.T)
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        assert reaxis.permute(x).fake_mode is not None
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 64, 3 * 16 * 8 - 1])
@@ -309,8 +312,12 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 x = np.arange(8, dtype="f4").reshape(4, 2)
 devices = jax.devices("cpu")
 for spec in PartitionSpec("rows"), PartitionSpec():
+    sharded = jax.device_put(x, NamedSharding(Mesh(devices, "rows"), spec))
+    for call in reaxis.permute, lambda x: reaxis.repeat(x, "a b -> a (b 2)", dtype="float16"):
+        y = call(sharded)
+        assert y.sharding.is_fully_replicated == (not spec) and np.array_equal(y, call(x))
     with pytest.raises(ValueError, match="sharded or replicated over 2 devices"):
-        reaxis.permute(jax.device_put(x, NamedSharding(Mesh(devices, "rows"), spec)))
+        reaxis.permute_inplace(sharded)
 on_second = NamedSharding(Mesh(devices[1:], "rows"), PartitionSpec("rows"))
 y = reaxis.permute(jax.device_put(x, on_second))
 assert y.devices() == {devices[1]} and np.array_equal(y, x.T)

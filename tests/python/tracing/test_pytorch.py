@@ -5,19 +5,20 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from torch import func
+from torch import distributed, func
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
+from torch.distributed.tensor import DTensor, Shard, init_device_mesh
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.testing._internal.distributed.fake_pg import FakeStore
 from torch.testing._internal.two_tensor import TwoTensor
 
 import reaxis
-from helpers import run_python
 from reaxis import _autograd
 from tracing.operations import ALL, DIFFERENTIABLE, DYNAMIC, sample, together
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*:DeprecationWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*:DeprecationWarning", "ignore::torch.jit.TracerWarning")
 
 # Traces are made on one input and run on another, so that no constant can pass for a result.
 EXAMPLE, X = torch.from_numpy(sample(seed=1)), torch.from_numpy(sample())
@@ -68,7 +69,6 @@ TRACERS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
 @pytest.mark.parametrize("tracer", TRACERS.values(), ids=TRACERS)
 def test_tracers(tracer):
     x = X.clone()
@@ -192,7 +192,7 @@ def test_hessian(weighed):
     torch.testing.assert_close(hessian.double(), rows.T @ rows, rtol=0, atol=0.01)
 
 
-def test_compiled_gradients(weighed):
+def test_compiled_gradients():
     few = {name: DIFFERENTIABLE[name] for name in ("list", "pack", "from blocks", "named channels")}
     gradients = []
     for function in together(few), compiled(together(few)):
@@ -267,7 +267,7 @@ def test_numpy_arrays_stay_what_they_are_in_compiled_code():
         (lambda x: reaxis.permute(x, scale=[1, 2], channel_axis=0), ValueError, "2 values"),
         (lambda x: reaxis.permute(x, out=x, beta=x.sum()), TypeError, "beta is a traced array"),
         (lambda x: reaxis.plan((2, 3), None, x.dtype)(x), ValueError, "the plan was made for"),
-        (lambda x: reaxis.permute_inplace(x), (TypeError, ValueError), "traced|memory"),
+        (lambda x: reaxis.permute_inplace(x), TypeError, "permute_inplace .* cannot be traced"),
     ],
 )
 def test_mistakes_are_named_under_a_tracer(call, error, words):
@@ -277,20 +277,17 @@ def test_mistakes_are_named_under_a_tracer(call, error, words):
 
 
 def test_distributed_tensors():
-    program = """
-import torch, torch.distributed as dist, reaxis
-from torch.distributed.tensor import DTensor, Shard, distribute_tensor, init_device_mesh
-from torch.testing._internal.distributed.fake_pg import FakeStore
-dist.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
-whole = torch.arange(96.0).reshape(4, 6, 4)
-x = DTensor.from_local(whole[:2], init_device_mesh("cpu", (2,)), [Shard(0)])
-for call in (
-    lambda x: reaxis.rearrange(x, "b (g c) d -> b d (c g)", g=2),
-    lambda x: reaxis.permute(x, (0, 2, 1), scale=[1, 2, 3, 4], channel_axis=1),
-    lambda x: reaxis.convert(x, "ND", "FRACTAL_NZ"),
-):
-    y = call(x)
-    assert y.placements == (Shard(0),) and torch.equal(y.to_local(), call(whole)[:2])
-"""
-    done = run_python(program)
-    assert done.returncode == 0, done.stderr
+    distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    try:
+        whole = torch.arange(96.0).reshape(4, 6, 4)
+        x = DTensor.from_local(whole[:2], init_device_mesh("cpu", (2,)), [Shard(0)])
+        for call in (
+            lambda x: reaxis.rearrange(x, "b (g c) d -> b d (c g)", g=2),
+            lambda x: reaxis.permute(x, (0, 2, 1), scale=[1, 2, 3, 4], channel_axis=1),
+            lambda x: reaxis.convert(x, "ND", "FRACTAL_NZ"),
+        ):
+            y = call(x)
+            assert y.placements == (Shard(0),)
+            assert torch.equal(y.to_local(), call(whole)[:2])
+    finally:
+        distributed.destroy_process_group()
