@@ -63,23 +63,34 @@ def _leave_to_pytorch(operation: Operation, x: Any, library: Library, request: R
         return None
     words = library.vocabulary()
     result = _lowering.follow(words, steps, x)
-    for each in result if request.splits else [result]:
-        _taking_sparse_gradients(each)
     calls = [(getattr(words, name), argument) for name, argument in steps]
-    _core.teach_calls((*calls, (_taking_sparse_gradients, None)), x, result)
+    if request.splits:
+        return [_matrix_copy()(part) if part.ndim == 2 else part for part in result]
+    if result.ndim == 2:
+        calls.append((_matrix_copy(), None))
+        result = _matrix_copy()(result)
+    _core.teach_calls(tuple(calls), x, result)
     return result
 
 
 def _as_dense(gradient: Any) -> Any:
-    return gradient.to_dense() if gradient is not None and gradient.is_sparse else gradient
+    return gradient.to_dense() if gradient.is_sparse else gradient
 
 
-def _taking_sparse_gradients(y: Any) -> Any:
-    """PyTorch's views do not. This is ``register_hook`` without its handle, at a third the cost."""
-    y._backward_hooks = {0: _as_dense}
-    y.grad_fn._register_hook_dict(y)
-    y._backward_hooks = None
-    return y
+@functools.cache
+def _matrix_copy() -> Any:
+    """A matrix may serve as an embedding, whose sparse gradient PyTorch's views cannot take."""
+
+    class Copy(sys.modules["torch"].autograd.Function):  # type: ignore[name-defined, misc]
+        @staticmethod
+        def forward(context: Any, x: Any) -> Any:
+            return x.clone()
+
+        @staticmethod
+        def backward(context: Any, gradient: Any) -> Any:
+            return _as_dense(gradient)
+
+    return Copy.apply
 
 
 @dataclass(slots=True)
