@@ -22,6 +22,12 @@ namespace {
 constexpr Index kBytesPerWorker = Index{64} << 10;
 // With this many parts each, no thread waits long for the last one.
 constexpr Index kPartsPerWorker = 8;
+// Parts that lie between each other in short runs take turns, a stripe of the destination at a
+// time, while that is in the second-level cache. Single elements are then three times as fast.
+constexpr Index kStripeBytes = Index{256} << 10;
+constexpr Index kLongRunBytes = 512;
+// A run of a plan costs about as much as this many scattered elements.
+constexpr Index kMinStripeElements = 256;
 
 Range addresses(const void* pointer, Range offsets) {
   const auto base = static_cast<Index>(reinterpret_cast<std::uintptr_t>(pointer));
@@ -37,9 +43,15 @@ bool any_meets_hull(const std::vector<Range>& ranges, const std::vector<Range>& 
       ranges, [hull](Range range) { return range.begin < hull.end && hull.begin < range.end; });
 }
 
-// Whether its elements lie between those of other parts, so that threads would share cache lines.
-bool is_interleaved(const Move& move, Index width) {
-  return !move.axes.empty() && magnitude(move.axes.back().dst_stride) > width;
+// How many positions of the slowest axis make a stripe; 0 if the move is better left whole.
+Index stripe_length(const Problem& problem) {
+  const Move& move = problem.moves[0];
+  if (problem.moves.size() > 1 || move.axes.empty() || move.axes[0].padding != 0) return 0;
+  const Axis& slowest = move.axes[0];
+  const Index elements = move.element_count() / slowest.extent;
+  const Index run_bytes = elements * problem.dst_dtype.width();
+  if (run_bytes == slowest.dst_stride || run_bytes >= kLongRunBytes) return 0;
+  return std::max(kStripeBytes / slowest.dst_stride, ceil_div(kMinStripeElements, elements));
 }
 
 }  // namespace
@@ -54,14 +66,9 @@ void Batch::add(std::vector<Move> moves, const ConstView& src, Index src_offset,
   if (src.dtype != dst.dtype || !options_.arithmetic.is_identity()) {
     check_arithmetic(src.dtype, dst.dtype, options_.arithmetic);
   }
-  // Parts share a plan if their offsets go into the pointers. But a pointer cannot lead to a
-  // nibble, and channels count from the destination's.
-  const PerChannel* const channels = options_.arithmetic.channels;
-  const bool same_channel =
-      channels == nullptr ||
-      channels->tables().index.channel_at(dst_offset) == channels->tables().index.channel_at(0);
+  // Parts share a plan if their offsets go into the pointers. But a pointer cannot lead to a nibble.
   const Index src_shift = src.dtype.is_nibble() ? 0 : src_offset;
-  const Index dst_shift = dst.dtype.is_nibble() || !same_channel ? 0 : dst_offset;
+  const Index dst_shift = dst.dtype.is_nibble() || !keeps_channels(dst_offset) ? 0 : dst_offset;
   for (Move& move : moves) {
     move.src_offset += src_offset - src_shift;
     move.dst_offset += dst_offset - dst_shift;
@@ -71,23 +78,41 @@ void Batch::add(std::vector<Move> moves, const ConstView& src, Index src_offset,
   if (problem.moves.empty()) return;
   if (src.data == nullptr || dst.data == nullptr) refuse("the pointer of an array is null");
 
-  Index bytes = 0;
-  for (const Move& move : problem.moves) bytes += move.element_count() * dst.dtype.width();
-  const bool is_small = suits_one_thread(problem, bytes);
-  (is_small ? small_ : large_)
-      .push_back({&plan_for(problem, is_small), static_cast<const std::byte*>(src.data) + src_shift,
-                  static_cast<std::byte*>(dst.data) + dst_shift});
-  if (is_small) small_bytes_ += bytes;
+  const auto* const from = static_cast<const std::byte*>(src.data) + src_shift;
+  auto* const to = static_cast<std::byte*>(dst.data) + dst_shift;
+  // Two threads must not share a byte.
+  const bool on_threads = src.device.is_cpu() && dst.device.is_cpu() && !dst.dtype.is_nibble();
+  const Index length = on_threads ? stripe_length(problem) : 0;
+  if (length > 0 && keeps_channels(length * problem.moves[0].axes[0].dst_stride)) {
+    return add_stripes(problem, length, from, to);
+  }
+  const Index share = std::max(bytes_ / (kPartsPerWorker * options_.threads), kBytesPerWorker);
+  const bool is_small = on_threads && destination_bytes(problem).size() <= share;
+  (is_small ? small_ : large_).push_back({&plan_for(problem, is_small), from, to});
 }
 
-bool Batch::suits_one_thread(const Problem& problem, Index bytes) const {
-  return problem.src_device.is_cpu() && problem.dst_device.is_cpu() &&
-         !problem.dst_dtype.is_nibble() &&
-         !is_interleaved(problem.moves[0], problem.dst_dtype.width()) &&
-         bytes <= std::max(bytes_ / (kPartsPerWorker * options_.threads), kBytesPerWorker);
+// Channels count from the destination's pointer.
+bool Batch::keeps_channels(Index dst_shift) const {
+  const PerChannel* const channels = options_.arithmetic.channels;
+  if (channels == nullptr) return true;
+  const ChannelIndex& index = channels->tables().index;
+  return index.channel_at(dst_shift) == index.channel_at(0);
 }
 
-const Plan& Batch::plan_for(const Problem& problem, bool one_thread) {
+void Batch::add_stripes(Problem problem, Index length, const std::byte* src, std::byte* dst) {
+  Axis& axis = problem.moves[0].axes[0];
+  const Index extent = axis.extent;
+  const Planned* planned = nullptr;
+  for (Index first = 0; first < extent; first += length) {
+    if (first == 0 || first + length > extent) {
+      axis.extent = std::min(length, extent - first);
+      planned = &plan_for(problem, true);
+    }
+    small_.push_back({planned, src + first * axis.src_stride, dst + first * axis.dst_stride});
+  }
+}
+
+const Batch::Planned& Batch::plan_for(const Problem& problem, bool one_thread) {
   std::vector<Index> key;
   for (const DType dtype : {problem.src_dtype, problem.dst_dtype}) {
     key.insert(key.end(), {static_cast<Index>(dtype.kind), dtype.bits});
@@ -104,15 +129,16 @@ const Plan& Batch::plan_for(const Problem& problem, bool one_thread) {
   // The whole job, read and written, decides whether the result can stay in the cache.
   if (outgrows(caches(), 2 * bytes_)) options.streaming = true;
   if (!one_thread) options.effort = Effort::settle;
-  return plans_.emplace(std::move(key), cached_plan(problem, options)).first->second;
+  Planned planned{cached_plan(problem, options), source_bytes(problem), destination_bytes(problem)};
+  return plans_.emplace(std::move(key), std::move(planned)).first->second;
 }
 
-void Batch::run() const {
+void Batch::run() {
   std::vector<Part> all = large_;
   all.insert(all.end(), small_.begin(), small_.end());
   if (overlaps(all)) return run_through_buffer(all);
   for (const Part& part : large_) {
-    part.plan->run(part.src, part.dst, {options_.arithmetic, options_.stream});
+    part.planned->plan.run(part.src, part.dst, {options_.arithmetic, options_.stream});
   }
   run_side_by_side();
 }
@@ -121,28 +147,40 @@ void Batch::run() const {
 bool Batch::overlaps(const std::vector<Part>& parts) const {
   std::vector<Range> read;
   std::vector<Range> written;
-  for (const auto& [plan, src, dst] : parts) {
-    const Problem& problem = plan->problem();
+  for (const auto& [planned, src, dst] : parts) {
+    const Problem& problem = planned->plan.problem();
     if (problem.src_device != problem.dst_device) return false;
-    if (!source_bytes(problem).empty()) read.push_back(addresses(src, source_bytes(problem)));
-    written.push_back(addresses(dst, destination_bytes(problem)));
+    if (!planned->read.empty()) read.push_back(addresses(src, planned->read));
+    written.push_back(addresses(dst, planned->written));
   }
   return any_meets_hull(read, written) && any_meets_hull(written, read);
 }
 
-void Batch::run_side_by_side() const {
-  const Index count = std::ssize(small_);
-  const auto workers = static_cast<int>(
-      std::max(std::min({small_bytes_ / kBytesPerWorker, count, Index{options_.threads}}), Index{1}));
-  // Neighbouring parts share cache lines, so a thread takes many tiny ones at a time.
-  const Index stint = std::max(count / std::max(small_bytes_ / kBytesPerWorker, Index{1}), Index{1});
-  std::atomic<Index> next{0};
+void Batch::run_side_by_side() {
+  const auto written = [](const Part& part) { return addresses(part.dst, part.planned->written); };
+  std::ranges::sort(small_, {}, [&](const Part& part) { return written(part).begin; });
+  // A thread takes a stretch of the destination, with all the parts that begin in it.
+  std::vector<std::size_t> starts;
+  Index covered = 0;
+  Index bytes = kBytesPerWorker;
+  for (std::size_t i = 0; i < small_.size(); ++i) {
+    const Range range = written(small_[i]);
+    if (bytes >= kBytesPerWorker && range.begin + range.size() / 2 >= covered) {
+      starts.push_back(i);
+      bytes = 0;
+    }
+    bytes += std::max(range.end - std::max(range.begin, covered), Index{0});
+    covered = std::max(covered, range.end);
+  }
+  const int workers = static_cast<int>(std::min<Index>(std::ssize(starts), options_.threads));
+  starts.push_back(small_.size());
+  std::atomic<std::size_t> next{0};
   std::vector<std::exception_ptr> errors(workers);
   run_workers(workers, [&](int worker) {
     try {
-      for (Index first = 0; (first = next.fetch_add(stint)) < count;) {
-        for (Index i = first; i < std::min(first + stint, count); ++i) {
-          small_[i].plan->run(small_[i].src, small_[i].dst, {options_.arithmetic});
+      for (std::size_t stretch = 0; (stretch = next++) + 1 < starts.size();) {
+        for (std::size_t i = starts[stretch]; i < starts[stretch + 1]; ++i) {
+          small_[i].planned->plan.run(small_[i].src, small_[i].dst, {options_.arithmetic});
         }
       }
     } catch (...) {
@@ -164,7 +202,7 @@ void Batch::run_through_buffer(const std::vector<Part>& parts) const {
   std::vector<Halves> halves;
   Index bytes = 0;
   for (const Part& part : parts) {
-    const BufferedProblem buffered = through_buffer(part.plan->problem());
+    const BufferedProblem buffered = through_buffer(part.planned->plan.problem());
     halves.push_back(
         {cached_plan(buffered.gather, planning), cached_plan(buffered.scatter, planning), bytes});
     bytes += round_up(buffered.bytes, Index{alignof(std::max_align_t)});
@@ -179,7 +217,7 @@ void Batch::run_through_buffer(const std::vector<Part>& parts) const {
                             {options_.arithmetic, options_.stream});
     }
   };
-  const Device device = parts[0].plan->problem().src_device;
+  const Device device = parts[0].planned->plan.problem().src_device;
   if (device.is_cpu()) {
     run_through(HostBuffer(bytes, "a copy of sources that overlap their destination").data());
   } else {

@@ -19,27 +19,32 @@ class Batch {
            Index dst_offset);
 
   /// If a source overlaps a destination, the result is as if all had been copied first.
-  void run() const;
+  void run();
 
  private:
+  struct Planned {
+    Plan plan;
+    Range read;
+    Range written;
+  };
   struct Part {
-    const Plan* plan;
+    const Planned* planned;
     const std::byte* src;
     std::byte* dst;
   };
 
-  [[nodiscard]] bool suits_one_thread(const Problem& problem, Index bytes) const;
-  [[nodiscard]] const Plan& plan_for(const Problem& problem, bool one_thread);
+  [[nodiscard]] bool keeps_channels(Index dst_shift) const;
+  void add_stripes(Problem problem, Index length, const std::byte* src, std::byte* dst);
+  [[nodiscard]] const Planned& plan_for(const Problem& problem, bool one_thread);
   [[nodiscard]] bool overlaps(const std::vector<Part>& parts) const;
-  void run_side_by_side() const;
+  void run_side_by_side();
   void run_through_buffer(const std::vector<Part>& parts) const;
 
   Index bytes_;
   Options options_;
-  std::map<std::vector<Index>, Plan> plans_;
+  std::map<std::vector<Index>, Planned> plans_;
   /// Each of these runs on one thread, beside the others.
   std::vector<Part> small_;
-  Index small_bytes_ = 0;
   /// Each of these has all threads in turn.
   std::vector<Part> large_;
 };
