@@ -178,7 +178,7 @@ class Photos(torch.utils.data.Dataset):
         return image if self.transform is None else self.transform(image), index
 
 
-def loader(batches=24, batch=64):
+def loader(batches=16, batch=64):
     from torchvision import transforms
 
     theirs = transforms.Compose([transforms.ToTensor(), transforms.Normalize(MEAN, STD)])
@@ -192,10 +192,12 @@ def loader(batches=24, batch=64):
         for who, (data, collate) in ways.items():
             options = {"num_workers": 2, "collate_fn": collate, "multiprocessing_context": start}
             stream = iter(torch.utils.data.DataLoader(data, batch, **options))
-            first.append([next(stream) for _ in range(6)][0])  # noqa: RUF015 (drains the prefetch)
+            first.append(next(stream))
+            for _ in range(7):  # more than was prefetched while the workers started
+                next(stream)
             began = time.perf_counter()
             for _ in range(batches):
-                next(stream)
+                next(stream)[0].view(-1)[::1024].sum()  # a receiver pays for mapping each page
             rates[who] = batches * batch / (time.perf_counter() - began)
             del stream
         for each in first:

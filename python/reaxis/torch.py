@@ -1,7 +1,6 @@
 """A layer, an image transform and a collate function for PyTorch. Importing this imports it."""
 
 import copy
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from reaxis._arguments import as_text
 from reaxis._arrays.numpy_arrays import as_numpy
 from reaxis._permute import permute
 from reaxis._rearrange import rearrange
+from reaxis._shared_batches import shared_batch
 
 __all__ = ["Collate", "Rearrange", "ToTensor"]
 
@@ -131,10 +131,13 @@ class Collate(_Normalizer):
                     f"{_spelled(pixels[0])}; give them one size and mode first"
                 )
         height, width, channels = pixels[0].shape
-        make = _empty if get_worker_info() is None else _shared
-        out = make((len(pixels), channels, height, width), self.dtype)
+        shape = len(pixels), channels, height, width
+        if get_worker_info() is None:
+            out = batch = _empty(shape, self.dtype)
+        else:  # a batch in other memory would be copied once more, on its way out
+            out, batch = shared_batch(shape, self.dtype)
         self._write(pixels, out)
-        return out
+        return batch
 
 
 def _per_channel(values: Any, default: float, name: str) -> tuple[float, ...]:
@@ -169,9 +172,3 @@ def _replaced(sample: Any, field: Any, value: Any) -> Any:
 
 def _empty(shape: tuple[int, ...], dtype: Any) -> Any:
     return _core.new_torch_tensor(shape, dtype, _core.DType("", 8 * dtype.itemsize))[0]
-
-
-def _shared(shape: tuple[int, ...], dtype: Any) -> Any:
-    """A batch in other memory would be copied once more, on its way out of the worker."""
-    storage = torch.UntypedStorage._new_shared(math.prod(shape) * dtype.itemsize)
-    return torch.empty(0, dtype=dtype, device="cpu").set_(storage, 0, shape)

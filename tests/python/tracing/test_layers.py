@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import os
 import pickle
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.utils.data import DataLoader, default_collate
 
 import reaxis
 from helpers import assert_same, random_array, run_python
+from reaxis._shared_batches import shared_batch
 from reaxis.torch import Collate, Rearrange, ToTensor
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -170,6 +172,37 @@ def test_through_a_data_loader(start, workers):
     assert labels.tolist() == list(range(10))
     expected = torch.stack([normalized(image, MEAN, STD) for image, _ in data])
     torch.testing.assert_close(images, expected.half())
+
+
+def test_a_batchs_memory_is_reused_only_once_nothing_holds_it():
+    def inode(batch):
+        return os.fstat(batch.untyped_storage()._share_fd_cpu_()[0]).st_ino
+
+    shape = 1, 1 << 20
+    out, first = shared_batch(shape, torch.uint8)
+    out.fill_(1)
+    first_inode, view = inode(first), first[0, :5].numpy()
+    in_flight = os.dup(first.untyped_storage()._share_fd_cpu_()[0])
+    del first
+    held = [shared_batch(shape, torch.uint8) for _ in range(2)]
+    for out, _ in held:
+        out.fill_(2)
+    assert view.tolist() == [1] * 5
+    del view
+    assert inode(shared_batch(shape, torch.uint8)[1]) != first_inode
+    os.close(in_flight)
+    assert inode(shared_batch(shape, torch.uint8)[1]) == first_inode
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*")
+def test_batches_that_are_kept_stay_as_they_were():
+    data = [np.full((512, 512), index, "u1") for index in range(60)]
+    kept = {}
+    for index, batch in enumerate(DataLoader(data, 1, num_workers=1, collate_fn=Collate())):
+        if index % 5 == 0:
+            kept[index] = batch[0, 0]
+        assert (batch == batch[0, 0, 0, 0]).all()
+    assert all(((255 * batch).round() == index).all() for index, batch in kept.items())
 
 
 def test_a_worker_uses_one_thread_unless_told_otherwise():

@@ -1,0 +1,74 @@
+"""Shared memory for the batches of a data loader's worker, reused once their receiver is done.
+
+Fresh shared pages take several times as long to get as to fill. A batch leaves the worker as a file
+descriptor that holds a lock on its memory. The system releases that lock only when every copy of
+the descriptor is closed and unmapped, in every process: just when the memory may be used again.
+"""
+
+import contextlib
+import fcntl
+import math
+import mmap
+import os
+import tempfile
+import weakref
+from typing import Any
+
+import torch
+
+from reaxis import _core
+
+# Each is a batch that is prefetched, in use or being filled: 4 with PyTorch's defaults.
+_MOST_BLOCKS = 8
+
+
+class _Block:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._file = tempfile.TemporaryFile(dir="/dev/shm", buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        os.posix_fallocate(self._file.fileno(), 0, size)
+        # This mapping lasts, so writing through it takes no page faults.
+        mapping = mmap.mmap(self._file.fileno(), size, mmap.MAP_SHARED | mmap.MAP_POPULATE)
+        self.storage = torch.frombuffer(mapping, dtype=torch.uint8).untyped_storage()
+
+    def lend(self) -> Any:
+        """Return a storage that PyTorch can send, or ``None`` while an earlier one lives."""
+        # Opened anew, since a duplicate would share its lock with ours.
+        with open(f"/proc/self/fd/{self._file.fileno()}", "r+b", buffering=0) as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return None
+            return torch.UntypedStorage._new_shared_fd_cpu(file.fileno(), self.size)
+
+
+_blocks: list[_Block] = []
+
+
+def shared_batch(shape: tuple[int, ...], dtype: Any) -> tuple[Any, Any]:
+    """Return two tensors of the same memory: one to fill, and one to send."""
+    size = math.prod(shape) * dtype.itemsize
+    storages = None
+    sends_descriptors = torch.multiprocessing.get_sharing_strategy() == "file_descriptor"
+    if _core.is_worth_caching(size) and sends_descriptors:
+        with contextlib.suppress(OSError):  # no /proc, or no room, which PyTorch then reports
+            storages = _reused(size)
+    filled, sent = storages or [torch.UntypedStorage._new_shared(size)] * 2
+    return _tensor(filled, shape, dtype), _tensor(sent, shape, dtype)
+
+
+def _reused(size: int) -> list[Any]:
+    _blocks[:] = [block for block in _blocks if block.size == size]
+    for block in _blocks:
+        if (lent := block.lend()) is not None:
+            return [block.storage, lent]
+    block = _Block(size)
+    _blocks.append(block)
+    # The oldest are forgotten. Their memory lasts for as long as their batches do.
+    del _blocks[: max(len(_blocks) - min(_MOST_BLOCKS, _core.cache_limit() // size), 0)]
+    return [block.storage, block.lend()]
+
+
+def _tensor(storage: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+    return torch.empty(0, dtype=dtype, device="cpu").set_(storage, 0, shape)
