@@ -19,7 +19,10 @@ def apply(operation: Operation, x: Any, request: Request) -> Any:
             raise ValueError(
                 "out cannot be used where x or out requires grad; leave it out, or detach"
             )
-        is_opaque = is_opaque or out_library.is_opaque(out)
+        if not is_opaque and out_library.is_opaque(out):
+            if out_library is not library:
+                x, library = _lowering.adopt(x, library, out_library, request), out_library
+            is_opaque = True
     if tracked:
         _autograd.check_has_derivative(request)
     if is_opaque or request.symbols or (request.arithmetic and request.arithmetic.traced):

@@ -65,6 +65,18 @@ def run(operation: Operation, x: Any, library: Library, request: Request) -> Any
     return finish(moved) if out is None else words.assign(out, finish(moved))
 
 
+def adopt(x: Any, library: Library, out_library: Library, request: Request) -> Any:
+    """Return arrays in host memory as constants of the library that alone can write ``out``."""
+    adopted = []
+    for name, array in request.named(x):
+        operand = library.read(array, name, 0)
+        if not isinstance(operand.owner, np.ndarray):
+            raise TypeError(f"out is traced, so {name} must be of its library, or from NumPy")
+        values = operand.owner.copy()
+        adopted.append(out_library.vocabulary().as_array(values, operand.element, request.out))
+    return adopted if request.joins else adopted[0]
+
+
 def follow(words: Vocabulary, steps: list[Step], x: Any) -> Any:
     """Return what the steps make of ``x``."""
     for name, argument in steps:

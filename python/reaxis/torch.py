@@ -29,6 +29,9 @@ class Rearrange(torch.nn.Module):  # type: ignore[misc]
     def forward(self, x: Any) -> Any:
         return rearrange(x, self.pattern, **self.options)
 
+    def __prepare_scriptable__(self) -> None:
+        raise TypeError("torch.jit.script cannot compile reaxis; use jit.trace or torch.export")
+
     def extra_repr(self) -> str:
         options = (f"{name}={value!r}" for name, value in self.options.items())
         return ", ".join([repr(self.pattern), *options])

@@ -13,7 +13,8 @@ namespace {
 using VisitMove = FunctionRef<void(const Move&)>;
 
 // The whole job with elements of `width` units, its axes in the order of the output.
-Move whole_move(const Job& job, Index width) {
+// Moves are large, so this and the stages below keep frames of their own, for small stacks.
+[[gnu::noinline]] Move whole_move(const Job& job, Index width) {
   const DType dtype = DType::opaque(width);
   return lower_permute({job.shape, dtype}, {job.out_shape, dtype}, job.axes).moves[0];
 }
@@ -36,7 +37,7 @@ void for_each_box(const Move& move, int axis, Index size, Range range, VisitMove
   within_layer({body.end * layer, range.end});
 }
 
-Move box_of(const Job& job, const Move& whole, const Tile& tile) {
+[[gnu::noinline]] Move box_of(const Job& job, const Move& whole, const Tile& tile) {
   Move box = whole;
   for (int i = 0; i < job.rank(); ++i) {
     const Index origin = tile.origin[job.axes[i]];
@@ -116,7 +117,7 @@ struct Core {
   static void start_load(Index /*piece*/, int /*slot*/) {}
   static void finish_store(Index /*piece*/, int /*slot*/) {}
 
-  void finish_load(Index piece, int slot) const {
+  [[gnu::noinline]] void finish_load(Index piece, int slot) const {
     const Tile tile = schedule.tile(first_tile + piece);
     Move move = box_of(job, whole, tile);
     const std::byte* from = src;
@@ -130,7 +131,7 @@ struct Core {
     }
   }
 
-  void start_store(Index piece, int slot) const {
+  [[gnu::noinline]] void start_store(Index piece, int slot) const {
     const Tile tile = schedule.tile(first_tile + piece);
     Move move = box_of(job, whole, tile);
     stage_side(move, &Axis::src_stride, tile, stages() - 1);
@@ -144,7 +145,7 @@ struct Core {
   }
 
   // Gives one side of a move the strides that the tile has in a buffer.
-  void stage_side(Move& move, Index Axis::*side, const Tile& tile, int stage) const {
+  [[gnu::noinline]] void stage_side(Move& move, Index Axis::*side, const Tile& tile, int stage) const {
     const Dims strides = schedule.buffers.stagings[stage].place(tile.extent, job.width).strides;
     for (int i = 0; i < job.rank(); ++i) move.axes[i].*side = strides[job.axes[i]];
   }

@@ -25,6 +25,20 @@ def test_a_result_is_a_dense_tensor_beside_its_source():
     assert reaxis.permute(torch.empty((0, 3), device="cuda")).shape == (3, 0)
 
 
+def test_lists_repeats_and_parts():
+    def work(a, b):
+        stacked = reaxis.repeat([a, b], "n (h p) w -> w (h 2) (n p)", p=4, pad=True)
+        whole, shapes = reaxis.pack([a, b[:, :7]], "h *")
+        reaxis.pack([b[10:], b[:10]], "* w", out=b)
+        return stacked, whole, b, *reaxis.unpack(whole, shapes, "h *")
+
+    x = torch.randn(2, 30, 68)
+    on_gpu = work(*x.cuda())
+    for actual, expected in zip(on_gpu, work(*x), strict=True):
+        assert actual.is_cuda
+        assert torch.equal(actual.cpu(), expected)
+
+
 def test_a_plan_runs_many_times():
     plan = reaxis.plan((30, 68), (1, 0), "float32", device="cuda")
     for alpha in 1, 2:

@@ -129,7 +129,12 @@ def test_random_packings_agree_with_einops():
 def test_large_and_ragged_lists(threads):
     images = [random_array((90, 70, 3), "uint8", seed) for seed in range(50)]
     for axes in (0, 3, 1, 2), (1, 2, 3, 0):
-        assert_same(reaxis.permute(images, axes, threads=threads), np.stack(images).transpose(axes))
+        expected = np.stack(images).transpose(axes)
+        assert_same(reaxis.permute(images, axes, threads=threads), expected)
+        for axis, extent in enumerate(expected.shape):
+            options = {"dtype": "f4", "offset": range(extent), "channel_axis": axis}
+            shifted = reaxis.permute(images, axes, threads=threads, **options)
+            assert_same(shifted, reaxis.permute(np.stack(images), axes, **options))
     rows = [random_array((2, length % 97, 3), "int16", length) for length in range(3000)]
     rows[7] = random_array((2, 200_000, 3), "int16")
     whole, shapes = pack(rows, "a * c", threads=threads)

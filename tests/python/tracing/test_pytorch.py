@@ -276,6 +276,20 @@ def test_mistakes_are_named_under_a_tracer(call, error, words):
             tracer(call)(X.clone())
 
 
+def test_what_cannot_be_traced_is_named():
+    layer = reaxis.torch.Rearrange("a b -> b a")
+    with pytest.raises(TypeError, match=r"torch\.jit\.script cannot"):
+        torch.jit.script(layer)
+    with pytest.raises(TypeError, match="symbolic_trace"):
+        torch.fx.symbolic_trace(layer)
+
+
+def test_a_tracer_sees_a_numpy_array_written_to_a_tensor():
+    source = sample()[::-1]
+    traced = make_fx(lambda out: reaxis.permute(source, (0, 1, 2, 3), out=out, beta=1))(X.clone())
+    assert np.array_equal(traced(EXAMPLE.clone()), source + EXAMPLE.numpy())
+
+
 def test_distributed_tensors():
     distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
     try:
