@@ -9,10 +9,11 @@ namespace reaxis::capi {
 namespace {
 
 // In the order of their codes, from 1.
-constexpr DType kTypes[] = {kInt8,    kInt16,   kInt32,     kInt64,      kUInt8,
-                            kUInt16,  kUInt32,  kUInt64,    kFloat16,    kBFloat16,
-                            kFloat32, kFloat64, kComplex64, kComplex128, kNibble};
-static_assert(std::size(kTypes) == REAXIS_NIBBLE);
+constexpr DType kTypes[] = {kInt8,    kInt16,        kInt32,     kInt64,      kUInt8,
+                            kUInt16,  kUInt32,       kUInt64,    kFloat16,    kBFloat16,
+                            kFloat32, kFloat64,      kComplex64, kComplex128, kNibble,
+                            kBool,    kFloat8E4M3FN, kFloat8E5M2};
+static_assert(std::size(kTypes) == REAXIS_FLOAT8_E5M2);
 
 Dims dims_of(const std::int64_t* values, std::int32_t rank, const char* owner) {
   if (rank < 0 || rank > kMaxRank) {
@@ -26,10 +27,11 @@ Dims dims_of(const std::int64_t* values, std::int32_t rank, const char* owner) {
 
 DType dtype_of(std::int32_t code, const char* name) {
   if (code < 0) return DType::opaque(-Index{code});
-  if (code == 0 || code > REAXIS_NIBBLE) {
+  const std::int32_t type = code & ~REAXIS_SWAPPED;
+  if (type == 0 || type > std::ssize(kTypes)) {
     fail(ErrorCode::invalid_type, name, " has dtype ", code, ", which names no element type");
   }
-  return kTypes[code - 1];
+  return type == code ? kTypes[type - 1] : kTypes[type - 1].byte_swapped();
 }
 
 TensorDesc tensor_of(const reaxis_tensor* tensor, const char* name) {

@@ -2,27 +2,25 @@
 
 #include "core/channels.hpp"
 #include "core/fail.hpp"
+#include "core/number_kinds.hpp"
 
 namespace reaxis {
 namespace {
 
 static_assert(std::is_trivially_copyable_v<Arithmetic>, "every call copies it");
 
-bool is_float(DType dtype) {
-  return dtype == kFloat16 || dtype == kBFloat16 || dtype == kFloat32 || dtype == kFloat64;
+// `DType::of<bool>()` was opaque in version 0.1, and so could meet an opaque byte.
+bool is_same_bytes(DType src, DType dst) {
+  constexpr DType kByte = DType::opaque(1);
+  return src == dst || (src == kBool && dst == kByte) || (src == kByte && dst == kBool);
 }
 
-bool is_complex(DType dtype) { return dtype == kComplex64 || dtype == kComplex128; }
-
-bool is_byte(DType dtype) { return dtype == kInt8 || dtype == kUInt8; }
-
-bool is_small_integer(DType dtype) {
-  return is_byte(dtype) || dtype == kInt16 || dtype == kUInt16 || dtype == kInt32 ||
-         dtype == kUInt32;
-}
-
-bool can_cast(DType src, DType dst) {
-  return is_float(src) ? is_float(dst) || is_byte(dst) : is_small_integer(src) && is_float(dst);
+// Null if arithmetic is defined.
+const char* obstacle(DType src, DType dst) {
+  if (!is_number(src) || !is_number(dst)) return "they can only be moved";
+  if (is_complex(src) != is_complex(dst)) return "either both sides are complex, or neither";
+  if (is_complex(src) || is_float(dst) || (is_float(src) && dst != kBool)) return nullptr;
+  return "give the result a float type";
 }
 
 void check_real(std::complex<double> scalar, const char* name, DType dst) {
@@ -35,17 +33,14 @@ void check_real(std::complex<double> scalar, const char* name, DType dst) {
 }  // namespace
 
 void check_arithmetic(DType src, DType dst, const Arithmetic& arithmetic) {
-  if (src != dst && !can_cast(src, dst)) {
-    fail(ErrorCode::invalid_type, "cannot cast ", src, " to ", dst,
-         ": casts go among float16, bfloat16, float32 and float64, from 8-, 16- and 32-bit "
-         "integers to those, and from those to int8 and uint8");
+  if (!is_same_bytes(src, dst) && !(is_number(src) && is_number(dst))) {
+    fail(ErrorCode::invalid_type, "cannot cast ", src, " to ", dst, ": ",
+         is_number(src) ? dst : src, " elements can only be moved");
   }
   if (arithmetic.is_identity()) return;
-  if (src == dst && !is_float(src) && !is_complex(src)) {
-    fail(ErrorCode::invalid_type, "cannot do arithmetic on ", src, " elements: ",
-         is_small_integer(src)
-             ? "give the result a float type"
-             : "it takes float16, bfloat16, float32, float64, complex64 or complex128");
+  if (const char* why = obstacle(src, dst)) {
+    fail(ErrorCode::invalid_type, "cannot do arithmetic on ", src, " elements",
+         src == dst ? "" : concat(" for a result of ", dst), ": ", why);
   }
   if (!is_complex(dst)) {
     check_real(arithmetic.alpha, "alpha", dst);

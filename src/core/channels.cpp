@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
+#include "core/number_kinds.hpp"
 
 namespace reaxis {
 namespace {
@@ -91,8 +92,7 @@ PerChannel::PerChannel(const TensorDesc& dst, Index axis, const std::vector<doub
     refuse("channel axis ", axis, " is out of range for a result of rank ", dst.rank());
   }
   if (axis < 0) axis += dst.rank();
-  if (dst.dtype.kind == DTypeKind::opaque || dst.dtype.kind == DTypeKind::complex ||
-      dst.dtype.bits < 8) {
+  if (!is_number(dst.dtype) || is_complex(dst.dtype)) {
     fail(ErrorCode::invalid_type, "a scale or offset needs real elements, not ", dst.dtype);
   }
 

@@ -1,25 +1,36 @@
 // What `Arithmetic` means for one element. CUDA kernels run this code, and the CPU's vector kernels
-// are tested against it. It is instantiated per pair of widths; the kinds are run-time values.
+// are tested against it. For the common pairs of types it is instantiated per pair of widths, and
+// for all others once.
 #pragma once
 
 #include <cstdint>
 #include <type_traits>
 
-#include "core/rounding.hpp"
+#include "core/any_number.hpp"
+#include "core/number_kinds.hpp"
 #include "reaxis/arithmetic.hpp"
 
 namespace reaxis {
 
-/// Whether float32 would lose something of either side.
-constexpr bool computes_in_double(DType src, DType dst) {
-  const bool is_integer = src.kind == DTypeKind::signed_int || src.kind == DTypeKind::unsigned_int;
-  return src == kFloat64 || dst == kFloat64 || src == kComplex128 || (is_integer && src.bits == 32);
+/// The pairs that have kernels of their own.
+constexpr bool is_common_pair(DType src, DType dst) {
+  if (src.is_swapped() || dst.is_swapped()) return false;
+  if (is_common_float(src)) return is_common_float(dst) || dst == kInt8 || dst == kUInt8;
+  return is_integer(src) ? src.bits <= 32 && is_common_float(dst) : is_complex(src) && src == dst;
+}
+
+constexpr AnyType any_type(DType dtype) {
+  const DType part = real_part(dtype).native();
+  return {{part.kind, static_cast<std::uint8_t>(part.bits)}, is_complex(dtype), dtype.is_swapped()};
 }
 
 /// Checked arithmetic in a form that can be a kernel's parameter.
 struct Formula {
-  DTypeKind src_kind = DTypeKind::opaque;
-  DTypeKind dst_kind = DTypeKind::opaque;
+  AnyType src;
+  AnyType dst;
+  CastRule rule = CastRule::nearest;
+  /// Whether `apply` may stand in for `apply_to_any`.
+  bool is_common = false;
   bool in_double = false;
   /// False for a bare cast or conjugation.
   bool scales = false;
@@ -31,10 +42,12 @@ struct Formula {
   double beta_imag = 0;
 
   Formula() = default;
-  Formula(DType src, DType dst, const Arithmetic& arithmetic)
-      : src_kind(src.kind),
-        dst_kind(dst.kind),
-        in_double(computes_in_double(src, dst)),
+  Formula(DType from, DType to, const Arithmetic& arithmetic)
+      : src(any_type(to.kind == DTypeKind::opaque ? to : from)),
+        dst(any_type(from.kind == DTypeKind::opaque ? from : to)),
+        rule(arithmetic.cast),
+        is_common(is_common_pair(from, to) && rule == CastRule::nearest),
+        in_double(needs_double(from) || needs_double(to)),
         scales(arithmetic.alpha != 1.0 || arithmetic.beta != 0.0 || arithmetic.channels != nullptr),
         reads_destination(arithmetic.beta != 0.0),
         conj(arithmetic.conj),
@@ -54,10 +67,10 @@ struct Formula {
       return apply_complex<double>(value, old);
     } else {
       if constexpr (sizeof(SrcWord) == 8 && sizeof(DstWord) == 8) {
-        if (src_kind == DTypeKind::complex) return apply_complex<float>(value, old);
+        if (src.is_complex) return apply_complex<float>(value, old);
       }
       if constexpr (sizeof(SrcWord) == sizeof(DstWord)) {
-        if (!scales && src_kind == dst_kind) return value;
+        if (!scales && src.part.kind == dst.part.kind) return value;
       }
       if constexpr (sizeof(SrcWord) == 8 || sizeof(DstWord) == 8) {
         return apply_real<double>(value, old, scale, offset);
@@ -70,6 +83,31 @@ struct Formula {
     }
   }
 
+  /// As `apply`, for any pair of types.
+  [[nodiscard]] REAXIS_HOST_DEVICE AnyBits apply_to_any(AnyBits value, AnyBits old,
+                                                        double scale = 1.0,
+                                                        double offset = -0.0) const {
+    value = src.split(value);
+    if (conj && src.is_complex) value.high ^= src.part.mask() ^ src.part.magnitude_mask();
+    if (dst.part.kind == DTypeKind::boolean) {
+      return {((value.low | value.high) & src.part.magnitude_mask()) != 0 ? 1U : 0U};
+    }
+    if (!scales && src.part == dst.part)
+      return dst.join({value.low, dst.is_complex ? value.high : 0});
+    if (!scales && src.part.is_integer() && dst.part.is_integer()) {
+      return dst.join({dst.part.from_integer(value.low, src.part, rule)});
+    }
+    Complex<double> z{src.part.to_double(value.low, !scales && dst.part.bits < 64),
+                      src.imaginary(value)};
+    if (scales) {
+      old = dst.split(old);
+      const Complex<double> kept{dst.part.to_double(old.low, false), dst.imaginary(old)};
+      z = in_double ? compute<double>(z, kept, scale, offset)
+                    : compute<float>(z, kept, scale, offset);
+    }
+    return dst.join({dst.part.from_double(z.real, rule), dst.imaginary_bits(z.imag)});
+  }
+
  private:
   template <class Real>
   struct Complex {
@@ -77,16 +115,34 @@ struct Formula {
     Real imag;
   };
 
+  template <class Real>
+  [[nodiscard]] REAXIS_HOST_DEVICE Real scaled(Real value, double scale, double offset) const {
+    const Real factor = static_cast<Real>(alpha_real) * static_cast<Real>(scale);
+    return value * factor + static_cast<Real>(offset);
+  }
+
   template <class Real, class DstWord, class SrcWord>
   [[nodiscard]] REAXIS_HOST_DEVICE DstWord apply_real(SrcWord bits, DstWord old, double scale,
                                                       double offset) const {
-    Real value = widen<Real>(bits, src_kind);
-    if (scales) {
-      const Real factor = static_cast<Real>(alpha_real) * static_cast<Real>(scale);
-      value = value * factor + static_cast<Real>(offset);
+    Real value = widen<Real>(bits, src.part.kind);
+    if (scales) value = scaled(value, scale, offset);
+    if (reads_destination) value += static_cast<Real>(beta_real) * widen<Real>(old, dst.part.kind);
+    return narrow<DstWord>(value, dst.part.kind);
+  }
+
+  template <class Real>
+  [[nodiscard]] REAXIS_HOST_DEVICE Complex<double> compute(Complex<double> value,
+                                                           Complex<double> old, double scale,
+                                                           double offset) const {
+    Complex<Real> z{static_cast<Real>(value.real), static_cast<Real>(value.imag)};
+    const Complex<Real> kept{static_cast<Real>(old.real), static_cast<Real>(old.imag)};
+    if (src.is_complex) {
+      z = combined(z, kept);
+    } else {
+      z.real = scaled(z.real, scale, offset);
+      if (reads_destination) z.real += static_cast<Real>(beta_real) * kept.real;
     }
-    if (reads_destination) value += static_cast<Real>(beta_real) * widen<Real>(old, dst_kind);
-    return narrow<DstWord>(value, dst_kind);
+    return {z.real, z.imag};
   }
 
   // A real factor scales each part alone, so that an infinite part does not make the other NaN.
@@ -98,16 +154,20 @@ struct Formula {
     return {a * z.real - b * z.imag, a * z.imag + b * z.real};
   }
 
+  template <class Real>
+  [[nodiscard]] REAXIS_HOST_DEVICE Complex<Real> combined(Complex<Real> value,
+                                                          Complex<Real> old) const {
+    value = times(value, alpha_real, alpha_imag);
+    if (!reads_destination) return value;
+    const Complex<Real> kept = times(old, beta_real, beta_imag);
+    return {value.real + kept.real, value.imag + kept.imag};
+  }
+
   template <class Real, class Word>
   [[nodiscard]] REAXIS_HOST_DEVICE Word apply_complex(Word bits, Word old) const {
     auto value = same_bits<Complex<Real>>(bits);
     if (conj) value.imag = -value.imag;
-    if (scales) value = times(value, alpha_real, alpha_imag);
-    if (reads_destination) {
-      const Complex<Real> kept = times(same_bits<Complex<Real>>(old), beta_real, beta_imag);
-      value = {value.real + kept.real, value.imag + kept.imag};
-    }
-    return same_bits<Word>(value);
+    return same_bits<Word>(scales ? combined(value, same_bits<Complex<Real>>(old)) : value);
   }
 };
 

@@ -20,7 +20,7 @@ template <class To, class From>
 REAXIS_HOST_DEVICE inline To same_bits(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  memcpy(&to, &from, sizeof to);
+  memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
 }
 
@@ -68,6 +68,46 @@ REAXIS_HOST_DEVICE inline std::uint16_t float_to_bfloat16(float value) {
       (is_nan ? bits | 0x00400000U : bits + 0x7fffU + (bits >> 16 & 1U)) >> 16);
 }
 
+/// What tells the two 8-bit floats apart.
+struct Float8Format {
+  int fraction_bits;
+  std::uint32_t bias;
+  /// The codes, without a sign, of what is too large and of NaN.
+  std::uint32_t overflow;
+  std::uint32_t nan;
+};
+inline constexpr Float8Format kE4M3Format{3, 7, 0x7f, 0x7f};
+inline constexpr Float8Format kE5M2Format{2, 15, 0x7c, 0x7e};
+
+REAXIS_HOST_DEVICE inline float float8_to_float(std::uint32_t bits, DTypeKind kind) {
+  if (kind == DTypeKind::ieee_float) return float16_to_float(static_cast<std::uint16_t>(bits << 8));
+  // As a float16 the bits mean 256 times less, subnormals included.
+  const std::uint32_t rest = bits & 0x7fU;
+  const std::uint32_t half = (bits & 0x80U) << 8 | (rest == 0x7fU ? 0x7e00U : rest << 7);
+  return float16_to_float(static_cast<std::uint16_t>(half)) * 256.0F;
+}
+
+REAXIS_HOST_DEVICE inline std::uint32_t float_to_float8(float value, DTypeKind kind) {
+  constexpr Float8Format kFinite = kE4M3Format;
+  constexpr Float8Format kIeee = kE5M2Format;
+  const Float8Format format = kind == DTypeKind::ieee_float ? kIeee : kFinite;
+  const int dropped = 23 - format.fraction_bits;
+  const auto bits = same_bits<std::uint32_t>(value);
+  const std::uint32_t rest = bits & 0x7fffffffU;
+  const std::uint32_t least_normal = (128U - format.bias) << 23;
+  std::uint32_t result = format.nan;
+  if (rest < least_normal) {
+    // The last place of this number is that of a subnormal, so the addition does the rounding.
+    const std::uint32_t rounder = least_normal + (dropped << 23);
+    result = same_bits<std::uint32_t>(same_bits<float>(rest) + same_bits<float>(rounder)) - rounder;
+  } else if (rest <= 0x7f800000U) {
+    const std::uint32_t rebased = rest - ((127U - format.bias) << 23);
+    result = (rebased + (1U << (dropped - 1)) - 1 + (rebased >> dropped & 1U)) >> dropped;
+    if (result > format.overflow) result = format.overflow;
+  }
+  return (bits >> 24 & 0x80U) | result;
+}
+
 /// The bits of a double below its 13 leading ones: float16 has 11, and rounding needs two more.
 inline constexpr std::uint64_t kBitsBelowOdd = (std::uint64_t{1} << 40) - 1;
 
@@ -91,7 +131,8 @@ REAXIS_HOST_DEVICE inline int round_and_saturate(float value, int low, int high)
   return static_cast<std::int16_t>(same_bits<std::uint32_t>(value + kIntegerRounder));
 }
 
-/// The value of a real element. `Word` is the unsigned integer of its width.
+/// The value of a common float, or an integer of up to 32 bits. `Word` is the unsigned integer of
+/// its width.
 template <class Real, class Word>
 REAXIS_HOST_DEVICE inline Real widen(Word bits, [[maybe_unused]] DTypeKind kind) {
   if constexpr (sizeof(Word) == 8) {

@@ -22,7 +22,8 @@ class ByteExecutor final : public Executor {
       }
       return all;
     };
-    if (src_dtype_.kind != DTypeKind::opaque) converting_.emplace(jobs(true), options, variant);
+    if (dst_dtype_ == kBool || src_dtype_.kind != DTypeKind::opaque)
+      converting_.emplace(jobs(true), options, variant);
     if (src_dtype_ != dst_dtype_) return;
     const Move& move = problem.moves[0];
     const bool tiny = is_tiny(move.element_count(), src_dtype_.width());

@@ -29,7 +29,8 @@ extern const Kernels kernels;
 namespace {
 
 constexpr Isa baseline_named(const char* name) {
-  return {name, [] { return true; }, &baseline::kernels, baseline::find_epilogue_kernel};
+  return {name, [] { return true; }, &baseline::kernels, baseline::find_epilogue_kernel,
+          &baseline::cast_steps};
 }
 
 #if defined(__x86_64__)
@@ -50,9 +51,10 @@ bool has_avx512() {
          __builtin_cpu_supports("avx512vbmi");
 }
 
-constexpr Isa kIsas[] = {{"avx512", has_avx512, &avx512::kernels, avx2::find_epilogue_kernel},
-                         {"avx2", has_avx2, &avx2::kernels, avx2::find_epilogue_kernel},
-                         baseline_named("sse2")};
+constexpr Isa kIsas[] = {
+    {"avx512", has_avx512, &avx512::kernels, avx2::find_epilogue_kernel, &avx2::cast_steps},
+    {"avx2", has_avx2, &avx2::kernels, avx2::find_epilogue_kernel, &avx2::cast_steps},
+    baseline_named("sse2")};
 #elif defined(__aarch64__)
 constexpr Isa kIsas[] = {baseline_named("neon")};
 #else

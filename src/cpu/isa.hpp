@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "cpu/epilogue/kernels/cast_steps.hpp"
 #include "cpu/epilogue/kernels/epilogue_kernels.hpp"
 #include "cpu/kernels/kernels.hpp"
 
@@ -13,6 +14,7 @@ struct Isa {
   bool (*supported)();
   const Kernels* kernels;
   EpilogueKernel (*find_epilogue)(Number src, Number dst);
+  const CastSteps* cast_steps;
 };
 
 /// Those that this processor can run, best first.

@@ -130,7 +130,8 @@ void Program::launch(Runtime& runtime, void* stream, const std::byte* src, std::
   epilogue.formula = Formula(src_dtype_, dst_dtype_, arithmetic);
   epilogue.src_width = static_cast<U32>(src_dtype_.width());
   epilogue.dst_width = static_cast<U32>(dst_dtype_.width());
-  epilogue.group_size = kVectorBytes / std::max(epilogue.src_width, epilogue.dst_width);
+  const U32 widest = std::max(epilogue.src_width, epilogue.dst_width);
+  epilogue.group_size = epilogue.formula.is_common ? kVectorBytes / widest : 1;
   epilogue.origin = dst;
   call.epilogue = &epilogue;
   if (arithmetic.channels == nullptr) return launcher_->launch(call);

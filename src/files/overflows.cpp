@@ -7,70 +7,57 @@
 #include <limits>
 #include <span>
 
-#include "core/rounding.hpp"
+#include "core/function_ref.hpp"
+#include "core/number_kinds.hpp"
+#include "cpu/epilogue/epilogue.hpp"
 #include "files/windows.hpp"
 
 namespace reaxis::files {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// Values are widened and tested this many at a time, on the stack.
+constexpr Index kTestedTogether = 512;
 
-// Values from `low` to `high` round into a type, but for the ends that tie away from it.
+// Values from `low` up to, but not including, `high` round into a type.
 struct Limits {
   double low;
   double high;
-  bool is_integer = false;
 };
 
 Limits limits_of(DType dtype) {
-  if (dtype == kInt8) return {-128.5, 127.5, true};
-  if (dtype == kUInt8) return {-0.5, 255.5, true};
-  if (dtype == kFloat16) return {-0x1.ffep15, 0x1.ffep15};
-  if (dtype == kBFloat16) return {-0x1.ffp127, 0x1.ffp127};
-  if (dtype == kFloat32) return {-0x1.ffffffp127, 0x1.ffffffp127};
-  return {-kInfinity, kInfinity};
+  const DType part = real_part(dtype).native();
+  if (part == kBool) return {0, 1};
+  if (is_integer(part)) {
+    const bool is_signed = is_signed_integer(part);
+    const double end = std::ldexp(1.0, static_cast<int>(part.bits) - int{is_signed});
+    return {(is_signed ? -end : 0) - 0.5, end - 0.5};
+  }
+  const double high = part == kFloat8E4M3FN ? std::nextafter(464.0, kInfinity)
+                      : part == kFloat8E5M2 ? 0x1.ep15
+                      : part == kFloat16    ? 0x1.ffep15
+                      : part == kBFloat16   ? 0x1.ffp127
+                      : part == kFloat32    ? 0x1.ffffffp127
+                                            : kInfinity;
+  return {-high, high};
 }
 
-double largest_of(DType dtype) {
-  if (dtype.kind != DTypeKind::signed_int && dtype.kind != DTypeKind::unsigned_int) {
-    return limits_of(dtype).high;
-  }
-  return std::ldexp(1.0, static_cast<int>(dtype.bits) - (dtype.kind == DTypeKind::signed_int));
-}
+using CountInRun = FunctionRef<Index(const std::byte* first, Index length)>;
 
-template <class Word, class Test>
-Index count_in_run(const std::byte* first, Index length, Test test) {
-  // Counted in the words' own width, so that the loop is vectorised at that width.
-  constexpr Index kChunk = std::numeric_limits<std::uint16_t>::max() / 2 + 1;
-  Index count = 0;
-  for (Index begin = 0; begin < length; begin += kChunk) {
-    Word found = 0;
-    for (Index i = begin, end = std::min(begin + kChunk, length); i < end; ++i) {
-      Word word;
-      std::memcpy(&word, first + i * Index{sizeof word}, sizeof word);
-      found += test(word);
-    }
-    count += static_cast<Index>(found);
-  }
-  return count;
-}
-
-template <class Word, class Test>
-Index count_in_box(const std::byte* first, std::span<const Axis> axes, Test test) {
-  const Axis axis = axes.empty() ? Axis(1, sizeof(Word), 0) : axes.front();
-  if (axes.size() <= 1 && axis.src_stride == sizeof(Word)) {
-    return count_in_run<Word>(first, axis.extent, test);
-  }
+Index count_in_box(const std::byte* first, std::span<const Axis> axes, Index width,
+                   CountInRun count_in_run) {
+  const Axis axis = axes.empty() ? Axis(1, width, 0) : axes.front();
+  if (axes.size() <= 1 && axis.src_stride == width) return count_in_run(first, axis.extent);
   Index count = 0;
   for (Index i = 0; i < axis.extent; ++i) {
-    count += count_in_box<Word>(first + i * axis.src_stride, axes.subspan(1), test);
+    count += count_in_box(first + i * axis.src_stride, axes.subspan(1), width, count_in_run);
   }
   return count;
 }
 
 // Visits the elements of one side in the order of their addresses, without the padding.
-template <class Word, class Test>
-Index count_on(Side side, const Problem& problem, const std::byte* data, Test test) {
+Index count_on(Side side, const Problem& problem, const std::byte* data, CountInRun count_in_run) {
+  const Index width = (side == Side::source ? problem.src_dtype : problem.dst_dtype).width();
   Index count = 0;
   for (Move move : problem.moves) {
     if (side == Side::destination) move.src_offset = move.dst_offset;
@@ -79,53 +66,92 @@ Index count_on(Side side, const Problem& problem, const std::byte* data, Test te
       axis = {axis.valid(), stride, stride};
     }
     move = simplify(move);
-    count += count_in_box<Word>(data + move.src_offset, {move.axes.begin(), move.axes.end()}, test);
+    count += count_in_box(data + move.src_offset, {move.axes.begin(), move.axes.end()}, width,
+                          count_in_run);
   }
   return count;
 }
 
 // `Real` holds every value of the source, or rounds none across a limit.
-template <class Word, DTypeKind Kind, class Real = float>
-Index count_as(const Problem& problem, const std::byte* src) {
-  const Limits limits = limits_of(problem.dst_dtype);
+template <class Real, class Test>
+Index count_values(const Problem& problem, DType from, const std::byte* src, Test test) {
+  const Index parts = is_complex(problem.dst_dtype) && is_complex(from) ? 2 : 1;
+  if (parts == 2) from = real_part(from);
+  const cpu::Epilogue widen(from, DType::of<Real>(), {}, nullptr, cpu::active_isa());
+  return count_on(Side::source, problem, src, [&](const std::byte* first, Index length) {
+    Index count = 0;
+    Real values[kTestedTogether];
+    for (Index done = 0; done < length * parts; done += kTestedTogether) {
+      const Index size = std::min(kTestedTogether, length * parts - done);
+      widen.store(first + done * from.width(), size, reinterpret_cast<std::byte*>(values),
+                  sizeof(Real));
+      int found = 0;
+      for (Index i = 0; i < size; ++i) found += test(values[i]);
+      count += found;
+    }
+    return count;
+  });
+}
+
+// The tests have no branches, so that they are vectorised.
+template <class Real>
+Index count_beyond(const Problem& problem, DType from, DType to, const std::byte* src) {
+  const Limits limits = limits_of(to);
   const auto low = static_cast<Real>(limits.low);
-  const auto high = static_cast<Real>(limits.high);
-  if (!limits.is_integer) {
-    return count_on<Word>(Side::source, problem, src, [high](Word word) {
-      const Real x = widen<Real>(word, Kind);
-      return std::abs(x) >= high && std::isfinite(x);
+  auto high = static_cast<Real>(limits.high);
+  if (high < limits.high) high = std::nextafter(high, static_cast<Real>(kInfinity));
+  if (is_integer(to)) {
+    return count_values<Real>(problem, from, src, [low, high](Real x) {
+      return int{x >= low} + int{x < high} != 2;  // true for NaN
     });
   }
-  return count_on<Word>(Side::source, problem, src, [low, high](Word word) {
-    const Real x = widen<Real>(word, Kind);
-    return int{x >= low} + int{x < high} != 2;  // without a branch, and true for NaN
+  // An infinity is lost only to the type that has none.
+  using Range = std::numeric_limits<Real>;
+  const Real largest = to == kFloat8E4M3FN ? Range::infinity() : Range::max();
+  return count_values<Real>(problem, from, src, [high, largest](Real x) {
+    return int{std::abs(x) >= high} + int{std::abs(x) <= largest} == 2;
   });
 }
 
 // The usual cast, to a 16-bit float, is cleared by a look at the result, which is the smaller side.
+bool has_infinity(const Problem& problem, const std::byte* dst) {
+  const std::uint16_t infinity = problem.dst_dtype == kFloat16 ? 0x7c00 : 0x7f80;
+  return count_on(Side::destination, problem, dst,
+                  [infinity](const std::byte* first, Index length) {
+                    std::uint16_t found = 0;
+                    for (Index i = 0; i < length; ++i) {
+                      std::uint16_t word = 0;
+                      std::memcpy(&word, first + 2 * i, 2);
+                      found |= static_cast<std::uint16_t>(word & 0x7fff) == infinity;
+                    }
+                    return Index{found};
+                  }) > 0;
+}
+
 bool may_have_overflowed(const Problem& problem, const std::byte* dst) {
+  const DType from = problem.src_dtype;
   const DType to = problem.dst_dtype;
-  if (largest_of(problem.src_dtype) <= limits_of(to).high) return false;
-  if (to != kFloat16 && to != kBFloat16) return true;
-  const std::uint16_t infinity = to == kFloat16 ? 0x7c00 : 0x7f80;
-  return count_on<std::uint16_t>(Side::destination, problem, dst, [infinity](std::uint16_t word) {
-           return static_cast<std::uint16_t>(word & 0x7fff) == infinity;
-         }) > 0;
+  if (from == to || !is_number(from) || !is_number(to) || to == kBool) return false;
+  if (is_integer(to) && is_float(real_part(from))) return true;
+  const Limits held = limits_of(from);
+  const Limits room = limits_of(to);
+  if (held.low >= room.low && held.high <= room.high) return false;
+  return (to != kFloat16 && to != kBFloat16) || has_infinity(problem, dst);
 }
 
 }  // namespace
 
 Index count_overflows(const Problem& problem, const std::byte* src, const std::byte* dst) {
-  using enum DTypeKind;
-  const DType from = problem.src_dtype;
   if (!may_have_overflowed(problem, dst)) return 0;
-  if (from == kFloat64) return count_as<std::uint64_t, ieee_float, double>(problem, src);
-  if (from == kFloat32) return count_as<std::uint32_t, ieee_float>(problem, src);
-  if (from == kFloat16) return count_as<std::uint16_t, ieee_float>(problem, src);
-  if (from == kBFloat16) return count_as<std::uint16_t, brain_float>(problem, src);
-  if (from == kInt32) return count_as<std::uint32_t, signed_int>(problem, src);
-  if (from == kUInt32) return count_as<std::uint32_t, unsigned_int>(problem, src);
-  return count_as<std::uint16_t, unsigned_int>(problem, src);
+  DType from = problem.src_dtype;
+  DType to = problem.dst_dtype;
+  if (from.native() == kUInt64 && to.native() == kInt64) {
+    // float64 would round some across 2^63. Those beyond it are negative as the other type.
+    from = from.is_swapped() ? kInt64.byte_swapped() : kInt64;
+    to = kUInt64;
+  }
+  return needs_double(from) ? count_beyond<double>(problem, from, to, src)
+                            : count_beyond<float>(problem, from, to, src);
 }
 
 }  // namespace reaxis::files

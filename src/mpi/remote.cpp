@@ -1,19 +1,11 @@
 #include "mpi/remote.hpp"
 
 #include "core/fail.hpp"
+#include "core/number_kinds.hpp"
 #include "mpi/tensors.hpp"
 
 namespace reaxis::mpi {
 namespace {
-
-// Complex numbers add part by part.
-DType real_part(DType dtype) {
-  return dtype.kind == DTypeKind::complex ? DType{DTypeKind::ieee_float, dtype.bits / 2} : dtype;
-}
-
-bool is_integer(DType dtype) {
-  return dtype.kind == DTypeKind::signed_int || dtype.kind == DTypeKind::unsigned_int;
-}
 
 // Unsigned sums wrap, and have the bits of the signed ones.
 template <class Unsigned>
@@ -54,9 +46,7 @@ BoxType::~BoxType() {
 
 void check_addable(const RemoteView& view) {
   const DType part = real_part(view.dtype);
-  const bool is_wide_float =
-      part == kFloat16 || part == kBFloat16 || part == kFloat32 || part == kFloat64;
-  if (!is_wide_float && !(is_integer(part) && find_dtype(to_string(part)) == part)) {
+  if (!is_number(view.dtype) || part.is_swapped() || !(is_integer(part) || is_common_float(part))) {
     fail(ErrorCode::invalid_type, "add needs integers, floats of 16 to 64 bits or complex numbers",
          " in native byte order, not ", view.dtype, " elements");
   }

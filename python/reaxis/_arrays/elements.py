@@ -17,6 +17,8 @@ _ALIASES = {
     "fp32": "float32",
     "fp64": "float64",
 }
+# The sizes of the types that can be cast to, though NumPy alone does not know them.
+_WITHOUT_NUMPY = {"bfloat16": 2, "float8_e4m3fn": 1, "float8_e5m2": 1}
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,8 +97,8 @@ def as_element(dtype: Any, name: str = "dtype") -> Element:
 def _find_element(dtype: Any, name: str) -> Element:
     if isinstance(dtype, str):
         dtype = _ALIASES.get(dtype, dtype)
-        if dtype == "bfloat16":
-            return Element(dtype, 2)
+        if dtype in _WITHOUT_NUMPY:
+            return Element(dtype, _WITHOUT_NUMPY[dtype])
     found = None if dtype is None else _find_numpy(dtype)
     if found is None:
         raise TypeError(f"{name} must name an element type, such as 'float16', not {dtype!r}")

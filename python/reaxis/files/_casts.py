@@ -37,6 +37,6 @@ def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
 
 def check_cast(before: StoredType, after: StoredType) -> None:
     """The core knows other types only by their size, and would pass their bits off as a cast."""
-    if before != after and (before.little_endian().core.is_opaque or after.core.is_opaque):
+    if before != after and (before.core.is_opaque or after.core.is_opaque):
         hint = "; --dtype names the type of void items" if before.name.startswith("|V") else ""
         raise TypeError(f"cannot cast {before} to {after}{hint}")

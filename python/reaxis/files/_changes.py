@@ -35,18 +35,11 @@ class Change:
         before, after = self.before.info(), self.after.info()
         return TensorReport(before, after, self.left_alone, self.spared_cast)
 
-    @property
-    def swaps_bytes(self) -> bool:
-        """Whether the source must be made little-endian first."""
-        return self.before.type.big_endian and not self.after.type.big_endian
-
     def job(self, src_offset: int, dst_offset: int) -> _core.FileJob:
-        """Return the work between these offsets, once any bytes have been swapped."""
+        """Return the work between these offsets."""
         before = replace(self.before, offset=src_offset)
         if self.lower is None:
             return copy_job(src_offset, dst_offset, before.nbytes)
-        if self.swaps_bytes:
-            before = replace(before, type=before.type.little_endian())
         after = replace(self.after, offset=dst_offset)
         return self.lower(view_of(before, self.bits), view_of(after, self.bits))
 
@@ -70,14 +63,6 @@ def _bytes_view(offset: int, shape: Dims, strides: Dims | None = None) -> _core.
 def copy_job(src_offset: int, dst_offset: int, size: int) -> _core.FileJob:
     """Return the work of copying bytes."""
     return keep_order(_bytes_view(src_offset, (size,)), _bytes_view(dst_offset, (size,)))
-
-
-def swap_job(tensor: Tensor) -> _core.FileJob:
-    """Return the work of reversing the bytes of each number, to the start of another file."""
-    width = tensor.type.bits // (16 if tensor.type.name.startswith("complex") else 8)
-    shape = (tensor.nbytes // width, width)
-    backwards = _bytes_view(tensor.offset + width - 1, shape, (width, -1))
-    return keep_order(backwards, _bytes_view(0, shape))
 
 
 def result_of(

@@ -112,5 +112,7 @@ class Engine:
 
 def _overflow_note(tensor: Tensor, count: int) -> str:
     values = "1 value" if count == 1 else f"{count} values"
-    fate = "became infinite" if tensor.type.is_float else "had to be clipped, or NaN set to 0"
+    fate = "became NaN" if tensor.type.name == "float8_e4m3fn" else "became infinite"
+    if "int" in tensor.type.name:
+        fate = "had to be clipped, or NaN set to 0"
     return f"tensor {quote(tensor.name)}: {values} beyond the range of {tensor.type} {fate}"

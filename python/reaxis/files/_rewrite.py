@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import IO
 
 from reaxis.files import _npy, _npz, _records, _safetensors
-from reaxis.files._changes import Change, FileChanges, copy_job, keep_order, swap_job
+from reaxis.files._changes import Change, FileChanges, copy_job, keep_order
 from reaxis.files._engine import Engine, Handle, Work
 from reaxis.files._errors import about, quote, some_of
 from reaxis.files._output import check_space
@@ -25,7 +25,8 @@ def _fitted(change: Change, format: str) -> Change:
         after = replace(after, type=after.type.little_endian())
     else:
         after = replace(after, record=None)
-    lower = change.lower or (keep_order if after.fortran_order else None)
+    rewritten = after.fortran_order or after.type != change.before.type
+    lower = change.lower or (keep_order if rewritten else None)
     return replace(change, after=replace(after, fortran_order=False), lower=lower)
 
 
@@ -130,11 +131,11 @@ class Rewrite:
 
 def _write_flat(reader: "_Reader", placed: list[tuple[int, Change]], dst: Handle) -> None:
     placed = sorted(placed, key=lambda pair: pair[0])
-    direct = [pair for pair in placed if reader.is_direct(pair[1])]
-    reader.engine.run(_joined(direct), reader.src, dst)
+    if reader.is_direct:
+        reader.engine.run(_joined(placed), reader.src, dst)
+        return
     for offset, change in placed:
-        if not reader.is_direct(change):
-            reader.move(change, dst, offset, change.after.nbytes)
+        reader.move(change, dst, offset, change.after.nbytes)
 
 
 def _write_members(reader: "_Reader", changes: list[Change], archive: zipfile.ZipFile) -> None:
@@ -178,7 +179,7 @@ def _joined(placed: list[tuple[int, Change]]) -> Iterator[Work]:
 
 
 class _Reader:
-    """Brings a tensor to where the engine can read it: out of its archive, and little-endian."""
+    """Brings a tensor to where the engine can read it: out of its archive."""
 
     def __init__(self, engine: Engine, src: Handle, archive: zipfile.ZipFile | None) -> None:
         self.engine = engine
@@ -187,8 +188,9 @@ class _Reader:
         self.members = {_npz.key_of(m): m for m in archive.infolist()} if archive else {}
         self.comment = archive.comment if archive else b""
 
-    def is_direct(self, change: Change) -> bool:
-        return self._archive is None and not change.swaps_bytes
+    @property
+    def is_direct(self) -> bool:
+        return self._archive is None
 
     def extract(self, key: str, sink: IO[bytes], share: int) -> None:
         assert self._archive is not None
@@ -205,10 +207,6 @@ class _Reader:
                 src = temporaries.enter_context(engine.scratch())
                 self.extract(change.before.name, src.file, part)
                 share -= part
-            if change.swaps_bytes:
-                swapped = temporaries.enter_context(engine.scratch())
-                engine.run([Work(swap_job(change.before), part)], src, swapped)
-                src, offset, share = swapped, 0, share - part
             engine.run([Work(change.job(offset, dst_offset), share, change.after)], src, dst)
 
 

@@ -67,7 +67,7 @@ class StoredType:
     @property
     def core(self) -> _core.DType:
         """The type as the C++ core sees it."""
-        return _core.DType(str(self), self.bits)
+        return _core.DType(self.descr if self.big_endian else self.name, self.bits)
 
     @property
     def is_float(self) -> bool:

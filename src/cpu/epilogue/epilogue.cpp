@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/cache_line.hpp"
 #include "core/channels.hpp"
-#include "core/fail.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -13,14 +13,6 @@ constexpr RunTerms kNoTerms;
 // A strided run is made dense in pieces of this many elements, on the stack.
 constexpr Index kStridedPiece = 128;
 constexpr Index kMaxWidth = kComplex128.width();
-
-Number number_of(DType dtype) {
-  constexpr DType kInOrder[] = {kFloat16, kBFloat16, kFloat32, kFloat64, kInt8,      kUInt8,
-                                kInt16,   kUInt16,   kInt32,   kUInt32,  kComplex64, kComplex128};
-  const DType* found = std::find(std::begin(kInOrder), std::end(kInOrder), dtype);
-  if (found == std::end(kInOrder)) fail(ErrorCode::invalid_type, "no arithmetic takes ", dtype);
-  return static_cast<Number>(found - kInOrder);
-}
 
 template <Index Width = kMaxWidth>
 void copy_elements(Index width, Index count, const std::byte* from, Index from_stride,
@@ -65,17 +57,65 @@ struct GatheredTerms {
 Epilogue::Epilogue(DType src, DType dst, const Arithmetic& arithmetic, const std::byte* origin,
                    const Isa& isa)
     : formula_(src, dst, arithmetic),
-      kernel_(isa.find_epilogue(number_of(src), number_of(dst))),
       src_width_(src.width()),
       dst_width_(dst.width()),
-      min_count_(src.kind == DTypeKind::complex ? kMinKernelNumbers / 2 : kMinKernelNumbers),
+      min_count_(is_complex(src) && is_complex(dst) ? kMinKernelNumbers / 2 : kMinKernelNumbers),
       channels_(arithmetic.channels == nullptr ? nullptr : &arithmetic.channels->tables()),
-      origin_(origin) {}
+      origin_(origin) {
+  if (formula_.is_common) {
+    kernel_ = common_kernel(isa, src, dst);
+  } else if (!formula_.scales && !(formula_.conj && is_complex(src))) {
+    cast_.emplace(src, dst, arithmetic.cast, isa);
+  } else {
+    const DType real = formula_.in_double ? kFloat64 : kFloat32;
+    const DType wide = is_complex(src) ? DType{DTypeKind::complex, 2 * real.bits} : real;
+    kernel_ = common_kernel(isa, wide, wide);
+    stages_.emplace(Stages{{src, wide, arithmetic.cast, isa},
+                           {dst, wide, arithmetic.cast, isa},
+                           {wide, dst, arithmetic.cast, isa}});
+  }
+}
+
+inline void Epilogue::run_whole(const RunTerms& terms, const std::byte* values, Index count,
+                                std::byte* results) const {
+  if (formula_.is_common) return kernel_(formula_, terms, values, count, results);
+  cast_ ? run_cast(values, count, results) : run_in_stages(terms, values, count, results);
+}
+
+[[gnu::noinline]] void Epilogue::run_cast(const std::byte* values, Index count,
+                                          std::byte* results) const {
+  for_each_piece(count, [&](Index first, Index length) {
+    std::byte* const to = results + first * dst_width_;
+    const std::byte* const made = cast_->run(values + first * src_width_, length, to);
+    if (made != to) std::memcpy(to, made, length * dst_width_);
+  });
+}
+
+[[gnu::noinline]] void Epilogue::run_in_stages(const RunTerms& terms, const std::byte* values,
+                                               Index count, std::byte* results) const {
+  alignas(kLineBytes) std::byte wide_values[kMaxPieceBytes];
+  alignas(kLineBytes) std::byte wide_results[kMaxPieceBytes];
+  const Index term_width = formula_.in_double ? sizeof(double) : sizeof(float);
+  for_each_piece(count, [&](Index first, Index length) {
+    RunTerms own = terms;
+    if (terms.scales != nullptr) {
+      own.scales += first * term_width;
+      own.offsets += first * term_width;
+    }
+    std::byte* const to = results + first * dst_width_;
+    std::byte* const sums = stages_->narrow.changes_nothing() ? to : wide_results;
+    if (formula_.reads_destination) stages_->widen_results.run(to, length, sums);
+    const std::byte* widened =
+        stages_->widen_values.run(values + first * src_width_, length, wide_values);
+    kernel_(formula_, own, widened, length, sums);
+    stages_->narrow.run(sums, length, to);
+  });
+}
 
 inline void Epilogue::run_kernel(const RunTerms& terms, const std::byte* values, Index count,
                                  std::byte* results) const {
   if (count < min_count_) return run_padded(terms, values, count, results);
-  kernel_(formula_, terms, values, count, results);
+  run_whole(terms, values, count, results);
 }
 
 void Epilogue::store(const std::byte* values, Index count, std::byte* dst, Index dst_stride) const {
@@ -93,8 +133,8 @@ void Epilogue::compute(const std::byte* values, Index count, const std::byte* ds
 [[gnu::noinline]] void Epilogue::run_padded(const RunTerms& terms, const std::byte* values,
                                             Index count, std::byte* results) const {
   constexpr Index kBytes = kMinKernelNumbers * sizeof(double);
-  std::byte padded_values[kBytes] = {};
-  std::byte padded_results[kBytes] = {};
+  std::byte padded_values[kMinKernelNumbers * kMaxWidth] = {};
+  std::byte padded_results[kMinKernelNumbers * kMaxWidth] = {};
   std::byte scales[kBytes] = {};
   std::byte offsets[kBytes] = {};
   RunTerms padded_terms = terms;
@@ -106,7 +146,7 @@ void Epilogue::compute(const std::byte* values, Index count, const std::byte* ds
   }
   std::memcpy(padded_values, values, count * src_width_);
   if (formula_.reads_destination) std::memcpy(padded_results, results, count * dst_width_);
-  kernel_(formula_, padded_terms, padded_values, min_count_, padded_results);
+  run_whole(padded_terms, padded_values, min_count_, padded_results);
   std::memcpy(results, padded_results, count * dst_width_);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
+#include "cpu/epilogue/cast.hpp"
 #include "cpu/epilogue/kernels/epilogue_kernels.hpp"
 #include "cpu/isa.hpp"
 #include "reaxis/arithmetic.hpp"
@@ -14,7 +16,8 @@ namespace reaxis::cpu {
 class Epilogue {
  public:
   /// `origin` is the destination pointer that the plan was run with.
-  Epilogue(DType src, DType dst, const Arithmetic& arithmetic, const std::byte* origin, const Isa& isa);
+  Epilogue(DType src, DType dst, const Arithmetic& arithmetic, const std::byte* origin,
+           const Isa& isa);
 
   [[nodiscard]] bool reads_destination() const { return formula_.reads_destination; }
   /// Whether a result depends on nothing but its value.
@@ -29,6 +32,18 @@ class Epilogue {
                std::byte* results) const;
 
  private:
+  /// Around the kernel, where the pair of types has none of its own.
+  struct Stages {
+    Cast widen_values;
+    Cast widen_results;
+    Cast narrow;
+  };
+
+  void run_whole(const RunTerms& terms, const std::byte* values, Index count,
+                 std::byte* results) const;
+  void run_cast(const std::byte* values, Index count, std::byte* results) const;
+  void run_in_stages(const RunTerms& terms, const std::byte* values, Index count,
+                     std::byte* results) const;
   void run_kernel(const RunTerms& terms, const std::byte* values, Index count,
                   std::byte* results) const;
   void run_padded(const RunTerms& terms, const std::byte* values, Index count,
@@ -38,7 +53,11 @@ class Epilogue {
   void store_strided(const std::byte* values, Index count, std::byte* dst, Index dst_stride) const;
 
   Formula formula_;
-  EpilogueKernel kernel_;
+  /// A common pair has only the kernel. Any other has only the cast or, with arithmetic, the kernel
+  /// for float32, float64 or a complex type, and the stages.
+  EpilogueKernel kernel_ = nullptr;
+  std::optional<Cast> cast_;
+  std::optional<Stages> stages_;
   Index src_width_;
   Index dst_width_;
   /// The fewest elements that the kernel takes.

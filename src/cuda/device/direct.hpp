@@ -128,6 +128,11 @@ struct DirectKernel {
   template <class Memory>
   REAXIS_KERNEL_CODE static void compute(const Epilogue& epilogue, const Unit& unit,
                                          Memory& memory) {
+    if (!epilogue.formula.is_common) {
+      AnyBits value;
+      if (unit.has_source) value = load_any_element(unit.from, epilogue.src_width, memory);
+      return finish_any_element(epilogue, value, unit.to, memory);
+    }
     const ChannelTerm term = ChannelCursor(epilogue, unit.to).next(memory);
     with_words(epilogue, [&](auto src, auto dst) {
       if (unit.has_source) src = load_element<decltype(src)>(unit.from, memory);

@@ -1,4 +1,5 @@
-// Arithmetic on the way out. A kernel holds one branch per pair of widths, and none per type.
+// Arithmetic on the way out. For the common pairs of types a kernel holds one branch per pair of
+// widths. One more branch takes all other pairs, an element at a time.
 #pragma once
 
 #include "core/channels.hpp"
@@ -22,7 +23,7 @@ struct Epilogue {
   Formula formula;
   U32 src_width;
   U32 dst_width;
-  /// The elements in a `Group` of these widths.
+  /// The elements in a `Group` of these widths, or 1 if the pair is not common.
   U32 group_size;
 
   bool has_channels;
@@ -80,7 +81,7 @@ template <class Use>
 REAXIS_KERNEL_CODE void with_words(const Epilogue& epilogue, const Use& use) {
   with_word(epilogue.src_width, [&](auto src) {
     with_word(epilogue.dst_width, [&](auto dst) {
-      // No cast changes the width of a complex128, and none goes from byte to byte.
+      // No common pair changes the width of a complex128, and none goes from byte to byte.
       if constexpr ((sizeof src == 16) == (sizeof dst == 16) && sizeof src + sizeof dst > 2) {
         use(src, dst);
       }
@@ -100,12 +101,9 @@ REAXIS_KERNEL_CODE Word load_element(const std::byte* from, Memory& memory) {
   }
 }
 
-/// Writes the result for one source element, at any address.
-template <class Dst, class Src, class Memory>
-REAXIS_KERNEL_CODE void finish_element(const Epilogue& epilogue, Src value, std::byte* to,
-                                       const ChannelTerm& term, Memory& memory) {
-  const Dst old = epilogue.formula.reads_destination ? load_element<Dst>(to, memory) : Dst{};
-  Dst result = epilogue.formula.apply(value, old, term.scale, term.offset);
+/// Writes one element at any address.
+template <class Dst, class Memory>
+REAXIS_KERNEL_CODE void store_element(std::byte* to, Dst result, Memory& memory) {
   if (misalignment(to) % sizeof(Dst) == 0) return memory.store(to, result);
   REAXIS_KEEP_LOOP
   for (U32 i = 0; i < sizeof(Dst); ++i) {
@@ -116,6 +114,50 @@ REAXIS_KERNEL_CODE void finish_element(const Epilogue& epilogue, Src value, std:
       memory.store(to + i, static_cast<std::uint8_t>(result >> 8 * i));
     }
   }
+}
+
+/// Writes the result for one source element, at any address.
+template <class Dst, class Src, class Memory>
+REAXIS_KERNEL_CODE void finish_element(const Epilogue& epilogue, Src value, std::byte* to,
+                                       const ChannelTerm& term, Memory& memory) {
+  const Dst old = epilogue.formula.reads_destination ? load_element<Dst>(to, memory) : Dst{};
+  store_element(to, epilogue.formula.apply(value, old, term.scale, term.offset), memory);
+}
+
+/// What `load` returns for a zero of the word type that has `width` bytes.
+template <class Load>
+REAXIS_KERNEL_CODE AnyBits load_any(U32 width, const Load& load) {
+  AnyBits bits;
+  with_word(width, [&](auto zero) {
+    if constexpr (sizeof zero == kVectorBytes) {
+      bits = same_bits<AnyBits>(load(zero));
+    } else {
+      bits.low = load(zero);
+    }
+  });
+  return bits;
+}
+
+template <class Memory>
+REAXIS_KERNEL_CODE AnyBits load_any_element(const std::byte* from, U32 width, Memory& memory) {
+  return load_any(width, [&](auto zero) { return load_element<decltype(zero)>(from, memory); });
+}
+
+/// As `finish_element`, for any pair of types.
+template <class Memory>
+REAXIS_KERNEL_CODE void finish_any_element(const Epilogue& epilogue, AnyBits value, std::byte* to,
+                                           Memory& memory) {
+  const ChannelTerm term = ChannelCursor(epilogue, to).next(memory);
+  AnyBits result;
+  if (epilogue.formula.reads_destination) result = load_any_element(to, epilogue.dst_width, memory);
+  result = epilogue.formula.apply_to_any(value, result, term.scale, term.offset);
+  with_word(epilogue.dst_width, [&](auto zero) {
+    if constexpr (sizeof zero == kVectorBytes) {
+      store_element(to, same_bits<Vector>(result), memory);
+    } else {
+      store_element(to, static_cast<decltype(zero)>(result.low), memory);
+    }
+  });
 }
 
 /// As many elements as fill a vector on the wider side.

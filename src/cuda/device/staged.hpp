@@ -54,6 +54,9 @@ struct StagedKernel {
     } else if (phase == 2) {
       rearrange(move.pattern, thread, memory);
     } else if constexpr (kComputes) {
+      if (!all.epilogue.formula.is_common) {
+        return compute_any_rows(move.sides[kDestination], all.dst, all.epilogue, thread, memory);
+      }
       with_words(all.epilogue, [&](auto src, auto dst) {
         compute_rows<decltype(src), decltype(dst)>(move.sides[kDestination], all.dst, all.epilogue,
                                                    thread, memory);

@@ -95,4 +95,21 @@ REAXIS_KERNEL_CODE void compute_rows(const TileSide& side, std::byte* dst, const
   }
 }
 
+/// For any pair of types: a thread computes one element at a time.
+template <class Memory>
+REAXIS_KERNEL_CODE void compute_any_rows(const TileSide& side, std::byte* dst,
+                                         const Epilogue& epilogue, U32 thread, Memory& memory) {
+  REAXIS_KEEP_LOOP
+  for (U32 number = thread; number < slot_count(side); number += kBlockThreads) {
+    const Slot slot = find_slot(side, number, memory);
+    const U32 skipped = slot.column * epilogue.src_width;
+    if (skipped >= slot.row.bytes) continue;
+    const AnyBits value = load_any(epilogue.src_width, [&](auto zero) {
+      return memory.template load_shared<decltype(zero)>(slot.row.shared + skipped);
+    });
+    std::byte* row = displaced(dst, slot.row.offset);
+    finish_any_element(epilogue, value, row + slot.column * epilogue.dst_width, memory);
+  }
+}
+
 }  // namespace reaxis::cuda

@@ -1,6 +1,5 @@
 // The scalar formula against a search for the nearest value, and the kernels against the formula.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -10,6 +9,7 @@
 #include "cpu/epilogue/epilogue.hpp"
 #include "reaxis/permute.hpp"
 #include "reaxis/runtime.hpp"
+#include "support/numbers.hpp"
 #include "support/random_problems.hpp"
 
 namespace reaxis::test {
@@ -21,58 +21,21 @@ using cpu::Isa;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-
-
 std::vector<std::pair<DType, DType>> all_pairs() {
-  std::vector<std::pair<DType, DType>> pairs{{kComplex64, kComplex64}, {kComplex128, kComplex128}};
-  for (const DType real : {kFloat16, kBFloat16, kFloat32, kFloat64}) {
-    for (const DType src : {kFloat16, kBFloat16, kFloat32, kFloat64, kInt8, kUInt8, kInt16, kUInt16,
-                            kInt32, kUInt32}) {
-      pairs.emplace_back(src, real);
-    }
-    pairs.emplace_back(real, kInt8);
-    pairs.emplace_back(real, kUInt8);
+  std::vector<std::pair<DType, DType>> pairs;
+  for (const DType src : all_numbers()) {
+    for (const DType dst : all_numbers()) pairs.emplace_back(src, dst);
   }
   return pairs;
 }
 
-template <class Visit>
-void with_word(Index width, Visit visit) {
-  if (width == 1) visit(std::uint8_t{});
-  if (width == 2) visit(std::uint16_t{});
-  if (width == 4) visit(std::uint32_t{});
-  if (width == 8) visit(std::uint64_t{});
-  if (width == 16) visit(std::array<std::uint64_t, 2>{});
-}
-
-void apply_formula(DType src, DType dst, const Arithmetic& arithmetic, const std::byte* from,
-                   std::byte* to, double scale = 1.0, double offset = -0.0) {
-  const Formula formula(src, dst, arithmetic);
-  with_word(src.width(), [&](auto value) {
-    with_word(dst.width(), [&](auto old) {
-      if constexpr ((sizeof value == 16) == (sizeof old == 16)) {
-        std::memcpy(&value, from, sizeof value);
-        std::memcpy(&old, to, sizeof old);
-        old = formula.apply(value, old, scale, offset);
-        std::memcpy(to, &old, sizeof old);
-      }
-    });
-  });
-}
-
 // Small integers, on which the arithmetic below is exact whether or not it is fused.
 Bytes small_numbers(DType dtype, Index count, RandomProblems& random) {
-  const bool is_complex = dtype.kind == DTypeKind::complex;
-  const DType part = is_complex ? DType{DTypeKind::ieee_float, dtype.bits / 2} : dtype;
+  const DType part = real_part(dtype);
   Bytes bytes(count * dtype.width());
   for (Index at = 0; at < std::ssize(bytes); at += part.width()) {
-    const Index integer = random.between(part.kind == DTypeKind::unsigned_int ? 0 : -120, 120);
-    if (part.kind == DTypeKind::signed_int || part.kind == DTypeKind::unsigned_int) {
-      std::memcpy(&bytes[at], &integer, part.width());
-    } else {
-      const double value = static_cast<double>(integer) + 0.5;
-      apply_formula(kFloat64, part, {}, reinterpret_cast<const std::byte*>(&value), &bytes[at]);
-    }
+    const double value = static_cast<double>(random.between(-120, 120)) + 0.5;
+    apply_formula(kFloat64, part, {}, reinterpret_cast<const std::byte*>(&value), &bytes[at]);
   }
   return bytes;
 }
@@ -168,34 +131,76 @@ TEST(Rounding, BytesRoundToEvenAndSaturate) {
   }
 }
 
-TEST(Kernels, CastEveryShortValueAndRandomLongOnesAsTheFormulaDoes) {
-  constexpr Index kCount = 1 << 16;
-  for (const auto& [src, dst] : all_pairs()) {
-    Bytes values = random_bytes(kCount * src.width(), 1);
-    for (Index i = 0; src.width() == 2 && i < kCount; ++i) std::memcpy(&values[2 * i], &i, 2);
-    const Arithmetic arithmetic{.conj = true};
-    Bytes expected(kCount * dst.width());
-    for (Index i = 0; i < kCount; ++i) {
-      apply_formula(src, dst, arithmetic, &values[i * src.width()], &expected[i * dst.width()]);
-    }
-    for (const Isa& isa : available_isas()) {
-      Bytes results(expected.size());
-      Epilogue(src, dst, arithmetic, results.data(), isa)
-          .store(values.data(), kCount, results.data(), dst.width());
-      EXPECT_TRUE(results == expected) << to_string(src) << " to " << to_string(dst);
+// Random bits, of which every other number is shifted down to a random size.
+Bytes cast_inputs(DType src) {
+  const Index count = src.width() == 2 && !src.is_swapped() ? 1 << 16 : 1 << 11;
+  Bytes values = random_bytes(count * src.width(), 1);
+  const DType part = real_part(src);
+  for (Index i = 0; i < count; ++i) {
+    std::byte* value = &values[i * src.width()];
+    if (src.width() <= 2) {
+      std::memcpy(value, &i, src.width());
+    } else if (i % 2 == 0) {
+      std::int64_t number = 0;
+      std::memcpy(&number, &values[i], sizeof number);
+      const double scaled = std::ldexp(static_cast<double>(number), -static_cast<int>(i / 2 % 72));
+      apply_formula(kFloat64, part, {}, reinterpret_cast<const std::byte*>(&scaled), value);
     }
   }
+  return values;
+}
+
+TEST(Kernels, CastEveryShortValueAndRandomLongOnesAsTheFormulaDoes) {
+  for (const DType src : all_numbers()) {
+    const Bytes values = cast_inputs(src);
+    const Index count = std::ssize(values) / src.width();
+    for (const DType dst : all_numbers()) {
+      for (const CastRule rule : {CastRule::nearest, CastRule::pytorch}) {
+        const Arithmetic arithmetic{.conj = is_complex(src) && is_complex(dst), .cast = rule};
+        Bytes expected(count * dst.width());
+        for (Index i = 0; i < count; ++i) {
+          apply_formula(src, dst, arithmetic, &values[i * src.width()], &expected[i * dst.width()]);
+        }
+        unify_nans(dst, expected);
+        for (const Isa& isa : available_isas()) {
+          Bytes results(expected.size());
+          Epilogue(src, dst, arithmetic, results.data(), isa)
+              .store(values.data(), count, results.data(), dst.width());
+          if (results != expected) unify_nans(dst, results);
+          ASSERT_TRUE(results == expected)
+              << to_string(src) << " to " << to_string(dst) << " with " << isa.name;
+        }
+      }
+    }
+  }
+}
+
+TEST(Rounding, AsPyTorchTruncatesAndWraps) {
+  const auto cast = []<class From, class To>(From value, To result, DType dst = DType::of<To>()) {
+    permute(ConstView(&value, {1}), View(&result, {1}, dst), {0},
+            {.arithmetic = {.cast = CastRule::pytorch}});
+    return result;
+  };
+  EXPECT_EQ(cast(-2.9F, std::int32_t{}), -2);
+  EXPECT_EQ(cast(300.7F, std::uint8_t{}), 44);
+  EXPECT_EQ(cast(-1.0, std::uint8_t{}), 255);
+  EXPECT_EQ(cast(0x1.8p63, std::uint64_t{}), std::uint64_t{3} << 62);
+  EXPECT_EQ(cast(std::int64_t{-129}, std::int8_t{}), 127);
+  EXPECT_EQ(cast(std::int8_t{-1}, std::uint64_t{}), ~std::uint64_t{0});
+  EXPECT_EQ(cast(1 + 0x1p-11 + 0x1p-40, std::uint16_t{}, kFloat16), 0x3c00);
 }
 
 TEST(Kernels, MatchTheFormulaAtEveryLengthAndStride) {
   RandomProblems random(2);
   for (const auto& [src, dst] : all_pairs()) {
-    for (Index length = 0; length < 60; ++length) {
-      const Index count = length < 40 ? length : random.between(40, 400);
-      const double imag = src.kind == DTypeKind::complex && random.one_in(2) ? 0.25 : 0;
+    for (Index length = 0; length < 60;
+         length += is_common_pair(src, dst) ? 1 : random.between(1, 12)) {
+      const Index count = length < 40 ? length : random.between(40, 600);
+      const double imag = is_complex(src) && random.one_in(2) ? 0.25 : 0;
       Arithmetic arithmetic{.alpha = {random.one_in(3) ? 1 : -1.75, imag},
                             .conj = random.one_in(2)};
       if (random.one_in(2)) arithmetic.beta = {2.5, random.one_in(2) ? imag : 0};
+      if (!takes_arithmetic(src, dst)) arithmetic = {};
       const Index step = random.pick({1, 1, -1, 3});
       const Index first = (step < 0 ? count : 1) * dst.width();
       const Index stride = step * dst.width();
@@ -304,14 +309,25 @@ TEST(Arithmetic, APlanRunsAgainWithOtherScalars) {
   EXPECT_EQ(b, (std::vector<float>{0, 15, 5, 20, 10, 25}));
 }
 
+TEST(Arithmetic, BoolsStillMeetOpaqueBytes) {
+  const std::uint8_t bytes[] = {0, 1, 1, 0, 1, 1};
+  bool flags[6] = {};
+  std::uint8_t back[6] = {};
+  permute(ConstView(bytes, {2, 3}, DType::opaque(1)), View(flags, {3, 2}), {1, 0});
+  EXPECT_TRUE(!flags[1] && flags[2]);
+  permute(ConstView(flags, {3, 2}), View(back, {2, 3}, DType::opaque(1)), {1, 0});
+  EXPECT_TRUE(std::ranges::equal(back, bytes));
+}
+
 TEST(Arithmetic, RefusesWhatIsNotDefined) {
   const auto refused = [](DType src, DType dst, Arithmetic arithmetic, const char* words) {
     return refuses([&] { check_arithmetic(src, dst, arithmetic); }, words, ErrorCode::invalid_type);
   };
-  EXPECT_TRUE(refused(kInt64, kFloat32, {}, "cannot cast int64 to float32"));
-  EXPECT_TRUE(refused(kFloat32, kInt16, {}, "cannot cast float32 to int16"));
-  EXPECT_TRUE(refused(kUInt8, kInt8, {}, "cannot cast uint8 to int8"));
-  EXPECT_TRUE(refused(kComplex64, kComplex128, {}, "cannot cast complex64"));
+  EXPECT_TRUE(refused(DType::opaque(8), kFloat32, {}, "cannot cast 8-byte to float32"));
+  EXPECT_TRUE(refused(kInt8, kNibble, {}, "4-bit elements can only be moved"));
+  EXPECT_TRUE(refused(kInt64, kInt32, {.alpha = 2}, "give the result a float type"));
+  EXPECT_TRUE(refused(kFloat32, kBool, {.alpha = 2}, "give the result a float type"));
+  EXPECT_TRUE(refused(kComplex64, kFloat32, {.conj = true}, "either both sides are complex"));
   EXPECT_TRUE(refused(kUInt8, kUInt8, {.alpha = 2}, "give the result a float type"));
   EXPECT_TRUE(refused(kNibble, kNibble, {.beta = 1}, "arithmetic on 4-bit"));
   EXPECT_TRUE(refused(kFloat32, kFloat32, {.beta = {0, 1}}, "beta has the imaginary part 1"));

@@ -25,7 +25,8 @@ std::vector<cpu::Isa> tested_isas() {
   std::vector<cpu::Isa> isas(native.begin(), native.end());
 #ifdef REAXIS_HAS_SIMDE
   if (native[0].name == std::string("avx2")) {
-    isas.push_back({"avx512_through_simde", nullptr, &cpu::avx512_simde::kernels, native[0].find_epilogue});
+    isas.push_back({"avx512_through_simde", nullptr, &cpu::avx512_simde::kernels,
+                    native[0].find_epilogue, native[0].cast_steps});
   }
 #endif
   return isas;
@@ -53,8 +54,10 @@ class EveryIsa : public testing::TestWithParam<int> {
     const auto run = [&](const std::byte* src, std::byte* dst) { executor->run(src, dst, {}); };
     auto result = matches_reference(problem, placement, run);
     if (result) result = matches_beside_guard_pages(problem, run);
-    return result << "\n" << to_string(info.move) << "\n" << info.kernel << ", tiles of "
-                  << to_string(Dims(info.tile)) << (info.streaming ? ", streaming" : "");
+    return result << "\n"
+                  << to_string(info.move) << "\n"
+                  << info.kernel << ", tiles of " << to_string(Dims(info.tile))
+                  << (info.streaming ? ", streaming" : "");
   }
 
   [[nodiscard]] Index kernels_with(const char* words, const char* but_not = "?") const {
@@ -255,7 +258,8 @@ TEST_P(EveryIsa, FourBitElementsAreExact) {
   for (int i = 0; i < 600; ++i) {
     Problem problem = random.any(random.pick({300, 20'000, 200'000}));
     if (i % 4 == 0) {
-      const Dims shape{random.between(1, 3), 2 * random.between(64, 500), 2 * random.between(1, 200)};
+      const Dims shape{random.between(1, 3), 2 * random.between(64, 500),
+                       2 * random.between(1, 200)};
       problem = lower_permute({shape, kUInt8}, {{shape[0], shape[2], shape[1]}, kUInt8}, {0, 2, 1});
     }
     // Strides of single bytes serve as strides of nibbles.
@@ -281,7 +285,8 @@ TEST_P(EveryIsa, CastsAndScalingAreExactThroughEveryWriter) {
       move.dst_offset *= factor;
       for (Axis& axis : move.axes) axis.dst_stride *= factor;
     }
-    const Arithmetic arithmetic{.alpha = random.one_in(2) ? 1 : 3, .beta = random.one_in(4) ? 2.0 : 0.0};
+    const Arithmetic arithmetic{.alpha = random.one_in(2) ? 1 : 3,
+                                .beta = random.one_in(4) ? 2.0 : 0.0};
     const Range read = source_bytes(problem);
     const Range written = destination_bytes(problem);
     const Bytes source = random_bytes(read.size() + 1, i);
@@ -295,7 +300,8 @@ TEST_P(EveryIsa, CastsAndScalingAreExactThroughEveryWriter) {
     const std::byte zeros[4] = {};
     for (const Move& move : problem.moves) {
       for_each_element(move, [&](Index from, Index to, bool padding) {
-        epilogue.store(padding ? zeros : src + from, 1, &expected[origin + to], problem.dst_dtype.width());
+        epilogue.store(padding ? zeros : src + from, 1, &expected[origin + to],
+                       problem.dst_dtype.width());
       });
     }
     const Plan plan(problem, {.threads = 2, .streaming = random.one_in(2)});

@@ -5,11 +5,11 @@
 #include <optional>
 
 #include "core/channels.hpp"
-#include "core/formula.hpp"
 #include "cuda/device/words.hpp"
 #include "reaxis/cuda.hpp"
 #include "reaxis/permute.hpp"
 #include "support/emulated_gpu.hpp"
+#include "support/numbers.hpp"
 #include "support/random_problems.hpp"
 
 namespace reaxis::test {
@@ -169,26 +169,16 @@ TEST(Transfers, LeaveNothingInFlightAfterAFailure) {
 // The definition, one element at a time. The formula itself has its own tests.
 void compute_reference(const Problem& problem, const Arithmetic& arithmetic, const std::byte* src,
                        std::byte* dst) {
-  const Formula formula(problem.src_dtype, problem.dst_dtype, arithmetic);
-  const auto compute = [&](auto value, auto old, Index from, Index to, bool padding) {
-    if constexpr ((sizeof value == 16) == (sizeof old == 16)) {
-      if (!padding) std::memcpy(&value, src + from, sizeof value);
-      std::memcpy(&old, dst + to, sizeof old);
-      if (arithmetic.channels == nullptr) {
-        old = formula.apply(value, old);
-      } else {
-        const PerChannel::Tables& tables = arithmetic.channels->tables();
-        const Index c = tables.index.channel_at(to);
-        old = formula.apply(value, old, tables.channels.scale[c], tables.channels.offset[c]);
-      }
-      std::memcpy(dst + to, &old, sizeof old);
-    }
-  };
   for_each_element(problem.moves[0], [&](Index from, Index to, bool padding) {
-    cuda::with_word(problem.src_dtype.width(), [&](auto value) {
-      cuda::with_word(problem.dst_dtype.width(),
-                      [&](auto old) { compute(value, old, from, to, padding); });
-    });
+    double scale = 1.0;
+    double offset = -0.0;
+    if (arithmetic.channels != nullptr) {
+      const PerChannel::Tables& tables = arithmetic.channels->tables();
+      scale = tables.channels.scale[tables.index.channel_at(to)];
+      offset = tables.channels.offset[tables.index.channel_at(to)];
+    }
+    apply_formula(problem.src_dtype, problem.dst_dtype, arithmetic, padding ? nullptr : src + from,
+                  dst + to, scale, offset);
   });
 }
 
@@ -220,8 +210,8 @@ ArithmeticCase random_case(RandomProblems& random, DType from, DType to) {
   return made;
 }
 
-TEST(Epilogue, MatchesTheFormulaForEveryPairOfWidths) {
-  const std::pair<DType, DType> pairs[] = {
+TEST(Epilogue, MatchesTheFormulaForEveryPairOfTypes) {
+  const std::pair<DType, DType> common[] = {
       {kUInt8, kFloat16},        {kInt8, kFloat32},      {kUInt8, kFloat64},
       {kFloat16, kInt8},         {kBFloat16, kBFloat16}, {kInt16, kFloat16},
       {kFloat16, kFloat32},      {kUInt16, kFloat64},    {kFloat32, kUInt8},
@@ -231,15 +221,20 @@ TEST(Epilogue, MatchesTheFormulaForEveryPairOfWidths) {
       {kComplex128, kComplex128}};
   RandomProblems random(2);
   Emulator emulator({.defers = true});
-  for (int i = 0; i < 40 * std::ssize(pairs); ++i) {
-    const auto [from, to] = pairs[i % std::ssize(pairs)];
+  std::vector<std::pair<DType, DType>> pairs;
+  for (const auto& pair : common) pairs.insert(pairs.end(), 40, pair);
+  for (const DType from : all_numbers()) {
+    for (const DType to : all_numbers()) pairs.emplace_back(from, to);
+  }
+  for (int i = 0; i < std::ssize(pairs); ++i) {
+    const auto [from, to] = pairs[i];
     ArithmeticCase made = random_case(random, from, to);
     if (random.one_in(6)) made.src.device = {};
     Problem problem = lower_permute(made.src, made.dst, made.axes);
     Axis& padded = problem.moves[0].axes[random.between(0, made.axes.size() - 1)];
     if (random.one_in(4)) padded.padding = random.between(0, padded.extent);
 
-    const bool complex = to.kind == DTypeKind::complex;
+    const bool complex = is_complex(to);
     Arithmetic arithmetic{{0.75, complex ? 2.0 : 0.0}, random.one_in(2) ? -1.5 : 0.0, complex};
     const Index axis = random.between(0, made.axes.size() - 1);
     std::vector<double> scale(made.dst.shape[axis]);
@@ -248,6 +243,8 @@ TEST(Epilogue, MatchesTheFormulaForEveryPairOfWidths) {
     if (!complex && random.one_in(2)) {
       arithmetic.channels = &channels.emplace(made.dst, axis, scale, scale);
     }
+    if (!takes_arithmetic(from, to) || random.one_in(4)) arithmetic = {};
+    if (random.one_in(8)) arithmetic.cast = CastRule::pytorch;
 
     const Placement place = random.one_in(2) ? Placement{} : random.placement();
     const Bytes src = tame_bytes(source_bytes(problem).end + place.src + 1, i);

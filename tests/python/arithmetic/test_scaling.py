@@ -120,7 +120,8 @@ def test_a_channel_is_an_axis_of_a_patterns_result():
         ("complex64", {"scale": 2}, TypeError, "needs real elements"),
         ("uint8", {"alpha": 2}, TypeError, "float type"),
         ("uint8", {"scale": 2}, TypeError, "float type"),
-        (">f4", {"alpha": 2}, TypeError, ">f4 elements can only be moved"),
+        ("bool", {"alpha": 2}, TypeError, "float type"),
+        ("V4", {"alpha": 2}, TypeError, "V4 elements can only be moved"),
     ],
 )
 def test_bad_options_leave_out_untouched(dtype, options, error, words):

@@ -224,11 +224,25 @@ def test_cast_spares_integers_that_nobody_named():
         "w": ("BF16", [3, 2], w.T.astype(ml_dtypes.bfloat16).tobytes()),
         "ids": ("I64", [3, 2], ids.T.tobytes()),
     }
-    with pytest.raises(TypeError, match="'ids': cannot cast int64 to bfloat16"):
-        files.permute("x.safetensors", "z.safetensors", (1, 0), cast="bfloat16", tensors="*")
+    files.permute("x.safetensors", "z.safetensors", (1, 0), cast="bfloat16", tensors="*")
+    assert read_tensors("z.safetensors")["ids"][2] == ids.T.astype(ml_dtypes.bfloat16).tobytes()
 
 
-@pytest.mark.parametrize(("source", "cast"), [("?", "float8_e5m2"), (">i4", ">f4"), ("S2", "U1")])
+@pytest.mark.parametrize(
+    ("source", "cast"),
+    [("?", "f4"), ("u1", "i8"), (">i4", ">f4"), ("<f4", ">f4"), (">c16", "c8"), ("i8", "?")],
+)
+def test_any_cast_takes_one_pass(source, cast):
+    x = np.arange(6000).reshape(20, 300).astype(source)
+    np.save("x.npy", x)
+    report = files.permute("x.npy", "y.npy", cast=cast)
+    assert_same(np.load("y.npy"), x.T.astype(cast))
+    assert (report.bytes_read, report.notes) == (x.nbytes, ())
+
+
+@pytest.mark.parametrize(
+    ("source", "cast"), [("?", "float8_e4m3fnuz"), ("i8", "M8[s]"), ("S2", "U1")]
+)
 def test_bits_are_never_passed_off_as_a_cast(source, cast):
     np.save("x.npy", np.ones((2, 3), source))
     with pytest.raises(TypeError, match="cannot cast"):

@@ -122,3 +122,27 @@ def test_the_size_of_a_raw_file_tells_whether_it_is_packed(run):
     run("permute x.bin y.bin --axes 1,0 --shape 4,6 --dtype int4")
     assert_same(np.fromfile("y.bin", "u1").reshape(6, 4), values.T)
     assert "takes 30 or 15 bytes" in run("info x.bin --shape 5,6 --dtype int4", 1).err
+
+
+@pytest.mark.parametrize(
+    ("source", "cast", "fitting", "beyond", "fate"),
+    [
+        ("u8", "int64", [0, 2**63 - 1], [2**63, 2**64 - 1], "clipped"),
+        (">i8", "uint64", [0, 2**63 - 1], [-1], "clipped"),
+        ("i8", "int32", [-(2**31), 2**31 - 1], [-(2**31) - 1, 2**31, 2**62], "clipped"),
+        ("i1", "uint32", [0, 127], [-1], "clipped"),
+        ("f4", "int32", [-(2**31), 2**31 - 128], [2**31, np.nan], "clipped"),
+        ("f8", "int64", [-(2**63), 2**63 - 1024], [2.0**63, -np.inf], "clipped"),
+        ("f2", "int64", [-65504, 65504], [np.nan], "clipped"),
+        ("f4", "int16", [-32768.5, 32767.49], [32767.5], "clipped"),
+        ("f4", "float8_e4m3fn", [464, np.nan], [464.0001, -np.inf], "became NaN"),
+        ("f8", "float8_e5m2", [61439.9, np.inf], [61440], "became infinite"),
+        ("c16", "complex64", [1 + 1j], [1e39, 1e39j], "became infinite"),
+        ("c16", "float32", [1e39j], [1e39], "became infinite"),
+    ],
+)
+def test_overflows_at_the_very_limits(source, cast, fitting, beyond, fate):
+    np.save("x.npy", np.array([fitting + beyond] * 2, source))
+    [note] = files.permute("x.npy", "y.bin", cast=cast).notes
+    assert f"{2 * len(beyond)} values beyond the range of {cast}" in note
+    assert fate in note

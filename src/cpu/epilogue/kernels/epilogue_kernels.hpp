@@ -7,7 +7,7 @@
 
 namespace reaxis::cpu {
 
-/// The types that arithmetic knows.
+/// The types of the common pairs.
 enum class Number : std::uint8_t { f16, bf16, f32, f64, i8, u8, i16, u16, i32, u32, c64, c128 };
 
 /// A kernel takes at least this many real numbers: one vector of floats, at its widest.
@@ -27,7 +27,7 @@ struct RunTerms {
 using EpilogueKernel = void (*)(const Formula& formula, const RunTerms& terms,
                                 const std::byte* values, Index count, std::byte* results);
 
-// For pairs that `check_arithmetic` accepts.
+// For pairs that `is_common_pair` accepts.
 namespace baseline {
 EpilogueKernel find_epilogue_kernel(Number src, Number dst);
 }
