@@ -11,8 +11,6 @@
 namespace reaxis::cpu {
 namespace {
 
-Index tuned(const char* name, Index value) { const char* text = std::getenv(name); return text ? std::atoll(text) : value; }
-
 // A side shorter than this does not fill a lane of the register transpose.
 constexpr Index kNarrowBytes = 16;
 // Beyond this, a register transpose of part of a lane is cheaper.
@@ -22,14 +20,14 @@ void set_runs(Choice& choice, const Job& job) {
   const bool squares = choice.method == Method::squares;
   const bool bytes = job.dst_width == 1;
   if (choice.streaming) {
-    choice.src_run = tuned("T_SRC", 256);
-    choice.dst_run = tuned("T_DST", squares ? (bytes ? 256 : 512) : 2048);
+    choice.src_run = tuned("T_SRC", 1024);
+    choice.dst_run = tuned("T_DST", squares ? (bytes ? 512 : 512) : 2048);
   } else {
     choice.src_run = tuned("T_SRC", 256);
     choice.dst_run = tuned("T_DST", squares ? 512 : 2048);
   }
-  choice.source_order = tuned("T_ORD", choice.streaming && squares);
-  choice.buffered = tuned("T_BUF", 0);
+  choice.source_order = tuned("T_ORD", 0);
+  choice.buffered = tuned("T_BUF", choice.streaming && squares);
 }
 
 double matrix_cost(const Tiling& t, Index width, Method method) {
@@ -69,6 +67,10 @@ bool suits_squares(const Tiling& t, Index width) {
   return has_squares(cell) && !t.columns.empty() && t.move.axes[t.columns[0]].src_stride == cell;
 }
 
+bool fills_lines(const Tiling& t, Index width) {
+  return t.count(t.cell) * std::min(t.count(t.rows), t.count(t.columns)) * width >= kLineBytes;
+}
+
 // The producers that can do the job, the cheapest first.
 std::vector<Method> rank_methods(const Job& job, const Setting& setting, Choice choice) {
   const auto tile_for = [&](Method method) {
@@ -83,7 +85,7 @@ std::vector<Method> rank_methods(const Job& job, const Setting& setting, Choice 
   const double cost = matrix_cost(matrix, job.src_width, plain);
   // No pattern is cheaper, and working one out takes microseconds.
   constexpr double kCheap = 1.5;
-  if (!forced && (cost <= kCheap || setting.options.strategy)) return {plain};
+  if (!forced && (cost <= kCheap || (plain == Method::squares && fills_lines(matrix, job.src_width)) || setting.options.strategy)) return {plain};
   if (setting.isa->kernels->shuffles[0] == nullptr || job.pair_axis >= 0 || tuned("T_SHUF", 0) == 2) return {plain};
   const std::optional<double> shuffles = shuffle_cost(tile_for(Method::shuffles), job.src_width);
   if (!shuffles) return {plain};
@@ -93,7 +95,7 @@ std::vector<Method> rank_methods(const Job& job, const Setting& setting, Choice 
 
 }  // namespace
 
-Choice choose(const Job& job, const Setting& setting, int variant) {
+Choice choose(const Job& job, const Setting& setting, unsigned variant) {
   Choice choice;
   choice.streaming = tuned("T_NT", setting.options.streaming.value_or(outgrows(setting.caches, setting.bytes)));
   choice.prefetching = tuned("T_PF", choice.streaming || setting.options.streaming || setting.bytes > setting.caches.last_level / 3);
