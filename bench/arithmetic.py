@@ -1,6 +1,6 @@
 """Accumulating against an axpy, image normalisation against PyTorch and OpenCV, and casts.
 
-python bench/arithmetic.py [ttc57] [images] [casts] [--threads N]
+python bench/arithmetic.py [ttc57] [images] [casts] [chains] [--threads N]
 """
 
 import argparse
@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import ml_dtypes
 import numpy as np
 import torch
 
@@ -134,8 +135,52 @@ def time_casts() -> None:
         )
 
 
+def time_chains() -> None:
+    """Transposes with a cast that has no kernel of its own, against a copy of as many bytes."""
+    print(f"{'cast':28} reaxis ms    NumPy  PyTorch  of copy")
+    shape = (3000, 3000)
+    for source, result in [
+        ("bool", "float32"),
+        ("uint8", "int64"),
+        ("int64", "int32"),
+        ("int64", "float32"),
+        ("float32", "int16"),
+        ("float32", "int64"),
+        ("float32", "float8_e4m3fn"),
+        ("float8_e4m3fn", "bfloat16"),
+        ("complex128", "complex64"),
+        (">f4", "float32"),
+    ]:
+        # Small whole numbers, on which all three libraries agree.
+        x = (
+            np.random.default_rng(0)
+            .integers(0, 16, shape)
+            .astype(getattr(ml_dtypes, source, source))
+        )
+        out, expected = (np.zeros(shape, getattr(ml_dtypes, result, result)) for _ in range(2))
+        halves = np.ones((2, (x.nbytes + out.nbytes) // 2), np.uint8)
+        runs = {
+            "reaxis": partial(reaxis.permute, x, out=out, dtype=out.dtype),
+            "NumPy": partial(np.copyto, expected, x.T, "unsafe"),
+            "copy": partial(reaxis.permute, halves[0], out=halves[1]),
+        }
+        if x.dtype.isnative:
+            tensor = torch.from_numpy(x.view(np.uint8)).view(getattr(torch, source))
+            runs["PyTorch"] = partial(
+                torch.empty(shape, dtype=getattr(torch, result)).copy_, tensor.T
+            )
+        seconds = best_seconds(runs, x.nbytes)
+        assert out.tobytes() == expected.tobytes()
+        times = [seconds.get(name, math.nan) * 1e3 for name in ("reaxis", "NumPy", "PyTorch")]
+        print(
+            f"{f'{source} to {result}':29}",
+            *(f"{time:8.1f}" for time in times),
+            f"{seconds['copy'] / seconds['reaxis']:8.2f}",
+        )
+
+
 def main() -> None:
-    parts = {"ttc57": time_ttc57, "images": time_images, "casts": time_casts}
+    parts = {"ttc57": time_ttc57, "images": time_images, "casts": time_casts, "chains": time_chains}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--threads", type=int, default=reaxis.num_threads())

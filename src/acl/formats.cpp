@@ -150,7 +150,7 @@ void size_weight(const aclIntArray* extents, std::optional<aclDataType> type, ui
   *size = element_count(Layout("FRACTAL_NZ").storage_shape(shape, wide ? kFloat16 : kInt8));
 }
 
-Launch plan_weight(aclTensor* tensor) {
+Launch plan_weight(const aclTensor* tensor) {
   const Operand weight(tensor, "mmWeightRef");
   const DType element = element_for(kWeight, weight->type, weight.name());
   if (weight->format != ACL_FORMAT_ND) {
@@ -163,8 +163,9 @@ Launch plan_weight(aclTensor* tensor) {
   // Programs declare the unpadded storage, so only the block can show that the padding has room.
   Launch launch(weight, weight,
                 lower_convert(weight.view(element), {storage, element}, {"ND", blocked}));
-  tensor->storage_shape.assign(storage.begin(), storage.end());
-  tensor->format = ACL_FORMAT_FRACTAL_NZ;
+  launch.plan();  // it may still refuse, and must then leave the tensor as it is
+  weight->storage_shape.assign(storage.begin(), storage.end());
+  weight->format = ACL_FORMAT_FRACTAL_NZ;
   return launch;
 }
 
@@ -188,11 +189,7 @@ aclnnStatus aclnnNpuFormatCastGetWorkspaceSize(const aclTensor* srcTensor, aclTe
     return plan_cast({srcTensor, "srcTensor", ACLNN_ERR_INNER_NULLPTR}, dstTensor);
   });
 }
-
-aclnnStatus aclnnNpuFormatCast(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                               aclrtStream stream) {
-  return second_phase(__func__, workspace, workspaceSize, executor, stream);
-}
+REAXIS_SECOND_PHASE(aclnnNpuFormatCast)
 
 aclnnStatus aclnnCalculateMatmulWeightSize(const aclIntArray* tensorShape,
                                            uint64_t* weightTensorSize) {
@@ -208,8 +205,4 @@ aclnnStatus aclnnTransMatmulWeightGetWorkspaceSize(aclTensor* mmWeightRef, uint6
                                                    aclOpExecutor** executor) {
   return first_phase(__func__, workspaceSize, executor, [&] { return plan_weight(mmWeightRef); });
 }
-
-aclnnStatus aclnnTransMatmulWeight(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                                   aclrtStream stream) {
-  return second_phase(__func__, workspace, workspaceSize, executor, stream);
-}
+REAXIS_SECOND_PHASE(aclnnTransMatmulWeight)

@@ -1,8 +1,10 @@
 #include "acl/tensor.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "acl/boundary.hpp"
+#include "acl/handles.hpp"
 #include "core/checks.hpp"
 
 namespace reaxis::acl {
@@ -11,7 +13,10 @@ namespace {
 // Far beyond what any operator takes, and small enough that a wild count fails before it is read.
 constexpr uint64_t kMostValues = 1 << 20;
 
-std::vector<int64_t> copied(const int64_t* values, uint64_t count, const char* name) {
+Handles<std::shared_ptr<Tensor>>& tensors() { return lasting<Handles<std::shared_ptr<Tensor>>>(); }
+
+template <class T>
+std::vector<T> copied(const T* values, uint64_t count, const char* name) {
   if (count == 0) return {};
   required(values, name, ACLNN_ERR_PARAM_NULLPTR);
   if (count > kMostValues) refuse(name, " has ", count, " entries; the limit is ", kMostValues);
@@ -29,7 +34,7 @@ std::vector<int64_t> row_major(const std::vector<int64_t>& shape) {
   return strides;
 }
 
-Index storage_elements(const aclTensor& tensor, const char* name) {
+Index storage_elements(const Tensor& tensor, const char* name) {
   if (tensor.storage_shape.empty()) return kMaxOffset;
   return element_count(
       checked_shape(tensor.storage_shape, concat("the storage of ", name).c_str(), 0, kMaxRank));
@@ -40,25 +45,34 @@ T& pointee(T* pointer, const char* name) {
   return *required(pointer, name, ACLNN_ERR_PARAM_NULLPTR);
 }
 
-template <class T>
-aclnnStatus get(const char* function, const aclTensor* tensor, T aclTensor::*member, T* result) {
-  return operator_call(function,
-                       [&] { pointee(result, "the result") = pointee(tensor, "tensor").*member; });
+std::shared_ptr<Tensor> argument(const aclTensor* handle) {
+  return tensor_of(handle, "tensor", ACLNN_ERR_PARAM_NULLPTR);
 }
 
-aclnnStatus get(const char* function, const aclTensor* tensor,
-                std::vector<int64_t> aclTensor::*member, int64_t** values, uint64_t* count) {
+template <class T>
+aclnnStatus get(const char* function, const aclTensor* tensor, T Tensor::*member, T* result) {
   return operator_call(function,
-                       [&] { hand_over(pointee(tensor, "tensor").*member, values, count); });
+                       [&] { pointee(result, "the result") = (*argument(tensor)).*member; });
+}
+
+aclnnStatus get(const char* function, const aclTensor* tensor, std::vector<int64_t> Tensor::*member,
+                int64_t** values, uint64_t* count) {
+  return operator_call(function, [&] { hand_over((*argument(tensor)).*member, values, count); });
 }
 
 }  // namespace
 
-Operand::Operand(const aclTensor* tensor, const char* name, int null_status)
-    : tensor_(required(tensor, name, null_status)), name_(name) {}
+std::shared_ptr<Tensor> tensor_of(const aclTensor* handle, const char* name, int status) {
+  auto found = tensors().find(required(handle, name, status));
+  if (!found) reject(status, name, " has been destroyed, by itself or with a list that held it");
+  return *std::move(found);
+}
+
+Operand::Operand(const aclTensor* tensor, std::string name, int null_status)
+    : tensor_(tensor_of(tensor, name.c_str(), null_status)), name_(std::move(name)) {}
 
 Dims Operand::shape(int least_rank, int most_rank) const {
-  return checked_shape(tensor_->shape, name_, least_rank, most_rank);
+  return checked_shape(tensor_->shape, name(), least_rank, most_rank);
 }
 
 bool Operand::is_contiguous() const {
@@ -77,7 +91,7 @@ void Operand::check_bounds() const {
     Index& end = span < 0 ? lowest : highest;
     overflows |= __builtin_add_overflow(end, span, &end);
   }
-  const Index size = storage_elements(*tensor_, name_);
+  const Index size = storage_elements(*tensor_, name());
   if (!overflows && lowest >= 0 && highest < size) return;
   reject(ACLNN_ERR_INNER_NULLPTR, name_, " reaches outside its storage of shape ",
          Dims(tensor_->storage_shape), ": shape ", extents, ", strides ", Dims(tensor_->strides),
@@ -97,6 +111,54 @@ TensorDesc Operand::view(DType element) const {
     }
   }
   return described;
+}
+
+Region Operand::region() const {
+  Region whole{view({DTypeKind::opaque, bits_of(tensor_->type)}), name_, tensor_->address, 0,
+               tensor_->type};
+  check_tensor(whole, name());
+  if (!whole.empty()) whole.offset = offset();
+  return whole;
+}
+
+Region Operand::writable() const {
+  Region whole = region();
+  check_destination(whole, name());
+  return whole;
+}
+
+void Operand::check_shape(const Dims& expected) const {
+  if (shape() != expected) {
+    refuse(name_, " has shape ", shape(), ", but the result has shape ", expected);
+  }
+}
+
+Index Operand::offset() const {
+  const Index width = DType{DTypeKind::opaque, bits_of(tensor_->type)}.width();
+  if (tensor_->offset < 0 || tensor_->offset >= kMaxOffset / width) {
+    reject(ACLNN_ERR_INNER_NULLPTR, name_, " reaches outside its storage: its offset is ",
+           tensor_->offset);
+  }
+  return tensor_->offset * width;
+}
+
+std::vector<Operand> operands_of(const aclTensorList* list, const char* name, int null_status) {
+  std::vector<Operand> all;
+  for (const aclTensor* tensor : required(list, name, null_status)->tensors) {
+    all.emplace_back(tensor, concat(name, '[', all.size(), ']'), null_status);
+  }
+  return all;
+}
+
+std::span<const int64_t> values_of(const aclIntArray* array, const char* name) {
+  return pointee(array, name).values;
+}
+
+int axis_of(int64_t axis, int rank, const char* name) {
+  if (axis < -rank || axis >= rank) {
+    refuse(name, " is ", axis, ", which is out of range for ", rank, rank == 1 ? " axis" : " axes");
+  }
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
 DType common_element(Use use, const Operand& a, const Operand& b) {
@@ -138,19 +200,56 @@ aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDat
   aclTensor* tensor = nullptr;
   operator_call(__func__, [&] {
     const std::vector<int64_t> shape = copied(viewDims, viewDimsNum, "viewDims");
-    tensor = new aclTensor{shape,
-                           stride ? copied(stride, viewDimsNum, "stride") : row_major(shape),
-                           offset,
-                           dataType,
-                           format,
-                           copied(storageDims, storageDimsNum, "storageDims"),
-                           std::make_shared<std::atomic<void*>>(tensorData)};
+    Tensor described{shape,
+                     stride ? copied(stride, viewDimsNum, "stride") : row_major(shape),
+                     offset,
+                     dataType,
+                     format,
+                     copied(storageDims, storageDimsNum, "storageDims"),
+                     std::make_shared<std::atomic<void*>>(tensorData)};
+    tensor = static_cast<aclTensor*>(tensors().add(std::make_shared<Tensor>(std::move(described))));
   });
   return tensor;
 }
 
 aclnnStatus aclDestroyTensor(const aclTensor* tensor) {
-  delete tensor;
+  tensors().remove(tensor);
+  return ACLNN_SUCCESS;
+}
+
+aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size) {
+  aclTensorList* list = nullptr;
+  operator_call(__func__, [&] { list = new aclTensorList{copied(value, size, "value")}; });
+  return list;
+}
+
+aclnnStatus aclDestroyTensorList(const aclTensorList* array) {
+  if (array == nullptr) return ACLNN_SUCCESS;
+  for (const aclTensor* tensor : array->tensors) aclDestroyTensor(tensor);
+  delete array;
+  return ACLNN_SUCCESS;
+}
+
+aclnnStatus aclGetTensorListSize(const aclTensorList* tensorList, uint64_t* size) {
+  return operator_call(
+      __func__, [&] { pointee(size, "size") = pointee(tensorList, "tensorList").tensors.size(); });
+}
+
+aclScalar* aclCreateScalar(void* value, aclDataType dataType) {
+  aclScalar* scalar = nullptr;
+  operator_call(__func__, [&] {
+    required(value, "value", ACLNN_ERR_PARAM_NULLPTR);
+    const size_t bytes = aclDataTypeSize(dataType);
+    if (bytes == 0)
+      reaxis::refuse("a scalar needs whole bytes, which ", name_of(dataType), " lacks");
+    scalar = new aclScalar{dataType, {}};
+    std::memcpy(scalar->bytes.data(), value, bytes);
+  });
+  return scalar;
+}
+
+aclnnStatus aclDestroyScalar(const aclScalar* scalar) {
+  delete scalar;
   return ACLNN_SUCCESS;
 }
 
@@ -171,39 +270,38 @@ aclnnStatus aclGetIntArraySize(const aclIntArray* array, uint64_t* size) {
 }
 
 aclnnStatus aclGetViewShape(const aclTensor* tensor, int64_t** viewDims, uint64_t* viewDimsNum) {
-  return get(__func__, tensor, &aclTensor::shape, viewDims, viewDimsNum);
+  return get(__func__, tensor, &Tensor::shape, viewDims, viewDimsNum);
 }
 
 aclnnStatus aclGetStorageShape(const aclTensor* tensor, int64_t** storageDims,
                                uint64_t* storageDimsNum) {
-  return get(__func__, tensor, &aclTensor::storage_shape, storageDims, storageDimsNum);
+  return get(__func__, tensor, &Tensor::storage_shape, storageDims, storageDimsNum);
 }
 
 aclnnStatus aclGetViewStrides(const aclTensor* tensor, int64_t** stridesValue,
                               uint64_t* stridesNum) {
-  return get(__func__, tensor, &aclTensor::strides, stridesValue, stridesNum);
+  return get(__func__, tensor, &Tensor::strides, stridesValue, stridesNum);
 }
 
 aclnnStatus aclGetViewOffset(const aclTensor* tensor, int64_t* offset) {
-  return get(__func__, tensor, &aclTensor::offset, offset);
+  return get(__func__, tensor, &Tensor::offset, offset);
 }
 
 aclnnStatus aclGetFormat(const aclTensor* tensor, aclFormat* format) {
-  return get(__func__, tensor, &aclTensor::format, format);
+  return get(__func__, tensor, &Tensor::format, format);
 }
 
 aclnnStatus aclGetDataType(const aclTensor* tensor, aclDataType* dataType) {
-  return get(__func__, tensor, &aclTensor::type, dataType);
+  return get(__func__, tensor, &Tensor::type, dataType);
 }
 
 aclnnStatus aclGetRawTensorAddr(const aclTensor* tensor, void** addr) {
-  return operator_call(__func__,
-                       [&] { pointee(addr, "addr") = *pointee(tensor, "tensor").address; });
+  return operator_call(__func__, [&] { pointee(addr, "addr") = *argument(tensor)->address; });
 }
 
 aclnnStatus aclSetRawTensorAddr(aclTensor* tensor, void* addr) {
   return operator_call(__func__, [&] {
-    const aclTensor& rebound = pointee(tensor, "tensor");
-    *rebound.address = required(addr, "addr", ACLNN_ERR_PARAM_NULLPTR);
+    const auto rebound = argument(tensor);
+    *rebound->address = required(addr, "addr", ACLNN_ERR_PARAM_NULLPTR);
   });
 }

@@ -79,7 +79,14 @@ struct RealType {
     const float y =
         bits == 32 || rule == CastRule::pytorch ? static_cast<float>(x) : round_to_odd(x);
     if (bits == 32) return same_bits<std::uint32_t>(y);
-    return bits == 16 ? narrow<std::uint16_t>(y, kind) : float_to_float8(y, kind);
+    return bits == 16 ? narrow<std::uint16_t>(y, kind)
+                      : float_to_float8(y, kind, overflow_code(rule));
+  }
+
+  /// What an 8-bit float makes of too large a value. PyTorch keeps that from becoming NaN.
+  [[nodiscard]] REAXIS_HOST_DEVICE std::uint32_t overflow_code(CastRule rule) const {
+    const bool saturates = rule == CastRule::pytorch && kind == DTypeKind::finite_float;
+    return float8_format(kind).not_finite - (saturates ? 1 : 0);
   }
 
   /// To an integer type from a value of the integer type `from`.

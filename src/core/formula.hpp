@@ -89,7 +89,7 @@ struct Formula {
                                                         double offset = -0.0) const {
     value = src.split(value);
     if (conj && src.is_complex) value.high ^= src.part.mask() ^ src.part.magnitude_mask();
-    if (dst.part.kind == DTypeKind::boolean) {
+    if (dst.part.kind == DTypeKind::boolean && src.part.kind != DTypeKind::boolean) {
       return {((value.low | value.high) & src.part.magnitude_mask()) != 0 ? 1U : 0U};
     }
     if (!scales && src.part == dst.part)

@@ -72,12 +72,15 @@ REAXIS_HOST_DEVICE inline std::uint16_t float_to_bfloat16(float value) {
 struct Float8Format {
   int fraction_bits;
   std::uint32_t bias;
-  /// The codes, without a sign, of what is too large and of NaN.
-  std::uint32_t overflow;
+  /// Codes without a sign: the first that is not finite, and that of NaN.
+  std::uint32_t not_finite;
   std::uint32_t nan;
 };
-inline constexpr Float8Format kE4M3Format{3, 7, 0x7f, 0x7f};
-inline constexpr Float8Format kE5M2Format{2, 15, 0x7c, 0x7e};
+
+REAXIS_HOST_DEVICE constexpr Float8Format float8_format(DTypeKind kind) {
+  return kind == DTypeKind::ieee_float ? Float8Format{2, 15, 0x7c, 0x7e}
+                                       : Float8Format{3, 7, 0x7f, 0x7f};
+}
 
 REAXIS_HOST_DEVICE inline float float8_to_float(std::uint32_t bits, DTypeKind kind) {
   if (kind == DTypeKind::ieee_float) return float16_to_float(static_cast<std::uint16_t>(bits << 8));
@@ -87,10 +90,10 @@ REAXIS_HOST_DEVICE inline float float8_to_float(std::uint32_t bits, DTypeKind ki
   return float16_to_float(static_cast<std::uint16_t>(half)) * 256.0F;
 }
 
-REAXIS_HOST_DEVICE inline std::uint32_t float_to_float8(float value, DTypeKind kind) {
-  constexpr Float8Format kFinite = kE4M3Format;
-  constexpr Float8Format kIeee = kE5M2Format;
-  const Float8Format format = kind == DTypeKind::ieee_float ? kIeee : kFinite;
+/// `overflow` is the code of what is too large.
+REAXIS_HOST_DEVICE inline std::uint32_t float_to_float8(float value, DTypeKind kind,
+                                                        std::uint32_t overflow) {
+  const Float8Format format = float8_format(kind);
   const int dropped = 23 - format.fraction_bits;
   const auto bits = same_bits<std::uint32_t>(value);
   const std::uint32_t rest = bits & 0x7fffffffU;
@@ -103,7 +106,7 @@ REAXIS_HOST_DEVICE inline std::uint32_t float_to_float8(float value, DTypeKind k
   } else if (rest <= 0x7f800000U) {
     const std::uint32_t rebased = rest - ((127U - format.bias) << 23);
     result = (rebased + (1U << (dropped - 1)) - 1 + (rebased >> dropped & 1U)) >> dropped;
-    if (result > format.overflow) result = format.overflow;
+    if (result > overflow) result = overflow;
   }
   return (bits >> 24 & 0x80U) | result;
 }

@@ -1,4 +1,4 @@
-/* Tensors, arrays and executors. */
+/* Tensors, scalars, arrays, lists and executors. */
 #ifndef REAXIS_ACLNN_META_H
 #define REAXIS_ACLNN_META_H
 
@@ -7,6 +7,8 @@
 
 typedef int32_t aclnnStatus;
 typedef struct aclTensor aclTensor;
+typedef struct aclTensorList aclTensorList;
+typedef struct aclScalar aclScalar;
 typedef struct aclIntArray aclIntArray;
 typedef struct aclOpExecutor aclOpExecutor;
 
@@ -17,7 +19,17 @@ REAXIS_ACL_API aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t view
                                           int64_t offset, aclFormat format,
                                           const int64_t* storageDims, uint64_t storageDimsNum,
                                           void* tensorData);
+/* A tensor may be destroyed more than once. */
 REAXIS_ACL_API aclnnStatus aclDestroyTensor(const aclTensor* tensor);
+
+/* Destroying a list destroys its tensors. */
+REAXIS_ACL_API aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size);
+REAXIS_ACL_API aclnnStatus aclDestroyTensorList(const aclTensorList* array);
+REAXIS_ACL_API aclnnStatus aclGetTensorListSize(const aclTensorList* tensorList, uint64_t* size);
+
+/* Copies the value. */
+REAXIS_ACL_API aclScalar* aclCreateScalar(void* value, aclDataType dataType);
+REAXIS_ACL_API aclnnStatus aclDestroyScalar(const aclScalar* scalar);
 
 REAXIS_ACL_API aclIntArray* aclCreateIntArray(const int64_t* value, uint64_t size);
 REAXIS_ACL_API aclnnStatus aclDestroyIntArray(const aclIntArray* array);
@@ -55,5 +67,25 @@ REAXIS_ACL_API aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t
                                                  aclTensor* tensor, void* addr);
 REAXIS_ACL_API aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t index,
                                                   aclTensor* tensor, void* addr);
+
+/* The same for the tensor at relativeIndex of a list. irIndex is ignored. */
+REAXIS_ACL_API aclnnStatus aclSetDynamicTensorAddr(aclOpExecutor* executor, size_t irIndex,
+                                                   size_t relativeIndex, aclTensorList* tensors,
+                                                   void* addr);
+REAXIS_ACL_API aclnnStatus aclSetDynamicInputTensorAddr(aclOpExecutor* executor, size_t irIndex,
+                                                        size_t relativeIndex,
+                                                        aclTensorList* tensors, void* addr);
+REAXIS_ACL_API aclnnStatus aclSetDynamicOutputTensorAddr(aclOpExecutor* executor, size_t irIndex,
+                                                         size_t relativeIndex,
+                                                         aclTensorList* tensors, void* addr);
+REAXIS_ACL_API aclnnStatus AclSetDynamicTensorAddr(aclOpExecutor* executor, size_t irIndex,
+                                                   size_t relativeIndex, aclTensorList* tensors,
+                                                   void* addr);
+REAXIS_ACL_API aclnnStatus AclSetDynamicInputTensorAddr(aclOpExecutor* executor, size_t irIndex,
+                                                        size_t relativeIndex,
+                                                        aclTensorList* tensors, void* addr);
+REAXIS_ACL_API aclnnStatus AclSetDynamicOutputTensorAddr(aclOpExecutor* executor, size_t irIndex,
+                                                         size_t relativeIndex,
+                                                         aclTensorList* tensors, void* addr);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "../aclnn/aclnn_base.h"
 
-/* Copies src, broadcast if need be, into selfRef. Both must have the same dtype. */
+/* Copies src into selfRef, broadcast and cast if need be. */
 REAXIS_ACL_API aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor* selfRef,
                                                             const aclTensor* src,
                                                             uint64_t* workspaceSize,

@@ -135,7 +135,7 @@ void Cast::add_float(DType from, DType to) {
   } else if (to_float8) {
     // An integer that float32 rounds is far beyond either format.
     from == kFloat64 ? add(steps_.to_odd_float) : add_cast(from, kFloat32);
-    add(steps_.to_float8(to == kFloat8E5M2));
+    add(steps_.to_float8(to == kFloat8E5M2), {.high = any_type(to).part.overflow_code(rule_)});
   } else {
     links_[size_++] = {nullptr, {}, common_kernel(isa_, from, to), 1};
   }

@@ -125,8 +125,8 @@ TEST(InplaceCopy, BroadcastsIntoAView) {
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({2})), 161002, "broadcast"));
   EXPECT_TRUE(
       fails(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({1, 1, 2, 3})), 161002, "broadcast"));
-  EXPECT_TRUE(fails(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({3}, nullptr, {ACL_FLOAT})), 161002,
-                    "must be the same"));
+  EXPECT_TRUE(fails(REAXIS_CALL(aclnnInplaceCopy, self, Tensor({3}, nullptr, {ACL_HIFLOAT8})),
+                    161002, "can be moved, but not cast"));
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnInplaceCopy, self, nullptr), 161001, "src"));
   const Tensor empty({0, 3}, nullptr, {ACL_FLOAT8_E8M0});
   EXPECT_EQ(REAXIS_CALL(aclnnInplaceCopy, empty, empty), 0);

@@ -187,6 +187,7 @@ TEST(Rounding, AsPyTorchTruncatesAndWraps) {
   EXPECT_EQ(cast(0x1.8p63, std::uint64_t{}), std::uint64_t{3} << 62);
   EXPECT_EQ(cast(std::int64_t{-129}, std::int8_t{}), 127);
   EXPECT_EQ(cast(std::int8_t{-1}, std::uint64_t{}), ~std::uint64_t{0});
+  EXPECT_EQ(cast(-500.0F, std::uint8_t{}, kFloat8E4M3FN), 0xfe);
   EXPECT_EQ(cast(1 + 0x1p-11 + 0x1p-40, std::uint16_t{}, kFloat16), 0x3c00);
 }
 
@@ -261,9 +262,12 @@ View random_destination(const Dims& shape, DType dtype, Bytes& memory, RandomPro
 
 TEST(PerChannel, FollowsItsAxisIntoAnyDestination) {
   RandomProblems random(4);
-  const auto pairs = all_pairs();
-  for (int round = 0; round < 600; ++round) {
-    const auto [src_dtype, dst_dtype] = pairs[random.between(2, std::ssize(pairs) - 1)];
+  auto pairs = all_pairs();
+  std::erase_if(pairs, [](auto pair) {
+    return is_complex(pair.first) || !takes_arithmetic(pair.first, pair.second);
+  });
+  for (int round = 0; round < 2000; ++round) {
+    const auto [src_dtype, dst_dtype] = pairs[random.between(0, std::ssize(pairs) - 1)];
     Dims shape;
     for (Index left = random.between(1, 4); left > 0 && element_count(shape) < 1000; --left) {
       shape.push_back(random.pick({1, 2, 3, 3, 4, 7, 16, 70}));

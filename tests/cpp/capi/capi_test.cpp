@@ -50,15 +50,26 @@ TEST(CInterface, PermutesInEitherOrderAndWithStrides) {
 }
 
 TEST(CInterface, EachTypeCodeNamesItsType) {
-  const std::pair<int32_t, std::string> names[] = {
-      {REAXIS_INT8, "int8"},           {REAXIS_INT16, "int16"},
-      {REAXIS_INT32, "int32"},         {REAXIS_INT64, "int64"},
-      {REAXIS_UINT8, "uint8"},         {REAXIS_UINT16, "uint16"},
-      {REAXIS_UINT32, "uint32"},       {REAXIS_UINT64, "uint64"},
-      {REAXIS_FLOAT16, "float16"},     {REAXIS_BFLOAT16, "bfloat16"},
-      {REAXIS_FLOAT32, "float32"},     {REAXIS_FLOAT64, "float64"},
-      {REAXIS_COMPLEX64, "complex64"}, {REAXIS_COMPLEX128, "complex128"},
-      {REAXIS_NIBBLE, "4-bit"},        {-12, "12-byte"}};
+  const std::pair<int32_t, std::string> names[] = {{REAXIS_INT8, "int8"},
+                                                   {REAXIS_INT16, "int16"},
+                                                   {REAXIS_INT32, "int32"},
+                                                   {REAXIS_INT64, "int64"},
+                                                   {REAXIS_UINT8, "uint8"},
+                                                   {REAXIS_UINT16, "uint16"},
+                                                   {REAXIS_UINT32, "uint32"},
+                                                   {REAXIS_UINT64, "uint64"},
+                                                   {REAXIS_FLOAT16, "float16"},
+                                                   {REAXIS_BFLOAT16, "bfloat16"},
+                                                   {REAXIS_FLOAT32, "float32"},
+                                                   {REAXIS_FLOAT64, "float64"},
+                                                   {REAXIS_COMPLEX64, "complex64"},
+                                                   {REAXIS_COMPLEX128, "complex128"},
+                                                   {REAXIS_NIBBLE, "4-bit"},
+                                                   {-12, "12-byte"},
+                                                   {REAXIS_BOOL, "bool"},
+                                                   {REAXIS_FLOAT8_E4M3FN, "float8_e4m3fn"},
+                                                   {REAXIS_FLOAT8_E5M2, "float8_e5m2"},
+                                                   {REAXIS_FLOAT32 + REAXIS_SWAPPED, ">f4"}};
   for (const auto& [code, name] : names) {
     const reaxis_tensor both = tensor(code, kWide);
     const int64_t axes[] = {0, 1};
@@ -153,9 +164,8 @@ TEST(CInterface, BadArgumentsGetAStatusAndAMessage) {
   EXPECT_TRUE(fails(permute_with(&reaxis_tensor::order, 2), "order 2"));
   EXPECT_TRUE(fails(permute_with(&reaxis_tensor::device, -1), "device -1"));
   EXPECT_TRUE(fails(permute_with(&reaxis_tensor::dtype, 0), "dtype 0", REAXIS_INVALID_TYPE));
-  EXPECT_TRUE(fails(permute_with(&reaxis_tensor::dtype, 16), "dtype 16", REAXIS_INVALID_TYPE));
-  EXPECT_TRUE(
-      fails(permute_with(&reaxis_tensor::dtype, REAXIS_INT64), "cannot cast", REAXIS_INVALID_TYPE));
+  EXPECT_TRUE(fails(permute_with(&reaxis_tensor::dtype, 19), "dtype 19", REAXIS_INVALID_TYPE));
+  EXPECT_TRUE(fails(permute_with(&reaxis_tensor::dtype, -8), "cannot cast", REAXIS_INVALID_TYPE));
   EXPECT_TRUE(fails(reaxis_permute(nullptr, kValues.data(), &dst, result.data(), nullptr, nullptr),
                     "src is null"));
   EXPECT_TRUE(fails(reaxis_permute(&good, nullptr, &dst, result.data(), nullptr, nullptr), "null"));

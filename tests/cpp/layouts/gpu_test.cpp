@@ -23,10 +23,14 @@ TEST(OnTheGpu, RandomConversions) {
 }
 
 TEST(OnTheGpu, NamedLayoutsThereAndBack) {
-  for (const std::string& name : layout_names()) {
-    const bool volume = Layout(name).tag().find('d') != std::string::npos;
-    const Layout plain = volume ? "NCDHW" : "NCHW";
-    const Dims shape = volume ? Dims{18, 35, 2, 3, 3} : Dims{18, 35, 3, 5};
+  std::vector<std::string> names = layout_names();
+  names.insert(names.end(), {"FRACTAL_Z_G6", "FRACTAL_Z_G18", "FRACTAL_Z_3D_G3"});
+  for (const std::string& name : names) {
+    const bool few_channels = name.find("_C04") != std::string::npos || name.ends_with("G18");
+    Dims shape{18, few_channels ? 3 : 35, 3, 5};
+    if (name.find('D') != std::string::npos) shape.push_back(2);
+    if (name == "NC" || name == "NCL") shape.resize(static_cast<int>(name.size()));
+    const Layout plain = Layout(name).natural_order(shape.size());
     for (const DType dtype : {kInt8, kFloat16, kFloat32}) {
       const TensorDesc tensor(shape, dtype);
       const TensorDesc stored(converted_shape(shape, {plain, name}, dtype), dtype);

@@ -138,7 +138,8 @@ void to_odd_float(const std::byte* from, Index count, std::byte* to, StepTerms /
 
 template <bool E5M2>
 void from_float8(const std::byte* from, Index count, std::byte* to, StepTerms /*terms*/) {
-  constexpr Float8Format kFormat = E5M2 ? kE5M2Format : kE4M3Format;
+  constexpr Float8Format kFormat =
+      float8_format(E5M2 ? DTypeKind::ieee_float : DTypeKind::finite_float);
   constexpr float kLastPlace = 2.0F / (1 << (kFormat.bias + kFormat.fraction_bits));
   for_blocks(count, kBlock, [=](Index i) REAXIS_INLINED {
     const Ints bits = load_integers<1, false>(from + i);
@@ -147,19 +148,21 @@ void from_float8(const std::byte* from, Index count, std::byte* to, StepTerms /*
     const auto subnormal = (Ints)(__builtin_convertvector(rest, Floats) * kLastPlace);
     const Ints normal = moved + static_cast<int>((127 - kFormat.bias) << 23);
     const Ints special = 0x7f800000 | ((rest > 0x7c) & 0x00400000);
-    const Ints result = select(rest < 1 << kFormat.fraction_bits, subnormal,
-                               select(rest < static_cast<int>(kFormat.overflow), normal, special));
+    const Ints result =
+        select(rest < 1 << kFormat.fraction_bits, subnormal,
+               select(rest < static_cast<int>(kFormat.not_finite), normal, special));
     store(to + 4 * i, (Words)result | (Words)(bits & 0x80) << 24);
   });
 }
 
 template <bool E5M2>
-void to_float8(const std::byte* from, Index count, std::byte* to, StepTerms /*terms*/) {
-  constexpr Float8Format kFormat = E5M2 ? kE5M2Format : kE4M3Format;
+void to_float8(const std::byte* from, Index count, std::byte* to, StepTerms terms) {
+  constexpr Float8Format kFormat =
+      float8_format(E5M2 ? DTypeKind::ieee_float : DTypeKind::finite_float);
   constexpr int kDropped = 23 - kFormat.fraction_bits;
   constexpr int kLeastNormal = (128 - kFormat.bias) << 23;
   const Ints rounder = Ints{} + (kLeastNormal + (kDropped << 23));
-  const Ints overflow = Ints{} + static_cast<int>(kFormat.overflow);
+  const Ints overflow = Ints{} + static_cast<int>(terms.high);
   for_blocks(count, kBlock, [=](Index i) REAXIS_INLINED {
     const auto v = load<Floats>(from + 4 * i);
     const Ints rest = (Ints)v & 0x7fffffff;

@@ -34,7 +34,7 @@ struct CastSteps {
   CastStep (*to_double)(bool is_signed, bool to_odd);
   /// float64 to float32, as `round_to_odd`.
   CastStep to_odd_float;
-  /// To and from float32.
+  /// To and from float32. What is too large gets the code `terms.high`.
   CastStep (*from_float8)(bool is_e5m2);
   CastStep (*to_float8)(bool is_e5m2);
 };
