@@ -9,6 +9,8 @@ from reaxis._arrays import Element, Vocabulary, as_element
 from reaxis._checks import Types
 
 _BYTE = as_element("uint8")
+# The largest number that rounds to one of float8_e4m3fn.
+_LAST_FINITE_E4M3 = 464
 
 
 def evaluate(
@@ -55,8 +57,13 @@ def cast(words: Vocabulary, y: Any, source: Element, result: Element) -> Any:
     """A cast to an integer rounds to nearest even and saturates; any other is the library's."""
     if source == result:
         return y
-    if _is_complex(source) and not _is_complex(result) and result.name != "bool":
+    if _is_complex(source) and result.name == "bool":
+        return y != 0
+    if _is_complex(source) and not _is_complex(result):
         y, source = y.real, as_element(f"float{4 * source.itemsize}")
+    if result.name == "float8_e4m3fn":  # PyTorch would saturate
+        y = words.cast(y, _wide_type(words, [source]))
+        y = words.namespace.where(abs(y) > _LAST_FINITE_E4M3, float("nan"), y)
     if not _is_integer(result) or source.name == "bool":
         return words.cast(y, result)
     limits, xp = np.iinfo(result.name), words.namespace

@@ -77,8 +77,11 @@ class TorchVocabulary(Vocabulary):
         return tensor
 
     def clip(self, x: Any, low: Any, high: Any) -> Any:
-        can_compare = x.dtype not in (self.namespace.uint16, self.namespace.uint32)
-        return (x if can_compare else x.long()).clamp(low, high)
+        torch = self.namespace
+        if x.dtype not in (torch.uint16, torch.uint32, torch.uint64):  # which it cannot compare
+            return x.clamp(low, high)
+        signed = x.long()
+        return torch.where(signed < 0, high, signed.clamp(low, high))
 
     def conj(self, x: Any) -> Any:
         return self.dense(x.conj())

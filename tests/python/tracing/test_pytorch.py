@@ -1,6 +1,7 @@
 """Every operation under every tracer and transform of PyTorch gives what reaxis' kernels give."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -202,20 +203,21 @@ def test_compiled_gradients():
     assert torch.equal(*gradients)
 
 
-CASTS = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
+CASTS = [
+    *(f"{kind}int{bits}" for kind in ("", "u") for bits in (8, 16, 32, 64)),
+    *("bool", "float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64"),
+    *("complex64", "complex128"),
+]
 
 
 def test_casts_round_and_saturate_as_the_kernels_do():
-    numbers = [0, -0.0, 0.5, 1.5, 2.5, -2.5, 127.5, 255.5, -129, 4e4, 2.0**31, -3e9, 2.0**63, 1e30]
-    special = torch.tensor([*numbers, np.inf, -np.inf, np.nan], dtype=torch.float64)
+    numbers = [0, -0.0, 0.5, 1.5, 2.5, -2.5, 127.5, 255.5, -129, 464, 466, 4e4, 2.0**31, -3e9]
+    special = torch.tensor([*numbers, 2.0**63, 1e30, np.inf, -np.inf, np.nan], dtype=torch.float64)
     for source, result in itertools.product(CASTS, CASTS):
-        try:
-            x = reaxis.permute(special, dtype=source)
-            expected = reaxis.permute(x, dtype=result)
-        except TypeError:
-            continue
-        lowered = func.functionalize(lambda x, to=result: reaxis.permute(x, dtype=to))(x)
-        torch.testing.assert_close(lowered, expected, rtol=0, atol=0, equal_nan=True)
+        x, cast = reaxis.permute(special, dtype=source), partial(reaxis.permute, dtype=result)
+        lowered, expected = func.functionalize(cast)(x), cast(x)
+        assert lowered.dtype == expected.dtype
+        assert str(lowered.tolist()) == str(expected.tolist()), (source, result)
 
 
 @pytest.mark.parametrize("tracer", [compiled, func.functionalize])
