@@ -37,10 +37,10 @@ class Pattern : public Operation {
     return resolve(src.shape).result_shape();
   }
   [[nodiscard]] Step prepare(const TensorDesc& src, const TensorDesc& /*dst*/) const override {
-    return [resolved = resolve(src.shape)](const View& from, const View& to,
-                                           const Options& options) {
-      rearrange(from, to, resolved, options);
-    };
+    return
+        [resolved = resolve(src.shape)](const View& from, const View& to, const Options& options) {
+          rearrange(from, to, resolved, options);
+        };
   }
 
   [[nodiscard]] Rearrangement resolve(const Dims& shape) const {
@@ -69,9 +69,9 @@ void bind_rearrange(nb::module_& module) {
       .def_prop_ro("axes", &Rearrangement::axes);
   module.def("pattern_takes_rank", pattern_takes_rank, "pattern"_a, "rank"_a);
   nb::class_<Pattern, Operation>(module, "Pattern")
-      .def(nb::init<const std::string&, const NamedSizes&, bool, bool,
-                    const std::optional<Dims>&>(),
-           "text"_a, "sizes"_a, "repeats"_a, "pads"_a, "undoes"_a.none())
+      .def(
+          nb::init<const std::string&, const NamedSizes&, bool, bool, const std::optional<Dims>&>(),
+          "text"_a, "sizes"_a, "repeats"_a, "pads"_a, "undoes"_a.none())
       .def("resolve", &Pattern::resolve, "shape"_a);
 }
 

@@ -46,7 +46,8 @@ class KnownCall {
   KnownCall(const Lesson& lesson, PyObject* result_dtype, int x_index,
             std::vector<nb::object> identities)
       : operation_(nb::isinstance<Operation>(lesson.operation)
- ? nb::cast<const Operation*>(lesson.operation) : nullptr),
+                       ? nb::cast<const Operation*>(lesson.operation)
+                       : nullptr),
         result_dtype_(nb::borrow(result_dtype)),
         src_dtype_(lesson.src_dtype),
         dst_dtype_(lesson.dst_dtype),
@@ -278,7 +279,7 @@ void bind_shortcut(nb::module_& module) {
       "shows.");
   module.def(
       "teach_calls",
-      [](nb::tuple calls, nb::object x, nb::object result) {
+      [](nb::object calls, nb::object x, nb::object result) {
         if (wanted_lesson == nullptr) return;
         *wanted_lesson = {std::move(calls), std::move(x), std::move(result)};
       },

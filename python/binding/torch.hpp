@@ -18,8 +18,9 @@ struct PlainTensor {
   bool is_tracked;
 };
 
-/// For a CPU tensor or parameter that holds its values in its memory, while neither a tracer nor the
-/// profiler is watching. Empty for any other object, and until a first tensor has been seen here.
+/// For a CPU tensor or parameter that holds its values in its memory, while neither a tracer nor
+/// the profiler is watching. Empty for any other object, and until a first tensor has been seen
+/// here.
 [[nodiscard]] std::optional<PlainTensor> if_plain(PyObject* object) noexcept;
 
 [[nodiscard]] bool is_dtype(PyObject* object) noexcept;

@@ -1,4 +1,4 @@
-"""Decides who runs an operation: reaxis on the arrays' memory, or their library in its own words."""
+"""Decides who runs an operation: reaxis on the arrays' memory, or their own library."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from reaxis._operations import Operation, Request
 def apply(operation: Operation, x: Any, request: Request) -> Any:
     """Return ``request.out``, or a new array of ``x``'s kind, that holds the result."""
     arrays = x if request.joins else (x,)
-    library = _library_of_all(x, request) if request.joins else library_of(x, "x")
+    library = _library_of_all(x) if request.joins else library_of(x, "x")
     tracked = any(map(library.tracks_gradient, arrays))
     is_opaque = any(map(library.is_opaque, arrays))
     if (out := request.out) is not None:
@@ -33,12 +33,12 @@ def apply(operation: Operation, x: Any, request: Request) -> Any:
         return _direct.run(operation, x, library, request)
 
 
-def _library_of_all(x: Any, request: Request) -> Library:
+def _library_of_all(x: Any) -> Library:
     if not x:
         raise ValueError("x is an empty list, which has no shape or dtype")
-    first, *others = (library_of(array, name) for name, array in request.named(x))
-    for index, library in enumerate(others, 1):
-        if library is not first:
+    first = library_of(x[0], "x[0]")
+    for index, array in enumerate(x):
+        if type(array) is not type(x[0]) and library_of(array, f"x[{index}]") is not first:
             raise TypeError(
                 f"x[{index}] is a {type(x[index]).__name__} and x[0] a {type(x[0]).__name__}, "
                 "but the arrays of a list must be of one library"

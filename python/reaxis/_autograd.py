@@ -58,7 +58,9 @@ def _leave_to_pytorch(operation: Operation, x: Any, library: Library, request: R
         return None
     if request.source_dtype is not None:
         _direct.run(operation, x.detach(), library, request)  # where a plan checks the strides
-    steps = operation.steps([s.shape for s in source] if request.joins else source.shape, types.moved)
+    steps = operation.steps(
+        [s.shape for s in source] if request.joins else source.shape, types.moved
+    )
     if steps is None or types.is_packed:
         return None
     words = library.vocabulary()
@@ -81,7 +83,7 @@ def _as_dense(gradient: Any) -> Any:
 def _matrix_copy() -> Any:
     """A matrix may serve as an embedding, whose sparse gradient PyTorch's views cannot take."""
 
-    class Copy(sys.modules["torch"].autograd.Function):  # type: ignore[name-defined, misc]
+    class Copy(sys.modules["torch"].autograd.Function):  # type: ignore[misc]
         @staticmethod
         def forward(context: Any, x: Any) -> Any:
             return x.clone()
@@ -139,7 +141,7 @@ class _Call:
 
 @functools.cache
 def _function() -> Any:
-    class Rearrangement(sys.modules["torch"].autograd.Function):  # type: ignore[name-defined, misc]
+    class Rearrangement(sys.modules["torch"].autograd.Function):  # type: ignore[misc]
         @staticmethod
         def forward(context: Any, call: _Call, *arrays: Any) -> Any:
             context.call = call

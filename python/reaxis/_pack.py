@@ -66,7 +66,9 @@ class _Unpack:
 
     def steps(self, shape: Shape, dtype: _core.DType) -> list[Step]:
         axis = _named_around_star(self.pattern)[0]
-        rest = shape[axis] - sum(product(star) for star in self.stars if not any(map(_is_open, star)))
+        rest = shape[axis] - sum(
+            product(star) for star in self.stars if not any(map(_is_open, star))
+        )
         stars = [
             tuple(rest // -product(star) if _is_open(extent) else extent for extent in star)
             for star in self.stars
@@ -82,10 +84,10 @@ def _is_open(extent: Any) -> bool:
 
 
 @_dynamo.in_graph
-def _joined(x: Any, pattern: str, *options: Any) -> Any:
+def _joined(x: Any, pattern: str, **options: Any) -> Any:
     if not isinstance(x, list | tuple):
         raise TypeError(f"x must be a list of arrays, not {type(x).__name__}")
-    request = Request(*options, name="pack", joins=True, whole_items=True)
+    request = Request(name="pack", joins=True, whole_items=True, **options)
     return apply(_Pack(as_text(pattern, "pattern")), x, request)
 
 
@@ -112,7 +114,7 @@ def pack(
     Returns:
         A dense array, and for each of ``x`` the extents that the star stood for.
     """
-    y = _joined(x, pattern, out, threads, stream, dtype, device)
+    y = _joined(x, pattern, out=out, threads=threads, stream=stream, dtype=dtype, device=device)
     return y, _stars(map(_shape_of, x), pattern)
 
 

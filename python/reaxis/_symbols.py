@@ -17,8 +17,8 @@ def is_symbol(value: Any) -> bool:
     if value is None or type(value) in (int, float):
         return False
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
-    if isinstance(value, getattr(torch, "Tensor", ())):
-        return value.is_meta or _core.torch_is_tracing()
+    if torch is not None and isinstance(value, torch.Tensor):
+        return bool(value.is_meta or _core.torch_is_tracing())
     if isinstance(value, (getattr(torch, "SymInt", ()), getattr(torch, "SymFloat", ()))):
         return True
     return (

@@ -121,8 +121,8 @@ class Collate(_Normalizer):
             return sample[self.field]
         except (LookupError, TypeError):
             raise ValueError(
-                f"sample {index} has no field {self.field!r}; pass the position or key of its image "
-                "as field"
+                f"sample {index} has no field {self.field!r}; pass the position or key of its "
+                "image as field"
             ) from None
 
     def _batch(self, images: Sequence[Any]) -> Any:

@@ -66,7 +66,8 @@ void Batch::add(std::vector<Move> moves, const ConstView& src, Index src_offset,
   if (src.dtype != dst.dtype || !options_.arithmetic.is_identity()) {
     check_arithmetic(src.dtype, dst.dtype, options_.arithmetic);
   }
-  // Parts share a plan if their offsets go into the pointers. But a pointer cannot lead to a nibble.
+  // Parts share a plan if their offsets go into the pointers. But a pointer cannot lead to a
+  // nibble.
   const Index src_shift = src.dtype.is_nibble() ? 0 : src_offset;
   const Index dst_shift = dst.dtype.is_nibble() || !keeps_channels(dst_offset) ? 0 : dst_offset;
   for (Move& move : moves) {

@@ -32,7 +32,8 @@ class Extents {
     for (const AxisSize& size : sizes) set(size);
     for (int name = pattern_.names_on_left; name < std::ssize(extents_); ++name) {
       extents_[name] = pattern_.number(name).value_or(extents_[name]);
-      if (extents_[name] == kUnknown) reject("the new axis ", quote(pattern_.names[name]), " needs a size");
+      if (extents_[name] == kUnknown)
+        reject("the new axis ", quote(pattern_.names[name]), " needs a size");
     }
     int axis = 0;
     for (const Pattern::Group& group : pattern_.left) {
@@ -143,7 +144,8 @@ bool is_padded(const Rearrangement& rearrangement) {
 }
 
 // Returns whether there is anything to move.
-bool check_operands(const TensorDesc& src, const TensorDesc& dst, const Rearrangement& rearrangement) {
+bool check_operands(const TensorDesc& src, const TensorDesc& dst,
+                    const Rearrangement& rearrangement) {
   check_tensor(src, "the source");
   check_destination(dst, "the destination");
   if (src.shape != rearrangement.source_shape() || dst.shape != rearrangement.result_shape()) {
@@ -218,7 +220,8 @@ class Placement {
 
 }  // namespace
 
-Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const AxisSizes& sizes, PatternOptions options)
+Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const AxisSizes& sizes,
+                             PatternOptions options)
     : source_shape_(shape) {
   bool empty = element_count(shape) == 0;
   const Extents extents(shape, pattern, sizes, options);

@@ -16,7 +16,8 @@ Regrouping regrouping_of(std::string_view text, int rank, bool repeats) {
   std::vector<std::vector<int>> factors_of_name;
   for (int name = 0; name < std::ssize(pattern.names); ++name) {
     const bool is_ellipsis = name == pattern.ellipsis;
-    std::vector<int>& own = factors_of_name.emplace_back(is_ellipsis ? rank - pattern.named_rank() : 1);
+    std::vector<int>& own =
+        factors_of_name.emplace_back(is_ellipsis ? rank - pattern.named_rank() : 1);
     std::iota(own.begin(), own.end(), static_cast<int>(regrouping.factors.size()));
     const std::optional<Index> number = pattern.number(name);
     regrouping.factors.insert(regrouping.factors.end(), own.size(),

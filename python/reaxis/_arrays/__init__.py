@@ -46,7 +46,9 @@ def library_of(array: Any, name: str) -> Library:
         if isinstance(array, getattr(sys.modules.get(module), kind, ())):
             return library
     if isinstance(array, getattr(sys.modules.get("torch.fx"), "Proxy", ())):  # has every attribute
-        raise TypeError("torch.fx.symbolic_trace gives reaxis no shapes; use make_fx or torch.export")
+        raise TypeError(
+            "torch.fx.symbolic_trace gives reaxis no shapes; use make_fx or torch.export"
+        )
     if hasattr(array, "__dlpack__"):
         return _DLPACK
     if is_numpy_like(array):

@@ -30,7 +30,9 @@ def as_numpy(array: Any, name: str) -> Any:
     if isinstance(array, np.ndarray):
         check_subclass(type(array), name)
     elif not is_numpy_like(array):
-        raise TypeError(f"{name} must be an image, an array or a buffer, not {type(array).__name__}")
+        raise TypeError(
+            f"{name} must be an image, an array or a buffer, not {type(array).__name__}"
+        )
     is_text_to_numpy = isinstance(array, bytes) and not isinstance(array, np.generic)
     return np.asarray(memoryview(array) if is_text_to_numpy else array)
 

@@ -51,8 +51,8 @@ class TorchLibrary(Library):
         check_strided(array, name)
         if _means_more_than_its_bytes(array):
             raise TypeError(
-                f"{name} is a {type(array).__name__}, a subclass that may mean more than its bytes; "
-                f"if it does not, pass {name}.as_subclass(torch.Tensor)"
+                f"{name} is a {type(array).__name__}, a subclass that may mean more than its "
+                f"bytes; if it does not, pass {name}.as_subclass(torch.Tensor)"
             )
         if array._is_zerotensor():  # autograd's stand-in for zeros, which has no memory
             array = _torch().zeros(array.shape, dtype=array.dtype, device=array.device)

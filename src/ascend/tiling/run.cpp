@@ -145,7 +145,8 @@ struct Core {
   }
 
   // Gives one side of a move the strides that the tile has in a buffer.
-  [[gnu::noinline]] void stage_side(Move& move, Index Axis::*side, const Tile& tile, int stage) const {
+  [[gnu::noinline]] void stage_side(Move& move, Index Axis::*side, const Tile& tile,
+                                    int stage) const {
     const Dims strides = schedule.buffers.stagings[stage].place(tile.extent, job.width).strides;
     for (int i = 0; i < job.rank(); ++i) move.axes[i].*side = strides[job.axes[i]];
   }

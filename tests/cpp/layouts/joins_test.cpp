@@ -44,8 +44,7 @@ TEST(Joins, UnpackUndoesPackOnManyThreads) {
   constexpr Index kRows = 30'000;
   Numbers whole(kRows * 7);
   std::iota(whole.begin(), whole.end(), 0);
-  const std::vector<Dims> shapes =
-      split_shapes({kRows, 7}, std::array{Dims{}, Dims{-1, 2}}, "r *");
+  const std::vector<Dims> shapes = split_shapes({kRows, 7}, std::array{Dims{}, Dims{-1, 2}}, "r *");
   EXPECT_EQ(shapes, (std::vector<Dims>{{kRows}, {kRows, 3, 2}}));
   EXPECT_EQ(joined_shape(shapes, "r *"), (Dims{kRows, 7}));
 

@@ -19,7 +19,9 @@ import reaxis
 from reaxis import _autograd
 from tracing.operations import ALL, DIFFERENTIABLE, DYNAMIC, sample, together
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*:DeprecationWarning", "ignore::torch.jit.TracerWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*torch.jit.*:DeprecationWarning", "ignore::torch.jit.TracerWarning"
+)
 
 # Traces are made on one input and run on another, so that no constant can pass for a result.
 EXAMPLE, X = torch.from_numpy(sample(seed=1)), torch.from_numpy(sample())
