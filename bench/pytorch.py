@@ -60,6 +60,11 @@ def tiny():
         "einops": lambda x: einops.rearrange(x, "b s (n d) -> b n s d", n=2).contiguous(),
     }
     compare("heads [2, 3, 8]", ways, x, "us", 60_000)
+    ways = {
+        "reaxis": lambda x: reaxis.permute(x, (1, 0)),
+        "einops": lambda x: einops.rearrange(x, "a b -> b a").contiguous(),
+    }
+    compare("transpose [3, 8]", ways, x[0], "us", 60_000)
 
 
 def large():

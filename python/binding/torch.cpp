@@ -25,8 +25,9 @@ struct Torch {
   nb::object is_transforming = module.attr("_C").attr("_are_functorch_transforms_active");
   nb::object dispatch_modes = module.attr("_C").attr("_len_torch_dispatch_stack");
   nb::object function_modes = module.attr("_C").attr("_len_torch_function_stack");
+  // Older releases have none.
   nb::object pre_dispatch_modes =
-      module.attr("_ops").attr("_len_torch_dispatch_stack_pre_dispatch");
+      nb::getattr(module.attr("_ops"), "_len_torch_dispatch_stack_pre_dispatch", dispatch_modes);
   nb::object cpu = module.attr("device")("cpu");
   nb::object zero = nb::int_(0);
   nb::object allocator = nb::int_(torch_allocator());

@@ -11,6 +11,7 @@ from reaxis import _checks, _core, _direct, _lowering
 from reaxis._arguments import as_threads
 from reaxis._arrays import Library, as_element, describe
 from reaxis._operations import Operation, Permutation, Request
+from reaxis._steps import DENSE
 
 Apply: TypeAlias = Callable[[Operation, Any, Request], Any]
 
@@ -64,13 +65,15 @@ def _leave_to_pytorch(operation: Operation, x: Any, library: Library, request: R
     if steps is None or types.is_packed:
         return None
     words = library.vocabulary()
-    result = _lowering.follow(words, steps, x)
-    calls = [(getattr(words, name), argument) for name, argument in steps]
     if request.splits:
-        return [_matrix_copy()(part) if part.ndim == 2 else part for part in result]
-    if result.ndim == 2:
-        calls.append((_matrix_copy(), None))
-        result = _matrix_copy()(result)
+        parts = _lowering.follow(words, steps, x)
+        return [_matrix_copy()(part) if part.ndim == 2 else part for part in parts]
+    calls = [(getattr(words, name), argument) for name, argument in steps]
+    if len(shapes[0]) == 2:
+        calls = [*calls[: -1 if steps[-1] is DENSE else None], (_matrix_copy(), None)]
+    result = x
+    for function, argument in calls:
+        result = function(result) if argument is None else function(result, argument)
     _core.teach_calls(tuple(calls), x, result)
     return result
 
@@ -82,17 +85,19 @@ def _as_dense(gradient: Any) -> Any:
 @functools.cache
 def _matrix_copy() -> Any:
     """A matrix may serve as an embedding, whose sparse gradient PyTorch's views cannot take."""
+    torch = sys.modules["torch"]
 
-    class Copy(sys.modules["torch"].autograd.Function):  # type: ignore[misc]
+    class Copy(torch.autograd.Function):  # type: ignore[name-defined, misc]
         @staticmethod
         def forward(context: Any, x: Any) -> Any:
-            return x.clone()
+            return x.clone(memory_format=torch.contiguous_format)
 
         @staticmethod
         def backward(context: Any, gradient: Any) -> Any:
             return _as_dense(gradient)
 
-    return Copy.apply
+    # Without the part that serves transforms, under which this never runs.
+    return super(torch.autograd.Function, Copy).apply
 
 
 @dataclass(slots=True)

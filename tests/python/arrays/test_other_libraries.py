@@ -85,6 +85,10 @@ def test_gradients_that_arrive_sparse_or_without_memory():
     rows = torch.nn.functional.embedding(torch.tensor([1]), reaxis.permute(x), sparse=True)
     rows.sum().backward()
     assert x.grad.tolist() == [[0, 1, 0], [0, 1, 0]]
+    for _ in range(2):
+        table = reaxis.rearrange(x, "a b -> (b a) 1")
+        torch.nn.functional.embedding(torch.tensor([1]), table, sparse=True).sum().backward()
+    assert x.grad.tolist() == [[0, 1, 0], [2, 1, 0]]
 
 
 def test_tensors_without_plain_memory_are_refused():
