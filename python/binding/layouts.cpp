@@ -7,7 +7,6 @@
 #include "binding/operation.hpp"
 #include "reaxis/ascend/scenes.hpp"
 #include "reaxis/convert.hpp"
-#include "reaxis/rearrange.hpp"
 
 namespace reaxis::python {
 namespace {
@@ -32,79 +31,47 @@ class LayoutChange : public Operation {
   Conversion conversion_;
 };
 
-using NamedSizes = std::vector<std::pair<std::string, Index>>;
-
-AxisSizes as_axis_sizes(const NamedSizes& sizes) {
-  AxisSizes named;
-  for (const auto& [name, extent] : sizes) named.push_back({name, extent});
-  return named;
-}
-
-class Pattern : public Operation {
- public:
-  /// With `undoes`, it leads back to a source of that shape.
-  Pattern(std::string text, const NamedSizes& sizes, const std::optional<Dims>& undoes)
-      : text_(std::move(text)), sizes_(as_axis_sizes(sizes)), undoes_(undoes) {}
-
-  [[nodiscard]] Dims result_shape(const TensorDesc& src, DType /*dtype*/) const override {
-    return resolve(src).result_shape();
-  }
-  [[nodiscard]] Step prepare(const TensorDesc& src, const TensorDesc& /*dst*/) const override {
-    return [resolved = resolve(src)](const View& from, const View& to, const Options& options) {
-      rearrange(from, to, resolved, options);
-    };
-  }
-
- private:
-  [[nodiscard]] Rearrangement resolve(const TensorDesc& src) const {
-    if (undoes_) return Rearrangement(*undoes_, text_, sizes_).inverse();
-    return {src.shape, text_, sizes_};
-  }
-
-  std::string text_;
-  AxisSizes sizes_;
-  std::optional<Dims> undoes_;
-};
-
 void bind_convert(nb::module_& module) {
   module.def("layout_names", layout_names);
   nb::class_<Layout>(module, "Layout")
-      .def(nb::init<const std::string&, std::optional<Index>>(), "name"_a, "c0"_a.none())
+      .def(nb::init<const std::string&, std::optional<Index>, std::optional<Index>>(), "name"_a,
+           "c0"_a.none(), "groups"_a = nb::none())
       .def_prop_ro("name", &Layout::name)
+      .def_prop_ro("full_name", &Layout::full_name)
       .def_prop_ro("tag", &Layout::tag)
       .def_prop_ro("c0", &Layout::c0)
+      .def_prop_ro("groups", &Layout::groups)
+      .def_prop_ro("acl_format", &Layout::acl_format)
       .def_prop_ro("is_plain", &Layout::is_plain)
+      .def_prop_ro("has_open_c0", &Layout::has_open_c0)
+      .def_prop_ro("takes_any_rank", &Layout::takes_any_rank)
+      .def_prop_ro("names_no_axes", &Layout::names_no_axes)
+      .def_prop_ro("joins_axes", &Layout::joins_axes)
+      .def("natural_order", &Layout::natural_order, "rank"_a)
       .def("is_same_as", &Layout::is_same_as, "other"_a)
       .def("storage_shape", &Layout::storage_shape, "shape"_a, "dtype"_a);
 
   nb::class_<Conversion>(module, "Conversion")
       .def(nb::init<const Layout&, const Layout&, const std::optional<Dims>&>(), "src"_a, "dst"_a,
-           "shape"_a.none());
+           "shape"_a.none())
+      .def_ro("src", &Conversion::from)
+      .def_ro("dst", &Conversion::to)
+      .def_ro("shape", &Conversion::shape)
+      .def(
+          "inverse",
+          [](const Conversion& self, const Dims& src_shape) { return inverse(src_shape, self); },
+          "src_shape"_a);
+  module.def(
+      "as_nibbles",
+      [](const View& packed, const char* name) {
+        return View(packed.data, as_nibbles(packed, name));
+      },
+      "packed"_a, "name"_a);
+  module.def("packed_shape", packed_shape, "nibbles"_a, "item"_a);
   module.def("logical_shape", logical_shape, "src_shape"_a, "conversion"_a);
   module.def("converted_shape", converted_shape, "src_shape"_a, "conversion"_a, "dst_dtype"_a);
   nb::class_<LayoutChange, Operation>(module, "LayoutChange")
       .def(nb::init<const Conversion&>(), "conversion"_a);
-}
-
-void bind_rearrange(nb::module_& module) {
-  nb::class_<Rearrangement>(module, "Rearrangement")
-      .def(
-          "__init__",
-          [](Rearrangement* self, const Dims& shape, const std::string& pattern,
-             const NamedSizes& sizes) {
-            new (self) Rearrangement(shape, pattern, as_axis_sizes(sizes));
-          },
-          "shape"_a, "pattern"_a, "sizes"_a)
-      .def_prop_ro("result_shape", &Rearrangement::result_shape)
-      .def_prop_ro("factors", &Rearrangement::factors)
-      .def_prop_ro("axes", &Rearrangement::axes);
-  module.def(
-      "pattern_takes_rank",
-      [](const std::string& pattern, int rank) { return pattern_takes_rank(pattern, rank); },
-      "pattern"_a, "rank"_a);
-  nb::class_<Pattern, Operation>(module, "Pattern")
-      .def(nb::init<const std::string&, const NamedSizes&, const std::optional<Dims>&>(), "text"_a,
-           "sizes"_a, "undoes"_a.none());
 }
 
 void bind_scenes(nb::module_& module) {
@@ -141,7 +108,6 @@ void bind_scenes(nb::module_& module) {
 
 void bind_layouts(nb::module_& module) {
   bind_convert(module);
-  bind_rearrange(module);
   bind_scenes(module);
 }
 

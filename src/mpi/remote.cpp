@@ -1,19 +1,11 @@
 #include "mpi/remote.hpp"
 
 #include "core/fail.hpp"
+#include "core/number_kinds.hpp"
 #include "mpi/tensors.hpp"
 
 namespace reaxis::mpi {
 namespace {
-
-// Complex numbers add part by part.
-DType real_part(DType dtype) {
-  return dtype.kind == DTypeKind::complex ? DType{DTypeKind::ieee_float, dtype.bits / 2} : dtype;
-}
-
-bool is_integer(DType dtype) {
-  return dtype.kind == DTypeKind::signed_int || dtype.kind == DTypeKind::unsigned_int;
-}
 
 // Unsigned sums wrap, and have the bits of the signed ones.
 template <class Unsigned>
@@ -53,11 +45,12 @@ BoxType::~BoxType() {
 }
 
 void check_addable(const RemoteView& view) {
-  if (find_dtype(to_string(view.dtype)) != view.dtype) {
+  const DType part = real_part(view.dtype);
+  if (!is_number(view.dtype) || part.is_swapped() || !(is_integer(part) || is_common_float(part))) {
     fail(ErrorCode::invalid_type, "add needs integers, floats of 16 to 64 bits or complex numbers",
          " in native byte order, not ", view.dtype, " elements");
   }
-  const Index alignment = real_part(view.dtype).width();
+  const Index alignment = part.width();
   bool aligned = view.offset % alignment == 0;
   for (int axis = 0; axis < view.rank(); ++axis) {
     aligned &= view.shape[axis] == 1 || view.strides[axis] % alignment == 0;
