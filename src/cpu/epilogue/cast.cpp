@@ -1,7 +1,6 @@
 #include "cpu/epilogue/cast.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/cache_line.hpp"
 
@@ -12,17 +11,6 @@ Number number_of(DType dtype) {
   constexpr DType kInOrder[] = {kFloat16, kBFloat16, kFloat32, kFloat64, kInt8,      kUInt8,
                                 kInt16,   kUInt16,   kInt32,   kUInt32,  kComplex64, kComplex128};
   return static_cast<Number>(std::ranges::find(kInOrder, dtype) - kInOrder);
-}
-
-// AVX2 and SSE2 have no vector instruction from float64 to 64-bit integers.
-template <DTypeKind Kind, CastRule Rule>
-void to_long(const std::byte* from, Index count, std::byte* to, StepTerms /*terms*/) {
-  for (Index i = 0; i < count; ++i) {
-    double value = 0;
-    std::memcpy(&value, from + 8 * i, 8);
-    const std::uint64_t result = RealType{Kind, 64}.from_double(value, Rule);
-    std::memcpy(to + 8 * i, &result, 8);
-  }
 }
 
 }  // namespace
@@ -107,20 +95,16 @@ void Cast::add_integers(DType from, DType to) {
 }
 
 void Cast::add_rounding(DType from, DType to) {
-  using enum DTypeKind;
   const bool nearest = rule_ == CastRule::nearest;
   if (nearest && is_common_pair(from, to)) return add_float(from, to);
   const DType wide = nearest && !needs_double(from) && !needs_double(to) ? kFloat32 : kFloat64;
   const RealType result = any_type(to).part;
   add_cast(from, wide);
-  if (!nearest) {
-    add(to_long<signed_int, CastRule::pytorch>);
-  } else if (to.bits < 64) {
-    add(steps_.round(wide.width()), {result.least(), result.greatest()});
-  } else {
-    add(to == kInt64 ? to_long<signed_int, CastRule::nearest>
-                     : to_long<unsigned_int, CastRule::nearest>);
-  }
+  const StepTerms range{result.least(), result.greatest()};
+  add(!nearest        ? steps_.truncate
+      : to.bits == 64 ? steps_.round_to_long
+                      : steps_.round(wide.width()),
+      range);
   if (to.bits != wide.bits) add(steps_.resize(wide.width(), to.width(), false));
 }
 

@@ -7,17 +7,18 @@
 
 namespace reaxis::cpu {
 
-/// Runs go through several steps in pieces of about this many elements. Two such pieces of the
-/// widest type leave most of the first-level cache to the tile.
-inline constexpr Index kPieceElements = 256;
-inline constexpr Index kMaxPieceBytes = (kPieceElements + kMinKernelNumbers) * kComplex128.width();
+/// Runs go through several steps in pieces of about this many real numbers, or half as many complex
+/// ones. Up to four pieces lie on the stack, which may be as small as 64 KiB.
+inline constexpr Index kPieceNumbers = 256;
+inline constexpr Index kMaxPieceBytes = (kPieceNumbers + 2 * kMinKernelNumbers) * sizeof(double);
 
 /// Calls `use(first, length)` for each piece. None is too short for a kernel, unless the run is.
 template <class Use>
-void for_each_piece(Index count, Use use) {
+void for_each_piece(const Formula& formula, Index count, Use use) {
+  const Index piece = kPieceNumbers / (formula.src.is_complex || formula.dst.is_complex ? 2 : 1);
   for (Index first = 0; first < count;) {
     const Index left = count - first;
-    const Index length = left < kPieceElements + kMinKernelNumbers ? left : kPieceElements;
+    const Index length = left < piece + kMinKernelNumbers ? left : piece;
     use(first, length);
     first += length;
   }

@@ -84,7 +84,7 @@ inline void Epilogue::run_whole(const RunTerms& terms, const std::byte* values, 
 
 [[gnu::noinline]] void Epilogue::run_cast(const std::byte* values, Index count,
                                           std::byte* results) const {
-  for_each_piece(count, [&](Index first, Index length) {
+  for_each_piece(formula_, count, [&](Index first, Index length) {
     std::byte* const to = results + first * dst_width_;
     const std::byte* const made = cast_->run(values + first * src_width_, length, to);
     if (made != to) std::memcpy(to, made, length * dst_width_);
@@ -96,7 +96,7 @@ inline void Epilogue::run_whole(const RunTerms& terms, const std::byte* values, 
   alignas(kLineBytes) std::byte wide_values[kMaxPieceBytes];
   alignas(kLineBytes) std::byte wide_results[kMaxPieceBytes];
   const Index term_width = formula_.in_double ? sizeof(double) : sizeof(float);
-  for_each_piece(count, [&](Index first, Index length) {
+  for_each_piece(formula_, count, [&](Index first, Index length) {
     RunTerms own = terms;
     if (terms.scales != nullptr) {
       own.scales += first * term_width;

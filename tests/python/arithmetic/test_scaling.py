@@ -121,7 +121,7 @@ def test_a_channel_is_an_axis_of_a_patterns_result():
         ("uint8", {"alpha": 2}, TypeError, "float type"),
         ("uint8", {"scale": 2}, TypeError, "float type"),
         ("bool", {"alpha": 2}, TypeError, "float type"),
-        ("V4", {"alpha": 2}, TypeError, "V4 elements can only be moved"),
+        ("m8[s]", {"alpha": 2}, TypeError, "elements can only be moved"),
     ],
 )
 def test_bad_options_leave_out_untouched(dtype, options, error, words):

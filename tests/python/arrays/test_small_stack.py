@@ -13,6 +13,7 @@ calls = {
     "short axes": lambda: reaxis.permute(x.ravel()[: 1 << 20].reshape([2] * 20)),
     "overlap": lambda: reaxis.permute(y := x.copy(), out=y.reshape(1100, 1200)),
     "arithmetic": lambda: reaxis.permute(image, (2, 0, 1), dtype="float16", alpha=0.5),
+    "rare cast": lambda: reaxis.permute(x.view(">i4"), dtype="float8_e5m2", scale=1e-9),
     "nibbles": lambda: reaxis.permute(x.view("u1"), bits=4),
     "plan": lambda: reaxis.plan(x.shape, (1, 0), x.dtype)(x),
     "rearrange": lambda: reaxis.rearrange(x, "(a b) c -> b c a", a=12),

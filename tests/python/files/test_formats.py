@@ -230,7 +230,14 @@ def test_cast_spares_integers_that_nobody_named():
 
 @pytest.mark.parametrize(
     ("source", "cast"),
-    [("?", "f4"), ("u1", "i8"), (">i4", ">f4"), ("<f4", ">f4"), (">c16", "c8"), ("i8", "?")],
+    [
+        ("?", "float32"),
+        ("u1", "int64"),
+        (">i4", ">f4"),
+        ("<f4", ">f4"),
+        (">c16", "c8"),
+        ("i8", "?"),
+    ],
 )
 def test_any_cast_takes_one_pass(source, cast):
     x = np.arange(6000).reshape(20, 300).astype(source)

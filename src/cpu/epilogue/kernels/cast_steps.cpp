@@ -100,16 +100,50 @@ CastStep find_resize(Index from, Index to, bool is_signed) {
   });
 }
 
+// As `kIntegerRounder`, for doubles.
+constexpr double kLongRounder = 0x1.8p52;
+
+template <class V>
+REAXIS_INLINE V into_range(V v, StepTerms range) {
+  using Real = std::remove_cvref_t<decltype(v[0])>;
+  const V low = static_cast<Real>(static_cast<std::int64_t>(range.low)) - V{};
+  const V high = static_cast<Real>(range.high) - V{};
+  v = v == v ? v : V{};  // NOLINT(misc-redundant-expression): false for NaN
+  v = v > low ? v : low;
+  return v < high ? v : high;
+}
+
 template <class Real, class V>
 void round_into_range(const std::byte* from, Index count, std::byte* to, StepTerms terms) {
-  constexpr Real kRounder = sizeof(Real) == 4 ? kIntegerRounder : 0x1.8p52;
-  const V low = static_cast<Real>(static_cast<std::int64_t>(terms.low)) - V{};
-  const V high = static_cast<Real>(terms.high) - V{};
+  constexpr Real kRounder = sizeof(Real) == 4 ? kIntegerRounder : kLongRounder;
   for_blocks(count, sizeof(V) / sizeof(Real), [=](Index i) REAXIS_INLINED {
-    V v = load<V>(from + i * sizeof(Real));
-    v = v == v ? v : V{};  // NOLINT(misc-redundant-expression): false for NaN
-    v = v > low ? v : low;
-    store(to + i * sizeof(Real), (v < high ? v : high) + kRounder);
+    store(to + i * sizeof(Real), into_range(load<V>(from + i * sizeof(Real)), terms) + kRounder);
+  });
+}
+
+// The nearest integer modulo 2^64, in two halves: before AVX-512 there is no instruction for it.
+REAXIS_INLINE LongWords nearest_long(HalfDoubles v) {
+  const HalfDoubles high = v * 0x1p-32 + kLongRounder;
+  const HalfDoubles low = (v - (high - kLongRounder) * 0x1p32) + kLongRounder;
+  return ((LongWords)high << 32) + ((LongWords)low - (LongWords)(kLongRounder - HalfDoubles{}));
+}
+
+void round_to_long(const std::byte* from, Index count, std::byte* to, StepTerms terms) {
+  for_blocks(count, kBlock / 2, [=](Index i) REAXIS_INLINED {
+    const auto v = into_range(load<HalfDoubles>(from + 8 * i), terms);
+    // As a double, the top of the range is one too high. A true comparison gives -1.
+    store(to + 8 * i, nearest_long(v) + (LongWords)(v == static_cast<double>(terms.high)));
+  });
+}
+
+void truncate_to_long(const std::byte* from, Index count, std::byte* to, StepTerms /*terms*/) {
+  for_blocks(count, kBlock / 2, [=](Index i) REAXIS_INLINED {
+    auto v = load<HalfDoubles>(from + 8 * i);
+    v = v > -0x1p63 && v < 0x1p64 ? v : 0x1p63 - HalfDoubles{};
+    const auto negative = (LongWords)(v < 0);
+    const HalfDoubles size = v < 0 ? -v : v;
+    const auto rounded_up = (LongWords)(size < 0x1p52 && (size + 0x1p52) - 0x1p52 > size);
+    store(to + 8 * i, ((nearest_long(size) + rounded_up) ^ negative) - negative);
   });
 }
 
@@ -199,6 +233,8 @@ const CastSteps cast_steps{
           return width == 4 ? round_into_range<float, Floats>
                             : round_into_range<double, HalfDoubles>;
         },
+    .round_to_long = round_to_long,
+    .truncate = truncate_to_long,
     .to_double =
         [](bool is_signed, bool to_odd) {
           if (is_signed) return to_odd ? to_double<true, true> : to_double<true, false>;

@@ -30,6 +30,9 @@ struct CastSteps {
   CastStep (*resize)(Index from, Index to, bool is_signed);
   /// float32 or float64 to words whose low half is the nearest integer in the range of the terms.
   CastStep (*round)(Index width);
+  /// float64 to 64-bit integers: as `round`, and as `RealType::truncated`.
+  CastStep round_to_long;
+  CastStep truncate;
   /// 64-bit integers to float64, as `RealType::to_double`.
   CastStep (*to_double)(bool is_signed, bool to_odd);
   /// float64 to float32, as `round_to_odd`.
