@@ -25,6 +25,12 @@ struct FileJob {
   Problem problem;
   Index src_offset = 0;
   Index dst_offset = 0;
+  /// Which two, where there are several.
+  std::size_t src_file = 0;
+  std::size_t dst_file = 0;
+  /// Whether it may be cut into slabs together with the job before it. Parts of a split or a join
+  /// that interleave in a file then pass over that file once, rather than once each.
+  bool with_previous = false;
 };
 
 struct FileOptions {
@@ -57,7 +63,7 @@ struct FileStats {
   int passes = 1;
   Index buffer_bytes = 0;
   /// For each job, how many values its cast could not hold: those that became infinite or, in an
-  /// integer type, were clipped or NaN.
+  /// integer type, were clipped or NaN. Jobs that interleave in the destination share their counts.
   std::vector<Index> overflows{};
 };
 
@@ -67,10 +73,20 @@ struct FileStats {
 REAXIS_API FileStats execute(std::span<const FileJob> jobs, const OpenFile& src,
                              const OpenFile& dst, const FileOptions& options = {});
 
+/// The same, between the files that each job names.
+REAXIS_API FileStats execute(std::span<const FileJob> jobs, std::span<const OpenFile> sources,
+                             std::span<const OpenFile> destinations,
+                             const FileOptions& options = {});
+
 inline FileStats execute(const Problem& problem, const OpenFile& src, const OpenFile& dst,
                          const FileOptions& options = {}) {
   const FileJob job{problem};
   return execute({&job, 1}, src, dst, options);
 }
+
+/// For arrays that another library reads and writes in chunks: the shape of the slabs that `move`
+/// is best cut into. Along each axis it is a multiple of `grain`, or the whole extent. It holds at
+/// most `max_elements`, unless one grain is more, and is about as long on both sides.
+[[nodiscard]] REAXIS_API Dims slab_shape(const Move& move, const Dims& grain, Index max_elements);
 
 }  // namespace reaxis

@@ -5,6 +5,7 @@
 #include "reaxis/ascend/ascendc.hpp"
 #include "reaxis/ascend/scenes.hpp"
 #include "reaxis/ascend/tiling.hpp"
+#include "reaxis/compose.hpp"
 #include "reaxis/convert.hpp"
 #include "reaxis/cuda.hpp"
 #include "reaxis/error.hpp"

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "binding/callback.hpp"
+#include "reaxis/compose.hpp"
 #include "reaxis/convert.hpp"
 #include "reaxis/permute.hpp"
 #include "reaxis/rearrange.hpp"
@@ -18,6 +19,16 @@ FileJob job_between(const View& src, const View& dst, Problem problem) {
   check_arithmetic(src.dtype, dst.dtype, {});
   return {std::move(problem), reinterpret_cast<std::intptr_t>(src.data),
           reinterpret_cast<std::intptr_t>(dst.data)};
+}
+
+// The job's problem, with offsets that count from the start of each file.
+Problem placed_problem(const FileJob& job) {
+  Problem problem = job.problem;
+  for (Move& move : problem.moves) {
+    move.src_offset += job.src_offset * (problem.src_dtype.is_nibble() ? 2 : 1);
+    move.dst_offset += job.dst_offset * (problem.dst_dtype.is_nibble() ? 2 : 1);
+  }
+  return problem;
 }
 
 void bind_job(nb::module_& module) {
@@ -40,12 +51,31 @@ void bind_job(nb::module_& module) {
             return job_between(src, dst, lower_convert(src, dst, conversion));
           },
           "src"_a, "dst"_a, "conversion"_a)
+      .def(
+          "then",
+          [](const FileJob& first, const FileJob& second) {
+            return FileJob{compose(placed_problem(first), placed_problem(second))};
+          },
+          "second"_a, "Both in one pass. Padding is left unwritten.")
+      .def("inverse", [](const FileJob& job) { return FileJob{invert(placed_problem(job))}; })
+      .def(
+          "placed",
+          [](const FileJob& job, std::size_t src_file, Index src_offset, std::size_t dst_file,
+             Index dst_offset, bool with_previous) {
+            return FileJob{job.problem,
+                           job.src_offset + src_offset,
+                           job.dst_offset + dst_offset,
+                           src_file,
+                           dst_file,
+                           with_previous};
+          },
+          "src_file"_a, "src_offset"_a, "dst_file"_a, "dst_offset"_a, "with_previous"_a)
       .def_prop_ro("move_count", [](const FileJob& job) { return job.problem.moves.size(); });
 }
 
-FileStats run_jobs(const std::vector<FileJob>& jobs, const OpenFile& src, const OpenFile& dst,
-                   Index memory, int threads, const nb::bytes& temp_dir, bool ping_pong,
-                   bool write_behind,
+FileStats run_jobs(const std::vector<FileJob>& jobs, const std::vector<OpenFile>& sources,
+                   const std::vector<OpenFile>& destinations, Index memory, int threads,
+                   const nb::bytes& temp_dir, bool ping_pong, bool write_behind,
                    const nb::typed<nb::callable, nb::object(Index, Index)>& progress) {
   const FileOptions options{.memory = memory,
                             .threads = threads,
@@ -54,7 +84,16 @@ FileStats run_jobs(const std::vector<FileJob>& jobs, const OpenFile& src, const 
                             .write_behind = write_behind,
                             .progress = Callback(progress)};
   const ReleasedGil released;
-  return execute(jobs, src, dst, options);
+  return execute(jobs, sources, destinations, options);
+}
+
+Dims slab_of(const View& src, const View& dst, const Dims& grain, Index max_elements) {
+  if (src.shape != dst.shape) throw nb::value_error("src and dst must have one shape");
+  Move move;
+  for (int i = 0; i < src.rank(); ++i) {
+    move.axes.push_back({src.shape[i], src.strides[i], dst.strides[i]});
+  }
+  return slab_shape(move, grain, max_elements);
 }
 
 }  // namespace
@@ -63,6 +102,7 @@ void bind_files(nb::module_& module) {
   module.attr("DEFAULT_FILE_MEMORY") = kDefaultFileMemory;
   module.attr("MIN_FILE_MEMORY") = kMinFileMemory;
   bind_job(module);
+  module.def("slab_shape", slab_of, "src"_a, "dst"_a, "grain"_a, "max_elements"_a);
   nb::class_<OpenFile>(module, "OpenFile")
       .def(nb::init<int, std::string>(), "descriptor"_a, "name"_a);
   nb::class_<FileStats>(module, "FileStats")
@@ -72,8 +112,8 @@ void bind_files(nb::module_& module) {
       .def_ro("writes", &FileStats::writes)
       .def_ro("passes", &FileStats::passes)
       .def_ro("overflows", &FileStats::overflows);
-  module.def("run_file_jobs", run_jobs, "jobs"_a, "src"_a, "dst"_a, nb::kw_only(), "memory"_a,
-             "threads"_a, "temp_dir"_a, "ping_pong"_a, "write_behind"_a, "progress"_a);
+  module.def("run_file_jobs", run_jobs, "jobs"_a, "sources"_a, "destinations"_a, nb::kw_only(),
+             "memory"_a, "threads"_a, "temp_dir"_a, "ping_pong"_a, "write_behind"_a, "progress"_a);
 }
 
 }  // namespace reaxis::python

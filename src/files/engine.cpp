@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <deque>
 #include <future>
 #include <optional>
 
@@ -86,19 +87,37 @@ class Progress {
   std::chrono::steady_clock::time_point due_;
 };
 
+using OpenFiles = std::span<const OpenFile>;
+
+void prepare_files(const Schedule& schedule, OpenFiles sources, OpenFiles destinations) {
+  for (std::size_t from = 0; from < schedule.sources.file_count(); ++from) {
+    check_source(sources[from], schedule.sources.used(from));
+  }
+  for (std::size_t to = 0; to < schedule.destinations.file_count(); ++to) {
+    const Range written = schedule.destinations.used(to);
+    check_destination(destinations[to]);
+    for (std::size_t from = 0; from < schedule.sources.file_count(); ++from) {
+      check_apart(sources[from], schedule.sources.used(from), destinations[to], written);
+    }
+    reserve(destinations[to], written);
+  }
+}
+
 class FileStages {
  public:
-  FileStages(Schedule& schedule, const OpenFile& src, const OpenFile& dst,
+  FileStages(Schedule& schedule, OpenFiles sources, OpenFiles destinations,
              const FileOptions& options, int threads, Progress& progress,
              std::span<Index> overflows)
       : schedule_(schedule),
-        src_(src),
-        dst_(dst),
+        sources_(sources),
+        destinations_(destinations),
         options_(options),
         threads_(threads),
         progress_(progress),
-        overflows_(overflows),
-        behind_(dst, schedule.written) {
+        overflows_(overflows) {
+    for (std::size_t file = 0; file < schedule.destinations.file_count(); ++file) {
+      behind_.emplace_back(destinations[file], schedule.destinations.used(file));
+    }
     input_.allocate(schedule.totals.source_buffer);
     for (int slot = 0; slot < (options.ping_pong ? 2 : 1); ++slot) {
       slots_[slot].buffer.allocate(schedule.totals.destination_buffer);
@@ -124,13 +143,13 @@ class FileStages {
     std::byte* output = slots_[slot].buffer.data();
     look_ahead();
     if (task.follows_other_route || piece.destination.has_gaps()) wait_for(writing_);
-    if (piece.destination.has_gaps()) read(destination_of(task), piece.destination, output);
+    if (piece.destination.has_gaps()) read(task, Side::destination, output);
     if (is_plain_copy(piece)) {
-      read(source_of(task), piece.source, output);
+      read(task, Side::source, output);
     } else {
-      read(source_of(task), piece.source, input_.data());
+      read(task, Side::source, input_.data());
       execute(piece.problem, input_.data(), output, {.threads = threads_});
-      overflows_[task.job] += count_overflows(piece.problem, input_.data(), output);
+      note_overflows(task, output);
     }
   }
 
@@ -138,7 +157,12 @@ class FileStages {
     const Slot& full = slots_[slot];
     if (options_.write_behind && full.task.route != Route::to_temporary) {
       // Pieces come in the destination's order, so what lies before this one is complete.
-      flush_until(full.task.piece.destination.lowest_offset());
+      const std::vector<Window>& windows = full.task.piece.destination.list;
+      for (auto window = windows.rbegin(); window != windows.rend(); ++window) {
+        const auto [file, range] = schedule_.destinations.locate(window->first_run);
+        behind_[file].complete_until(range.begin);
+      }
+      flush();
     }
     if (full.task.piece.destination.buffer_bytes < kMinBackgroundWrite) {
       write(full);
@@ -152,7 +176,10 @@ class FileStages {
   /// Waits for the device in steps that can be cancelled, as fsync cannot.
   void flush_rest() {
     wait_for(flushing_);
-    flush_until(schedule_.written.end);
+    for (std::size_t file = 0; file < behind_.size(); ++file) {
+      behind_[file].complete_until(schedule_.destinations.used(file).end);
+    }
+    flush();
     wait_for(flushing_);
   }
 
@@ -165,18 +192,37 @@ class FileStages {
     Piece piece;
     Route route = Route::direct;
     bool follows_other_route = false;  // and so may read what the piece before it writes
-    std::size_t job = 0;
+    std::span<const std::size_t> jobs{};
   };
   struct Slot {
     Task task;
     SlabBuffer buffer;
   };
 
-  [[nodiscard]] const OpenFile& source_of(const Task& task) const {
-    return task.route == Route::from_temporary && temporary_ ? temporary_->file() : src_;
+  // The file that some addresses of a task lie in, and where.
+  [[nodiscard]] std::pair<const OpenFile&, Range> locate(const Task& task, Side side,
+                                                         Range addresses) const {
+    const bool is_source = side == Side::source;
+    if (task.route == (is_source ? Route::from_temporary : Route::to_temporary) && temporary_) {
+      return {temporary_->file(), addresses};
+    }
+    const auto place = (is_source ? schedule_.sources : schedule_.destinations).locate(addresses);
+    return {(is_source ? sources_ : destinations_)[place.file], place.range};
   }
-  [[nodiscard]] const OpenFile& destination_of(const Task& task) const {
-    return task.route == Route::to_temporary && temporary_ ? temporary_->file() : dst_;
+
+  void note_overflows(const Task& task, const std::byte* output) {
+    const Problem& problem = task.piece.problem;
+    if (problem.src_dtype == problem.dst_dtype) return;
+    for (std::size_t m = 0; m < problem.moves.size(); ++m) {
+      const Problem one{{problem.moves[m]}, problem.src_dtype, problem.dst_dtype};
+      const Index count = count_overflows(one, input_.data(), output);
+      if (count == 0) continue;
+      const auto owner = std::find_if(task.jobs.begin(), task.jobs.end() - 1, [&](std::size_t job) {
+        const Range written = schedule_.written[job];
+        return written.begin <= task.piece.places[m] && task.piece.places[m] < written.end;
+      });
+      overflows_[*owner] += count;
+    }
   }
 
   // Makes the next piece, and has the device fetch its short runs meanwhile.
@@ -185,18 +231,21 @@ class FileStages {
       Pass& pass = schedule_.passes[pass_];
       std::optional<Piece> piece = pass.pieces.next();
       if (!piece) continue;
-      upcoming_ = {std::move(*piece), pass.route, pass.route != upcoming_.route, pass.job};
+      upcoming_ = {std::move(*piece), pass.route, pass.route != upcoming_.route, pass.jobs};
       if (upcoming_.follows_other_route || upcoming_.piece.source.run_count() == 1) return;
-      for_each_call(upcoming_.piece.source, [&](Range range, Index /*offset*/) {
-        if (range.size() <= kMaxAnnouncedRun) start_reading(source_of(upcoming_), range);
+      for_each_call(upcoming_.piece.source, [&](Range addresses, Index /*offset*/) {
+        const auto [file, range] = locate(upcoming_, Side::source, addresses);
+        if (range.size() <= kMaxAnnouncedRun) start_reading(file, range);
         progress_.poll();
       });
       return;
     }
   }
 
-  void read(const OpenFile& file, const Windows& windows, std::byte* buffer) {
-    for_each_call(windows, [&](Range range, Index offset) {
+  void read(const Task& task, Side side, std::byte* buffer) {
+    const Windows& windows = side == Side::source ? task.piece.source : task.piece.destination;
+    for_each_call(windows, [&](Range addresses, Index offset) {
+      const auto [file, range] = locate(task, side, addresses);
       read_at(file, range, buffer + offset);
       progress_.poll();
     });
@@ -204,23 +253,31 @@ class FileStages {
 
   void write(const Slot& slot) {
     const Windows& windows = slot.task.piece.destination;
-    for_each_call(windows, [&](Range range, Index offset) {
+    for_each_call(windows, [&](Range addresses, Index offset) {
       if (abandoned_) fail(ErrorCode::io, "the run was abandoned");
-      write_at(destination_of(slot.task), range, slot.buffer.data() + offset);
+      const auto [file, range] = locate(slot.task, Side::destination, addresses);
+      write_at(file, range, slot.buffer.data() + offset);
       progress_.done += range.size();
     });
   }
 
   // A thread of its own feeds the device, so that waiting for it does not hold up the writer.
-  void flush_until(Index complete) {
-    complete_ = complete;
+  void flush() {
     const auto now = std::chrono::seconds(0);
     if (flushing_.valid() && flushing_.wait_for(now) != std::future_status::ready) return;
     wait_for(flushing_);
-    if (!behind_.can_step(complete)) return;
+    if (!can_flush()) return;
     flushing_ = std::async(std::launch::async, [this] {
-      while (!abandoned_ && behind_.can_step(complete_)) behind_.step();
+      while (!abandoned_ && can_flush()) {
+        for (WriteBehind& file : behind_) {
+          if (!abandoned_ && file.can_step()) file.step();
+        }
+      }
     });
+  }
+
+  [[nodiscard]] bool can_flush() const {
+    return std::any_of(behind_.begin(), behind_.end(), std::mem_fn(&WriteBehind::can_step));
   }
 
   void wait_for(std::future<void>& work) {
@@ -231,8 +288,8 @@ class FileStages {
   }
 
   Schedule& schedule_;
-  const OpenFile& src_;
-  const OpenFile& dst_;
+  OpenFiles sources_;
+  OpenFiles destinations_;
   const FileOptions& options_;
   int threads_;
   Progress& progress_;
@@ -242,9 +299,8 @@ class FileStages {
   std::optional<TemporaryFile> temporary_;
   std::size_t pass_ = 0;
   Task upcoming_;
-  WriteBehind behind_;
+  std::deque<WriteBehind> behind_;  // for each destination
   std::atomic<bool> abandoned_ = false;
-  std::atomic<Index> complete_ = 0;
   std::future<void> writing_;
   std::future<void> flushing_;
 };
@@ -256,7 +312,18 @@ namespace reaxis {
 
 FileStats execute(std::span<const FileJob> jobs, const OpenFile& src, const OpenFile& dst,
                   const FileOptions& options) {
+  return execute(jobs, std::span(&src, 1), std::span(&dst, 1), options);
+}
+
+FileStats execute(std::span<const FileJob> jobs, std::span<const OpenFile> sources,
+                  std::span<const OpenFile> destinations, const FileOptions& options) {
   using namespace files;
+  for (const FileJob& job : jobs) {
+    if (job.src_file >= sources.size() || job.dst_file >= destinations.size()) {
+      refuse("a job names source ", job.src_file, " and destination ", job.dst_file,
+             ", but there are ", sources.size(), " and ", destinations.size());
+    }
+  }
   if (options.memory < kMinFileMemory) {
     refuse("memory must be at least ", kMinFileMemory, " bytes, not ", options.memory);
   }
@@ -268,12 +335,11 @@ FileStats execute(std::span<const FileJob> jobs, const OpenFile& src, const Open
   Progress progress(options);
   Schedule schedule =
       make_schedule(jobs, capacity, options.min_run_bytes, [&] { progress.poll(); });
-  check_files(src, schedule.read, dst, schedule.written);
-  reserve(dst, schedule.written);
+  prepare_files(schedule, sources, destinations);
   FileStats stats = schedule.totals.traffic;
   progress.total = stats.bytes_written;
   stats.overflows.resize(jobs.size());
-  FileStages stages(schedule, src, dst, options, threads, progress, stats.overflows);
+  FileStages stages(schedule, sources, destinations, options, threads, progress, stats.overflows);
   stats.buffer_bytes = stages.buffer_bytes();
   pipeline::ping_pong(schedule.totals.pieces,
                       options.ping_pong ? pipeline::Slots::two : pipeline::Slots::one, stages);

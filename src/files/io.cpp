@@ -75,19 +75,27 @@ void write_at(const OpenFile& file, Range range, const std::byte* data) {
   }
 }
 
-void check_files(const OpenFile& src, Range read, const OpenFile& dst, Range written) {
+void check_source(const OpenFile& file, Range read) {
+  const struct stat status = status_of(file);
+  if (S_ISREG(status.st_mode) && !read.empty() && status.st_size < read.end) {
+    fail(ErrorCode::io, file.name, " is truncated: it has ", status.st_size, " bytes, but ",
+         read.end, " are needed");
+  }
+}
+
+void check_destination(const OpenFile& file) {
+  const int flags = fcntl(file.descriptor, F_GETFL);
+  if (flags < 0) fail_to("examine", file);
+  if ((flags & O_ACCMODE) != O_RDWR || (flags & O_APPEND) != 0) {
+    refuse(file.name, " must be open for reading and writing, and not for appending");
+  }
+}
+
+void check_apart(const OpenFile& src, Range read, const OpenFile& dst, Range written) {
+  if (read.begin >= written.end || written.begin >= read.end) return;
   const struct stat from = status_of(src);
   const struct stat to = status_of(dst);
-  if (S_ISREG(from.st_mode) && !read.empty() && from.st_size < read.end) {
-    fail(ErrorCode::io, src.name, " is truncated: it has ", from.st_size, " bytes, but ", read.end,
-         " are needed");
-  }
-  const int flags = fcntl(dst.descriptor, F_GETFL);
-  if ((flags & O_ACCMODE) != O_RDWR || (flags & O_APPEND) != 0) {
-    refuse(dst.name, " must be open for reading and writing, and not for appending");
-  }
-  if (from.st_dev == to.st_dev && from.st_ino == to.st_ino && read.begin < written.end &&
-      written.begin < read.end) {
+  if (from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
     refuse("the bytes to be read and to be written overlap in ", dst.name);
   }
 }

@@ -1,6 +1,7 @@
 // The system calls. Each failure becomes an `Error` that names the file and the cause.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <string>
 
@@ -13,8 +14,10 @@ namespace reaxis::files {
 void read_at(const OpenFile& file, Range range, std::byte* data);
 void write_at(const OpenFile& file, Range range, const std::byte* data);
 
-/// Throws unless the two can serve for these ranges.
-void check_files(const OpenFile& src, Range read, const OpenFile& dst, Range written);
+/// Each throws unless its files can serve for these ranges.
+void check_source(const OpenFile& file, Range read);
+void check_destination(const OpenFile& file);
+void check_apart(const OpenFile& src, Range read, const OpenFile& dst, Range written);
 
 /// Makes the file hold `range`, and claims its space where the file system can.
 void reserve(const OpenFile& file, Range range);
@@ -29,7 +32,9 @@ class WriteBehind {
   WriteBehind(const OpenFile& file, Range range)
       : file_(file), begin_(range.begin), sent_(round_down(range.begin, kStep)) {}
 
-  [[nodiscard]] bool can_step(Index complete) const { return sent_ + kStep <= complete; }
+  /// May be called while another thread steps.
+  void complete_until(Index offset) { complete_ = offset; }
+  [[nodiscard]] bool can_step() const { return sent_ + kStep <= complete_; }
   void step();
 
  private:
@@ -38,6 +43,7 @@ class WriteBehind {
   const OpenFile& file_;
   Index begin_;
   Index sent_;
+  std::atomic<Index> complete_ = 0;
 };
 
 /// Memory on huge pages where the system has them. It stops being resident when it is freed, as

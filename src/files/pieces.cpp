@@ -56,7 +56,14 @@ Pieces::Pieces(const Problem& problem, Index capacity)
   for (const Move& move : problem.moves) split_by_parity(move, splits, moves);
 
   const pipeline::SlabGoal goal{src_dtype_.width(), dst_dtype_.width(), kAmpleSlab, kLongRun};
-  for (Moves& family : pipeline::families(moves)) {
+  std::vector<Moves> families = pipeline::families(moves);
+  // Each would be written around the others, so they stay together if they can.
+  if (families.size() > 1 && fits(frame(moves))) {
+    whole_ = std::move(moves);
+    waiting_.push_back(whole_);
+    return;
+  }
+  for (Moves& family : families) {
     families_.emplace_back(std::move(family), goal,
                            [&](const Moves& slab) { return fits(frame(slab)); });
   }
@@ -80,6 +87,7 @@ std::optional<Moves> Pieces::next_slab() {
   }
   if (family_ == families_.size()) {
     family_ = 0;
+    if (!whole_.empty()) waiting_.push_back(whole_);
     return std::nullopt;
   }
   Moves slab = families_[family_][slab_];
@@ -117,6 +125,9 @@ std::optional<Piece> Pieces::next() {
     } else if (!fits(piece)) {
       halve(*slab);
     } else {
+      for (const Move& move : *slab) {
+        piece.places.push_back(move.dst_offset / (dst_dtype_.is_nibble() ? 2 : 1));
+      }
       address_buffer(piece.problem.moves, Side::source, src_dtype_, piece.source);
       address_buffer(piece.problem.moves, Side::destination, dst_dtype_, piece.destination);
       return piece;

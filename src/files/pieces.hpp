@@ -12,6 +12,8 @@ struct Piece {
   Problem problem;  // from the source's buffer to the destination's
   Windows source;
   Windows destination;
+  /// For each move, where it begins in the destination's file, in bytes.
+  std::vector<Index> places{};
 };
 
 /// Pieces are made one at a time, so that memory does not grow with the size of the file.
@@ -33,6 +35,7 @@ class Pieces {
   DType dst_dtype_;
   Index capacity_;
   Index run_cost_;
+  Moves whole_;  // the only slab, if there are no families
   std::vector<pipeline::Slabs> families_;
   std::size_t family_ = 0;
   Index slab_ = 0;

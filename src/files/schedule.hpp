@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "files/address_space.hpp"
 #include "files/pieces.hpp"
 #include "reaxis/files.hpp"
 
@@ -14,8 +15,8 @@ enum class Route { direct, to_temporary, from_temporary };
 struct Pass {
   Pieces pieces;
   Route route;
-  /// Its position among the jobs.
-  std::size_t job = 0;
+  /// The positions of the jobs that it is made of.
+  std::vector<std::size_t> jobs{};
 };
 
 /// What some passes will take.
@@ -30,8 +31,10 @@ struct Totals {
 struct Schedule {
   std::vector<Pass> passes;
   Totals totals;
-  Range read;
-  Range written;
+  AddressSpace sources;
+  AddressSpace destinations;
+  /// The addresses that each job writes within.
+  std::vector<Range> written;
   Index temporary_bytes = 0;
 };
 

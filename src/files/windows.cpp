@@ -152,12 +152,6 @@ bool Windows::has_gaps() const {
   return std::any_of(list.begin(), list.end(), [](const Window& one) { return one.has_gaps; });
 }
 
-Index Windows::lowest_offset() const {
-  Index lowest = std::numeric_limits<Index>::max();
-  for (const Window& window : list) lowest = std::min(lowest, window.first_run.begin);
-  return lowest;
-}
-
 Index Windows::run_count() const {
   Index runs = 0;
   for (const Window& window : list) runs += window.run_count();

@@ -38,7 +38,6 @@ struct Windows {
   Index buffer_bytes = 0;
 
   [[nodiscard]] bool has_gaps() const;
-  [[nodiscard]] Index lowest_offset() const;
   [[nodiscard]] Index run_count() const;
   [[nodiscard]] Index bytes() const;
 };

@@ -55,7 +55,8 @@ Slabs::Slabs(Moves family, const SlabGoal& goal, Fits fits) : family_(std::move(
   const Index size = family_.front().element_count() * std::max(goal.src_width, goal.dst_width);
   if (size <= goal.ample_size && fits(family_)) return;
 
-  box_ = Extents::filled(axes().size(), 1);
+  grain_ = goal.grain.empty() ? Extents::filled(axes().size(), 1) : Extents(goal.grain);
+  for (int i = 0; i < box_.size(); ++i) box_[i] = std::min(box_[i], grain_[i]);
   grow(goal, doubled, fits);
   grow(goal, an_eighth_more, fits);
   // Shares each axis evenly, so that no sliver is left at its end.
@@ -128,7 +129,8 @@ bool Slabs::is_ample(const SlabGoal& goal) const {
 }
 
 bool Slabs::try_extent(int axis, Index extent, Fits fits) {
-  const Index before = std::exchange(box_[axis], std::min(extent, axes()[axis].extent));
+  extent = std::min(round_up(extent, grain_[axis]), axes()[axis].extent);
+  const Index before = std::exchange(box_[axis], extent);
   // A whole box in the far corner meets every edge.
   Extents far = box_;
   for (int i = 0; i < far.size(); ++i) far[i] = axes()[i].extent - box_[i];

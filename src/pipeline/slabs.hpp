@@ -22,6 +22,8 @@ struct SlabGoal {
   /// A slab of this size is large enough, provided that both its sides have runs of `long_run`.
   Index ample_size = 0;
   Index long_run = 0;
+  /// If not empty: for each axis, what the box's extent must be a multiple of, as in chunked files.
+  std::vector<Index> grain{};
 };
 
 /// A family cut into equal boxes, numbered in the destination's order.
@@ -29,7 +31,7 @@ class Slabs {
  public:
   using Fits = FunctionRef<bool(const Moves& slab)>;
 
-  /// Grows the box from one element, always on the side with the shorter runs, while it `fits`.
+  /// Grows the box from one grain, always on the side with the shorter runs, while it `fits`.
   /// Only the first and the fullest slab are tried.
   Slabs(Moves family, const SlabGoal& goal, Fits fits);
 
@@ -55,6 +57,7 @@ class Slabs {
   void grow(const SlabGoal& goal, Index (*larger)(Index), Fits fits);
 
   Moves family_;
+  Extents grain_;
   Extents box_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "files/io.hpp"
 #include "files/schedule.hpp"
+#include "reaxis/compose.hpp"
 #include "reaxis/files.hpp"
 #include "reaxis/permute.hpp"
 #include "support/random_problems.hpp"
@@ -84,6 +85,46 @@ TEST(FileEngine, NibblesAreExactAtOddStridesAndOffsets) {
     expect_exact(problem, {.memory = kMinFileMemory});
   }
   expect_exact(permutation({701, 903}, {1, 0}, kNibble), {.memory = kMinFileMemory});
+}
+
+TEST(FileEngine, JobsThatInterleavePassOverTheirFileOnce) {
+  constexpr Index kRows = 3000;
+  constexpr Index kPart = 100;
+  const Bytes whole = random_bytes(kRows * 2 * kPart, 3);
+  const TemporaryFile joined("", 0);
+  const TemporaryFile again("", 0);
+  const std::array<TemporaryFile, 2> parts{TemporaryFile("", 0), TemporaryFile("", 0)};
+  const std::array part_files{parts[0].file(), parts[1].file()};
+  fill(joined, whole);
+  const Problem take{
+      {Move{0, 0, {Axis(kRows, 2 * kPart, kPart), Axis(kPart, 1, 1)}}}, kUInt8, kUInt8};
+  const std::array split{FileJob{take, 0, 0, 0, 0}, FileJob{take, kPart, 0, 0, 1, true}};
+  const std::array join{FileJob{invert(take)}, FileJob{invert(take), 0, kPart, 1, 0, true}};
+
+  const FileOptions options{.memory = 256 * kKiB};
+  for (const FileStats& stats : {execute(split, std::span(&joined.file(), 1), part_files, options),
+                                 execute(join, part_files, std::span(&again.file(), 1), options)}) {
+    EXPECT_EQ(stats.bytes_read, std::ssize(whole));
+    EXPECT_EQ(stats.bytes_written, std::ssize(whole));
+  }
+  EXPECT_EQ(content(parts[1])[kPart], whole[3 * kPart]);
+  EXPECT_TRUE(content(again) == whole);
+  EXPECT_TRUE(refuses([&] { execute(split, joined.file(), again.file()); }, "destination 1"));
+}
+
+TEST(SlabShape, IsWholeGrainsWithinTheLimit) {
+  const Move turn = permutation({1000, 1, 700}, {2, 1, 0}, kUInt8).moves.front();
+  RandomProblems random(18);
+  for (int round = 0; round < 200; ++round) {
+    Dims grain;
+    for (const Axis& axis : turn.axes) grain.push_back(random.between(1, axis.extent / 8 + 1));
+    const Dims slab = slab_shape(turn, grain, 50'000);
+    EXPECT_LE(element_count(slab), 50'000);
+    EXPECT_GE(element_count(slab), 20'000);
+    for (int i = 0; i < slab.size(); ++i) {
+      EXPECT_TRUE(slab[i] % grain[i] == 0 || slab[i] == turn.axes[i].extent);
+    }
+  }
 }
 
 TEST(FileEngine, TwoPassesKeepPaddingAndRaggedEdges) {
