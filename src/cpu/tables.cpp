@@ -43,7 +43,7 @@ class TableBuilder {
     const Index line = in_columns ? ceil_div(kLineBytes, column_bytes) : 1;
     Index most = 1;
     if (in_columns || contains(t_.batch, cut.axis)) {
-      out_.strip = std::max(round_down(kBlockBytes / unit_bytes, line), line);
+      out_.strip = std::max(round_down(tuned("T_BLK", kBlockBytes) / unit_bytes, line), line);
       // A thin last strip joins the one before.
       most = std::min(out_.strip + out_.strip / 2, cut.in_tables);
     } else if (cut.axis >= 0) {
@@ -162,7 +162,7 @@ class TableBuilder {
   void allow_shift(Side side, const Places& chain, Index Axis::*stride, Index unit_bytes) {
     Cut& cut = out_.cuts[side];
     if (axes_[chain[0]].*stride != unit_bytes || cut.units * unit_bytes < kMinShiftedBytes ||
-        cut.per_tile * unit_bytes < 2 * kLineBytes) {
+        cut.per_tile * unit_bytes < kLineBytes) {
       return;
     }
     Index steps = cut.per_tile < cut.units ? cut.per_tile * unit_bytes : 0;
