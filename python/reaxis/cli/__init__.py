@@ -1,4 +1,4 @@
-"""The ``reaxis`` command. Exit status: 0 done, 1 failed, 2 wrong usage."""
+"""The ``reaxis`` command. Exit status: 0 done, 1 failed or different, 2 wrong usage."""
 
 import os
 import sys
@@ -8,13 +8,14 @@ from reaxis import _startup
 from reaxis.cli.terminal import UsageError, printable
 
 
-def _run(words: Sequence[str]) -> None:
+def _run(words: Sequence[str]) -> int:
     from reaxis.cli.parser import parse  # slow enough to be interrupted
 
     _startup.finish()
     arguments = parse(words)
-    arguments.run(arguments)
+    status = arguments.run(arguments)
     sys.stdout.flush()
+    return int(status or 0)
 
 
 def _report(error: BaseException, status: int) -> int:
@@ -25,7 +26,7 @@ def _report(error: BaseException, status: int) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
-        _run(sys.argv[1:] if argv is None else argv)
+        return _run(sys.argv[1:] if argv is None else argv)
     except UsageError as error:
         return _report(error, 2)
     except BrokenPipeError:
@@ -36,4 +37,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _report(KeyboardInterrupt("interrupted"), _startup.INTERRUPTED)
     except (ValueError, TypeError, OSError, MemoryError, RuntimeError) as error:
         return _report(error, 1)
-    return 0

@@ -4,13 +4,15 @@ import collections
 import contextlib
 import dataclasses
 import json
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from reaxis.cli.terminal import counted, print_notes, printable, table_row
-from reaxis.files import FileInfo, Report, TensorInfo, _records
+from reaxis.files import Comparison, Difference, FileInfo, Report, TensorInfo, _records
 from reaxis.files._errors import shortened, some_of
-from reaxis.files._selection import NOT_SELECTED
+from reaxis.files._safetensors import PORTS_KEY
+from reaxis.files._steps import NOT_SELECTED
 
 _MAX_METADATA_SHOWN = 100
 _MAX_COLUMN = 80  # one long name does not push all rows apart
@@ -58,7 +60,7 @@ def print_files(files: Sequence[FileInfo]) -> None:
     for file in files:
         _print(printable(f"{file.path}: {file.format}, {totals(file.tensors)}"))
         for key, text in file.metadata.items():
-            if key != _records.KEY:
+            if key not in (_records.KEY, PORTS_KEY):
                 cut = "..." if len(text) > _MAX_METADATA_SHOWN else ""
                 _print(printable(f"metadata {key}: {text[:_MAX_METADATA_SHOWN]}{cut}"))
         rows = [
@@ -89,25 +91,32 @@ def print_changes(report: Report) -> None:
             tensor.before.name,
             stored(tensor.before),
             stored(tensor.after) if tensor.changed else f"left alone: {tensor.left_alone}",
+            "" if tensor.after.name == tensor.before.name else tensor.after.name,
+            str(tensor.rule or ""),
             _size(tensor.after.nbytes),
         )
         for tensor in report.tensors
         if tensor.left_alone != NOT_SELECTED
     ]
-    _print_table([("tensor", "from", "to", "size"), *rows])
+    rows += [(tensor.name, stored(tensor), "dropped", "", "", "-") for tensor in report.dropped]
+    _print_table([("tensor", "from", "to", "as", "rule", "size"), *rows])
 
 
 def print_summary(report: Report, verb: str, destination: str, *, dry_run: bool) -> None:
     """Print one line."""
-    reasons = collections.Counter(tensor.left_alone for tensor in report.tensors)
-    text = f"{reasons.pop(None, 0)} of {counted(len(report.tensors), 'tensor')}"
+    # The parts of a split have one source.
+    sources = {n if t.rule is None else t.before.name: t for n, t in enumerate(report.tensors)}
+    reasons = collections.Counter(tensor.left_alone for tensor in sources.values())
+    text = f"{reasons.pop(None, 0)} of {counted(len(sources) + len(report.dropped), 'tensor')}"
     text += f" would be {verb}" if dry_run else f" {verb}"
     del reasons[NOT_SELECTED]
     if reasons:
         text += f" (left alone: {', '.join(f'{n} x {why}' for why, n in reasons.items())})"
+    if report.dropped:
+        text += f" (dropped: {some_of([tensor.name for tensor in report.dropped])})"
     if spared := [tensor.before.name for tensor in report.tensors if tensor.spared_cast]:
         text += f" (--cast spared {some_of(spared)})"
-    size = sum(tensor.after.nbytes for tensor in report.tensors)
+    size = report.nbytes
     text += f", {_size(size)}"
     if dry_run:
         text += " in all; nothing was written"
@@ -115,6 +124,43 @@ def print_summary(report: Report, verb: str, destination: str, *, dry_run: bool)
         text += f" in {report.seconds:.2f} s ({_size(size / max(report.seconds, 1e-6))}/s"
         text += ", two passes)" if report.passes > 1 else ")"
     _print(printable(f"{destination}: {text}"))
+
+
+def _how_it_differs(found: Difference, a_name: str, b_name: str) -> str:
+    a, b = found.a, found.b
+    if a is None or b is None:
+        return f"only in {a_name if b is None else b_name}"
+    if found.kind != "values":
+        what = "type" if found.kind == "dtype" else "shape"
+        return f"other {what}: {_dtype(a)} {list(a.shape)} against {_dtype(b)} {list(b.shape)}"
+    verb = "differs" if found.count == 1 else "differ"
+    text = f"{found.count} of {counted(math.prod(a.shape), 'element')} {verb}"
+    if found.largest is None:
+        return text
+    if math.isnan(found.largest):
+        return f"{text}, and some are NaN"
+    return f"{text}, by at most {found.largest:{'d' if isinstance(found.largest, int) else '.6g'}}"
+
+
+def print_comparison(comparison: Comparison, a: str, b: str) -> None:
+    """Print a line for each tensor that differs, and one for all."""
+    for found in comparison.differences:
+        _print(printable(f"{found.name}: {_how_it_differs(found, a, b)}"))
+    tensors, count = counted(comparison.tensors, "tensor"), len(comparison.differences)
+    _print(
+        f"{count} of {tensors} {'differs' if count == 1 else 'differ'}"
+        if count
+        else f"equal: {tensors}"
+    )
+
+
+def print_comparison_json(comparison: Comparison) -> None:
+    """Print the same for programs. JSON has no NaN or infinity, so those are strings."""
+    document = {"equal": comparison.equal, **dataclasses.asdict(comparison)}
+    for found in document["differences"]:
+        if found["largest"] is not None and not math.isfinite(found["largest"]):
+            found["largest"] = str(found["largest"])
+    print(json.dumps(document, indent=2))
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
-"""``reaxis permute``, ``reaxis convert`` and ``reaxis info``."""
+"""The commands for files: permute, convert, apply, diff and info."""
 
 import argparse
 import contextlib
+import functools
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -15,9 +16,9 @@ from reaxis.cli.terminal import Commands, UsageError, print_notes
 from reaxis.files._errors import OptionError
 from reaxis.files._type_names import notes_on_type
 
-_INPUTS = "a .npy, .npz, .safetensors or raw file, or a folder or index of shards"
-_SHARED = ["axes", "tensors", "exclude", "bits", "shape", "memory", "threads", "temp_dir"]
-_SHARED += ["force", "dry_run"]
+_INPUTS = "a .npy, .npz, .safetensors, PyTorch or raw file, or a folder or index of shards"
+_RUNNING = ["max_file_size", "memory", "threads", "temp_dir", "force", "dry_run"]
+_OF_ONE_RULE = ["axes", "tensors", "exclude", "bits", "shape", "offset", "order"]
 
 
 @dataclass(frozen=True)
@@ -42,22 +43,22 @@ def _types(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
 
 def _add_raw_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("files that do not say what they hold").add_argument
-    add("--shape", type=values.integers, help="of a raw file, such as 2,3,5")
+    add("--shape", type=values.integers, help="of a raw file, such as 2,3,5 or -1,384")
     add("--dtype", type=_typed_name, help="of a raw file, or of items that NumPy saved as void")
+    add("--offset", type=values.byte_count, default=0, metavar="SIZE", help="of a raw file's array")
 
 
-def _add_shared_options(parser: argparse.ArgumentParser, default_tensors: str) -> None:
-    parser.add_argument("source", metavar="IN", help=_INPUTS)
-    parser.add_argument("destination", metavar="OUT", help="appears only once it is complete")
-
+def _add_rule_options(parser: argparse.ArgumentParser, default_tensors: str) -> None:
     add = parser.add_argument_group("tensors").add_argument
     add("--tensors", action="append", metavar="GLOB", help=f"repeatable; {default_tensors}")
     add("--exclude", action="append", metavar="GLOB", help="leave these alone; repeatable")
     add("--cast", type=_typed_name, metavar="DTYPE", help="give the changed tensors this type")
     add("--bits", type=int, choices=[4], help="integers hold 4-bit elements along the last axis")
+    add("--order", type=str.upper, choices=["C", "F"], default="C", help="of a .npy or raw OUT")
     _add_raw_options(parser)
 
-    add = parser.add_argument_group("running").add_argument
+
+def _add_memory(add: Callable[..., object]) -> None:
     add(
         "--memory",
         type=values.byte_count,
@@ -65,6 +66,19 @@ def _add_shared_options(parser: argparse.ArgumentParser, default_tensors: str) -
         metavar="SIZE",
         help=f"for all buffers together (default: {_core.DEFAULT_FILE_MEMORY >> 20}M)",
     )
+
+
+def _add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="IN", help=_INPUTS)
+    parser.add_argument("destination", metavar="OUT", help="appears only once it is complete")
+    add = parser.add_argument_group("running").add_argument
+    add(
+        "--max-file-size",
+        type=values.byte_count,
+        metavar="SIZE",
+        help="makes OUT a folder of shards",
+    )
+    _add_memory(add)
     add("--threads", type=values.positive, metavar="N", help="at most this many permute")
     add("--temp-dir", metavar="DIR", help="for temporary files (default: the folder of OUT)")
     add("-f", "--force", action="store_true", help="replace OUT, which may be IN")
@@ -85,7 +99,8 @@ def _add_permute(commands: Commands) -> None:
         metavar="NAME=N",
         help="of the axes that the pattern splits off, such as n=12,d=64",
     )
-    _add_shared_options(parser, "by default, all whose rank fits")
+    _add_rule_options(parser, "by default, all whose rank fits")
+    _add_run_options(parser)
     parser.set_defaults(run=_permute)
 
 
@@ -105,8 +120,33 @@ def _add_convert(commands: Commands) -> None:
     add("--c0", type=values.positive, help="the innermost block's width (default: 32 bytes)")
     add("--logical-shape", type=values.integers, metavar="SHAPE", help="of a blocked source")
     add("--skip-unaligned", action="store_true", help="leave alone what would need padding")
-    _add_shared_options(parser, "a checkpoint needs it, except on the way back")
+    _add_rule_options(parser, "a checkpoint needs it, except on the way back")
+    _add_run_options(parser)
     parser.set_defaults(run=_convert)
+
+
+def _add_apply(commands: Commands) -> None:
+    summary = "rename, permute, split, merge and shard a checkpoint's tensors by a recipe"
+    parser = commands.add_parser("apply", help=summary, description=summary)
+    add = parser.add_argument
+    add("recipe", metavar="RECIPE", help="a TOML file of rules")
+    add("--reverse", action="store_true", help="restore what the recipe made IN from")
+    add("--shards", type=values.positive, metavar="N", help="write OUT/rank-0 to OUT/rank-(N-1)")
+    _add_run_options(parser)
+    parser.set_defaults(run=_apply)
+
+
+def _add_diff(commands: Commands) -> None:
+    summary = "compare all tensors' names, types, shapes and bits; the exit status is 0 if equal"
+    parser = commands.add_parser("diff", help=summary, description=summary)
+    add = parser.add_argument
+    add("a", metavar="A", help=_INPUTS.replace(", PyTorch or raw", " or PyTorch"))
+    add("b", metavar="B", help="the same, in any format")
+    add("--json", action="store_true", help="print JSON")
+    _add_memory(add)
+    add("--temp-dir", metavar="DIR", help="for temporary files (default: the system's)")
+    add("-q", "--quiet", action="store_true", help="print nothing but notes")
+    parser.set_defaults(run=_diff)
 
 
 def _add_info(commands: Commands) -> None:
@@ -120,7 +160,7 @@ def _add_info(commands: Commands) -> None:
 
 def add_commands(commands: Commands) -> None:
     """Register this module's commands."""
-    for add in (_add_permute, _add_convert, _add_info):
+    for add in (_add_permute, _add_convert, _add_apply, _add_diff, _add_info):
         add(commands)
 
 
@@ -139,14 +179,15 @@ def _as_command() -> Iterator[None]:
 
 
 def _rewrite(
-    function: Callable[..., files.Report], verb: str, arguments: argparse.Namespace, **own: Any
+    function: Callable[..., files.Report],
+    verb: str,
+    arguments: argparse.Namespace,
+    names: list[str],
 ) -> None:
     types, notes = _types(arguments)
-    shared = {name: getattr(arguments, name) for name in _SHARED} | types
+    shared = {name: getattr(arguments, name) for name in _RUNNING + names} | types
     with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
-        report = function(
-            arguments.source, arguments.destination, progress=progress, **shared, **own
-        )
+        report = function(arguments.source, arguments.destination, progress=progress, **shared)
     print_notes([*notes, *report.notes])
     if arguments.dry_run:
         file_reports.print_changes(report)
@@ -159,17 +200,39 @@ def _permute(arguments: argparse.Namespace) -> None:
     for name, extent in arguments.sizes or ():
         if sizes.setdefault(name, extent) != extent:
             raise UsageError(f"--sizes gives {name} as both {sizes[name]} and {extent}")
-    _rewrite(files.permute, "permuted", arguments, pattern=arguments.pattern, sizes=sizes)
+    permute = functools.partial(files.permute, sizes=sizes)
+    _rewrite(permute, "permuted", arguments, [*_OF_ONE_RULE, "pattern"])
 
 
 def _convert(arguments: argparse.Namespace) -> None:
-    names = ("to", "from_", "c0", "logical_shape", "skip_unaligned")
-    _rewrite(files.convert, "converted", arguments, **{n: getattr(arguments, n) for n in names})
+    names = ["to", "from_", "c0", "logical_shape", "skip_unaligned"]
+    _rewrite(files.convert, "converted", arguments, _OF_ONE_RULE + names)
+
+
+def _apply(arguments: argparse.Namespace) -> None:
+    verb = "restored" if arguments.reverse else "ported"
+    _rewrite(
+        functools.partial(files.apply, arguments.recipe), verb, arguments, ["reverse", "shards"]
+    )
+
+
+def _diff(arguments: argparse.Namespace) -> int:
+    options = {"memory": arguments.memory, "temp_dir": arguments.temp_dir}
+    with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
+        found = files.diff(arguments.a, arguments.b, progress=progress, **options)
+    print_notes(found.notes)
+    if arguments.json:
+        file_reports.print_comparison_json(found)
+    elif not arguments.quiet:
+        file_reports.print_comparison(found, arguments.a, arguments.b)
+    return 0 if found.equal else 1
 
 
 def _info(arguments: argparse.Namespace) -> None:
     types, notes = _types(arguments)
     with _as_command():
-        found = files.info(arguments.source, shape=arguments.shape, **types)
+        found = files.info(
+            arguments.source, shape=arguments.shape, offset=arguments.offset, **types
+        )
     print_notes(notes)
     (file_reports.print_json if arguments.json else file_reports.print_files)(found)

@@ -23,7 +23,7 @@ class _OneValue(argparse.Action):
         option: str | None = None,
     ) -> None:
         if self.given and value != getattr(namespace, self.dest):
-            advice = "; to treat tensors differently, run the command once for each group"
+            advice = "; to treat tensors differently, write a recipe for 'reaxis apply'"
             raise UsageError(
                 f"{option} is given twice with different values, but one value holds for the "
                 f"whole run{advice if hasattr(namespace, 'tensors') else ''}"

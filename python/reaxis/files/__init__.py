@@ -1,6 +1,21 @@
-"""Permute and convert files and whole checkpoints, of any size. See docs/files.md."""
+"""Permute, convert, port and compare files and whole checkpoints, of any size.
 
-from reaxis.files._api import convert, info, permute
-from reaxis.files._report import FileInfo, Report, TensorInfo, TensorReport
+See docs/files.md and docs/recipes.md.
+"""
 
-__all__ = ["FileInfo", "Report", "TensorInfo", "TensorReport", "convert", "info", "permute"]
+from reaxis.files._api import apply, convert, diff, info, permute
+from reaxis.files._report import Comparison, Difference, FileInfo, Report, TensorInfo, TensorReport
+
+__all__ = [
+    "Comparison",
+    "Difference",
+    "FileInfo",
+    "Report",
+    "TensorInfo",
+    "TensorReport",
+    "apply",
+    "convert",
+    "diff",
+    "info",
+    "permute",
+]

@@ -1,6 +1,8 @@
 """The public functions, and the checks of their arguments."""
 
+import functools
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,39 +12,35 @@ from reaxis import _core
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_text, as_threads
 from reaxis._arrays import as_element
 from reaxis._layout import LayoutLike, as_layout, as_layouts
+from reaxis.files._changes import Operation
 from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
-from reaxis.files._engine import Progress
+from reaxis.files._diff import compare_sources
+from reaxis.files._engine import Engine, Progress
 from reaxis.files._errors import OptionError, about, as_option
 from reaxis.files._permutation import Permutation
-from reaxis.files._report import FileInfo, Report
+from reaxis.files._recipes import porting
+from reaxis.files._recipes.reading import read_recipe
+from reaxis.files._report import Comparison, FileInfo, Report
 from reaxis.files._run import Run
 from reaxis.files._selection import Selection
-from reaxis.files._source import read_source
+from reaxis.files._source import count_ranks, rank_folder, read_ranks, read_source
 from reaxis.files._stored import StoredType
 from reaxis.files._type_names import notes_on_type, read_type
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Globs: TypeAlias = str | Iterable[str] | None
 
+# Each has a file open at a time.
+MAX_SHARDS = 256
 
-def _path(path: PathLike, name: str) -> Path:
+
+def _path(path: Any, name: str) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"{name} must be a path, not {path!r}")
     if not os.fspath(path):
         raise OptionError(f"{name} is an empty path")
     return Path(path)
-
-
-def _paths(source: PathLike, destination: PathLike) -> tuple[Path, Path, bool]:
-    paths = _path(source, "source"), _path(destination, "destination")
-    # `Path` drops the slash, and a file would take the name that was meant for a folder.
-    is_folder = os.fspath(destination).endswith("/")
-    if is_folder and paths[0].is_file() and paths[0].suffix != ".json":
-        raise OptionError(
-            f"{source} is one file, so the result needs a file's name, not {destination}"
-        )
-    return *paths, is_folder
 
 
 def _stored_type(dtype: Any, name: str, notes: list[str]) -> StoredType | None:
@@ -54,14 +52,18 @@ def _stored_type(dtype: Any, name: str, notes: list[str]) -> StoredType | None:
     return StoredType.of(element)
 
 
-def _raw_options(shape: DimsLike | None, dtype: Any, notes: list[str]) -> RawOptions:
+def _raw_options(shape: DimsLike | None, dtype: Any, offset: int, notes: list[str]) -> RawOptions:
     dims = None if shape is None else as_dims(shape, "shape")
-    if dims and min(dims) < 0:
-        raise OptionError(f"--shape {list(dims)} has a negative extent")
-    return RawOptions(dims, _stored_type(dtype, "dtype", notes))
+    if dims and (min(dims) < -1 or dims.count(-1) > 1):
+        raise OptionError(f"--shape {list(dims)} has a negative extent, where only one -1 may be")
+    if as_int(offset, "offset") < 0:
+        raise OptionError(f"offset is negative: {offset}")
+    return RawOptions(dims, _stored_type(dtype, "dtype", notes), as_int(offset, "offset"))
 
 
-def _selection(tensors: Globs, exclude: Globs, cast: Any, notes: list[str]) -> Selection:
+def _selection(
+    operation: Operation, tensors: Globs, exclude: Globs, cast: Any, notes: list[str]
+) -> Selection:
     def as_list(globs: Globs, name: str) -> list[str]:
         if globs is None:
             return []
@@ -75,7 +77,8 @@ def _selection(tensors: Globs, exclude: Globs, cast: Any, notes: list[str]) -> S
     globs = as_list(tensors, "tensors")
     if tensors is not None and not globs:
         raise OptionError("tensors is empty, and so matches nothing")
-    return Selection(globs, as_list(exclude, "exclude"), _stored_type(cast, "cast", notes))
+    excluded = as_list(exclude, "exclude")
+    return Selection(operation, globs, excluded, _stored_type(cast, "cast", notes))
 
 
 def _axes(axes: DimsLike | None) -> tuple[int, ...] | None:
@@ -107,6 +110,56 @@ def _progress(progress: Progress | None) -> Progress | None:
     return progress
 
 
+def _count(value: int | None, name: str, limit: int = 1 << 60) -> int | None:
+    if value is not None and not 1 <= as_int(value, name) <= limit:
+        raise OptionError(f"{name} must be from 1 to {limit}, not {value}")
+    return None if value is None else as_int(value, name)
+
+
+def _is_fortran(order: str) -> bool:
+    if as_text(order, "order").upper() not in ("C", "F"):
+        raise OptionError(f'order must be "C" or "F", not {order!r}')
+    return order.upper() == "F"
+
+
+def _run(
+    source: PathLike,
+    destination: PathLike,
+    max_file_size: int | None,
+    memory: int,
+    threads: int | None,
+    temp_dir: PathLike | None,
+    force: bool,
+    dry_run: bool,
+    progress: Progress | None,
+) -> Run:
+    return Run(
+        _path(source, "source"),
+        _path(destination, "destination"),
+        # `Path` drops the slash, and a file would take the name that was meant for a folder.
+        os.fspath(destination).endswith("/"),
+        _count(max_file_size, "max_file_size"),
+        _memory(memory),
+        as_threads(threads),
+        None if temp_dir is None else _path(temp_dir, "temp_dir"),
+        force,
+        dry_run,
+        _progress(progress),
+    )
+
+
+def _apply_one_rule(run: Run, raw: RawOptions, selection: Selection) -> Report:
+    as_one = run.max_file_size is not None
+    is_file = run.source.is_file() and run.source.suffix != ".json"
+    if is_file and run.target_is_folder and not as_one:
+        raise OptionError(
+            f"{run.source} is one file, so the result needs a file's name, not {run.target}/"
+        )
+    return run.apply(
+        lambda: read_source(run.source, raw, run.target, as_one=as_one), selection.decide
+    )
+
+
 def permute(
     source: PathLike,
     destination: PathLike,
@@ -120,6 +173,9 @@ def permute(
     bits: int | None = None,
     shape: DimsLike | None = None,
     dtype: Any = None,
+    offset: int = 0,
+    order: str = "C",
+    max_file_size: int | None = None,
     memory: int = _core.DEFAULT_FILE_MEMORY,
     threads: int | None = None,
     temp_dir: PathLike | None = None,
@@ -130,7 +186,7 @@ def permute(
     """Permute the tensors of a file or checkpoint by ``axes`` or by an einops ``pattern``.
 
     Args:
-        source: A .npy, .npz, .safetensors or raw file, or a folder or index of shards.
+        source: A .npy, .npz, .safetensors, PyTorch or raw file, or a folder or index of shards.
         destination: Appears only once it is complete. It may be ``source``, with ``force``.
             Its suffix may name another format, or the one file that shards are merged into.
         axes: As in NumPy. With neither this nor a pattern, all axes are reversed.
@@ -140,8 +196,11 @@ def permute(
         exclude: Globs of names to leave alone.
         cast: The type that the changed tensors get.
         bits: 4 if integer tensors hold 4-bit elements along their last axis.
-        shape: That of a raw file.
+        shape: That of a raw file. One extent may be -1.
         dtype: That of a raw file, or of items that NumPy saved as void.
+        offset: The bytes of a raw file that come before its array.
+        order: ``"F"`` stores a .npy or raw result with its first axis fastest.
+        max_file_size: Makes the result a folder of shards of at most so many bytes.
         memory: The bytes that all buffers together may take.
         threads: At most this many permute.
         temp_dir: For temporary files. By default, the destination's folder.
@@ -149,23 +208,16 @@ def permute(
         dry_run: Only report what would change.
         progress: Called with the bytes done and the total. To cancel, raise an exception.
     """
-    notes: list[str] = []
     with as_option():
+        run = _run(
+            source, destination, max_file_size, memory, threads, temp_dir, force, dry_run, progress
+        )
+        run.fortran_order = _is_fortran(order)
         text = None if pattern is None else as_text(pattern, "pattern")
         operation = Permutation(_axes(axes), text, as_sizes(sizes), _bits(bits, cast))
-        run = Run(
-            *_paths(source, destination),
-            _raw_options(shape, dtype, notes),
-            _selection(tensors, exclude, cast, notes),
-            _memory(memory),
-            as_threads(threads),
-            None if temp_dir is None else _path(temp_dir, "temp_dir"),
-            force,
-            dry_run,
-            _progress(progress),
-            notes,
-        )
-    return run.apply(operation)
+        raw = _raw_options(shape, dtype, offset, run.notes)
+        selection = _selection(operation, tensors, exclude, cast, run.notes)
+    return _apply_one_rule(run, raw, selection)
 
 
 def convert(
@@ -184,6 +236,9 @@ def convert(
     bits: int | None = None,
     shape: DimsLike | None = None,
     dtype: Any = None,
+    offset: int = 0,
+    order: str = "C",
+    max_file_size: int | None = None,
     memory: int = _core.DEFAULT_FILE_MEMORY,
     threads: int | None = None,
     temp_dir: PathLike | None = None,
@@ -204,8 +259,11 @@ def convert(
         skip_unaligned: Leave alone the tensors that would need padding.
         tensors: Globs of names. A checkpoint needs them, except on the way back.
     """
-    notes: list[str] = []
     with as_option():
+        run = _run(
+            source, destination, max_file_size, memory, threads, temp_dir, force, dry_run, progress
+        )
+        run.fortran_order = _is_fortran(order)
         if from_ is None:
             origin, result = None, as_layout(to, "to", c0)
         else:
@@ -214,23 +272,81 @@ def convert(
         operation = Conversion(
             result, origin, _axes(axes), _bits(bits, cast), logical, skip_unaligned
         )
-        run = Run(
-            *_paths(source, destination),
-            _raw_options(shape, dtype, notes),
-            _selection(tensors, exclude, cast, notes),
-            _memory(memory),
-            as_threads(threads),
-            None if temp_dir is None else _path(temp_dir, "temp_dir"),
-            force,
-            dry_run,
-            _progress(progress),
-            notes,
+        raw = _raw_options(shape, dtype, offset, run.notes)
+        selection = _selection(operation, tensors, exclude, cast, run.notes)
+    return _apply_one_rule(run, raw, selection)
+
+
+def apply(
+    recipe: PathLike | Mapping[str, Any],
+    source: PathLike,
+    target: PathLike,
+    *,
+    reverse: bool = False,
+    shards: int | None = None,
+    max_file_size: int | None = None,
+    memory: int = _core.DEFAULT_FILE_MEMORY,
+    threads: int | None = None,
+    temp_dir: PathLike | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Rename, permute, split, merge and shard the tensors of a checkpoint, in one pass.
+
+    See docs/recipes.md. Arguments not listed here are those of `permute`.
+
+    Args:
+        recipe: A TOML file, or a dict with the same keys.
+        reverse: Restore what the recipe made ``source`` from.
+        shards: Write this many checkpoints, to rank-0 and so on in ``target``. In reverse they
+            are in ``source``, and are counted if this is not given.
+    """
+    with as_option():
+        run = _run(
+            source, target, max_file_size, memory, threads, temp_dir, force, dry_run, progress
         )
-    return run.apply(operation)
+        run.target_is_folder |= run.target.is_dir()
+        shards = _count(shards, "shards", MAX_SHARDS)
+    folder = run.source if run.source.is_dir() else run.source.parent
+    read = functools.partial(read_source, run.source, RawOptions(), run.target, as_one=True)
+    if reverse and (ranks := shards or count_ranks(run.source)):
+        folder, read = rank_folder(folder, 0), functools.partial(read_ranks, run.source, ranks)
+    given = recipe if isinstance(recipe, Mapping) else _path(recipe, "recipe")
+    rules = read_recipe(given, folder / "config.json")
+    if reverse:
+        return run.apply(read, functools.partial(porting.backward, rules))
+    run.ranks = shards
+    return run.apply(read, functools.partial(porting.forward, rules, shards))
 
 
-def info(source: PathLike, *, shape: DimsLike | None = None, dtype: Any = None) -> list[FileInfo]:
+def diff(
+    a: PathLike,
+    b: PathLike,
+    *,
+    memory: int = _core.DEFAULT_FILE_MEMORY,
+    temp_dir: PathLike | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Compare the names, types, shapes and bits of all tensors, whatever their formats and shards.
+
+    Args:
+        temp_dir: For tensors that are compressed, big-endian or not in C order. By default, the
+            system's.
+    """
+    with as_option():
+        folder = Path(tempfile.gettempdir()) if temp_dir is None else _path(temp_dir, "temp_dir")
+        engine = Engine(_memory(memory), 0, folder, Report((), ()), _progress(progress), 0)
+        paths = _path(a, "a"), _path(b, "b")
+    first, second = (read_source(path, RawOptions()) for path in paths)
+    return compare_sources(first, second, engine)
+
+
+def info(
+    source: PathLike, *, shape: DimsLike | None = None, dtype: Any = None, offset: int = 0
+) -> list[FileInfo]:
     """Describe a file, or each shard of a checkpoint. Only headers are read."""
     notes: list[str] = []
-    first, *rest = read_source(_path(source, "source"), _raw_options(shape, dtype, notes)).info()
+    raw = _raw_options(shape, dtype, offset, notes)
+    first, *rest = read_source(_path(source, "source"), raw).info()
     return [replace(first, notes=(*notes, *first.notes)), *rest]

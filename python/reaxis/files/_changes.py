@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import Dims
@@ -11,8 +11,7 @@ from reaxis._arrays import as_element
 from reaxis._packed import packed_shape
 from reaxis.files._elements import per_item, view_of
 from reaxis.files._records import Record
-from reaxis.files._report import TensorReport
-from reaxis.files._stored import StoredFile, StoredType, Tensor, checked_shape
+from reaxis.files._stored import StoredType, Tensor, checked_shape
 
 Lowering: TypeAlias = Callable[[_core.View, _core.View], _core.FileJob]
 
@@ -21,34 +20,16 @@ BYTE = _core.DType("", 8)
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """Makes ``after`` from ``before``. Without ``lower`` the bytes are copied."""
+    """Makes ``after`` from ``before``."""
 
     before: Tensor
     after: Tensor
-    lower: Lowering | None = None
+    lower: Lowering
     bits: int | None = None
-    left_alone: str | None = None
-    spared_cast: bool = False
 
-    def report(self) -> TensorReport:
-        """Return the public description."""
-        before, after = self.before.info(), self.after.info()
-        return TensorReport(before, after, self.left_alone, self.spared_cast)
-
-    def job(self, src_offset: int, dst_offset: int) -> _core.FileJob:
-        """Return the work between these offsets."""
-        before = replace(self.before, offset=src_offset)
-        if self.lower is None:
-            return copy_job(src_offset, dst_offset, before.nbytes)
-        after = replace(self.after, offset=dst_offset)
-        return self.lower(view_of(before, self.bits), view_of(after, self.bits))
-
-
-class FileChanges(NamedTuple):
-    """A change for each tensor of a file."""
-
-    file: StoredFile
-    changes: list[Change]
+    def job(self) -> _core.FileJob:
+        """Return the work, between the first bytes of the two."""
+        return self.lower(view_of(self.before, self.bits), view_of(self.after, self.bits))
 
 
 def keep_order(src: _core.View, dst: _core.View) -> _core.FileJob:
@@ -56,13 +37,14 @@ def keep_order(src: _core.View, dst: _core.View) -> _core.FileJob:
     return _core.FileJob.permute(src, dst, tuple(range(len(src.shape))))
 
 
-def _bytes_view(offset: int, shape: Dims, strides: Dims | None = None) -> _core.View:
+def bytes_view(offset: int, shape: Dims, strides: Dims | None = None) -> _core.View:
+    """Return a view of single bytes, with its offset for an address."""
     return _core.View(offset, shape, strides, BYTE, _core.Device())
 
 
-def copy_job(src_offset: int, dst_offset: int, size: int) -> _core.FileJob:
+def copy_job(size: int) -> _core.FileJob:
     """Return the work of copying bytes."""
-    return keep_order(_bytes_view(src_offset, (size,)), _bytes_view(dst_offset, (size,)))
+    return keep_order(bytes_view(0, (size,)), bytes_view(0, (size,)))
 
 
 def result_of(
@@ -73,9 +55,7 @@ def result_of(
         shape = packed_shape(shape, as_element(stored.name))
     elif math.prod(shape) * stored.bits % 8 != 0:
         raise ValueError(f"the result's shape {list(shape)} of {stored} does not fill whole bytes")
-    return Tensor(
-        tensor.name, stored, checked_shape(shape, stored.bits), tensor.offset, False, record
-    )
+    return Tensor(tensor.name, stored, checked_shape(shape, stored.bits), record=record)
 
 
 class Operation(Protocol):

@@ -3,13 +3,14 @@
 import math
 import os
 import stat
+import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 from reaxis._arguments import Dims
-from reaxis.files import _npy, _npz, _safetensors
-from reaxis.files._errors import OptionError, reading_header, trying_to
+from reaxis.files import _npy, _npz, _pytorch, _safetensors
+from reaxis.files._errors import OptionError, about, reading_header, trying_to
 from reaxis.files._stored import (
     NIBBLE_PAIR,
     NIBBLE_TYPES,
@@ -25,7 +26,7 @@ _SNIFFED_BYTES = 4096
 _REFUSED = {
     b"version https://git-lfs": "it is a Git LFS pointer; fetch the data with 'git lfs pull'",
     b"/annex/objects/": "it is a git-annex pointer; fetch the data with 'git annex get'",
-    b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": _npz.PICKLED_CHECKPOINT,
+    b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": _pytorch.OLD_FORMAT,
     b"GGUF": "it is a GGUF file, which reaxis does not read",
     b"\x89HDF\r\n": "it is an HDF5 file, which reaxis does not read",
     b"<!DOCTYPE": "it is a web page, perhaps from a failed download",
@@ -39,6 +40,7 @@ class RawOptions:
 
     shape: Dims | None = None
     type: StoredType | None = None
+    offset: int = 0
 
 
 def open_regular(path: Path) -> BinaryIO:
@@ -76,16 +78,58 @@ def _raw_readings(name: str, shape: Dims, kind: StoredType) -> list[Tensor]:
     return [Tensor(name, each, shape) for each in kinds]
 
 
-def _read_raw(name: str, size: int, start: bytes, shape: Dims, kind: StoredType) -> Contents:
-    readings = _raw_readings(name, checked_shape(shape, kind.bits), kind)
-    for tensor in readings:
-        if math.prod(tensor.shape) * tensor.type.bits == 8 * size:
-            return Contents([tensor])
-    needed = " or ".join(f"{math.prod(t.shape) * t.type.bits / 8:.17g}" for t in readings)
-    refuse_known(start)
-    if format_of(start) in ("npy", "npz", "safetensors"):
-        raise OptionError(f"it is a .{format_of(start)} file, and --shape is only for raw ones")
-    raise ValueError(f"shape {list(shape)} of {kind} takes {needed} bytes, but it has {size}")
+def _with_open_extent(shape: Dims, kind: StoredType, size: int) -> Dims:
+    """Return the shape with its -1, if any, replaced by the extent that fills ``size`` bytes."""
+    if -1 not in shape:
+        return shape
+    if kind.name in NIBBLE_TYPES:
+        raise OptionError(
+            f"the shape of {kind} cannot have a -1: its size tells whether it is packed"
+        )
+    step = -math.prod(shape) * kind.bits // 8
+    if step == 0:
+        raise OptionError(f"the -1 in shape {list(shape)} of {kind} could be any extent")
+    if size % step != 0:
+        raise ValueError(
+            f"shape {list(shape)} of {kind} takes a multiple of {step} bytes, but it has {size}: "
+            f"{size % step} too many, or {-size % step} too few"
+        )
+    return tuple(size // step if extent == -1 else extent for extent in shape)
+
+
+def _read_raw(name: str, size: int, start: bytes, shape: Dims, kind: StoredType) -> Tensor:
+    try:
+        shape = checked_shape(_with_open_extent(shape, kind, size), kind.bits)
+        readings = _raw_readings(name, shape, kind)
+        sizes = [math.prod(tensor.shape) * tensor.type.bits / 8 for tensor in readings]
+        if size in sizes:
+            return readings[sizes.index(size)]
+        needed = " or ".join(f"{each:.17g}" for each in sizes)
+        excess = f"{abs(size - sizes[0]):.17g} too {'many' if size > sizes[0] else 'few'}"
+        raise ValueError(
+            f"shape {list(shape)} of {kind} takes {needed} bytes, but it has {size}: {excess}"
+        )
+    except ValueError:
+        refuse_known(start)
+        if (found := format_of(start)) in ("npy", "npz", "safetensors"):
+            raise OptionError(f"it is a .{found} file, and --shape is only for raw ones") from None
+        raise
+
+
+def _read_after_offset(name: str, size: int, start: bytes, raw: RawOptions) -> Contents:
+    if raw.shape is None or raw.type is None:
+        lacking = "--shape" if raw.shape is None else "--dtype as well as --shape"
+        raise OptionError(f"a raw file needs {lacking}")
+    if raw.offset == 0:
+        if -1 in raw.shape and start.startswith(_npy.MAGIC):  # its header might fit by chance
+            raise OptionError("it is a .npy file, and --shape is only for raw ones")
+        return Contents([_read_raw(name, size, start, raw.shape, raw.type)])
+    if raw.offset > size:
+        raise ValueError(f"it has {size} bytes, which is {raw.offset - size} fewer than the offset")
+    with about(f"after the offset of {raw.offset} bytes"):
+        tensor = _read_raw(name, size - raw.offset, b"", raw.shape, raw.type)
+    ignored = f"{raw.offset} bytes before the array"
+    return Contents([replace(tensor, offset=raw.offset)], ignored=[ignored])
 
 
 def refuse_known(start: bytes) -> None:
@@ -115,20 +159,22 @@ def _read(file: BinaryIO, name: str, raw: RawOptions) -> tuple[str, Contents]:
     size = os.fstat(file.fileno()).st_size
     start = file.read(_SNIFFED_BYTES)
     file.seek(0)
-    if raw.shape is not None:
-        if raw.type is None:
-            raise OptionError("a raw file needs --dtype as well as --shape")
-        return "raw", _read_raw(name, size, start, raw.shape, raw.type)
+    if raw.shape is not None or raw.offset:
+        return "raw", _read_after_offset(name, size, start, raw)
     refuse_known(start)
     found = format_of(start)
     if found == "npy":
         contents = _npy.read(file, size, name)
     elif found == "npz":
-        contents = _npz.read(file)
+        with _npz.damage_reported(), zipfile.ZipFile(file) as archive:
+            if _pytorch.is_checkpoint(archive):
+                found, contents = "pytorch", _pytorch.read(file, archive, name)
+            else:
+                contents = _npz.read(file, archive)
     elif found == "safetensors":
         contents = _safetensors.read(file, size)
     else:
-        what = "not .npy, .npz or .safetensors" if size else "empty"
+        what = "not .npy, .npz or .safetensors, nor PyTorch's" if size else "empty"
         raise ValueError(f"it is {what}; a raw file needs --shape and --dtype")
     if raw.type is not None:
         _name_void_types(contents, raw.type)

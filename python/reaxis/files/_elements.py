@@ -37,13 +37,19 @@ def element_shape(tensor: Tensor, bits: int | None) -> Dims:
 
 
 def view_of(tensor: Tensor, bits: int | None) -> _core.View:
-    """Return the tensor's elements, with its offset for an address."""
+    """Return the tensor's elements, from address 0 on."""
     shape, dtype = element_shape(tensor, bits), core_type(tensor.type, bits)
-    if not tensor.fortran_order:
-        return _core.View(tensor.offset, shape, None, dtype, _core.Device())
-    if shape != tensor.shape:
-        raise ValueError("4-bit elements must be packed along a contiguous axis, not Fortran order")
-    stored = _core.View(tensor.offset, shape[::-1], None, dtype, _core.Device())
+    if tensor.is_dense:
+        return _core.View(0, shape, None, dtype, _core.Device())
+    if shape != tensor.shape and (tensor.strides is None or tensor.strides[-1] != 1):
+        order = "Fortran order" if tensor.strides is None else f"strides {list(tensor.strides)}"
+        raise ValueError(f"4-bit elements must be packed along a contiguous axis, not {order}")
+    if tensor.strides is not None:
+        width = 1 if dtype.bits == 4 else dtype.bits // 8
+        strides = tuple(stride * width * per_item(tensor.type, bits) for stride in tensor.strides)
+        strides = strides if shape == tensor.shape else (*strides[:-1], 1)
+        return _core.View(0, shape, strides, dtype, _core.Device())
+    stored = _core.View(0, shape[::-1], None, dtype, _core.Device())
     return permuted_view(stored, _core.reversed_axes(len(shape)))
 
 

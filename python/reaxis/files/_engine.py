@@ -4,9 +4,9 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, ClassVar, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, ClassVar, NamedTuple, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import as_text
@@ -18,6 +18,8 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 # The jobs of one call share a pipeline. A move takes a few KiB there, so calls are kept this small.
 _MOVES_PER_CALL = 256
+# Jobs that belong together are parted only here.
+_MAX_MOVES_PER_CALL = 4 * _MOVES_PER_CALL
 
 
 class Handle(NamedTuple):
@@ -33,12 +35,35 @@ class Handle(NamedTuple):
         return _core.OpenFile(self.file.fileno(), as_text(self.name, "name"))
 
 
+class Place(NamedTuple):
+    """Where a tensor begins."""
+
+    handle: Handle
+    offset: int
+
+    def after(self, count: int) -> "Place":
+        """Return the place so many bytes on."""
+        return Place(self.handle, self.offset + count)
+
+    def read_into(self, buffer: Any) -> None:
+        """Fill a contiguous array of bytes."""
+        done = 0
+        with trying_to("read", self.handle.name):
+            while done < len(buffer):
+                count = os.preadv(self.handle.file.fileno(), [buffer[done:]], self.offset + done)
+                if count == 0:
+                    raise OSError(f"{self.handle.name} is truncated")
+                done += count
+
+
 class Work(NamedTuple):
-    """A job, and how many of the result's bytes it stands for in the progress."""
+    """A job between two places. ``share`` is how many bytes of the progress it stands for."""
 
     job: _core.FileJob
+    src: Place
+    dst: Place
     share: int
-    result: Tensor | None = None  # if it is more than a copy
+    result: Tensor | None = None  # whose overflows are noted
 
 
 @dataclass
@@ -52,6 +77,10 @@ class Engine:
     progress: Progress | None
     total: int
     done: int = 0
+    _batch: list[tuple[Work, bool]] = field(default_factory=list)
+    _moves: int = 0
+    # For each tensor's name: the position of its note, and the count.
+    _overflows: dict[str, tuple[int, int]] = field(default_factory=dict)
     ping_pong: ClassVar[bool] = True  # the benchmark measures what it gains
 
     @contextlib.contextmanager
@@ -73,30 +102,48 @@ class Engine:
         with trying_to(action, self.temp_dir), tempfile.TemporaryFile(dir=self.temp_dir) as file:
             yield Handle(file, f"a temporary file in {self.temp_dir}", temporary=True)
 
-    def run(self, work: Iterable[Work], src: Handle, dst: Handle) -> None:
-        """Carry out jobs between two files."""
-        batch: list[Work] = []
-        moves = 0
-        for item in work:
-            batch.append(item)
-            moves += max(item.job.move_count, 1)
-            if moves >= _MOVES_PER_CALL:
-                self._call(batch, src, dst)
-                batch, moves = [], 0
-        if batch:
-            self._call(batch, src, dst)
+    def submit(self, work: Work, *, with_previous: bool = False) -> None:
+        """Add a job. Its files must stay open until `flush`."""
+        if self._moves >= (_MAX_MOVES_PER_CALL if with_previous else _MOVES_PER_CALL):
+            self.flush()
+        self._batch.append((work, with_previous))
+        self._moves += max(work.job.move_count, 1)
 
-    def _call(self, batch: list[Work], src: Handle, dst: Handle) -> None:
-        with self.step(sum(item.share for item in batch)) as update:
+    def flush(self) -> None:
+        """Finish all jobs."""
+        batch, self._batch, self._moves = self._batch, [], 0
+        if batch:
+            self._call(batch)
+
+    def run(self, work: Iterable[Work]) -> None:
+        """Carry out jobs now."""
+        for item in work:
+            self.submit(item)
+        self.flush()
+
+    def _call(self, batch: list[tuple[Work, bool]]) -> None:
+        sources: dict[Handle, int] = {}
+        targets: dict[Handle, int] = {}
+        jobs = [
+            job.placed(
+                sources.setdefault(src.handle, len(sources)),
+                src.offset,
+                targets.setdefault(dst.handle, len(targets)),
+                dst.offset,
+                with_previous,
+            )
+            for (job, src, dst, _, _), with_previous in batch
+        ]
+        with self.step(sum(work.share for work, _ in batch)) as update:
             stats = _core.run_file_jobs(
-                [item.job for item in batch],
-                src.core,
-                dst.core,
+                jobs,
+                [handle.core for handle in sources],
+                [handle.core for handle in targets],
                 memory=self.memory,
                 threads=self.threads,
                 temp_dir=os.fsencode(self.temp_dir),
                 ping_pong=self.ping_pong,
-                write_behind=not dst.temporary,
+                write_behind=not all(handle.temporary for handle in targets),
                 progress=update,
             )
         report = self.report
@@ -105,9 +152,16 @@ class Engine:
         report.reads += stats.reads
         report.writes += stats.writes
         report.passes = max(report.passes, stats.passes)
-        for item, count in zip(batch, stats.overflows, strict=True):
-            if count and item.result is not None:
-                report.notes += (_overflow_note(item.result, count),)
+        for (work, _), count in zip(batch, stats.overflows, strict=True):
+            if count and work.result is not None:
+                self.note_overflows(work.result, count)
+
+    def note_overflows(self, result: Tensor, count: int) -> None:
+        """Add to a tensor's count of the values that its cast could not hold."""
+        notes = self.report.notes
+        at, before = self._overflows.get(result.name, (len(notes), 0))
+        self._overflows[result.name] = at, before + count
+        self.report.notes = (*notes[:at], _overflow_note(result, before + count), *notes[at + 1 :])
 
 
 def _overflow_note(tensor: Tensor, count: int) -> str:

@@ -1,8 +1,10 @@
 """The errors of this package say which file or tensor they are about."""
 
 import contextlib
+import difflib
+import itertools
 import reprlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 
@@ -25,6 +27,7 @@ class NotNeeded(Exception):
 
 _MAX_LISTED = 3
 _MAX_MESSAGE = 1000
+_MAX_COMPARED_NAMES = 2000
 
 _brief = reprlib.Repr()
 _brief.maxstring = 200
@@ -45,6 +48,13 @@ def some_of(names: Sequence[str]) -> str:
     """Return "a, b, c and 5 more"."""
     more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
     return ", ".join(map(shortened, names[:_MAX_LISTED])) + more
+
+
+def nearest_name(text: str, names: Iterable[str]) -> str:
+    """Return "; the nearest name is ...", or nothing if there is no name."""
+    some = [name[:200] for name in itertools.islice(sorted(names), _MAX_COMPARED_NAMES)]
+    nearest = difflib.get_close_matches(text[:200], some, n=1, cutoff=0)
+    return f"; the nearest name is {quote(nearest[0])}" if nearest else ""
 
 
 @contextlib.contextmanager

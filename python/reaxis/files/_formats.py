@@ -31,7 +31,14 @@ def _promised(target: Path, advice: str) -> str | None:
 
 def format_for_file(source: Path, source_format: str, target: Path) -> str:
     """Return the source's format, unless the target's suffix is another and names one."""
-    if target.suffix.lower() == source.suffix.lower():
+    is_alike = target.suffix.lower() == source.suffix.lower()
+    if source_format == "pytorch":
+        if is_alike and target.suffix.lower() == ".bin":
+            raise OptionError(
+                f"{target} names a PyTorch file, which reaxis does not write; use .safetensors"
+            )
+        return _promised(target, "") or "safetensors"
+    if is_alike:
         return source_format
     return _promised(target, "") or source_format
 
@@ -41,6 +48,11 @@ def format_for_folder(source: Path, target: Path) -> str | None:
     if target.is_dir() or (target.suffix == source.suffix and target.suffix not in _WRITTEN):
         return None
     return _promised(target, ", or end a folder's name with /")
+
+
+def is_index(path: Path) -> bool:
+    """Return whether a file is named as an index of shards is."""
+    return ".index." in path.name and path.suffix == ".json" and not path.name.startswith("._")
 
 
 def may_hold_weights(path: Path) -> bool:

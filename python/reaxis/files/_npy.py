@@ -84,12 +84,15 @@ def read(file: IO[bytes], size: int, name: str) -> Contents:
 
 
 def header(tensor: Tensor) -> bytes:
-    """Return the bytes that ``np.save`` would write before a C-ordered array."""
+    """Return the bytes that ``np.save`` would write before the array."""
     if tensor.type.bits % 8 != 0:
         raise ValueError(f".npy cannot hold {tensor.type}")
-    text = f"{{'descr': {tensor.type.descr!r}, 'fortran_order': False, 'shape': {tensor.shape}, }}"
+    order = tensor.fortran_order
+    text = (
+        f"{{'descr': {tensor.type.descr!r}, 'fortran_order': {order}, 'shape': {tensor.shape}, }}"
+    )
     if tensor.shape:
-        text += " " * (_GROWTH_DIGITS - len(str(tensor.shape[0])))
+        text += " " * (_GROWTH_DIGITS - len(str(tensor.shape[-1 if order else 0])))
     major = 3 if max(text) > "\xff" else 1 if len(text) < 0xFFFF - _ALIGNMENT else 2
     body = text.encode("utf-8" if major == 3 else "latin-1")
     used = len(MAGIC) + 2 + _LENGTH_BYTES[major] + len(body) + 1

@@ -5,6 +5,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import IO
 
@@ -13,7 +14,6 @@ from reaxis.files._errors import about, quote, trying_to
 from reaxis.files._stored import Contents
 
 MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
-PICKLED_CHECKPOINT = "it is a pickle, as torch.save writes; save it as .safetensors first"
 
 _CHUNK_BYTES = 1 << 18
 _ENCRYPTED = 0x1
@@ -22,11 +22,10 @@ _MAX_NAME_BYTES = 0xFFFF
 
 
 @contextlib.contextmanager
-def opened(file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
-    """Open an archive, and report damage that is found while it is open as a ``ValueError``."""
+def damage_reported() -> Iterator[None]:
+    """Report damage that is found in an archive as a ``ValueError``."""
     try:
-        with zipfile.ZipFile(file) as archive:
-            yield archive
+        yield
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         cause = str(error) or "it ends within a member"
         if "not a zip file" in cause:
@@ -39,13 +38,18 @@ def key_of(member: zipfile.ZipInfo) -> str:
     return member.filename.removesuffix(".npy")
 
 
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Contents:
+def check_member(member: zipfile.ZipInfo) -> None:
+    """Refuse one that cannot be read."""
     if member.flag_bits & _ENCRYPTED:
         raise ValueError("it is encrypted")
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("it is neither stored nor deflated")
     if member.header_offset < 0:
         raise ValueError("the archive is damaged: the member lies before its start")
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Contents:
+    check_member(member)
     with archive.open(member) as stream:
         if stream.read(len(_npy.MAGIC)) != _npy.MAGIC:
             return Contents([])
@@ -62,25 +66,22 @@ def _outside_archive(file: IO[bytes], archive: zipfile.ZipFile) -> Iterator[str]
         yield "the bytes after the archive"
 
 
-def read(file: IO[bytes]) -> Contents:
+def read(file: IO[bytes], archive: zipfile.ZipFile) -> Contents:
     """Read the headers of all members that are arrays."""
     contents = Contents([])
     keys = set()
-    with opened(file) as archive:
-        if any(name.endswith("/data.pkl") for name in archive.namelist()):
-            raise ValueError(PICKLED_CHECKPOINT)
-        for member in archive.infolist():
-            subject = f"member {quote(member.filename)}"
-            with about(subject):
-                if key_of(member) in keys:
-                    raise ValueError("it occurs twice")
-                keys.add(key_of(member))
-                found = _read_member(archive, member)
-            contents.tensors += found.tensors
-            contents.ignored += [f"{what} of {subject}" for what in found.ignored]
-            if not found.tensors and not member.is_dir():
-                contents.other_members.append(member.filename)
-        contents.ignored += _outside_archive(file, archive)
+    for member in archive.infolist():
+        subject = f"member {quote(member.filename)}"
+        with about(subject):
+            if key_of(member) in keys:
+                raise ValueError("it occurs twice")
+            keys.add(key_of(member))
+            found = _read_member(archive, member)
+        contents.tensors += (replace(t, member=member.filename) for t in found.tensors)
+        contents.ignored += [f"{what} of {subject}" for what in found.ignored]
+        if not found.tensors and not member.is_dir():
+            contents.other_members.append(member.filename)
+    contents.ignored += _outside_archive(file, archive)
     return contents
 
 

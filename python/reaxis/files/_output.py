@@ -7,7 +7,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -127,12 +127,13 @@ def _moves(new: Path, old: Path) -> Iterator[tuple[Path, Path]]:
             yield entry, place
 
 
-def _replaces_all(new: Path, old: Path) -> bool:
+def _replaces_all(new: Path, old: Path, removed: Collection[Path]) -> bool:
     """Return whether nothing of ``old`` would remain after the moves."""
     return not os.path.ismount(old) and all(
         os.path.lexists(new / entry.name)
-        and (not _is_own_folder(entry) or _replaces_all(new / entry.name, entry))
+        and (not _is_own_folder(entry) or _replaces_all(new / entry.name, entry, removed))
         for entry in old.iterdir()
+        if entry not in removed
     )
 
 
@@ -174,6 +175,8 @@ class NewFolder:
     def __init__(self, target: Path, real: Path, partial: Path) -> None:
         self.target = target
         self.partial = partial
+        # Files of the target that go, though the result has none of their names.
+        self.superseded: set[Path] = set()
         self._real = real
         self._source_modes: dict[Path, int] = {}
         self._existing: set[Path] = set()
@@ -218,9 +221,11 @@ class NewFolder:
     def _merge(self) -> None:
         partial, real = self.partial, self._real
         moves = list(_moves(partial, real))
+        removed = {real / name for name in self.superseded if name.parent in self._existing}
+        removed = {path for path in removed if not _is_own_folder(path)}
         in_use = Path.cwd().is_relative_to(real)
-        if in_use or not _replaces_all(partial, real) or not _exchange(partial, real):
-            _move_all(moves)
+        if in_use or not _replaces_all(partial, real, removed) or not _exchange(partial, real):
+            _move_all([*moves, *((path, _partial_name(partial)) for path in sorted(removed))])
             for name in self._existing:
                 _sync_folder(real / name)
 

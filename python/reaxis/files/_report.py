@@ -1,5 +1,6 @@
 """What the public functions return."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class TensorInfo:
 
 @dataclass(frozen=True)
 class FileInfo:
-    """One file, whose ``format`` is ``npy``, ``npz``, ``safetensors`` or ``raw``."""
+    """One file, whose ``format`` is ``npy``, ``npz``, ``safetensors``, ``pytorch`` or ``raw``."""
 
     path: Path
     format: str
@@ -35,17 +36,20 @@ class FileInfo:
 class TensorReport:
     """What became of a tensor. ``left_alone`` says why it was not changed, if it was not.
 
-    ``spared_cast`` is true if it was changed, but kept its type in spite of ``cast``.
+    ``spared_cast`` is true if it was changed, but kept its type in spite of ``cast``. ``rule``
+    is the number, from 1, of the recipe's rule that took it. A split or a merge gives a report for
+    each source and result that meet.
     """
 
     before: TensorInfo
     after: TensorInfo
     left_alone: str | None
     spared_cast: bool = False
+    rule: int | None = None
 
     @property
     def changed(self) -> bool:
-        """Whether the tensor was permuted, converted or cast."""
+        """Whether the tensor was permuted, converted or cast, or taken by a rule."""
         return self.left_alone is None
 
 
@@ -55,7 +59,7 @@ class Report:
 
     ``bytes_read`` and ``bytes_written`` count tensor data, that of temporary files included, and
     ``reads`` and ``writes`` the contiguous ranges that it came in. ``passes`` is 2 if any tensor
-    had to be transposed through a temporary file.
+    had to be transposed through a temporary file. ``nbytes`` is the size of all results together.
     """
 
     tensors: tuple[TensorReport, ...]
@@ -66,3 +70,41 @@ class Report:
     writes: int = 0
     passes: int = 1
     seconds: float = field(default=0.0, compare=False)
+    dropped: tuple[TensorInfo, ...] = ()
+    nbytes: int = 0
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How a tensor differs: ``kind`` is only_in_a, only_in_b, dtype, shape or values.
+
+    For values, ``count`` elements differ in some bit, by at most ``largest`` if they are numbers.
+    That is NaN if one of them is.
+    """
+
+    name: str
+    kind: str
+    a: TensorInfo | None
+    b: TensorInfo | None
+    count: int | None = None
+    largest: float | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `diff` found in ``tensors`` names. Like a list, it is false without differences."""
+
+    tensors: int
+    differences: tuple[Difference, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def equal(self) -> bool:
+        """Whether every tensor has the same name, type, shape and bits."""
+        return not self.differences
+
+    def __len__(self) -> int:
+        return len(self.differences)
+
+    def __iter__(self) -> Iterator[Difference]:
+        return iter(self.differences)

@@ -13,6 +13,7 @@ from reaxis.files._json import compact, parse_object
 from reaxis.files._stored import Contents, StoredType, Tensor, checked_shape
 
 MAX_HEADER_BYTES = 100_000_000  # the reference reader's limit
+PORTS_KEY = "reaxis.ports"
 
 _LENGTH_BYTES = 8
 _FIELDS = {"dtype", "shape", "data_offsets"}
@@ -116,15 +117,45 @@ def read(file: IO[bytes], size: int) -> Contents:
     return Contents(tensors, metadata, notes, ignored)
 
 
-def arrange(tensors: Sequence[Tensor], metadata: dict[str, str] | None) -> tuple[bytes, list[int]]:
+def type_named(name: str) -> StoredType | None:
+    """Return the type of this name, if the format has it."""
+    return next((stored for stored in _CODES if stored.name == name), None)
+
+
+def _entry(tensor: Tensor, begin: int) -> dict[str, Any]:
+    if tensor.type not in _CODES or tensor.name == _METADATA:
+        raise ValueError(f".safetensors cannot hold {quote(tensor.name)}, of {tensor.type}")
+    offsets = (begin, begin + tensor.nbytes)
+    return {"dtype": _CODES[tensor.type], "shape": tensor.shape, "data_offsets": offsets}
+
+
+def _encoded(value: Any) -> bytes:
+    return compact(value).encode(errors="backslashreplace")
+
+
+def most_bytes_without_tensors(metadata: dict[str, str] | None) -> int:
+    """Return a bound on what a file takes beside `most_bytes_of` each tensor."""
+    kept = (metadata or {}) | {_records.KEY: _records.render({})}
+    return 2 * _LENGTH_BYTES + len(_encoded({_METADATA: kept}))
+
+
+def most_bytes_of(tensor: Tensor, file_size: int) -> int:
+    """Return a bound on what a tensor adds to a file of at most this size."""
+    record = _encoded(_records.render({tensor.name: tensor.record})) if tensor.record else b""
+    return tensor.nbytes + len(_encoded({tensor.name: _entry(tensor, file_size)})) + len(record)
+
+
+def arrange(
+    tensors: Sequence[Tensor], order: Sequence[int], metadata: dict[str, str] | None
+) -> tuple[bytes, list[int]]:
     """Return a header, and where in the file each tensor goes.
 
-    Data keeps the order of the tensors' offsets, except that wider types go first: the format
-    allows no gaps, so only that can align them.
+    Data comes in ``order``, except that wider types go first: the format allows no gaps,
+    so only that can align them.
     """
     begins_at = [0] * len(tensors)
     end = 0
-    for i in sorted(range(len(tensors)), key=lambda i: (-tensors[i].type.bits, tensors[i].offset)):
+    for i in sorted(order, key=lambda i: -tensors[i].type.bits):
         begins_at[i] = end
         end += tensors[i].nbytes
 
@@ -133,14 +164,8 @@ def arrange(tensors: Sequence[Tensor], metadata: dict[str, str] | None) -> tuple
         kept[_records.KEY] = _records.render(records)
     entries: dict[str, Any] = {_METADATA: kept} if kept or metadata == {} else {}
     for tensor, begin in zip(tensors, begins_at, strict=True):
-        if tensor.type not in _CODES or tensor.name == _METADATA:
-            raise ValueError(f".safetensors cannot hold {quote(tensor.name)}, of {tensor.type}")
-        entries[tensor.name] = {
-            "dtype": _CODES[tensor.type],
-            "shape": tensor.shape,
-            "data_offsets": (begin, begin + tensor.nbytes),
-        }
-    text = compact(entries).encode(errors="backslashreplace")
+        entries[tensor.name] = _entry(tensor, begin)
+    text = _encoded(entries)
     text += b" " * (-len(text) % _LENGTH_BYTES)
     if len(text) > MAX_HEADER_BYTES:
         raise ValueError(

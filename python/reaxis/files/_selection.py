@@ -1,18 +1,15 @@
-"""Chooses the tensors, and decides the change to each before anything is written."""
+"""The one rule of ``permute`` and ``convert``: an operation, on the tensors that globs choose."""
 
-import difflib
 import fnmatch
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from reaxis.files._casts import check_cast, spared_by_cast
-from reaxis.files._changes import Change, FileChanges, Operation
-from reaxis.files._errors import NotNeeded, Unfit, about, quote
-from reaxis.files._stored import StoredFile, StoredType, Tensor
-
-NOT_SELECTED = "not selected"
-
-_MAX_COMPARED_NAMES = 2000
+from reaxis.files._changes import Operation
+from reaxis.files._errors import NotNeeded, Unfit, about, nearest_name, quote
+from reaxis.files._source import Source
+from reaxis.files._steps import NOT_SELECTED, Decision, Input, Step, Transfer, copy_step
+from reaxis.files._stored import StoredType, Tensor
 
 
 def _matching(names: set[str], glob: str, option: str) -> set[str]:
@@ -21,25 +18,24 @@ def _matching(names: set[str], glob: str, option: str) -> set[str]:
         return {glob}
     if found := set(fnmatch.filter(names, glob)) | ({glob} & names):
         return found
-    some = sorted(name[:200] for name in names)[:_MAX_COMPARED_NAMES]
-    nearest = difflib.get_close_matches(glob[:200], some, n=1, cutoff=0)
-    hint = f"; the nearest name is {quote(nearest[0])}" if nearest else ""
-    raise ValueError(f"{option} {quote(glob)} matches no tensor{hint}")
+    raise ValueError(f"{option} {quote(glob)} matches no tensor{nearest_name(glob, names)}")
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The options that say which tensors change, and to what type."""
+    """The options that say which tensors change, how, and to what type."""
 
+    operation: Operation
     globs: Sequence[str]
     excluded: Sequence[str]
     cast: StoredType | None
 
-    def changes(self, files: Sequence[StoredFile], operation: Operation) -> list[FileChanges]:
-        """Return a change for every tensor of every file."""
+    def decide(self, source: Source) -> Decision:
+        """Return a step for every tensor of every file."""
+        files, operation = source.files, self.operation
         tensors = [tensor for file in files for tensor in file.contents.tensors]
         names = {tensor.name for tensor in tensors}
-        lone = files[0].format in ("npy", "raw")
+        lone = files[0].is_lone_array
         groups = {f"--tensors {quote(g)}": _matching(names, g, "--tensors") for g in self.globs}
         if not groups:
             default = tensors if lone else operation.default_choice(tensors)
@@ -51,23 +47,33 @@ class Selection:
         unfit: dict[str, str] = {}
         spared = set() if lone or self.globs or not self.cast else spared_by_cast(tensors)
 
-        def change_of(tensor: Tensor) -> Change:
-            if tensor.name not in chosen:
-                return Change(tensor, tensor, left_alone=NOT_SELECTED)
+        known: dict[object, tuple[Tensor, list[Transfer]]] = {}
+
+        def changed(given: Input) -> Step:
+            tensor = given.tensor
             keeps_type = tensor.name in spared and tensor.type != self.cast
-            try:
+            if (key := (tensor.form, keeps_type)) not in known:
                 with about(f"tensor {quote(tensor.name)}"):
                     change = operation.change(tensor, None if keeps_type else self.cast)
                     check_cast(tensor.type, change.after.type)
-                    change.job(0, 0)
-                    return replace(change, spared_cast=True) if keeps_type else change
-            except Unfit as reason:
-                unfit[tensor.name] = reason.detail
-                return Change(tensor, tensor, left_alone=str(reason))
-            except NotNeeded as reason:
-                return Change(tensor, tensor, left_alone=str(reason))
+                    known[key] = change.after, [Transfer(0, 0, change.job())]
+            after, transfers = known[key]
+            return Step((given,), [after.renamed(tensor.name)], transfers, spared_cast=keeps_type)
 
-        changes = [FileChanges(file, list(map(change_of, file.contents.tensors))) for file in files]
+        def step_of(given: Input) -> Step:
+            reason = NOT_SELECTED
+            try:
+                if given.tensor.name in chosen:
+                    return changed(given)
+            except Unfit as error:
+                reason, unfit[given.tensor.name] = str(error), error.detail
+            except NotNeeded as error:
+                reason = str(error)
+            step = copy_step(given, given.tensor.name)
+            step.left_alone = reason
+            return step
+
+        steps = [step_of(Input(file, tensor)) for file in files for tensor in file.contents.tensors]
         if names and not chosen:
             raise ValueError("--exclude leaves no tensor")
         for option, group in groups.items():
@@ -78,4 +84,4 @@ class Selection:
                 raise ValueError(
                     f"the options do not fit {'the array' if lone else scope}: {unfit[first]}"
                 )
-        return changes
+        return Decision(steps)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from reaxis.files import _detect, _safetensors
-from reaxis.files._errors import OptionError, quote, reading_header, trying_to
+from reaxis.files._errors import OptionError, quote, reading_header, some_of, trying_to
 from reaxis.files._json import parse_object
 from reaxis.files._report import FileInfo
 from reaxis.files._stored import Identity, StoredFile
@@ -26,6 +26,7 @@ class Index:
     document: dict[str, Any]
     shards: dict[Path, list[str]]
     identity: Identity
+    mode: int
 
     def resized(self, before: Mapping[Path, int], after: Mapping[Path, int]) -> bytes | None:
         """Return the index for shards of these new sizes, or ``None`` if it stays as it is."""
@@ -47,6 +48,11 @@ class Source:
     other_files: list[Path] = field(default_factory=list)
     # By their names within `folder`, parents first.
     folder_modes: dict[Path, int] = field(default_factory=dict)
+    # If not, its files may belong to several models, and each is rewritten by itself.
+    is_one_checkpoint: bool = True
+    is_named_by_index: bool = False
+    # The files of each rank, if it has ranks. All else is then that of rank 0.
+    ranks: list[list[StoredFile]] = field(default_factory=list)
     # Of all that has been read so far.
     identities: dict[Path, Identity] = field(init=False)
 
@@ -118,7 +124,7 @@ def _read_index(path: Path) -> Index:
         shards: dict[Path, list[str]] = {}
         for tensor, shard in document["weight_map"].items():
             shards.setdefault(_shard_path(path.parent, shard), []).append(tensor)
-    return Index(path, document, shards, Identity.of(status))
+    return Index(path, document, shards, Identity.of(status), status.st_mode)
 
 
 def _walk(folder: Path, skipped: Path | None, above: frozenset[Path]) -> Iterator[Path]:
@@ -137,8 +143,32 @@ def _walk(folder: Path, skipped: Path | None, above: frozenset[Path]) -> Iterato
             yield from _walk(entry, skipped, above | {folder.resolve()})
 
 
+def _pytorch_shards(folder: Path, names: list[Path]) -> tuple[list[Index], set[Path]]:
+    """Return a folder's weights, among the other pickles that a trainer leaves there."""
+    beside = [path for path in names if path.parent == folder]
+    indexes = [_read_index(path) for path in beside if path.match("*.bin.index*.json")]
+    pickles = [path for path in beside if path.suffix.lower() in (".bin", ".pt", ".pth")]
+    models = [path for path in pickles if path.match("*model*.bin")]
+    if indexes or models or len(pickles) < 2:
+        return indexes, set() if indexes else set(models or pickles)
+    listed = some_of([path.name for path in pickles])
+    raise ValueError(f"{folder} holds several PyTorch files, so name one of them: {listed}")
+
+
+def _shards(folder: Path, paths: list[Path], *, as_one: bool) -> tuple[list[Index], set[Path]]:
+    # "._name" is the resource fork that macOS leaves beside a file.
+    names = [path for path in paths if not path.name.startswith("._")]
+    if as_one:
+        names = [path for path in names if path.parent == folder]
+    indexes = [_read_index(p) for p in names if p.match("*.safetensors.index*.json")]
+    shards = {path for path in names if path.suffix == ".safetensors"}
+    if not indexes and not shards:
+        return _pytorch_shards(folder, names)
+    return indexes, set() if as_one and indexes else shards
+
+
 def _read_folder(
-    folder: Path, only: Index | None, raw: _detect.RawOptions, output: Path | None
+    folder: Path, only: Index | None, raw: _detect.RawOptions, output: Path | None, *, as_one: bool
 ) -> Source:
     if raw.shape is not None:
         raise OptionError(f"{folder} is a folder, and --shape is only for raw files")
@@ -148,38 +178,64 @@ def _read_folder(
             folder_modes[path.relative_to(folder)] = path.stat().st_mode
         else:
             paths.append(path)
-    if only is not None:
-        indexes, shards = [only], set(only.shards)
-    else:
-        # "._name" is the resource fork that macOS leaves beside a file.
-        names = [path for path in paths if not path.name.startswith("._")]
-        indexes = [_read_index(p) for p in names if p.match("*.safetensors.index*.json")]
-        shards = {path for path in names if path.suffix == ".safetensors"}
-        shards.update(*(index.shards for index in indexes))
+    indexes, shards = ([only], set()) if only else _shards(folder, paths, as_one=as_one)
+    shards.update(*(index.shards for index in indexes))
     if not shards:
-        raise ValueError(f"{folder} holds no .safetensors file")
+        raise ValueError(f"{folder} holds no .safetensors file, and none of PyTorch's")
 
     absent = {path for index in indexes for path in index.shards if not os.path.exists(path)}
     files = {path: _detect.read_file(path, raw) for path in sorted(shards - absent)}
+    is_pytorch = all(file.format == "pytorch" for file in files.values())
     for file in files.values():
-        if file.format != "safetensors":
+        if file.format != "safetensors" and not is_pytorch:
             raise ValueError(f"{file.path} is a .{file.format} file, not a .safetensors shard")
         # An index may name a shard in a folder that is otherwise passed over.
         for name in reversed(file.path.relative_to(folder).parents):
             folder_modes.setdefault(name, (folder / name).stat().st_mode)
     others = [path for path in paths if path not in files]
-    return Source(list(files.values()), folder, indexes, others, folder_modes)
+    kind = as_one or is_pytorch, only is not None
+    return Source(list(files.values()), folder, indexes, others, folder_modes, *kind)
 
 
-def read_source(path: Path, raw: _detect.RawOptions, output: Path | None = None) -> Source:
-    """Read all headers. If ``output`` lies within a folder, it is not taken as part of it."""
+def read_source(
+    path: Path, raw: _detect.RawOptions, output: Path | None = None, *, as_one: bool = False
+) -> Source:
+    """Read all headers. If ``output`` lies within a folder, it is not taken as part of it.
+
+    With ``as_one``, a folder stands for the checkpoint right in it, and not for all that it holds.
+    """
     if path.is_dir():
-        return _read_folder(path, None, raw, output)
+        return _read_folder(path, None, raw, output, as_one=as_one)
     if raw.shape is None:
         start = _detect.sniff(path)
         found = _detect.format_of(start)
         # Every format of tensors has a null among its first bytes.
         is_text = found is None or b"\0" not in start[:8]
         if found == "index" or (is_text and path.suffix == ".json"):
-            return _read_folder(path.parent, _read_index(path), raw, output)
+            return _read_folder(path.parent, _read_index(path), raw, output, as_one=as_one)
     return Source([_detect.read_file(path, raw)])
+
+
+def rank_folder(folder: Path, rank: int) -> Path:
+    """Return where a rank's checkpoint lies."""
+    return folder / f"rank-{rank}"
+
+
+def count_ranks(folder: Path) -> int:
+    """Return how many ranks a folder has, if its last is there."""
+    names = (path.name.removeprefix("rank-") for path in folder.glob("rank-*") if path.is_dir())
+    return max((int(name) + 1 for name in names if name.isascii() and name.isdigit()), default=0)
+
+
+def read_ranks(folder: Path, count: int) -> Source:
+    """Read the checkpoints of all ranks."""
+    if (found := count_ranks(folder)) != count:
+        raise ValueError(f"{folder} holds {found} ranks, from rank-0 on, but shards is {count}")
+    raw = _detect.RawOptions()
+    ranks = [read_source(rank_folder(folder, n), raw, as_one=True) for n in range(count)]
+    return replace(
+        ranks[0],
+        files=[file for rank in ranks for file in rank.files],
+        indexes=[index for rank in ranks for index in rank.indexes],
+        ranks=[rank.files for rank in ranks],
+    )

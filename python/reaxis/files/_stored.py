@@ -62,7 +62,7 @@ class StoredType:
         """Return the same type with its lowest byte first."""
         if not self.big_endian:
             return self
-        return StoredType(self.name, self.bits, np.dtype(self.name).str)
+        return StoredType(self.name, self.bits, self.descr.replace(">", "<").replace("!", "<"))
 
     @property
     def core(self) -> _core.DType:
@@ -77,7 +77,7 @@ class StoredType:
 
 @dataclass(frozen=True, slots=True)
 class Tensor:
-    """A tensor whose data begins at byte ``offset`` of its file, or of its member of an archive."""
+    """A tensor whose data begins at byte ``offset`` of its file, or of its ``member`` there."""
 
     name: str
     type: StoredType
@@ -85,6 +85,31 @@ class Tensor:
     offset: int = 0
     fortran_order: bool = False
     record: Record | None = None
+    member: str | None = None
+    strides: Dims | None = None  # in elements, if they are neither C's nor Fortran's
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether it lies in C order, without gaps."""
+        return not self.fortran_order and self.strides is None
+
+    @property
+    def span(self) -> int:
+        """The bytes from its first element to the end of its last."""
+        if self.strides is None or 0 in self.shape:
+            return self.nbytes
+        last = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
+        return -(-(last + 1) * self.type.bits // 8)
+
+    @property
+    def form(self) -> object:
+        """A key that is equal for tensors which differ only in name and place."""
+        spelled = self.type, repr(self.type.descr)
+        return spelled, self.shape, self.fortran_order, self.strides, self.record
+
+    def renamed(self, name: str) -> "Tensor":
+        """Return the result that has the same elements, in C order."""
+        return Tensor(name, self.type, self.shape, record=self.record)
 
     @property
     def nbytes(self) -> int:
@@ -139,6 +164,7 @@ class Contents:
     ignored: list[str] = field(default_factory=list)
     # The members of an archive that are no arrays.
     other_members: list[str] = field(default_factory=list)
+    is_nameless: bool = False
 
     def all_notes(self) -> list[str]:
         """Return what the user should know of the file."""
@@ -154,6 +180,11 @@ class StoredFile:
     contents: Contents
     identity: Identity
     mode: int
+
+    @property
+    def is_lone_array(self) -> bool:
+        """Whether it holds one array, which has no name but the file's."""
+        return self.format in ("npy", "raw") or self.contents.is_nameless
 
     @contextlib.contextmanager
     def reopened(self) -> Iterator[BinaryIO]:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import safetensors
+from safetensors.numpy import load_file, save_file
 
 from layouts.formulas import pack
 
@@ -48,3 +49,40 @@ def snapshot(folder="."):
 
 def pack_nibbles(values):
     return pack(values.reshape(-1)).tobytes()
+
+
+def save_shards(folder, *shards):
+    """Write a checkpoint as Hugging Face does, with a config beside it."""
+    folder = Path(folder)
+    folder.mkdir()
+    weight_map = {}
+    for number, tensors in enumerate(shards, 1):
+        name = f"model-{number:05}-of-{len(shards):05}.safetensors"
+        save_file(tensors, folder / name, {"format": "pt"})
+        weight_map |= dict.fromkeys(tensors, name)
+    size = sum(x.nbytes for tensors in shards for x in tensors.values())
+    index = {"metadata": {"total_size": size}, "weight_map": weight_map}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    (folder / "config.json").write_text('{"n_head": 2, "text": {"experts": 3}}')
+
+
+def load_checkpoint(folder):
+    """Load a folder as Hugging Face does, and hold its index to its files."""
+    folder = Path(folder)
+    index = folder / "model.safetensors.index.json"
+    if not index.exists():
+        assert [path.name for path in folder.glob("*.safetensors")] == ["model.safetensors"]
+        return load_file(folder / "model.safetensors")
+    index = json.loads(index.read_text())
+    shards = {path.name: load_file(path) for path in folder.glob("*.safetensors")}
+    assert index["weight_map"] == {name: file for file in shards for name in shards[file]}
+    tensors = {name: x for shard in shards.values() for name, x in shard.items()}
+    assert index["metadata"]["total_size"] == sum(x.nbytes for x in tensors.values())
+    return tensors
+
+
+def assert_same_tensors(actual, expected):
+    assert actual.keys() == expected.keys()
+    for name, x in expected.items():
+        assert (actual[name].dtype, actual[name].shape) == (x.dtype, x.shape), name
+        assert actual[name].tobytes() == x.tobytes(), name

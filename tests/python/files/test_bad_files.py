@@ -42,7 +42,7 @@ CASES = {
     "it is empty": raw(b""),
     "Git LFS pointer": raw(b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"),
     "web page": raw(b"<!DOCTYPE html>"),
-    "as torch.save writes": archive("model/data.pkl", b"\x80\x02"),
+    "its pickle is damaged": archive("model/data.pkl", b"\x80\x02"),
     "list of members at its end is missing": raw(b"PK\x03\x04 and no more"),
     "not a regular file": lambda: os.mkfifo("bad"),
     "No such file": lambda: None,

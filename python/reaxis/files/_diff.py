@@ -1,0 +1,56 @@
+"""Compares two files or checkpoints, tensor by tensor."""
+
+from pathlib import Path
+
+from reaxis.files._compare import Comparer
+from reaxis.files._engine import Engine
+from reaxis.files._errors import about
+from reaxis.files._report import Comparison, Difference
+from reaxis.files._source import Source
+from reaxis.files._steps import Input, inputs_by_name
+from reaxis.files._stored import StoredFile
+
+
+def _inputs(source: Source, notes: list[str]) -> dict[str, Input]:
+    """A checkpoint in a folder further down has that before its names, as in rank-0/name."""
+    source.check_complete()
+    indexed = {shard: index.path.parent for index in source.indexes for shard in index.shards}
+    checkpoints: dict[Path, list[StoredFile]] = {}
+    for file in source.files:
+        if file.path not in indexed and file.path.parent in indexed.values():
+            notes.append(f"{file.path} is in no index, and is not compared")
+            continue
+        notes += (f"{file.path}: {note}" for note in file.contents.all_notes())
+        checkpoints.setdefault(indexed.get(file.path, file.path.parent), []).append(file)
+    inputs: dict[str, Input] = {}
+    for folder, files in checkpoints.items():
+        prefix = "" if source.folder in (None, folder) else f"{source.name_of(folder).as_posix()}/"
+        with about(folder):
+            named = {prefix + name: each for name, each in inputs_by_name(files).items()}
+            if twice := named.keys() & inputs.keys():
+                raise ValueError(f"a name here is also that of another tensor: {min(twice)}")
+        inputs |= named
+    return inputs
+
+
+def compare_sources(a: Source, b: Source, engine: Engine) -> Comparison:
+    """Return the differences in the order of ``a``, and then what only ``b`` has."""
+    notes: list[str] = []
+    first, second = _inputs(a, notes), _inputs(b, notes)
+    if len(first) == len(second) == 1 and (a.files[0].is_lone_array or b.files[0].is_lone_array):
+        second = dict(zip(first, second.values(), strict=True))
+    engine.total = sum(each.tensor.nbytes for name, each in first.items() if name in second)
+    found: dict[str, Difference | None] = dict.fromkeys(first)
+    with Comparer(engine) as comparer:
+        for name in sorted(first, key=lambda n: (first[n].file.path, first[n].tensor.offset)):
+            if name in second:
+                found[name] = comparer.compare(name, first[name], second[name])
+            else:
+                found[name] = Difference(name, "only_in_a", first[name].tensor.info(), None)
+    for name, other in second.items():
+        if name not in first:
+            found[name] = Difference(name, "only_in_b", None, other.tensor.info())
+    a.check_unchanged()
+    b.check_unchanged()
+    differences = tuple(each for each in found.values() if each is not None)
+    return Comparison(len(found), differences, tuple(notes))

@@ -1,0 +1,71 @@
+"""Brings tensors to where the engine can read them: out of their archive."""
+
+import contextlib
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from reaxis.files import _npz
+from reaxis.files._engine import Engine, Handle, Place
+from reaxis.files._errors import about
+from reaxis.files._output import check_space
+from reaxis.files._steps import Input
+from reaxis.files._stored import StoredFile
+
+
+class Reader(contextlib.ExitStack):
+    """Keeps each file open from its first use until `close`."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self._engine = engine
+        self._handles: dict[Path, Handle] = {}
+        self._archives: dict[Path, zipfile.ZipFile] = {}
+
+    @property
+    def open_files(self) -> int:
+        """How many there are."""
+        return len(self._handles)
+
+    def handle(self, file: StoredFile) -> Handle:
+        """Return the open file."""
+        if (handle := self._handles.get(file.path)) is None:
+            opened = self.enter_context(file.reopened())
+            handle = self._handles[file.path] = Handle(opened, str(file.path))
+            self.callback(self._handles.pop, file.path)
+        return handle
+
+    def archive(self, file: StoredFile) -> zipfile.ZipFile:
+        """Return the open archive."""
+        if file.path not in self._archives:
+            with about(file.path), _npz.damage_reported():
+                self._archives[file.path] = self.enter_context(
+                    zipfile.ZipFile(self.handle(file).file)
+                )
+            self.callback(self._archives.pop, file.path)
+        return self._archives[file.path]
+
+    def extract(self, file: StoredFile, name: str, sink: IO[bytes], share: int) -> None:
+        """Copy a member."""
+        archive = self.archive(file)
+        member = archive.getinfo(name)
+        with (
+            about(file.path),
+            _npz.damage_reported(),
+            archive.open(member) as stream,
+            self._engine.step(share) as update,
+        ):
+            _npz.copy_stream(stream, str(file.path), sink, member.file_size, update)
+
+    @contextlib.contextmanager
+    def staged(self, source: Input, share: int) -> Iterator[Place]:
+        """Yield where a tensor can be read. ``share`` of the progress goes to getting it there."""
+        engine, (file, tensor) = self._engine, source
+        if tensor.member is None:
+            yield Place(self.handle(file), tensor.offset)
+            return
+        check_space(engine.temp_dir, self.archive(file).getinfo(tensor.member).file_size)
+        with engine.scratch() as scratch:
+            self.extract(file, tensor.member, scratch.file, share)
+            yield Place(scratch, tensor.offset)

@@ -1,0 +1,1 @@
+"""Recipes: rules that rename, split, merge and shard tensors. See docs/recipes.md."""

@@ -1,0 +1,190 @@
+"""Decides what a recipe makes of a checkpoint, forwards or in reverse."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from reaxis.files._errors import Unfit, about, quote, some_of
+from reaxis.files._recipes import geometry
+from reaxis.files._recipes.ledger import Ledger, Port
+from reaxis.files._recipes.matching import NO_RULE, Group, Matcher
+from reaxis.files._recipes.rule import Recipe, Rule
+from reaxis.files._source import Source
+from reaxis.files._steps import NOT_SELECTED, Decision, Input, Step, copy_step, inputs_by_name
+from reaxis.files._stored import StoredType, Tensor
+from reaxis.files._type_names import read_type
+
+
+@contextlib.contextmanager
+def _about(rule: Rule, tensor: Tensor) -> Iterator[None]:
+    with about(f"{rule}: tensor {quote(tensor.name)}"):
+        try:
+            yield
+        except Unfit as reason:
+            raise ValueError(reason.detail) from reason
+
+
+def _step(rule: Rule, inputs: Sequence[Input], names: list[str], made: geometry.Geometry) -> Step:
+    results = [t.renamed(names[i % len(names)]) for i, t in enumerate(made.results)]
+    return Step(inputs, results, made.transfers, len(results) // len(names), rule=rule.number)
+
+
+def _renamed(group: Group, first: Input, name: str, ranks: int) -> Step:
+    step = copy_step(first, name, ranks)
+    step.left_alone = None if group.rule else NOT_SELECTED
+    step.rule = group.rule.number if group.rule else None
+    return step
+
+
+def _is_dropped(group: Group, recipe: Recipe) -> bool:
+    return recipe.others == "drop" if group.rule is None else group.rule.drop
+
+
+def _check_names_differ(steps: list[Step]) -> None:
+    makers: dict[str, Step] = {}
+
+    def origin(step: Step) -> str:
+        by = "no rule" if step.rule is None else f"rule {step.rule}"
+        return f"{quote(step.inputs[0].tensor.name)} (by {by})"
+
+    for step in steps:
+        for result in step.results[: len(step.results) // step.ranks]:
+            if result.name in makers:
+                raise ValueError(
+                    f"both {origin(makers[result.name])} and {origin(step)} "
+                    f"would become {quote(result.name)}"
+                )
+            makers[result.name] = step
+
+
+def forward(recipe: Recipe, shards: int | None, source: Source) -> Decision:
+    """Return the steps to a checkpoint for each of ``shards`` ranks."""
+    inputs, ranks = inputs_by_name(source.files), shards or 1
+    decision = Decision([], list(recipe.notes))
+    back, port = Matcher(recipe, reverse=True), Port(ranks)
+    known: dict[object, geometry.Geometry] = {}
+    for group in Matcher(recipe, reverse=False).groups(inputs, {}):
+        rule, taken = group.rule, [inputs[name] for _, name in sorted(group.names.items())]
+        first = taken[0].tensor
+        if _is_dropped(group, recipe):
+            decision.dropped.append(first)
+            continue
+        names = [first.name] if rule is None else rule.target.names(group.values)
+        if rule is None or rule.only_renames(ranks):
+            decision.steps.append(_renamed(group, taken[0], names[0], ranks))
+        else:
+            key = (rule, *(each.tensor.form for each in taken))
+            if key not in known:
+                with _about(rule, first):
+                    known[key] = geometry.forward(rule, [each.tensor for each in taken], ranks)
+            decision.steps.append(_step(rule, taken, names, known[key]))
+            if rule.cast not in (None, first.type):
+                port.dtypes[names[0]] = (
+                    first.type.descr if first.type.big_endian else first.type.name
+                )
+            if shapes := known[key].hidden_shapes:
+                port.shapes[names[0]] = shapes
+        for slot, name in enumerate(names):
+            origin = NO_RULE if rule is None else (rule.number, slot, group.values)
+            if back.origin(name) != origin:
+                port.origins[name] = origin
+    _check_names_differ(decision.steps)
+    if ranks > 1 and all(rule.shard is None for rule in recipe.rules):
+        decision.notes.append("no rule has shard, so every rank gets every tensor whole")
+    ledger = Ledger(source.files)
+    ledger.push(recipe, port)
+    decision.metadata = ledger.metadata()
+    return decision
+
+
+def _inputs_of_ranks(source: Source) -> list[dict[str, Input]]:
+    ranks = [inputs_by_name(files) for files in source.ranks or [source.files]]
+    for number, rank in enumerate(ranks):
+        if lone := rank.keys() ^ ranks[0].keys():
+            raise ValueError(f"only one of rank-0 and rank-{number} has {quote(min(lone))}")
+    return ranks
+
+
+def _original_names(group: Group, first: Tensor) -> list[str]:
+    if group.rule is None:
+        return [first.name]
+    if unknown := set(group.rule.source.templates[0].placeholders) - {
+        *group.values,
+        *group.rule.source.axes,
+    }:
+        raise ValueError(
+            f"{group.rule}: tensor {quote(first.name)}: neither its name nor its file tells "
+            f"what {{{min(unknown)}}} stood for"
+        )
+    return group.rule.source.names(group.values)
+
+
+def _losses(recipe: Recipe, casts: dict[str, list[str]]) -> Iterator[str]:
+    for what, names in casts.items():
+        yield f"{what}: {some_of(names)}"
+    for rule in recipe.rules:
+        if rule.drop:
+            yield f"{rule} drops its tensors, so any that there were cannot be restored"
+    if recipe.others == "drop":
+        yield 'others is "drop", so any tensors that no rule matched cannot be restored'
+
+
+def _holds_all(wide: StoredType, narrow: StoredType) -> bool:
+    """Return whether a cast is sure to lose nothing: from a float or an integer to a wider one."""
+    if wide.is_float and narrow.name.startswith(("float", "bfloat")):
+        return wide.bits > narrow.bits
+    are_integers = all("int" in each.name for each in (wide, narrow))
+    return are_integers and bool(np.can_cast(narrow.name, wide.name))
+
+
+def _original_type(rule: Rule, first: Tensor, port: Port | None) -> tuple[StoredType, str | None]:
+    """Return the type to restore, and what to say of the cast."""
+    cast = f"rule {rule.number} casts to {first.type}"
+    if port is None or first.name not in port.dtypes:
+        is_unknown = rule.cast is not None and port is None
+        unknown = f"{cast}, and no file records another type, so that one stays"
+        return first.type, unknown if is_unknown else None
+    original = StoredType.of(read_type(port.dtypes[first.name], as_numpy=True))
+    if _holds_all(first.type, original):
+        return original, None
+    return original, f"{cast}; they are {original} again, but what the cast lost stays lost"
+
+
+def backward(recipe: Recipe, source: Source) -> Decision:
+    """Return the steps to the checkpoint that `forward` was given."""
+    ranks = _inputs_of_ranks(source)
+    ledger = Ledger(source.files)
+    recorded = ledger.pop(recipe)
+    port = recorded or Port(len(ranks))
+    if port.shards != len(ranks):
+        raise ValueError(f"it was cut into {port.shards} shards, but {len(ranks)} are given")
+    decision = Decision([], list(recipe.notes), ledger.metadata())
+    known: dict[object, geometry.Geometry] = {}
+    casts: dict[str, list[str]] = {}
+    for group in Matcher(recipe, reverse=True).groups(ranks[0], port.origins):
+        rule, given = group.rule, [name for _, name in sorted(group.names.items())]
+        first = ranks[0][given[0]].tensor
+        if _is_dropped(group, recipe):
+            decision.dropped.append(first)
+            continue
+        cuts = 1 if rule is None or rule.shard is None else len(ranks)
+        taken = [rank[name] for rank in ranks[:cuts] for name in given]
+        decision.twins += [(ranks[0][name], rank[name]) for rank in ranks[cuts:] for name in given]
+        names = _original_names(group, first)
+        if rule is None or rule.only_renames(len(ranks)):
+            decision.steps.append(_renamed(group, taken[0], names[0], 1))
+            continue
+        type, loss = _original_type(rule, first, recorded)
+        if loss is not None:
+            casts.setdefault(loss, []).extend(map(quote, names))
+        shapes = port.shapes.get(first.name)
+        key = (rule, type, *(shapes or ()), *(each.tensor.form for each in taken))
+        if key not in known:
+            with _about(rule, first):
+                tensors = [each.tensor for each in taken]
+                known[key] = geometry.backward(rule, tensors, cuts, type, shapes)
+        decision.steps.append(_step(rule, taken, names, known[key]))
+    _check_names_differ(decision.steps)
+    decision.notes += _losses(recipe, casts)
+    return decision
