@@ -165,9 +165,10 @@ def contestants(case: Case, memory: int) -> dict[str, list[str]]:
 
 
 def evict(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    for each in filter(Path.is_file, [path, *path.rglob("*")]):
+        with each.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def measure(command: list[str], src: Path, dst: Path) -> tuple[float, float, float, float]:

@@ -36,6 +36,8 @@ class Template:
     def __init__(self, text: str, choices: Mapping[str, Sequence[str]]) -> None:
         self.text = text
         self.placeholders, self._literals = parse(text)
+        # Nearly every name that does not match lacks this, which spares the search.
+        self._longest = max(self._literals[1:-1], key=len, default="")
         self._choices = {name: set(choices[name]) for name in self.placeholders if name in choices}
         self._lengths = {name: sorted(set(map(len, c))) for name, c in self._choices.items()}
 
@@ -46,6 +48,8 @@ class Template:
     def match(self, name: str) -> dict[str, str] | None:
         """Return the values that give this name. Each in turn is as short as it can be."""
         if not name.endswith(self._literals[-1]) or not name.startswith(self._literals[0]):
+            return None
+        if self._longest not in name:
             return None
         found = _Search(self, name).rest(0, len(self._literals[0]))
         if found is None:
