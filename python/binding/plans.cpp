@@ -61,8 +61,13 @@ class Permutation : public Operation {
 /// A plan with the tensors that it was made for, since Python callers pass arrays, not pointers.
 class PermutePlan : public Operation {
  public:
-  PermutePlan(const TensorDesc& src, const TensorDesc& dst, const Dims& axes, int threads)
-      : plan_(reaxis::plan(src, dst, axes, {.threads = threads})), src_(src), dst_(dst) {}
+  PermutePlan(const TensorDesc& src, const TensorDesc& dst, const Dims& axes, int threads,
+              bool measure)
+      : plan_(reaxis::plan(
+            src, dst, axes,
+            {.threads = threads, .effort = measure ? Effort::measure : Effort::estimate})),
+        src_(src),
+        dst_(dst) {}
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
 
@@ -114,8 +119,8 @@ void bind_operations(nb::module_& module) {
       .def(nb::init<const std::optional<Dims>&>(), "axes"_a.none())
       .def("order", &Permutation::order, "rank"_a);
   nb::class_<PermutePlan, Operation>(module, "PermutePlan")
-      .def(nb::init<const View&, const View&, const Dims&, int>(), "src"_a, "dst"_a, "axes"_a,
-           "threads"_a, "The views' addresses are not used.")
+      .def(nb::init<const View&, const View&, const Dims&, int, bool>(), "src"_a, "dst"_a, "axes"_a,
+           "threads"_a, "measure"_a, "The views' addresses are not used.")
       .def_prop_ro("info", [](const PermutePlan& self) { return self.plan().info(); })
       .def("__str__", [](const PermutePlan& self) { return to_string(self.plan()); });
 }

@@ -1,24 +1,16 @@
-// The estimate, and its variants. Costs are cycles for 16 bytes of output, as on a Zen 3 core.
+// The estimate, and its variants. The sizes were measured on AMD's Zen 3 and Zen 4.
 #include "cpu/choice.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <limits>
 
 #include "core/integer.hpp"
-#include "cpu/pattern.hpp"
+#include "cpu/costs.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
-// A side shorter than this does not fill a lane of the register transpose.
-constexpr Index kNarrowBytes = 16;
-// Beyond this, a register transpose of part of a lane is cheaper.
-constexpr Index kMostTerms = 8;
-
 // No pattern costs much less, and working one out takes microseconds.
 constexpr double kCheapCost = 1.5;
-constexpr double kImpossible = std::numeric_limits<double>::infinity();
 
 // The contiguous bytes of a tile in the source and in the destination.
 struct Runs {
@@ -32,43 +24,12 @@ constexpr Runs kRaggedRuns{512, 1024};
 constexpr Runs kAlignedRuns{1024, 512};
 // Few source rows at a time, each long enough for the processor's own prefetcher.
 constexpr Runs kCarriedRuns{4096, 128};
+// Lines of 1- and 2-byte cells come from more source rows than that prefetcher follows.
+constexpr Runs kCarriedNarrowRuns{1024, 128};
 // Carried rows begin and end with ordinary stores, which hold up the streaming ones.
 constexpr Index kMinCarriedRowBytes = 4096;
 // What a change to longer runs multiplies them by.
 constexpr Index kLonger = 4;
-
-double matrix_cost(const Tiling& t, Index width, Method method) {
-  const auto valid = [&](const Places& places) {
-    Index count = 1;
-    for (const int axis : places) count *= std::clamp<Index>(t.move.axes[axis].valid(), 1, t.tile[axis]);
-    return count;
-  };
-  const Index cell = valid(t.cell) * width;
-  const Index rows = valid(t.rows);
-  const Index columns = valid(t.columns);
-  const auto lanes = static_cast<double>(t.count(t.cell) * t.count(t.rows) * t.count(t.columns) * width) / kLaneBytes;
-  const Index fewest = cell == 1 ? 4 : 2;
-  if (method == Method::cells || std::min(rows, columns) < fewest) {
-    return static_cast<double>(columns * (8 + rows * (1 + cell / 32)) + 10) / lanes;
-  }
-  const auto side = [&](Index count) {
-    return std::min<Index>(std::bit_floor(static_cast<std::uint64_t>(count)), (cell % 3 == 0 ? 12 : 32) / cell);
-  };
-  const Index squares = ceil_div(rows, side(rows)) * ceil_div(columns, side(columns));
-  return static_cast<double>(squares * (side(rows) + side(columns) + 6) + 15) / lanes;
-}
-
-double shuffle_cost(const Tiling& t, Index width) {
-  const bool wide = t.window == kLineBytes;
-  const Terms terms = find_terms(t, width, wide ? 2 * kMostTerms : kMostTerms);
-  if (terms.list.empty()) return kImpossible;
-  const Index windows = std::ssize(terms.list) / terms.per_window;
-  const bool in_registers = windows == 1 ? terms.per_window <= 8 : terms.per_window <= 4 && windows == terms.per_window;
-  const auto count = static_cast<double>(terms.per_window);
-  const double each = (in_registers ? 0.5 + 0.5 * count : 1.0 + 0.7 * count) * (wide ? 2.2 : 1);
-  const Index made = round_up(ceil_div(t.tile[t.rows.back()], t.period), wide ? 1 : 2) * windows;
-  return (static_cast<double>(made) * each + 15) * kLaneBytes / static_cast<double>(t.count(t.rows) * width);
-}
 
 bool suits_squares(const Tiling& t, Index width) {
   const Index cell = t.count(t.cell) * width;
@@ -79,26 +40,21 @@ bool fills_lines(const Tiling& t, Index width) {
   return t.count(t.cell) * std::min(t.count(t.rows), t.count(t.columns)) * width >= kLineBytes;
 }
 
-// The destination's rows, before they meet the axis along which the source is contiguous.
-struct Rows {
-  Index bytes;
-  bool aligned;
-  Index source_bytes;
-  bool of_whole_lanes;
-};
+// The whole length of a tile's rows or columns, which go on in other tiles.
+Index chain_bytes(const Tiling& t, const Places& chain, Index width) {
+  Index bytes = t.count(t.cell) * width;
+  for (const int place : chain) bytes *= t.move.axes[place].extent;
+  return bytes;
+}
 
-Rows find_rows(const Tiling& t, const Job& job) {
-  Rows rows{t.count(t.cell) * job.dst_width, true, t.count(t.cell) * job.src_width, divides_lane(t.count(t.cell) * job.src_width)};
+// Whether all rows of the destination start at the same place in a line.
+bool has_aligned_rows(const Tiling& t) {
+  Index steps = 0;
   for (int place = 0; place < t.move.axes.size(); ++place) {
-    const Axis& axis = t.move.axes[place];
-    if (contains(t.columns, place)) rows.source_bytes *= axis.extent;
-    if (contains(t.rows, place)) {
-      rows.bytes *= axis.extent;
-    } else if (!contains(t.cell, place)) {
-      rows.aligned &= axis.dst_stride % kLineBytes == 0;
-    }
+    if (!contains(t.rows, place) && !contains(t.cell, place))
+      steps |= t.move.axes[place].dst_stride;
   }
-  return rows;
+  return steps % kLineBytes == 0;
 }
 
 class Chooser {
@@ -107,19 +63,14 @@ class Chooser {
       : job_(job), setting_(setting), variant_(variant) {}
 
   Choice choose() {
-    const PlanOptions& options = setting_.options;
-    const Index bytes = setting_.bytes;
-    const Caches& cache = setting_.caches;
-    const bool may_stream = bytes > 2 * cache.l2 && bytes < 2 * cache.last_level;
-    choice_.streaming = options.streaming.value_or(outgrows(cache, bytes) != (may_stream && has(Change::stores)));
-    choice_.prefetching = choice_.streaming || options.streaming || (bytes > 4 * cache.l2) != has(Change::prefetch);
-
+    choose_stores();
     const Tiling matrix = tile_for(Method::squares);
     const Method method = choose_method(matrix);
     set_method(method);
-    const bool short_cells = matrix.count(matrix.cell) * job_.src_width < kLaneBytes && !matrix.columns.empty();
+    const bool short_cells =
+        matrix.count(matrix.cell) * job_.src_width < kLaneBytes && !matrix.columns.empty();
     if (method == Method::cells && short_cells) set_runs(kRaggedRuns);
-    if (method == Method::squares && choice_.streaming) stream_squares(find_rows(matrix, job_));
+    if (method == Method::squares && choice_.streaming) stream_squares(matrix);
 
     if (has(Change::order)) choice_.source_order = !choice_.source_order;
     if (has(Change::destination_runs)) {
@@ -131,7 +82,19 @@ class Chooser {
   }
 
  private:
-  [[nodiscard]] bool has(Change change) const { return (variant_ >> static_cast<int>(change) & 1U) != 0; }
+  [[nodiscard]] bool has(Change change) const {
+    return (variant_ >> static_cast<int>(change) & 1U) != 0;
+  }
+
+  void choose_stores() {
+    const std::optional<bool> asked = setting_.options.streaming;
+    const Caches& cache = setting_.caches;
+    const Index bytes = setting_.bytes;
+    const bool in_doubt = bytes > 2 * cache.l2 && bytes < 2 * cache.last_level;
+    choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
+    const bool far_from_core = bytes > 4 * cache.l2;
+    choice_.prefetching = choice_.streaming || asked || far_from_core != has(Change::prefetch);
+  }
 
   void set_runs(Runs runs) {
     choice_.src_run = runs.src;
@@ -140,7 +103,9 @@ class Chooser {
 
   void set_method(Method method) {
     choice_.method = method;
-    set_runs(method != Method::squares ? kSequentialRuns : choice_.streaming ? kRaggedRuns : kCachedRuns);
+    set_runs(method != Method::squares ? kSequentialRuns
+             : choice_.streaming       ? kRaggedRuns
+                                       : kCachedRuns);
     choice_.source_order = choice_.streaming;
   }
 
@@ -181,19 +146,32 @@ class Chooser {
     return std::min(lines, lanes);
   }
 
-  void stream_squares(const Rows& rows) {
-    const bool long_rows = rows.bytes >= kMinCarriedRowBytes && rows.of_whole_lanes && !job_.converting && job_.pair_axis < 0;
-    const bool estimate = setting_.isa->kernels->vector_bytes == kLineBytes &&
-                          (!rows.aligned || !setting_.caches.likes_write_bursts);
-    choice_.buffered = !long_rows || estimate == has(Change::producer);
-    if (!choice_.buffered) {
-      set_runs(kCarriedRuns);
-      choice_.source_order = false;
-      choice_.prefetching = rows.source_bytes < kCarriedRuns.src;
-    } else if (rows.aligned) {
-      set_runs(kAlignedRuns);
-      choice_.source_order = false;
+  void stream_squares(const Tiling& matrix) {
+    const bool aligned = has_aligned_rows(matrix);
+    const bool carrying_is_faster = setting_.isa->kernels->vector_bytes == kLineBytes &&
+                                    !(aligned && setting_.caches.likes_write_bursts);
+    if (carrying_is_faster != has(Change::producer) && try_carrying(matrix)) return;
+    choice_.buffered = true;
+    if (!aligned) return;
+    set_runs(kAlignedRuns);
+    choice_.source_order = false;
+  }
+
+  bool try_carrying(const Tiling& matrix) {
+    if (job_.converting || job_.pair_axis >= 0 || job_.move.has_padding() ||
+        chain_bytes(matrix, matrix.rows, job_.dst_width) < kMinCarriedRowBytes) {
+      return false;
     }
+    const bool narrow = matrix.count(matrix.cell) * job_.src_width <= 2;
+    const Runs runs = narrow ? kCarriedNarrowRuns : kCarriedRuns;
+    Choice carried = choice_;
+    carried.src_run = runs.src;
+    carried.dst_run = runs.dst;
+    carried.source_order = false;
+    carried.prefetching = narrow || chain_bytes(matrix, matrix.columns, job_.src_width) < runs.src;
+    if (!tile_job(job_, carried).has_rows_of_lines(job_.src_width)) return false;
+    choice_ = carried;
+    return true;
   }
 
   const Job& job_;
@@ -218,9 +196,10 @@ Strategy strategy_of(const Job& job) {
   const Axis& nearest = *std::ranges::min_element(axes, {}, [](const Axis& axis) {
     return axis.src_stride == 0 ? INT64_MAX : magnitude(axis.src_stride);
   });
-  const bool short_rows = last.extent * job.dst_width < kNarrowBytes;
-  const bool short_columns = nearest.extent * job.src_width < kNarrowBytes;
-  const bool many_axes = axes.size() > 3 && std::max(last.extent, nearest.extent) * job.src_width < kLineBytes;
+  const bool short_rows = last.extent * job.dst_width < kLaneBytes;
+  const bool short_columns = nearest.extent * job.src_width < kLaneBytes;
+  const bool many_axes =
+      axes.size() > 3 && std::max(last.extent, nearest.extent) * job.src_width < kLineBytes;
   if (many_axes) return Strategy::packed;
   return short_rows || short_columns || &nearest == &last ? Strategy::narrow : Strategy::tiles;
 }

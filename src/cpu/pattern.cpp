@@ -52,10 +52,12 @@ Term term_at(Index src) {
 }
 
 // Covers the sources of one window with as few loads as can be, but stops past `most`.
-std::vector<Term> cover_window(std::vector<Index> left, const std::vector<Range>& stretches, Index most) {
+std::vector<Term> cover_window(std::vector<Index> left, const std::vector<Range>& stretches,
+                               Index most) {
   const Index window = std::ssize(left);
   std::vector<Term> terms;
-  for (Index lowest = 0; std::ssize(terms) <= most && (lowest = std::ranges::min(left)) != kPadding;) {
+  for (Index lowest = 0;
+       std::ssize(terms) <= most && (lowest = std::ranges::min(left)) != kPadding;) {
     const auto stretch = std::partition_point(stretches.begin(), stretches.end(),
                                               [&](Range range) { return range.end <= lowest; });
     Term& term = terms.emplace_back(term_at(std::min(lowest, stretch->end - window)));

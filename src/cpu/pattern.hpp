@@ -12,8 +12,8 @@ struct Terms {
   Index per_window = 0;
 };
 
-/// Works out one period of a tiling for shuffles, byte by byte. Empty if a window would need more than
-/// `most` terms, or if a load could leave the source.
+/// Works out one period of a tiling for shuffles, byte by byte. Empty if a window would need more
+/// than `most` terms, or if a load could leave the source.
 Terms find_terms(const Tiling& tiling, Index width, Index most);
 
 }  // namespace reaxis::cpu

@@ -44,8 +44,9 @@ Sweep::Sweep(const Job& job, const Choice& choice, const Isa& isa)
     tile_count_ *= loops_.back().count;
   }
   if (choice.source_order) {
-    std::ranges::sort(loops_, {},
-                      [](const Loop& loop) { return std::pair(magnitude(loop.step.src), -loop.axis); });
+    std::ranges::sort(loops_, {}, [](const Loop& loop) {
+      return std::pair(magnitude(loop.step.src), -loop.axis);
+    });
   }
   choose_writer();
 }
@@ -63,7 +64,8 @@ void Sweep::choose_writer() {
   const bool dense = tables_.piece_step == 0;
   long_cells_ = !shuffles && t.count(t.cell) * job_.src_width >= kAnyAlignmentBytes;
   const bool on_lines = tables_.cuts[kDst].unit_bytes != 0;
-  choice_.streaming &= dense && (on_lines || t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes);
+  choice_.streaming &=
+      dense && (on_lines || t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes);
   stream_alignment_ = find_stream_alignment();
 
   bool padded = false;
@@ -80,15 +82,14 @@ Index Sweep::find_stream_alignment() const {
   const Tiling& t = tiling_;
   if (long_cells_) return 1;
   if (choice_.method == Method::squares) {
-    const Cut& cut = tables_.cuts[kDst];
-    const bool on_lines = cut.per_tile * cut.unit_bytes % kLineBytes == 0 || cut.per_tile == cut.units;
-    return cut.unit_bytes != 0 && divides_lane(cut.unit_bytes) && on_lines && tables_.block_step.out == 0 ? 1 : 0;
+    return tables_.cuts[kDst].unit_bytes != 0 && t.has_rows_of_lines(job_.src_width) ? 1 : 0;
   }
 
   const bool shuffles = choice_.method == Method::shuffles;
   const Places& unit = shuffles ? t.rows : t.cell;
-  Index bits = shuffles ? tables_.pattern.bytes | t.move.axes[unit.back()].extent * tables_.direct.row_step
-                        : tables_.cell.size * job_.src_width;
+  Index bits =
+      shuffles ? tables_.pattern.bytes | t.move.axes[unit.back()].extent * tables_.direct.row_step
+               : tables_.cell.size * job_.src_width;
   for (int place = 0; place < t.move.axes.size(); ++place) {
     if (!contains(unit, place)) bits |= t.move.axes[place].dst_stride;
   }
@@ -109,21 +110,26 @@ PlanInfo Sweep::info() const {
   info.move = tiling_.move;
   info.tile.assign(tiling_.tile.begin(), tiling_.tile.end());
   for (int place = 0; place < tiling_.move.axes.size(); ++place) {
-    if (std::ranges::find(loops_, place, &Loop::axis) == loops_.end()) info.tile_order.push_back(place);
+    if (std::ranges::find(loops_, place, &Loop::axis) == loops_.end())
+      info.tile_order.push_back(place);
   }
-  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop) info.tile_order.push_back(loop->axis);
+  for (auto loop = loops_.rbegin(); loop != loops_.rend(); ++loop)
+    info.tile_order.push_back(loop->axis);
   info.tile_count = tile_count_;
   info.streaming = choice_.streaming;
 
   const Index cell_bytes = tiling_.count(tiling_.cell) * job_.src_width;
   const std::string producer =
-      choice_.method == Method::shuffles
-          ? concat("byte shuffles, ", tables_.terms.per_window, " for each ", tiling_.window, " bytes")
+      choice_.method == Method::shuffles ? concat("byte shuffles, ", tables_.terms.per_window,
+                                                  " for each ", tiling_.window, " bytes")
       : choice_.method == Method::squares
           ? concat("register transposes of ", tiling_.count(tiling_.rows), " x ",
                    tiling_.count(tiling_.columns), " ", cell_bytes, "-byte elements")
           : concat("copies of ", cell_bytes, "-byte runs");
-  info.kernel = concat(isa_->name, ": ", producer, choice_.buffered ? ", through a buffer" : carries() ? ", joined into lines" : "",
+  info.kernel = concat(isa_->name, ": ", producer,
+                       choice_.buffered ? ", through a buffer"
+                       : carries()      ? ", joined into lines"
+                                        : "",
                        choice_.source_order ? ", in source order" : "",
                        choice_.prefetching ? ", prefetched" : "");
   return info;

@@ -40,7 +40,8 @@ Sweep prepare(Job job, const Setting& setting, unsigned variant) {
 
 }  // namespace
 
-Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant, const Caches& cache) {
+Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant,
+               const Caches& cache) {
   Setting setting{&active_isa(), cache, options, 0};
   Index written = 0;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -55,7 +56,8 @@ Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned varia
   // The lines that several jobs share wait in the second-level cache.
   const Index claim_bytes = jobs.size() == 1 ? kMaxClaimBytes : cache.l2 / 4;
   const Index share = workers_ == 1 ? kMaxTileBytes : written / workers_ / kClaimsPerWorker * 2;
-  const Index tile_bytes = std::min({share, claim_bytes / std::ssize(jobs), cache.l2 / kTilesInCache});
+  const Index tile_bytes =
+      std::min({share, claim_bytes / std::ssize(jobs), cache.l2 / kTilesInCache});
   sweeps_.reserve(jobs.size());
   for (Job& job : jobs) {
     job.max_tile_bytes = std::clamp(tile_bytes, kSmallestTileLimit, kMaxTileBytes);
@@ -64,7 +66,8 @@ Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned varia
     scratch_bytes_ = std::max(scratch_bytes_, sweep.scratch_bytes());
   }
   workers_ = static_cast<int>(std::min<Index>(workers_, steps_));
-  const Index claims = std::max(ceil_div(written, claim_bytes), workers_ == 1 ? 1 : workers_ * kClaimsPerWorker);
+  const Index claims =
+      std::max(ceil_div(written, claim_bytes), workers_ == 1 ? 1 : workers_ * kClaimsPerWorker);
   grain_ = std::max<Index>(steps_ / claims, 1);
 }
 

@@ -37,9 +37,11 @@ class TableBuilder {
   void lay_out_buffer() {
     const Cut& cut = out_.cuts[kSrc];
     const bool in_columns = contains(t_.columns, cut.axis);
-    const Index unit_bytes = t_.elements() / cut.per_tile * std::max(job_.src_width, job_.dst_width);
+    const Index unit_bytes =
+        t_.elements() / cut.per_tile * std::max(job_.src_width, job_.dst_width);
     // A strip takes whole lines of each source row.
-    const Index column_bytes = t_.count(t_.cell) * t_.count(t_.columns) / cut.per_tile * job_.src_width;
+    const Index column_bytes =
+        t_.count(t_.cell) * t_.count(t_.columns) / cut.per_tile * job_.src_width;
     const Index line = in_columns ? ceil_div(kLineBytes, column_bytes) : 1;
     Index most = 1;
     if (in_columns || contains(t_.batch, cut.axis)) {
@@ -62,7 +64,8 @@ class TableBuilder {
 
     in_buffer_ = axes_;
     for (Axis& axis : in_buffer_) axis.dst_stride = 0;
-    for (auto [list, stride] : {std::pair(&t_.run, job_.src_width), std::pair(&t_.runs, out_.pitch)}) {
+    for (auto [list, stride] :
+         {std::pair(&t_.run, job_.src_width), std::pair(&t_.runs, out_.pitch)}) {
       for (const int axis : *list) {
         in_buffer_[axis].dst_stride = stride;
         stride *= t_.tile[axis];
@@ -96,8 +99,9 @@ class TableBuilder {
     }
     if (!shuffles) return;
     out_.terms = find_terms(t_, job_.src_width, t_.window);
-    out_.pattern = {nullptr, out_.terms.per_window, t_.window, t_.period * out_.buffered.row_step, t_.period,
-                    axes_[rows[0]].src_stride};
+    out_.pattern = {nullptr,   out_.terms.per_window,
+                    t_.window, t_.period * out_.buffered.row_step,
+                    t_.period, axes_[rows[0]].src_stride};
   }
 
   void describe_writer() {
@@ -116,7 +120,8 @@ class TableBuilder {
     for (int axis = axes_.size() - 1; axis >= 0; --axis) {
       if (t_.tile[axis] > 1 || cut_at(axis) >= 0) nearest_first.push_back(axis);
     }
-    std::ranges::sort(nearest_first, {}, [&](int axis) { return magnitude(axes_[axis].src_stride); });
+    std::ranges::sort(nearest_first, {},
+                      [&](int axis) { return magnitude(axes_[axis].src_stride); });
     Places apart;
     out_.fetch = {0, job_.src_width};
     for (const int axis : nearest_first) {
@@ -131,7 +136,9 @@ class TableBuilder {
       if (cut >= 0 && stride > 0) out_.fetch_unit[cut] = stride / out_.cuts[cut].per_position;
     }
     // In the order of the rows, with the destination's cut last, a tile takes a range of the runs.
-    const auto rank = [&](int axis) { return axis == t_.dst_cut ? 2 : contains(t_.rows, axis) ? 1 : 0; };
+    const auto rank = [&](int axis) {
+      return axis == t_.dst_cut ? 2 : contains(t_.rows, axis) ? 1 : 0;
+    };
     std::ranges::sort(apart, {}, [&](int axis) { return std::pair(rank(axis), -axis); });
     const Cut& cut = out_.cuts[kDst];
     const bool ranged = contains(apart, cut.axis) && t_.count(apart) % cut.per_tile == 0;

@@ -24,8 +24,8 @@ Index Writer::scratch_bytes(const Tables& tables, const Job& job) {
   return 2 * result_bytes(tables, job) + (job.converting ? tables.buffer_bytes : 0);
 }
 
-Writer::Writer(const Tables& tables, const Job& job, const Kernels& kernels, const Epilogue* epilogue,
-               bool streaming, std::byte* scratch, Pump& pump)
+Writer::Writer(const Tables& tables, const Job& job, const Kernels& kernels,
+               const Epilogue* epilogue, bool streaming, std::byte* scratch, Pump& pump)
     : tables_(tables),
       job_(job),
       kernels_(kernels),
@@ -60,7 +60,8 @@ void Writer::store_converted(const std::byte* values, const Place& place) const 
       epilogue_->store(values, place.elements, dst, step == 0 ? job_.dst_width : step);
     } else {
       for (Index at = 0, i = 0; at < place.elements; at += tables_.piece, ++i) {
-        epilogue_->store(values + at * job_.src_width, tables_.piece, dst + i * step, job_.dst_width);
+        epilogue_->store(values + at * job_.src_width, tables_.piece, dst + i * step,
+                         job_.dst_width);
       }
     }
     values += tables_.pitch;

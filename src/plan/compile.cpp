@@ -34,7 +34,8 @@ class StandIn {
 
   [[nodiscard]] std::byte* data() const {
     const auto start = reinterpret_cast<std::uintptr_t>(memory_.data());
-    return reinterpret_cast<std::byte*>(start + kUsualMisalignment - begin_);  // NOLINT(*-int-to-ptr)
+    return reinterpret_cast<std::byte*>(start + kUsualMisalignment -
+                                        begin_);  // NOLINT(*-int-to-ptr)
   }
 
  private:
@@ -52,16 +53,14 @@ std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& opt
   const Index bytes = written_bytes(problem);
   const Range source = source_bytes(problem);
   const Range destination = destination_bytes(problem);
-  const bool too_sparse =
-      options.effort == Effort::measure &&
-      (source.size() + destination.size()) / kMaxSpanPerMovedByte > 2 * bytes;
+  const bool too_sparse = options.effort == Effort::measure &&
+                          (source.size() + destination.size()) / kMaxSpanPerMovedByte > 2 * bytes;
   if (options.effort == Effort::estimate || bytes < kMinMeasuredBytes || too_sparse ||
       !measuring_is_on()) {
     return cpu::compile(problem, options);
   }
   auto contest = std::make_unique<Contest>(
-      [=](unsigned variant) { return cpu::compile(problem, options, variant); },
-      cpu::kChanges);
+      [=](unsigned variant) { return cpu::compile(problem, options, variant); }, cpu::kChanges);
   if (options.effort == Effort::settle) return contest;
 
   const StandIn src(source);

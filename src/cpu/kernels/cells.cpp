@@ -64,7 +64,8 @@ REAXIS_INLINE void copy_long(std::byte* to, const std::byte* from, Index bytes) 
   copy_bytes<kLineBytes>(to + bytes - kLineBytes, from + bytes - kLineBytes);
 }
 
-// The ends take streaming stores too if they can, since the neighbouring cells complete their lines.
+// The ends take streaming stores too if they can, since the neighbouring cells complete their
+// lines.
 REAXIS_INLINE void stream_ends(std::byte* to, const std::byte* from, Index bytes, bool on_lanes) {
   if (!on_lanes) return copy_short(to, from, bytes);
   for (Index at = 0; at < bytes; at += kLaneBytes) write_lane<true>(to + at, load<Lane>(from + at));
@@ -113,7 +114,8 @@ void copy_cells(const Block& block, Pump* pump) {
   } else {
     for_each_cell(block, pump, [=](To to, From from) {
       Index at = 0;
-      for (; at + kLineBytes <= bytes; at += kLineBytes) stream_lanes<kLineBytes>(to + at, from + at);
+      for (; at + kLineBytes <= bytes; at += kLineBytes)
+        stream_lanes<kLineBytes>(to + at, from + at);
       stream_ends(to + at, from + at, bytes - at, true);
     });
   }

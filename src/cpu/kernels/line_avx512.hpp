@@ -35,7 +35,7 @@ template <int Width, int Half>
 REAXIS_INLINE Vector512 zip(Vector512 first, Vector512 second) {
   const auto a = (__m512i)first;
   const auto b = (__m512i)second;
-#define REAXIS_ZIP(bits)                                    \
+#define REAXIS_ZIP(bits)                                       \
   (Vector512)(Half == 0 ? REAXIS_512(unpacklo_epi##bits, a, b) \
                         : REAXIS_512(unpackhi_epi##bits, a, b))
   if constexpr (Width == 1) return REAXIS_ZIP(8);
@@ -64,20 +64,24 @@ template <int Which>
 REAXIS_INLINE Lane lane_of(Vector512 value) {
   return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
     return (Lane)__builtin_shufflevector(value, value, (Which * kLaneBytes + I)...);
-  }(std::make_integer_sequence<int, kLaneBytes>{});
+  }
+  (std::make_integer_sequence<int, kLaneBytes>{});
 }
 
 /// Byte i becomes byte `picks[i]` of `value`, unless that is `Term::kNoByte`.
 REAXIS_INLINE Vector512 pick_bytes_into(Vector512 merged, Vector512 value, Vector512 picks) {
   const auto picked = REAXIS_512(cmpge_epi8_mask, (__m512i)picks, __m512i{});
-  return (Vector512)REAXIS_512(mask_permutexvar_epi8, (__m512i)merged, picked, (__m512i)picks, (__m512i)value);
+  return (Vector512)REAXIS_512(mask_permutexvar_epi8, (__m512i)merged, picked, (__m512i)picks,
+                               (__m512i)value);
 }
 
 /// The 64 bytes from `start` on, of `low` followed by `high`.
 REAXIS_INLINE Vector512 bytes_across(Vector512 low, Vector512 high, Index start) {
-  const auto ramp = []<std::uint8_t... I>(std::integer_sequence<std::uint8_t, I...>) REAXIS_INLINED {
+  const auto ramp =
+      []<std::uint8_t... I>(std::integer_sequence<std::uint8_t, I...>) REAXIS_INLINED {
     return Vector512{I...};
-  }(std::make_integer_sequence<std::uint8_t, kLineBytes>{});
+  }
+  (std::make_integer_sequence<std::uint8_t, kLineBytes>{});
   const Vector512 picks = ramp + static_cast<std::uint8_t>(start);
   return (Vector512)REAXIS_512(permutex2var_epi8, (__m512i)low, (__m512i)picks, (__m512i)high);
 }

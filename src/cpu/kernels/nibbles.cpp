@@ -62,8 +62,8 @@ void pack(const std::byte* bytes, std::byte* dst, Nibbles run) {
       }
     }
     for (; done < end; done += 2) {
-      dst[(run.first + done) >> 1] = static_cast<std::byte>(static_cast<unsigned>(bytes[done]) |
-                                                            static_cast<unsigned>(bytes[done + 1]) << 4);
+      dst[(run.first + done) >> 1] = static_cast<std::byte>(
+          static_cast<unsigned>(bytes[done]) | static_cast<unsigned>(bytes[done + 1]) << 4);
     }
   }
   for (; done < run.count; ++done) put_nibble(dst, run.first + done * run.step, bytes[done]);

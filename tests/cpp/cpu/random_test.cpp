@@ -208,12 +208,14 @@ TEST_P(EveryIsa, LongRowsThatAreJoinedIntoLinesAreExact) {
     const Index width = random.pick({1, 2, 4, 8, 16});
     const Index line = 64 / width;
     const Index rows = random.between(64, 80) * line + random.pick({0, 0, 1, line / 2, line - 1});
-    const Index columns = random.one_in(10) ? random.between(60, 90) * line / 4 : random.between(line / 2, 3 * line);
+    const Index columns =
+        random.one_in(10) ? random.between(60, 90) * line / 4 : random.between(line / 2, 3 * line);
     const Index batch = rows * columns * width > 400'000 ? 1 : random.between(1, 3);
     const DType dtype = DType::opaque(width);
     const Dims shape{rows, batch, columns};
     const Dims axes = random.one_in(2) ? Dims{1, 2, 0} : Dims{2, 1, 0};
-    const Problem problem = lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
+    const Problem problem =
+        lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
     const PlanOptions options{.threads = static_cast<int>(random.between(1, 3)), .streaming = true};
     ASSERT_TRUE(check(problem, random.placement(), options)) << i;
   }

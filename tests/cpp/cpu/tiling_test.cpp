@@ -13,7 +13,8 @@ constexpr Caches kMachines[] = {{},
                                 {Index{64} << 10, Index{2} << 20, Index{300} << 20},
                                 {Index{16} << 10, Index{128} << 10, Index{1} << 20}};
 
-PlanInfo planned(const Problem& problem, int threads, const Caches& cache = {}, unsigned variant = 0) {
+PlanInfo planned(const Problem& problem, int threads, const Caches& cache = {},
+                 unsigned variant = 0) {
   std::vector<Job> jobs;
   for (const Move& move : simplify(problem).moves) {
     jobs.push_back({move, problem.src_dtype.width(), problem.dst_dtype.width(),
