@@ -86,9 +86,9 @@ def test_gradients_that_arrive_sparse_or_without_memory():
     rows.sum().backward()
     assert x.grad.tolist() == [[0, 1, 0], [0, 1, 0]]
     for _ in range(2):
-        table = reaxis.rearrange(x, "a b -> (b a) 1")
+        table = reaxis.rearrange(x, "a b -> (a 1) b")
         torch.nn.functional.embedding(torch.tensor([1]), table, sparse=True).sum().backward()
-    assert x.grad.tolist() == [[0, 1, 0], [2, 1, 0]]
+    assert x.grad.tolist() == [[0, 1, 0], [2, 3, 2]]
 
 
 def test_tensors_without_plain_memory_are_refused():
