@@ -18,8 +18,10 @@ from reaxis._symbols import Shape, example
 class _PlannedPermutation(_core.PermutePlan):
     __slots__ = ("_source_shape", "axes")
 
-    def __init__(self, source: _core.View, result: _core.View, axes: Dims, threads: int) -> None:
-        super().__init__(source, result, axes, threads)
+    def __init__(
+        self, source: _core.View, result: _core.View, axes: Dims, threads: int, measure: bool
+    ) -> None:
+        super().__init__(source, result, axes, threads, measure)
         self._source_shape, self.axes = source.shape, axes
 
     def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
@@ -144,11 +146,15 @@ def plan(
     out_dtype: Any = None,
     device: Any = "cpu",
     threads: int | None = None,
+    effort: str = "estimate",
 ) -> Plan:
     """Prepare a permutation, to print it or to run it many times.
 
     ``strides`` and ``out_strides`` count bytes, as NumPy's do; by default both sides are dense.
+    With ``effort="measure"``, a few ways are timed on temporary arrays, and the fastest is kept.
     """
+    if effort not in ("estimate", "measure"):
+        raise ValueError(f"effort must be 'estimate' or 'measure', not {effort!r}")
     shape = as_dims(shape, "shape")
     order = as_axes(axes, len(shape))
     element = as_element(dtype)
@@ -168,10 +174,12 @@ def plan(
         moved_to = _packed.as_nibbles(result, "out")
     elif out_element.spans is not None:
         moved_to = describe(out_shape, out_element, device=place)  # `apply` copies from there
-    operation = _PlannedPermutation(moved_from, moved_to, order, as_threads(threads))
+    operation = _PlannedPermutation(
+        moved_from, moved_to, order, as_threads(threads), effort == "measure"
+    )
     made = Plan(operation, _Side(source, element), _Side(result, out_element), threads)
     options = {"strides": source.strides, "out_strides": result.strides, "out_dtype": out_dtype}
-    options |= {"device": str(place), "threads": threads}
+    options |= {"device": str(place), "threads": threads, "effort": effort}
     made._recipe = (shape, order, dtype), options
     return made
 

@@ -69,7 +69,8 @@ class ByteExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options, unsigned variant) {
+std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options,
+                                  unsigned variant) {
   if (problem.src_dtype.is_nibble()) return compile_nibbles(problem, options, variant);
   return std::make_unique<ByteExecutor>(problem, options, variant);
 }

@@ -50,7 +50,8 @@ bool try_transpose(const Axis* axes, const Axis* end, Index width, const std::by
   const Axis rows = end[-1];
   const Axis columns = end[-2];
   if (rows.extent * columns.extent < kMinSheetElements || rows.dst_stride != width ||
-      columns.src_stride != width || !has_squares(width) || rows.extent > kMaxSide || columns.extent > kMaxSide) {
+      columns.src_stride != width || !has_squares(width) || rows.extent > kMaxSide ||
+      columns.extent > kMaxSide) {
     return false;
   }
   Index src_rows[kMaxSide];
@@ -60,8 +61,9 @@ bool try_transpose(const Axis* axes, const Axis* end, Index width, const std::by
   const Offsets once{0, 0};
   const Producer squares = active_isa().kernels->squares;
   for_each_index(axes, end - 2, src, dst, [&](const std::byte* from, std::byte* to) {
-    squares({from, to, &once, 1, src_rows, rows.extent, out_rows, columns.extent, width, width, width},
-            nullptr);
+    squares(
+        {from, to, &once, 1, src_rows, rows.extent, out_rows, columns.extent, width, width, width},
+        nullptr);
   });
   return true;
 }

@@ -39,7 +39,8 @@ std::optional<Job> as_bytes(Move move) {
     return axis.src_stride != 1 ? 2 : &axis == &last ? 0 : 1;
   });
   const bool transposes = &first != &last;
-  if (first.src_stride != 1 || (transposes && (move.has_padding() || last.extent < kMinPairedRowElements))) {
+  if (first.src_stride != 1 ||
+      (transposes && (move.has_padding() || last.extent < kMinPairedRowElements))) {
     return std::nullopt;
   }
   Halver halve;
@@ -94,19 +95,22 @@ class NibbleExecutor final : public Executor {
       job ? jobs.push_back(*job) : unpack_in_tiles(move, options, unpacked_);
     }
     if (!jobs.empty()) bytes_.emplace(std::move(jobs), options, variant);
-    for (const Unpacked& part : unpacked_) scratch_bytes_ = std::max(scratch_bytes_, part.scratch_bytes());
+    for (const Unpacked& part : unpacked_)
+      scratch_bytes_ = std::max(scratch_bytes_, part.scratch_bytes());
   }
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
     const ScratchLoan scratch(workspace_bytes(), options.workspace);
     if (bytes_) {
-      bytes_->run({src, dst, nullptr}, {scratch.data(), static_cast<std::size_t>(bytes_->workspace_bytes())});
+      bytes_->run({src, dst, nullptr},
+                  {scratch.data(), static_cast<std::size_t>(bytes_->workspace_bytes())});
     }
     for (const Unpacked& part : unpacked_) part.run(src, dst, scratch.data());
   }
 
   [[nodiscard]] PlanInfo info() const override {
-    PlanInfo info = largest_unpacked_ ? unpacked_[*largest_unpacked_].info() : in_nibbles(bytes_->info());
+    PlanInfo info =
+        largest_unpacked_ ? unpacked_[*largest_unpacked_].info() : in_nibbles(bytes_->info());
     info.workspace_bytes = workspace_bytes();
     return info;
   }

@@ -73,7 +73,8 @@ class Grower {
   // The axis that continues `axis` in the destination, or -1.
   int after_in_destination(int axis) {
     const Axis& inner = axes()[axis];
-    return axis > 0 && axes()[axis - 1].dst_stride == inner.dst_stride * inner.extent ? axis - 1 : -1;
+    return axis > 0 && axes()[axis - 1].dst_stride == inner.dst_stride * inner.extent ? axis - 1
+                                                                                      : -1;
   }
 
   template <class Accept>
@@ -150,8 +151,9 @@ class Grower {
     }
     if (!can_continue(t_.columns.back())) return -1;
     const Axis inner = axes()[t_.columns.back()];
-    return nearest_in_source(
-        [&](int i) { return is_free(i) && axes()[i].src_stride == inner.src_stride * inner.extent; });
+    return nearest_in_source([&](int i) {
+      return is_free(i) && axes()[i].src_stride == inner.src_stride * inner.extent;
+    });
   }
 
   // Squares read upwards, so a source that runs backwards is walked from its other end.
@@ -172,7 +174,8 @@ class Grower {
     const Index extent = axes()[axis].extent;
     const Index multiple = filling(kLineBytes, bytes_of(chain, std::min(width, job_.src_width)));
     take(chain, axis,
-         bytes * extent <= goal * slack ? extent : balanced(extent, ceil_div(goal, bytes), multiple));
+         bytes * extent <= goal * slack ? extent
+                                        : balanced(extent, ceil_div(goal, bytes), multiple));
   }
 
   // The shorter side takes the next axis that continues it, until both reach their goals.
@@ -188,7 +191,8 @@ class Grower {
     }
     while (true) {
       const bool rows = bytes_of(t_.rows, job_.dst_width) < dst_run_ && is_free(next_row());
-      const bool columns = bytes_of(t_.columns, job_.src_width) < src_run_ && is_free(next_column());
+      const bool columns =
+          bytes_of(t_.columns, job_.src_width) < src_run_ && is_free(next_column());
       if (!rows && !columns) break;
       rows && (!columns || t_.count(t_.rows) <= t_.count(t_.columns)) ? add_row() : add_column();
     }
@@ -216,7 +220,8 @@ class Grower {
       } else if (axis == t_.src_cut) {
         const Index columns = bytes_of(t_.columns, job_.src_width) / t_.tile[axis];
         wanted = std::max(wanted, ceil_div(kLineBytes, columns));
-        t_.tile[axis] = std::max(t_.tile[axis], balanced(extent, wanted, filling(kLineBytes, columns)));
+        t_.tile[axis] =
+            std::max(t_.tile[axis], balanced(extent, wanted, filling(kLineBytes, columns)));
         if (extent >= kSlack * wanted || !t_.is_whole(axis)) return;
         t_.src_cut = -1;
       }
@@ -228,8 +233,8 @@ class Grower {
   Index source_run() {
     Index bytes = job_.src_width;
     while (true) {
-      const int axis = nearest_in_source(
-          [&](int i) { return t_.tile[i] > 1 && axes()[i].src_stride == bytes; });
+      const int axis =
+          nearest_in_source([&](int i) { return t_.tile[i] > 1 && axes()[i].src_stride == bytes; });
       if (axis < 0) return bytes;
       bytes *= t_.tile[axis];
     }
@@ -288,6 +293,12 @@ Index Tiling::elements() const {
   return std::accumulate(tile.begin(), tile.end(), Index{1}, std::multiplies());
 }
 
+bool Tiling::has_rows_of_lines(Index width) const {
+  const Index cell_bytes = count(cell) * width;
+  return !rows.empty() && dst_cut == rows.back() && divides_lane(cell_bytes) &&
+         count(rows) * cell_bytes % kLineBytes == 0 && (src_cut < 0 || contains(runs, src_cut));
+}
+
 Tiling tile_job(const Job& job, const Choice& choice) {
   // Each entry of a tile's tables stands for one of these.
   constexpr Index kMaxEntries = 2048;
@@ -295,8 +306,9 @@ Tiling tile_job(const Job& job, const Choice& choice) {
   Index dst_run = choice.dst_run;
   while (true) {
     Tiling tiling = Grower(job, choice, src_run, dst_run).grow();
-    const bool fits = tiling.elements() * std::max(job.src_width, job.dst_width) <= job.max_tile_bytes &&
-                      tiling.count(tiling.runs) <= kMaxEntries;
+    const bool fits =
+        tiling.elements() * std::max(job.src_width, job.dst_width) <= job.max_tile_bytes &&
+        tiling.count(tiling.runs) <= kMaxEntries;
     if (fits || src_run + dst_run == 2) return tiling;
     Index& longer = src_run * 2 >= dst_run && src_run > 1 ? src_run : dst_run;
     longer = std::max<Index>(longer / 2, 1);

@@ -26,7 +26,8 @@ Places nearest_first(const Axes& axes, Index Axis::*stride) {
 // Doubles the side with the shorter runs, until the tile is full.
 std::vector<Index> grow_tile(const Axes& axes) {
   std::vector<Index> tile(axes.size(), 1);
-  const Places sides[] = {nearest_first(axes, &Axis::dst_stride), nearest_first(axes, &Axis::src_stride)};
+  const Places sides[] = {nearest_first(axes, &Axis::dst_stride),
+                          nearest_first(axes, &Axis::src_stride)};
   for (Index elements = 1; elements <= kTileElements / 2;) {
     std::pair<Index, int> shortest{INT64_MAX, -1};
     for (const Places& side : sides) {
@@ -59,7 +60,8 @@ void split_evenly(const Move& move, std::vector<Index> tile, int place, int thre
   const Index full = round_down(axis.valid(), size);
   const Index mixed = std::min(round_up(axis.valid(), size), axis.extent);
   const Index empty = std::max(round_down(axis.extent, size), mixed);
-  for (const Range part : {Range{0, full}, Range{full, mixed}, Range{mixed, empty}, Range{empty, axis.extent}}) {
+  for (const Range part :
+       {Range{0, full}, Range{full, mixed}, Range{mixed, empty}, Range{empty, axis.extent}}) {
     if (part.empty()) continue;
     tile[place] = std::min(size, part.size());
     split_evenly(restrict_axis(move, place, part), tile, place + 1, threads, parts);
@@ -81,7 +83,8 @@ Unpacked::Runs Unpacked::lay_out(Axes& tile, Index Axis::*stride) {
     } else {
       const Index inner = std::ssize(runs.starts);
       runs.starts.resize(inner * count);
-      for (Index i = inner; i < inner * count; ++i) runs.starts[i] = runs.starts[i - inner] + axis.*stride;
+      for (Index i = inner; i < inner * count; ++i)
+        runs.starts[i] = runs.starts[i - inner] + axis.*stride;
     }
     axis.*stride = dense;
     dense *= std::max<Index>(count, 1);
@@ -102,10 +105,12 @@ Unpacked::Unpacked(const Move& move, const std::vector<Index>& tile, int threads
   writes_ = lay_out(inner.axes, &Axis::dst_stride);
   tile_bytes_ = round_up(inner.element_count(), kLineBytes);
 
-  const Job job{.move = simplify(inner), .src_width = 1, .dst_width = 1, .max_tile_bytes = kTileElements};
+  const Job job{
+      .move = simplify(inner), .src_width = 1, .dst_width = 1, .max_tile_bytes = kTileElements};
   inner_.emplace(job, choose(job, {isa_, caches(), {}, 2 * tile_bytes_}, 0), *isa_);
   worker_bytes_ = 2 * tile_bytes_ + inner_->scratch_bytes();
-  workers_ = static_cast<int>(std::min<Index>(workers_for(move.element_count(), threads), tile_count_));
+  workers_ =
+      static_cast<int>(std::min<Index>(workers_for(move.element_count(), threads), tile_count_));
 }
 
 void Unpacked::run(const std::byte* src, std::byte* dst, std::byte* scratch) const {

@@ -75,8 +75,7 @@ class TilePairs {
 
 class KernelSquareStep final : public Step {
  public:
-  KernelSquareStep(const Permutation& square, int workers)
-      : square_(square), workers_(workers) {}
+  KernelSquareStep(const Permutation& square, int workers) : square_(square), workers_(workers) {}
 
   [[nodiscard]] Index scratch_bytes() const override { return 0; }
 

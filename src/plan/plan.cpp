@@ -15,8 +15,8 @@ namespace reaxis {
 namespace {
 
 // Copies the source aside first. Both halves are planned before a byte of `dst` is written.
-void run_overlapping(const Problem& problem, PlanOptions plan_options, const void* src,
-                     void* dst, const RunOptions& options) {
+void run_overlapping(const Problem& problem, PlanOptions plan_options, const void* src, void* dst,
+                     const RunOptions& options) {
   plan_options.effort = Effort::estimate;
   const BufferedProblem parts = through_buffer(problem);
   const Plan gather(parts.gather, plan_options);

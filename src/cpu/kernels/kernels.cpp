@@ -3,19 +3,18 @@
 namespace reaxis::cpu::REAXIS_ISA {
 
 extern const Kernels kernels;
-constinit const Kernels kernels{
-    .vector_bytes = kRegisterBytes,
-    .squares = transpose_squares,
-    .lines = transpose_lines,
-    .cells = {copy_cells<false>, copy_cells<true>},
-    .shuffles = {kHasByteShuffle ? shuffle_bytes<false> : nullptr,
-                 kHasByteShuffle ? shuffle_bytes<true> : nullptr},
-    .drain = drain,
-    .advance = advance,
-    .fence = [] { fence_streams(); },
-    .mirror = mirror,
-    .unpack = unpack,
-    .pack = pack,
-    .exchange_halves = exchange_halves};
+constinit const Kernels kernels{.vector_bytes = kRegisterBytes,
+                                .squares = transpose_squares,
+                                .lines = transpose_lines,
+                                .cells = {copy_cells<false>, copy_cells<true>},
+                                .shuffles = {kHasByteShuffle ? shuffle_bytes<false> : nullptr,
+                                             kHasByteShuffle ? shuffle_bytes<true> : nullptr},
+                                .drain = drain,
+                                .advance = advance,
+                                .fence = [] { fence_streams(); },
+                                .mirror = mirror,
+                                .unpack = unpack,
+                                .pack = pack,
+                                .exchange_halves = exchange_halves};
 
 }  // namespace reaxis::cpu::REAXIS_ISA

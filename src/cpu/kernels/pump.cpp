@@ -7,7 +7,9 @@ namespace {
 constexpr std::uintptr_t kPieceBytes = 512;
 
 REAXIS_INLINE std::uintptr_t line_below(std::uintptr_t at) { return at & -kLineBytes; }
-REAXIS_INLINE std::uintptr_t line_above(std::uintptr_t at) { return line_below(at + kLineBytes - 1); }
+REAXIS_INLINE std::uintptr_t line_above(std::uintptr_t at) {
+  return line_below(at + kLineBytes - 1);
+}
 REAXIS_INLINE std::uintptr_t earlier(std::uintptr_t a, std::uintptr_t b) { return a < b ? a : b; }
 REAXIS_INLINE std::byte* pointer_to(std::uintptr_t at) {
   return reinterpret_cast<std::byte*>(at);  // NOLINT(*-int-to-ptr)
@@ -45,7 +47,8 @@ REAXIS_INLINE Index write_piece(Pump& pump) {
     writes.stop = stop;
     from = run + (at - start);
     if (!pump.continues && at != start) copy_short(pointer_to(start), run, from - run);
-    if (stop != end) copy_short(pointer_to(stop), run + (stop - start), static_cast<Index>(end - stop));
+    if (stop != end)
+      copy_short(pointer_to(stop), run + (stop - start), static_cast<Index>(end - stop));
   }
   const std::uintptr_t end = earlier(stop, at + kPieceBytes);
   const auto bytes = static_cast<Index>(end - at);

@@ -36,9 +36,8 @@ struct LineWindows {
   REAXIS_INLINE static void write(std::byte* to, Index, Bytes merged) {
     if (!Streaming) return store(to, merged);
     if (address_of(to) % kLineBytes == 0) return stream(to, merged);
-    unroll<kSize / kLaneBytes>([&](auto i) REAXIS_INLINED {
-      write_lane<true>(to + i * kLaneBytes, lane_of<i>(merged));
-    });
+    unroll<kSize / kLaneBytes>(
+        [&](auto i) REAXIS_INLINED { write_lane<true>(to + i * kLaneBytes, lane_of<i>(merged)); });
   }
 };
 #endif
@@ -92,7 +91,8 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
       for (Index i = 0; i < term_count; ++i, ++term) {
         merged = Windows::merge(merged, from + term->src, apart.src, picks_of(*term));
       }
-      Windows::template write<Streaming>(to + lesser(at, bytes - Windows::kSize), apart.out, merged);
+      Windows::template write<Streaming>(to + lesser(at, bytes - Windows::kSize), apart.out,
+                                         merged);
     }
   };
 

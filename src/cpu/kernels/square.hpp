@@ -88,7 +88,8 @@ REAXIS_INLINE void transpose_square(RowAt row, ColumnAt column) {
   if constexpr (Rows > kPerLane && Rows == Columns) {
     V groups[kGroups][kPerLane];
     unroll<kGroups>([&](auto g) REAXIS_INLINED {
-      unroll<kPerLane>([&](int i) REAXIS_INLINED { groups[g][i] = load<V>(row(g * kPerLane + i)); });
+      unroll<kPerLane>([&](int i)
+                           REAXIS_INLINED { groups[g][i] = load<V>(row(g * kPerLane + i)); });
       zip_rounds<Width>(groups[g]);
     });
     unroll<kPerLane>([&](auto i) REAXIS_INLINED {

@@ -9,7 +9,9 @@ namespace {
 template <int Width, int Rows, int Columns>
 [[gnu::noinline]] void cover(const Block& block, Pump* pump) {
   // A source line is used up before the next rows can evict it.
-  constexpr Index kStrip = Columns * Width >= kVectorBytes ? kLineBytes / Width : Width % 3 == 0 ? 4 * Columns : 2 * Columns;
+  constexpr Index kStrip = Columns * Width >= kVectorBytes ? kLineBytes / Width
+                           : Width % 3 == 0                ? 4 * Columns
+                                                           : 2 * Columns;
   const Block b = block;
   const Index second_row = b.aligned_row % Rows == 0 ? Rows : b.aligned_row % Rows;
   Pacer pacer(pump);
@@ -69,7 +71,9 @@ void choose_spread(const Block& block, Pump* pump) {
 // A wide square does the work of four narrow ones at the cost of three, or more if its stores
 // straddle lines.
 REAXIS_INLINE bool prefers_wide_squares(const Block& block, Index side) {
-  const auto count = [&](Index n) { return (block.rows + n - 1) / n * ((block.columns + n - 1) / n); };
+  const auto count = [&](Index n) {
+    return (block.rows + n - 1) / n * ((block.columns + n - 1) / n);
+  };
   return lesser(block.rows, block.columns) >= side && 7 * count(side) <= 2 * count(side / 2) &&
          (block.out_columns[1] - block.out_columns[0]) % kLineBytes == 0;
 }
