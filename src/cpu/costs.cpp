@@ -13,16 +13,17 @@ namespace {
 constexpr Index kBlockCycles = 15;
 constexpr Index kColumnCycles = 8;
 constexpr Index kSquareCycles = 6;
-// With more terms for each 32 bytes of a window, a register transpose is cheaper.
+// The kernels are unrolled for this many terms. With more of a lane, squares are cheaper.
 constexpr Index kMostTerms = 8;
 // A window of a line against one of a lane. Its loads straddle lines, and it has no twin.
 constexpr double kLineWindowFactor = 2.2;
 
-// A load and a shuffle for each term; more if the picks are loaded too.
-double window_cycles(Index terms, Index windows) {
-  const bool in_registers = windows == 1 ? terms <= 8 : terms <= 4 && windows == terms;
-  const auto count = static_cast<double>(terms);
-  return in_registers ? 0.5 + 0.5 * count : 1.0 + 0.7 * count;
+// Each term takes a shuffle; and a load, and one of its picks, unless the windows share those.
+double window_cycles(const Terms& terms, Index windows) {
+  const auto count = static_cast<double>(terms.per_window);
+  if (terms.per_window > kMostTerms) return 1.0 + 0.7 * count;
+  if (windows == 1) return 0.5 + 0.5 * count;
+  return terms.shares_loads && windows == terms.per_window ? 1.0 + 0.3 * count : 1.0 + 0.7 * count;
 }
 
 }  // namespace
@@ -61,7 +62,7 @@ double shuffle_cost(const Tiling& tiling, Index width) {
   const Index periods =
       round_up(ceil_div(tiling.tile[tiling.rows.back()], tiling.period), lines ? 1 : 2);
   const double cycles = static_cast<double>(periods * windows) *
-                        window_cycles(terms.per_window, windows) * (lines ? kLineWindowFactor : 1);
+                        window_cycles(terms, windows) * (lines ? kLineWindowFactor : 1);
   return (cycles + kBlockCycles) * kLaneBytes /
          static_cast<double>(tiling.count(tiling.rows) * width);
 }

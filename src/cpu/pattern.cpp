@@ -90,6 +90,7 @@ Terms find_terms(const Tiling& tiling, Index width, Index most) {
   }
   for (std::vector<Term>& covered : windows) {
     covered.resize(terms.per_window, term_at(stretches[0].begin));
+    terms.shares_loads &= std::ranges::equal(covered, windows[0], {}, &Term::src, &Term::src);
     terms.list.insert(terms.list.end(), covered.begin(), covered.end());
   }
   return terms;

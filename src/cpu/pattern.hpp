@@ -10,6 +10,7 @@ namespace reaxis::cpu {
 struct Terms {
   std::vector<Term> list;
   Index per_window = 0;
+  bool shares_loads = true;
 };
 
 /// Works out one period of a tiling for shuffles, byte by byte. Empty if a window would need more

@@ -21,20 +21,16 @@ constexpr Index kSmallestTileLimit = Index{16} << 10;
 // A wider element may not fit a tile.
 constexpr Index kMaxElementBytes = 1024;
 
-Job with_narrow_elements(Job job) {
-  if (job.src_width <= kMaxElementBytes) return job;
-  job.move.axes.push_back({job.src_width, 1, 1});
-  job.src_width = job.dst_width = 1;
-  return job;
-}
-
-Sweep prepare(Job job, const Setting& setting, unsigned variant) {
-  while (true) {
-    Sweep sweep(job, choose(job, setting, variant), *setting.isa);
-    if (sweep.scratch_bytes() <= kMaxScratchBytes || job.max_tile_bytes <= kSmallestTileLimit) {
+std::unique_ptr<const Sweep> prepare(Job& job, const Setting& setting, unsigned variant) {
+  if (job.src_width > kMaxElementBytes) {
+    job.move.axes.push_back({job.src_width, 1, 1});
+    job.src_width = job.dst_width = 1;
+  }
+  for (;; job.max_tile_bytes /= 2) {
+    auto sweep = std::make_unique<const Sweep>(job, choose(job, setting, variant), *setting.isa);
+    if (sweep->scratch_bytes() <= kMaxScratchBytes || job.max_tile_bytes <= kSmallestTileLimit) {
       return sweep;
     }
-    job.max_tile_bytes /= 2;
   }
 }
 
@@ -61,7 +57,7 @@ Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned varia
   sweeps_.reserve(jobs.size());
   for (Job& job : jobs) {
     job.max_tile_bytes = std::clamp(tile_bytes, kSmallestTileLimit, kMaxTileBytes);
-    const Sweep& sweep = sweeps_.emplace_back(prepare(with_narrow_elements(job), setting, variant));
+    const Sweep& sweep = *sweeps_.emplace_back(prepare(job, setting, variant));
     steps_ += sweep.tile_count();
     scratch_bytes_ = std::max(scratch_bytes_, sweep.scratch_bytes());
   }
@@ -79,22 +75,22 @@ void Sweeps::run(const Operands& operands, std::span<std::byte> workspace) const
   const ScratchLoan scratch(workspace_bytes(), workspace);
   parallel_for(steps_, workers_, grain_, [&](Range steps, int worker) {
     std::byte* const own = scratch.data() + worker * scratch_bytes_;
-    if (sweeps_.size() == 1) return sweeps_[0].run(steps, operands, own);
+    if (sweeps_.size() == 1) return sweeps_[0]->run(steps, operands, own);
     // Staggered, so that jobs of a single tile do not all fall to the last step.
     Index stagger = 0;
-    for (const Sweep& sweep : sweeps_) {
+    for (const auto& sweep : sweeps_) {
       const auto tile_at = [&](Index step) {
-        return static_cast<Index>((__int128_t{step} * sweep.tile_count() + stagger) / steps_);
+        return static_cast<Index>((__int128_t{step} * sweep->tile_count() + stagger) / steps_);
       };
       const Range tiles{tile_at(steps.begin), tile_at(steps.end)};
-      if (!tiles.empty()) sweep.run(tiles, operands, own);
+      if (!tiles.empty()) sweep->run(tiles, operands, own);
       stagger += steps_ / std::ssize(sweeps_);
     }
   });
 }
 
 PlanInfo Sweeps::info() const {
-  PlanInfo info = sweeps_[largest_].info();
+  PlanInfo info = sweeps_[largest_]->info();
   info.strategy = strategy_;
   info.workers = workers_;
   info.workspace_bytes = workspace_bytes();

@@ -17,7 +17,7 @@ class Sweeps {
   [[nodiscard]] PlanInfo info() const;
 
  private:
-  std::vector<Sweep> sweeps_;
+  std::vector<std::unique_ptr<const Sweep>> sweeps_;
   std::size_t largest_ = 0;
   Strategy strategy_ = Strategy::copy;
   int workers_ = 1;

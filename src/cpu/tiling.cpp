@@ -1,6 +1,7 @@
 #include "cpu/tiling.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 
 #include "core/integer.hpp"
@@ -34,15 +35,15 @@ Index filling(Index unit, Index bytes) { return unit / std::gcd(unit, bytes); }
 
 class Grower {
  public:
-  Grower(const Job& job, const Choice& choice, Index src_run, Index dst_run)
-      : job_(job), choice_(choice), src_run_(src_run), dst_run_(dst_run) {
+  Grower(const Job& job, const Choice& choice, Index src_run, Index dst_run, Tiling& tiling)
+      : job_(job), choice_(choice), src_run_(src_run), dst_run_(dst_run), t_(tiling) {
     t_.move = job.move;
     t_.tile.resize(axes().size(), 1);
     taken_.resize(axes().size(), false);
     if (job.pair_axis >= 0) take(t_.batch, job.pair_axis, 2);
   }
 
-  Tiling grow() {
+  void grow() {
     choice_.method == Method::shuffles ? seed_pattern() : take_cell();
     if (t_.dst_cut < 0) grow_matrix();
     close_run();
@@ -54,7 +55,6 @@ class Grower {
     }
     const bool listed = contains(t_.batch, t_.src_cut) || contains(t_.columns, t_.src_cut);
     if (listed && !contains(t_.run, t_.src_cut)) t_.runs.push_back(t_.src_cut);
-    return t_;
   }
 
  private:
@@ -273,7 +273,7 @@ class Grower {
   const Choice& choice_;
   Index src_run_;
   Index dst_run_;
-  Tiling t_;
+  Tiling& t_;
   PerAxis<bool, kMaxMoveRank> taken_;
 };
 
@@ -304,8 +304,9 @@ Tiling tile_job(const Job& job, const Choice& choice) {
   constexpr Index kMaxEntries = 2048;
   Index src_run = choice.src_run;
   Index dst_run = choice.dst_run;
-  while (true) {
-    Tiling tiling = Grower(job, choice, src_run, dst_run).grow();
+  Tiling tiling;
+  for (;; std::construct_at(&tiling)) {  // in place, to spare the stack
+    Grower(job, choice, src_run, dst_run, tiling).grow();
     const bool fits =
         tiling.elements() * std::max(job.src_width, job.dst_width) <= job.max_tile_bytes &&
         tiling.count(tiling.runs) <= kMaxEntries;

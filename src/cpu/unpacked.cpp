@@ -48,24 +48,20 @@ std::vector<Index> grow_tile(const Axes& axes) {
   return tile;
 }
 
-// Splits off what would make tiles differ, along the axes from `place` on.
-void split_evenly(const Move& move, std::vector<Index> tile, int place, int threads,
-                  std::vector<Unpacked>& parts) {
-  if (place == move.axes.size()) {
-    parts.emplace_back(move, tile, threads);
-    return;
+// Cuts each move where its tiles along one axis would begin to differ.
+std::vector<Move> split_evenly(const std::vector<Move>& moves, int place, Index size) {
+  std::vector<Move> parts;
+  for (const Move& move : moves) {
+    const Axis& axis = move.axes[place];
+    const Index full = round_down(axis.valid(), size);
+    const Index mixed = std::min(round_up(axis.valid(), size), axis.extent);
+    const Index empty = std::max(round_down(axis.extent, size), mixed);
+    for (const Range part :
+         {Range{0, full}, Range{full, mixed}, Range{mixed, empty}, Range{empty, axis.extent}}) {
+      if (!part.empty()) parts.push_back(restrict_axis(move, place, part));
+    }
   }
-  const Axis& axis = move.axes[place];
-  const Index size = tile[place];
-  const Index full = round_down(axis.valid(), size);
-  const Index mixed = std::min(round_up(axis.valid(), size), axis.extent);
-  const Index empty = std::max(round_down(axis.extent, size), mixed);
-  for (const Range part :
-       {Range{0, full}, Range{full, mixed}, Range{mixed, empty}, Range{empty, axis.extent}}) {
-    if (part.empty()) continue;
-    tile[place] = std::min(size, part.size());
-    split_evenly(restrict_axis(move, place, part), tile, place + 1, threads, parts);
-  }
+  return parts;
 }
 
 }  // namespace
@@ -97,8 +93,9 @@ Unpacked::Unpacked(const Move& move, const std::vector<Index>& tile, int threads
   Move inner{0, 0, move.axes};
   for (int place = 0; place < move.axes.size(); ++place) {
     Axis& axis = inner.axes[place];
-    tile_count_ *= axis.extent / tile[place];
-    axis.extent = tile[place];
+    tile_[place] = std::min(tile[place], axis.extent);
+    tile_count_ *= axis.extent / tile_[place];
+    axis.extent = tile_[place];
     axis.padding = std::min(axis.padding, axis.extent);
   }
   reads_ = lay_out(inner.axes, &Axis::src_stride);
@@ -158,7 +155,10 @@ PlanInfo Unpacked::info() const {
 }
 
 void unpack_in_tiles(const Move& move, const PlanOptions& options, std::vector<Unpacked>& parts) {
-  split_evenly(move, grow_tile(move.axes), 0, options.threads, parts);
+  const std::vector<Index> tile = grow_tile(move.axes);
+  std::vector<Move> even(1, move);
+  for (int place = 0; place < move.axes.size(); ++place) even = split_evenly(even, place, tile[place]);
+  for (const Move& part : even) parts.emplace_back(part, tile, options.threads);
 }
 
 }  // namespace reaxis::cpu

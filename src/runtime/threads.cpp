@@ -86,7 +86,8 @@ class alignas(kLineBytes) Helper {
   void post(const Task& task) {
     task_ = &task;
     callers_core_.store(current_core(), std::memory_order_relaxed);
-    set(State::posted);
+    // If it woke up on this core, it needs a moment to leave.
+    if (set(State::posted)) sched_yield();
   }
 
   /// Takes the task back, unless the thread has begun it.
@@ -111,11 +112,13 @@ class alignas(kLineBytes) Helper {
     return state_.compare_exchange_strong(expected, next);
   }
 
-  void set(State state) {
+  // Returns whether that woke a thread.
+  bool set(State state) {
     state_.store(state);
-    if (sleepers_.load() == 0) return;
+    if (sleepers_.load() == 0) return false;
     const std::lock_guard lock(mutex_);
     changed_.notify_all();
+    return true;
   }
 
   // The helper may come back without its state: a wake-up whose task was withdrawn meanwhile

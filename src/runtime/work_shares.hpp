@@ -17,7 +17,7 @@ class WorkShares {
 
  private:
   // With more workers than this, several start on the same share.
-  static constexpr int kMaxShares = 256;
+  static constexpr int kMaxShares = 128;
 
   struct alignas(kLineBytes) Share {
     Index next;  // advanced atomically

@@ -20,7 +20,7 @@ struct Offsets {
 struct Term {
   static constexpr std::uint8_t kNoByte = 0x80;
   /// Repeated, if a window is shorter than this.
-  std::uint8_t picks[kLineBytes];
+  alignas(kLineBytes) std::uint8_t picks[kLineBytes];
   Index src;
 };
 
@@ -33,6 +33,7 @@ struct Pattern {
   Index bytes;
   Index period;
   Index src_step;  // from one row to the next
+  bool shares_loads;  // every window's terms have the sources of the first's
 };
 
 /// A batch of matrices of cells. For each item, the cell at `src_rows[r] + c * column_step` goes to

@@ -11,8 +11,11 @@ struct LaneWindows {
   static constexpr Index kSize = kLaneBytes;
   static constexpr Index kPeriods = kLanes;
 
-  REAXIS_INLINE static Bytes merge(Bytes merged, const std::byte* from, Index apart, Bytes picks) {
-    return merged | pick_bytes(join_lanes(load<Lane>(from), load<Lane>(from + apart)), picks);
+  REAXIS_INLINE static Bytes read(const std::byte* from, Index apart) {
+    return join_lanes(load<Lane>(from), load<Lane>(from + apart));
+  }
+  REAXIS_INLINE static Bytes merge(Bytes merged, Bytes value, Bytes picks) {
+    return merged | pick_bytes(value, picks);
   }
 
   template <bool Streaming>
@@ -28,8 +31,9 @@ struct LineWindows {
   static constexpr Index kSize = kLineBytes;
   static constexpr Index kPeriods = 1;
 
-  REAXIS_INLINE static Bytes merge(Bytes merged, const std::byte* from, Index, Bytes picks) {
-    return pick_bytes_into(merged, load<Bytes>(from), picks);
+  REAXIS_INLINE static Bytes read(const std::byte* from, Index) { return load<Bytes>(from); }
+  REAXIS_INLINE static Bytes merge(Bytes merged, Bytes value, Bytes picks) {
+    return pick_bytes_into(merged, value, picks);
   }
 
   template <bool Streaming>
@@ -57,7 +61,7 @@ struct LineWindows {
   }
 }
 
-// A count of 0 is taken at run time. With both known, the terms stay in registers.
+// A count of 0 is taken at run time. With both known, all windows draw on the same loads.
 template <class Windows, bool Streaming, int WindowCount, int TermCount>
 [[gnu::noinline]] void repeat_pattern(const Block& block, Pump* pump) {
   using Bytes = typename Windows::Bytes;
@@ -69,19 +73,19 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
   const Pattern pattern = *b.pattern;
   const Index term_count = TermCount > 0 ? TermCount : pattern.terms_per_window;
   Bytes picks[WindowCount * TermCount + 1];
-  Index sources[WindowCount * TermCount + 1];
-  unroll<WindowCount * TermCount>([&](int i) REAXIS_INLINED {
-    picks[i] = picks_of(pattern.terms[i]);
-    sources[i] = pattern.terms[i].src;
-  });
+  unroll<WindowCount * TermCount>([&](int i) REAXIS_INLINED { picks[i] = picks_of(pattern.terms[i]); });
+  constexpr int kShared = WindowCount > 0 ? TermCount : 0;
+  Index sources[kShared + 1];
+  unroll<kShared>([&](int i) REAXIS_INLINED { sources[i] = pattern.terms[i].src; });
   const Index bytes = WindowCount > 0 ? WindowCount * Windows::kSize : pattern.bytes;
 
   const auto make = [&](const std::byte* from, std::byte* to, Offsets apart) REAXIS_INLINED {
+    Bytes values[kShared + 1];
+    unroll<kShared>([&](int i) REAXIS_INLINED { values[i] = Windows::read(from + sources[i], apart.src); });
     unroll<WindowCount>([&](int window) REAXIS_INLINED {
       Bytes merged{};
       unroll<TermCount>([&](int i) REAXIS_INLINED {
-        const int term = window * TermCount + i;
-        merged = Windows::merge(merged, from + sources[term], apart.src, picks[term]);
+        merged = Windows::merge(merged, values[i], picks[window * TermCount + i]);
       });
       Windows::template write<Streaming>(to + window * Windows::kSize, apart.out, merged);
     });
@@ -89,7 +93,7 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
     for (Index at = 0; WindowCount == 0 && at < bytes; at += Windows::kSize) {
       Bytes merged{};
       for (Index i = 0; i < term_count; ++i, ++term) {
-        merged = Windows::merge(merged, from + term->src, apart.src, picks_of(*term));
+        merged = Windows::merge(merged, Windows::read(from + term->src, apart.src), picks_of(*term));
       }
       Windows::template write<Streaming>(to + lesser(at, bytes - Windows::kSize), apart.out,
                                          merged);
@@ -139,8 +143,7 @@ void choose_repetition(const Block& block, Pump* pump) {
     chosen = repeat_pattern<Windows, Streaming, 0, kTerms>;
     // Splitting n planes takes one window of n terms, and joining them n such windows.
     if (pattern.bytes == Windows::kSize) chosen = repeat_pattern<Windows, Streaming, 1, kTerms>;
-    if constexpr (kTerms <= 4) {
-      if (pattern.bytes != kTerms * Windows::kSize) return;
+    if (pattern.bytes == kTerms * Windows::kSize && pattern.shares_loads) {
       chosen = repeat_pattern<Windows, Streaming, kTerms, kTerms>;
     }
   });
