@@ -39,8 +39,10 @@ def explain_chip(
 
     if chip.name.startswith("ascend950"):
         gather = "gather" in tuning
-        chosen = tiling(*arguments, **platform, **tuning)
-        toggled = tiling(*arguments, **platform, **(tuning | {"gather": not gather}))
+        options: dict[str, Any] = platform | tuning
+        chosen = tiling(*arguments, **options)
+        options["gather"] = not gather
+        toggled = tiling(*arguments, **options)
         other = toggled if toggled.key != chosen.key else None
         when = _WITHOUT_GATHER if gather else _WITH_GATHER
         if other is None and not gather and "GATHER" in toggled.passed_over:

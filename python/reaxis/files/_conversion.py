@@ -97,6 +97,11 @@ class Conversion:
             raise OptionError("its layout is not recorded; give it with --from")
         if self.to.takes_any_rank:
             return _ND
+        if self.to.is_plain and self.to.acl_format is None:
+            raise OptionError(
+                f"--to {self.to.name} is no layout's name; as an order of axes, it needs --from "
+                "with the same letters"
+            )
         raise OptionError(f"--to {self.to.name} needs --from, such as NCHW: it is never guessed")
 
     def _from_options(self, shape: Dims) -> tuple[_Route, Record | None]:

@@ -116,6 +116,7 @@ def test_what_contradicts_the_record_is_refused(model, run):
         ("--to NZ", 2, "--tensors GLOB"),
         ("--to ND", 2, "records no converted tensor"),
         ("--to FRACTAL_Z --tensors conv.weight", 2, "never guessed"),
+        ("--to NX --tensors conv.weight", 2, "no layout's name"),
         ("--to ND --from NHWC --tensors conv.weight", 2, "must name the order"),
         ("--to FRACTAL_N --tensors '*'", 2, "unknown layout"),
         ("--to NZ --tensors '*' --axes 0,0", 2, "repeated"),
