@@ -45,7 +45,12 @@ endforeach()
 
 # Where the host has no AVX-512, the engine's tests run those kernels through SIMDe.
 find_path(REAXIS_SIMDE_INCLUDE simde/x86/avx512.h)
-if(TARGET reaxis_avx512 AND REAXIS_SIMDE_INCLUDE AND NOT REAXIS_TEST_LAUNCHER)
+option(REAXIS_FORCE_SIMDE "Test the AVX-512 kernels through SIMDe on any host" OFF)
+if(EXISTS /proc/cpuinfo AND NOT REAXIS_FORCE_SIMDE)
+  file(STRINGS /proc/cpuinfo native REGEX avx512vbmi LIMIT_COUNT 1)
+endif()
+if(TARGET reaxis_avx512 AND REAXIS_SIMDE_INCLUDE AND NOT native AND NOT REAXIS_TEST_LAUNCHER
+    AND NOT REAXIS_SANITIZE)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cpu/kernels/*.cpp)
   reaxis_add_isa(avx512_simde SOURCES ${sources} OPTIONS -mavx2 -DREAXIS_SIMDE -Wno-psabi -O1)
   target_include_directories(reaxis_avx512_simde SYSTEM PRIVATE ${REAXIS_SIMDE_INCLUDE})

@@ -70,7 +70,6 @@ class Chooser {
     const bool short_cells =
         matrix.count(matrix.cell) * job_.src_width < kLaneBytes && !matrix.columns.empty();
     if (method == Method::cells && short_cells) set_runs(kRaggedRuns);
-    if (method == Method::shuffles && choice_.streaming) choice_.dst_run *= kLonger;
     if (method == Method::squares && choice_.streaming) stream_squares(matrix);
 
     if (has(Change::order)) choice_.source_order = !choice_.source_order;

@@ -61,8 +61,8 @@ double shuffle_cost(const Tiling& tiling, Index width) {
   const Index windows = std::ssize(terms.list) / terms.per_window;
   const Index periods =
       round_up(ceil_div(tiling.tile[tiling.rows.back()], tiling.period), lines ? 1 : 2);
-  const double cycles = static_cast<double>(periods * windows) *
-                        window_cycles(terms, windows) * (lines ? kLineWindowFactor : 1);
+  const double cycles = static_cast<double>(periods * windows) * window_cycles(terms, windows) *
+                        (lines ? kLineWindowFactor : 1);
   return (cycles + kBlockCycles) * kLaneBytes /
          static_cast<double>(tiling.count(tiling.rows) * width);
 }

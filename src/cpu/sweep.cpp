@@ -73,7 +73,8 @@ void Sweep::choose_writer() {
     const bool spelled_out = shuffles && contains(t.rows, place) && place != t.rows.back();
     padded |= t.move.axes[place].padding > 0 && !spelled_out;
   }
-  choice_.buffered = padded || (!dense && choice_.method != Method::cells) || job_.converting || job_.pair_axis >= 0 ||
+  choice_.buffered = padded || (!dense && choice_.method != Method::cells) || job_.converting ||
+                     job_.pair_axis >= 0 ||
                      (choice_.streaming && (choice_.buffered || stream_alignment_ == 0));
 }
 

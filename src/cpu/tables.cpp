@@ -99,9 +99,13 @@ class TableBuilder {
     }
     if (!shuffles) return;
     out_.terms = find_terms(t_, job_.src_width, t_.window);
-    out_.pattern = {nullptr,   out_.terms.per_window,
-                    t_.window, t_.period * out_.buffered.row_step,
-                    t_.period, axes_[rows[0]].src_stride, out_.terms.shares_loads};
+    out_.pattern = {nullptr,
+                    out_.terms.per_window,
+                    t_.window,
+                    t_.period * out_.buffered.row_step,
+                    t_.period,
+                    axes_[rows[0]].src_stride,
+                    out_.terms.shares_loads};
   }
 
   void describe_writer() {

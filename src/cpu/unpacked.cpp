@@ -157,7 +157,8 @@ PlanInfo Unpacked::info() const {
 void unpack_in_tiles(const Move& move, const PlanOptions& options, std::vector<Unpacked>& parts) {
   const std::vector<Index> tile = grow_tile(move.axes);
   std::vector<Move> even(1, move);
-  for (int place = 0; place < move.axes.size(); ++place) even = split_evenly(even, place, tile[place]);
+  for (int place = 0; place < move.axes.size(); ++place)
+    even = split_evenly(even, place, tile[place]);
   for (const Move& part : even) parts.emplace_back(part, tile, options.threads);
 }
 

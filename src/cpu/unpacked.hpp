@@ -8,7 +8,8 @@ namespace reaxis::cpu {
 /// A move whose tiles are all alike.
 class Unpacked {
  public:
-  /// `tile` divides the move's extents, or exceeds them. A padded axis is whole in it, or has only padding.
+  /// `tile` divides the move's extents, or exceeds them. A padded axis is whole in it, or has only
+  /// padding.
   Unpacked(const Move& move, const std::vector<Index>& tile, int threads);
 
   [[nodiscard]] Index scratch_bytes() const { return workers_ * worker_bytes_; }

@@ -32,7 +32,7 @@ struct Pattern {
   Index window;  // a lane, or a line if a register holds one
   Index bytes;
   Index period;
-  Index src_step;  // from one row to the next
+  Index src_step;     // from one row to the next
   bool shares_loads;  // every window's terms have the sources of the first's
 };
 

@@ -73,7 +73,8 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
   const Pattern pattern = *b.pattern;
   const Index term_count = TermCount > 0 ? TermCount : pattern.terms_per_window;
   Bytes picks[WindowCount * TermCount + 1];
-  unroll<WindowCount * TermCount>([&](int i) REAXIS_INLINED { picks[i] = picks_of(pattern.terms[i]); });
+  unroll<WindowCount * TermCount>([&](int i)
+                                      REAXIS_INLINED { picks[i] = picks_of(pattern.terms[i]); });
   constexpr int kShared = WindowCount > 0 ? TermCount : 0;
   Index sources[kShared + 1];
   unroll<kShared>([&](int i) REAXIS_INLINED { sources[i] = pattern.terms[i].src; });
@@ -81,7 +82,8 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
 
   const auto make = [&](const std::byte* from, std::byte* to, Offsets apart) REAXIS_INLINED {
     Bytes values[kShared + 1];
-    unroll<kShared>([&](int i) REAXIS_INLINED { values[i] = Windows::read(from + sources[i], apart.src); });
+    unroll<kShared>(
+        [&](int i) REAXIS_INLINED { values[i] = Windows::read(from + sources[i], apart.src); });
     unroll<WindowCount>([&](int window) REAXIS_INLINED {
       Bytes merged{};
       unroll<TermCount>([&](int i) REAXIS_INLINED {
@@ -93,7 +95,8 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
     for (Index at = 0; WindowCount == 0 && at < bytes; at += Windows::kSize) {
       Bytes merged{};
       for (Index i = 0; i < term_count; ++i, ++term) {
-        merged = Windows::merge(merged, Windows::read(from + term->src, apart.src), picks_of(*term));
+        merged =
+            Windows::merge(merged, Windows::read(from + term->src, apart.src), picks_of(*term));
       }
       Windows::template write<Streaming>(to + lesser(at, bytes - Windows::kSize), apart.out,
                                          merged);

@@ -1,7 +1,6 @@
 // Seeded problems of every kind against the reference, on every instruction set of the host.
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <map>
@@ -25,7 +24,7 @@ std::vector<cpu::Isa> tested_isas() {
   const auto native = cpu::available_isas();
   std::vector<cpu::Isa> isas(native.begin(), native.end());
 #ifdef REAXIS_HAS_SIMDE
-  if (native[0].name == std::string("avx2") || std::getenv("REAXIS_TEST_SIMDE") != nullptr) {
+  if (native[0].name != std::string("sse2")) {
     isas.push_back({"avx512_through_simde", nullptr, &cpu::avx512_simde::kernels,
                     native[0].find_epilogue, native[0].cast_steps});
   }

@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -59,3 +61,19 @@ def test_impossible_plans(shape, options, words):
 
 def test_a_plans_axes_are_never_negative():
     assert reaxis.plan((2, 3, 4), (-1, 0, -2), "int8").axes == (2, 0, 1)
+
+
+@pytest.mark.parametrize("effort", ["estimate", "measure"])
+def test_every_effort_gives_the_same_bits_and_a_plan_that_stays(effort):
+    x = np.random.default_rng(0).integers(0, 1 << 16, (3, 700, 410), "u2")
+    plan = reaxis.plan(x.shape, (2, 0, 1), x.dtype, effort=effort)
+    described = str(plan)
+    for _ in range(20):
+        assert np.array_equal(plan(x), x.transpose(2, 0, 1))
+    assert str(plan) == described
+    assert np.array_equal(pickle.loads(pickle.dumps(plan))(x), x.transpose(2, 0, 1))
+
+
+def test_an_unknown_effort_is_named():
+    with pytest.raises(ValueError, match="effort must be 'estimate' or 'measure', not 'patient'"):
+        reaxis.plan((2, 3), None, "f4", effort="patient")
