@@ -1,6 +1,7 @@
 // Seeded problems of every kind against the reference, on every instruction set of the host.
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <map>
@@ -24,9 +25,8 @@ std::vector<cpu::Isa> tested_isas() {
   const auto native = cpu::available_isas();
   std::vector<cpu::Isa> isas(native.begin(), native.end());
 #ifdef REAXIS_HAS_SIMDE
-  if (native[0].name == std::string("avx2")) {
-    isas.push_back({"avx512_through_simde", nullptr, &cpu::avx512_simde::kernels,
-                    native[0].find_epilogue, native[0].cast_steps});
+  if (native[0].name == std::string("avx2") || std::getenv("REAXIS_TEST_SIMDE") != nullptr) {
+    isas.push_back({"avx512_through_simde", nullptr, &cpu::avx512_simde::kernels, native[0].find_epilogue});
   }
 #endif
   return isas;
@@ -45,7 +45,7 @@ class EveryIsa : public testing::TestWithParam<int> {
     const Problem simple = simplify(problem);
     if (simple.moves.empty()) return testing::AssertionSuccess();
     if (options.threads == 0) options.threads = 2;
-    const int variant = std::max(turn++ % (2 * cpu::kVariants) - cpu::kVariants + 1, 0);
+    const unsigned variant = ++turn % 3 == 0 ? 0 : turn % (1U << cpu::kChanges);
     const auto executor = cpu::compile(simple, options, variant);
     const PlanInfo info = executor->info();
     ++reached[info.strategy];
@@ -54,10 +54,8 @@ class EveryIsa : public testing::TestWithParam<int> {
     const auto run = [&](const std::byte* src, std::byte* dst) { executor->run(src, dst, {}); };
     auto result = matches_reference(problem, placement, run);
     if (result) result = matches_beside_guard_pages(problem, run);
-    return result << "\n"
-                  << to_string(info.move) << "\n"
-                  << info.kernel << ", tiles of " << to_string(Dims(info.tile))
-                  << (info.streaming ? ", streaming" : "");
+    return result << "\n" << to_string(info.move) << "\n" << info.kernel << ", tiles of "
+                  << to_string(Dims(info.tile)) << (info.streaming ? ", streaming" : "");
   }
 
   [[nodiscard]] Index kernels_with(const char* words, const char* but_not = "?") const {
@@ -68,7 +66,7 @@ class EveryIsa : public testing::TestWithParam<int> {
   [[nodiscard]] bool shuffles() const { return isa.kernels->shuffles[0] != nullptr; }
 
   const cpu::Isa isa = tested_isas()[GetParam()];
-  int turn = 0;
+  unsigned turn = 0;
   std::vector<std::string> kernels;
   std::map<Strategy, int> reached;
   int streamed = 0;
@@ -201,6 +199,24 @@ TEST_P(EveryIsa, StreamedRowsOfWholeLinesAreExactAtEveryOffset) {
   EXPECT_GE(streamed, 250);
 }
 
+TEST_P(EveryIsa, LongRowsThatAreJoinedIntoLinesAreExact) {
+  RandomProblems random(9);
+  for (int i = 0; i < 300; ++i) {
+    const Index width = random.pick({1, 2, 4, 8, 16});
+    const Index line = 64 / width;
+    const Index rows = random.between(64, 80) * line + random.pick({0, 0, 1, line / 2, line - 1});
+    const Index columns = random.one_in(10) ? random.between(60, 90) * line / 4 : random.between(line / 2, 3 * line);
+    const Index batch = rows * columns * width > 400'000 ? 1 : random.between(1, 3);
+    const DType dtype = DType::opaque(width);
+    const Dims shape{rows, batch, columns};
+    const Dims axes = random.one_in(2) ? Dims{1, 2, 0} : Dims{2, 1, 0};
+    const Problem problem = lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
+    const PlanOptions options{.threads = static_cast<int>(random.between(1, 3)), .streaming = true};
+    ASSERT_TRUE(check(problem, random.placement(), options)) << i;
+  }
+  EXPECT_GE(kernels_with("joined into lines"), 40);
+}
+
 TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
   RandomProblems random(6);
   for (int i = 0; i < 400; ++i) {
@@ -258,8 +274,7 @@ TEST_P(EveryIsa, FourBitElementsAreExact) {
   for (int i = 0; i < 600; ++i) {
     Problem problem = random.any(random.pick({300, 20'000, 200'000}));
     if (i % 4 == 0) {
-      const Dims shape{random.between(1, 3), 2 * random.between(64, 500),
-                       2 * random.between(1, 200)};
+      const Dims shape{random.between(1, 3), 2 * random.between(64, 500), 2 * random.between(1, 200)};
       problem = lower_permute({shape, kUInt8}, {{shape[0], shape[2], shape[1]}, kUInt8}, {0, 2, 1});
     }
     // Strides of single bytes serve as strides of nibbles.
@@ -285,8 +300,7 @@ TEST_P(EveryIsa, CastsAndScalingAreExactThroughEveryWriter) {
       move.dst_offset *= factor;
       for (Axis& axis : move.axes) axis.dst_stride *= factor;
     }
-    const Arithmetic arithmetic{.alpha = random.one_in(2) ? 1 : 3,
-                                .beta = random.one_in(4) ? 2.0 : 0.0};
+    const Arithmetic arithmetic{.alpha = random.one_in(2) ? 1 : 3, .beta = random.one_in(4) ? 2.0 : 0.0};
     const Range read = source_bytes(problem);
     const Range written = destination_bytes(problem);
     const Bytes source = random_bytes(read.size() + 1, i);
@@ -300,8 +314,7 @@ TEST_P(EveryIsa, CastsAndScalingAreExactThroughEveryWriter) {
     const std::byte zeros[4] = {};
     for (const Move& move : problem.moves) {
       for_each_element(move, [&](Index from, Index to, bool padding) {
-        epilogue.store(padding ? zeros : src + from, 1, &expected[origin + to],
-                       problem.dst_dtype.width());
+        epilogue.store(padding ? zeros : src + from, 1, &expected[origin + to], problem.dst_dtype.width());
       });
     }
     const Plan plan(problem, {.threads = 2, .streaming = random.one_in(2)});
