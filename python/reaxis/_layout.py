@@ -4,14 +4,14 @@ import functools
 import numbers
 from typing import Any, TypeAlias
 
-from reaxis import _core, _packed
+from reaxis import _core, _dynamo, _packed
 from reaxis._arguments import Dims, DimsLike, as_dims, as_int, as_text
 from reaxis._arrays import as_element
 
 _parse = functools.lru_cache(maxsize=256)(_core.Layout)
 
 
-class Layout:
+class Layout(_dynamo.Remade):
     """An order of axes, some of which may be cut into blocks and padded with zeros.
 
     Args:
@@ -27,6 +27,7 @@ class Layout:
         self, name: "LayoutLike", c0: int | None = None, *, groups: int | None = None
     ) -> None:
         self._parsed = as_layout(name, "name", c0, groups)
+        self._recipe = self._arguments(), {}
 
     @property
     def name(self) -> str:
@@ -98,6 +99,9 @@ class Layout:
 
 
 LayoutLike: TypeAlias = str | int | Layout
+
+
+_dynamo.makes(Layout, Layout)
 
 
 def layout_names() -> list[str]:

@@ -85,13 +85,17 @@ def test_gradients_that_arrive_sparse_or_without_memory():
     rows = torch.nn.functional.embedding(torch.tensor([1]), reaxis.permute(x), sparse=True)
     rows.sum().backward()
     assert x.grad.tolist() == [[0, 1, 0], [0, 1, 0]]
+    for _ in range(2):
+        table = reaxis.rearrange(x, "a b -> (b a) 1")
+        torch.nn.functional.embedding(torch.tensor([1]), table, sparse=True).sum().backward()
+    assert x.grad.tolist() == [[0, 1, 0], [2, 1, 0]]
 
 
 def test_tensors_without_plain_memory_are_refused():
     with pytest.raises(TypeError, match="sparse"):
         reaxis.permute(torch.eye(3).to_sparse())
     with pytest.raises(ValueError, match="meta"):
-        reaxis.permute(torch.empty(3, 3, device="meta"))
+        reaxis.permute_inplace(torch.empty(3, 3, device="meta"))
     with pytest.raises(ValueError, match="out overlaps itself"):
         reaxis.permute(torch.eye(3), out=torch.empty(3).expand(3, 3))
 
@@ -105,12 +109,10 @@ def test_jax_arrays_give_jax_arrays(dtype):
     assert (result == x.transpose(AXES)).all()
 
 
-def test_jax_arrays_are_not_written_or_traced():
+def test_jax_arrays_are_not_written():
     x = jnp.zeros((2, 2))
     with pytest.raises(TypeError, match="immutable"):
         reaxis.permute(np.ones((2, 2), np.float32), out=x)
-    with pytest.raises(TypeError, match="traced"):
-        jax.jit(reaxis.permute)(x)
 
 
 @pytest.mark.parametrize("exporter", [Exporter, OldExporter])

@@ -30,11 +30,14 @@ struct CastSteps {
   CastStep (*resize)(Index from, Index to, bool is_signed);
   /// float32 or float64 to words whose low half is the nearest integer in the range of the terms.
   CastStep (*round)(Index width);
+  /// float64 to 64-bit integers: as `round`, and as `RealType::truncated`.
+  CastStep round_to_long;
+  CastStep truncate;
   /// 64-bit integers to float64, as `RealType::to_double`.
   CastStep (*to_double)(bool is_signed, bool to_odd);
   /// float64 to float32, as `round_to_odd`.
   CastStep to_odd_float;
-  /// To and from float32.
+  /// To and from float32. What is too large gets the code `terms.high`.
   CastStep (*from_float8)(bool is_e5m2);
   CastStep (*to_float8)(bool is_e5m2);
 };
