@@ -1,6 +1,7 @@
 // Problems carried out from one file to another, within a memory budget. See docs/files.md.
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <span>
 #include <string>
@@ -18,6 +19,8 @@ struct OpenFile {
   int descriptor = -1;
   /// What error messages call it.
   std::string name = "the file";
+  /// If not empty, these bytes stand in for a file: a slab that another library reads or writes.
+  std::span<std::byte> memory{};
 };
 
 /// A problem whose offsets count from these bytes of two files.

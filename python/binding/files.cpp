@@ -100,11 +100,18 @@ Dims slab_of(const View& src, const View& dst, const Dims& grain, Index max_elem
 
 void bind_files(nb::module_& module) {
   module.attr("DEFAULT_FILE_MEMORY") = kDefaultFileMemory;
+  module.attr("MIN_FILE_RUN") = FileOptions{}.min_run_bytes;
   module.attr("MIN_FILE_MEMORY") = kMinFileMemory;
   bind_job(module);
   module.def("slab_shape", slab_of, "src"_a, "dst"_a, "grain"_a, "max_elements"_a);
   nb::class_<OpenFile>(module, "OpenFile")
-      .def(nb::init<int, std::string>(), "descriptor"_a, "name"_a);
+      .def(nb::init<int, std::string>(), "descriptor"_a, "name"_a)
+      .def_static(
+          "in_memory",
+          [](std::uintptr_t address, std::size_t size) {
+            return OpenFile{-1, "a slab", {reinterpret_cast<std::byte*>(address), size}};
+          },
+          "address"_a, "size"_a, "Borrowed memory: whoever makes one keeps it alive.");
   nb::class_<FileStats>(module, "FileStats")
       .def_ro("bytes_read", &FileStats::bytes_read)
       .def_ro("bytes_written", &FileStats::bytes_written)

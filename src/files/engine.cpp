@@ -332,9 +332,13 @@ FileStats execute(std::span<const FileJob> jobs, std::span<const OpenFile> sourc
       std::clamp<Index>(for_plans / kThreadScratch, 1, resolve_threads(options.threads)));
   const Index capacity = (options.memory - for_plans) / (options.ping_pong ? 3 : 2);
 
+  // Short runs cost nothing in memory, and the caller has chosen the slab that is there.
+  const auto is_memory = [](const OpenFile& file) { return !file.memory.empty(); };
+  const bool has_memory = std::any_of(sources.begin(), sources.end(), is_memory) ||
+                          std::any_of(destinations.begin(), destinations.end(), is_memory);
   Progress progress(options);
-  Schedule schedule =
-      make_schedule(jobs, capacity, options.min_run_bytes, [&] { progress.poll(); });
+  Schedule schedule = make_schedule(jobs, capacity, has_memory ? 0 : options.min_run_bytes,
+                                    [&] { progress.poll(); });
   prepare_files(schedule, sources, destinations);
   FileStats stats = schedule.totals.traffic;
   progress.total = stats.bytes_written;

@@ -46,6 +46,8 @@ def _dtype(tensor: TensorInfo) -> str:
 
 
 def _layout(tensor: TensorInfo) -> str:
+    if tensor.chunks is not None:
+        return f"chunks of {list(tensor.chunks)}"
     if tensor.layout is None:
         return "Fortran order" if tensor.fortran_order else ""
     return f"{tensor.layout} of {list(tensor.logical_shape or ())}"

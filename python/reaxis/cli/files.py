@@ -16,8 +16,9 @@ from reaxis.cli.terminal import Commands, UsageError, print_notes
 from reaxis.files._errors import OptionError
 from reaxis.files._type_names import notes_on_type
 
-_INPUTS = "a .npy, .npz, .safetensors, PyTorch or raw file, or a folder or index of shards"
+_INPUTS = "a .npy, .npz, .safetensors, PyTorch or raw file, file.h5:/path, a .zarr, or shards"
 _RUNNING = ["max_file_size", "memory", "threads", "temp_dir", "force", "dry_run"]
+_OF_STORAGE = ["chunks", "compression", "zarr_format"]
 _OF_ONE_RULE = ["axes", "tensors", "exclude", "bits", "shape", "offset", "order"]
 
 
@@ -100,6 +101,10 @@ def _add_permute(commands: Commands) -> None:
         help="of the axes that the pattern splits off, such as n=12,d=64",
     )
     _add_rule_options(parser, "by default, all whose rank fits")
+    add = parser.add_argument_group("OUT in HDF5 or Zarr (default: as IN)").add_argument
+    add("--chunks", type=values.integers, metavar="SHAPE", help="along OUT's axes; -1 for all")
+    add("--compression", metavar="CODEC", help="none, gzip or zstd, or with a level: gzip:9")
+    add("--zarr-format", type=int, choices=[2, 3], help="3, if IN is no Zarr array")
     _add_run_options(parser)
     parser.set_defaults(run=_permute)
 
@@ -201,7 +206,7 @@ def _permute(arguments: argparse.Namespace) -> None:
         if sizes.setdefault(name, extent) != extent:
             raise UsageError(f"--sizes gives {name} as both {sizes[name]} and {extent}")
     permute = functools.partial(files.permute, sizes=sizes)
-    _rewrite(permute, "permuted", arguments, [*_OF_ONE_RULE, "pattern"])
+    _rewrite(permute, "permuted", arguments, [*_OF_ONE_RULE, "pattern", *_OF_STORAGE])
 
 
 def _convert(arguments: argparse.Namespace) -> None:

@@ -13,6 +13,8 @@ from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_t
 from reaxis._arrays import as_element
 from reaxis._layout import LayoutLike, as_layout, as_layouts
 from reaxis.files._changes import Operation
+from reaxis.files._chunked.run import ChunkedRun, Sliceable, is_sliceable
+from reaxis.files._chunked.storage import Storage
 from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
 from reaxis.files._diff import compare_sources
@@ -24,6 +26,7 @@ from reaxis.files._recipes.reading import read_recipe
 from reaxis.files._report import Comparison, FileInfo, Report
 from reaxis.files._run import Run
 from reaxis.files._selection import Selection
+from reaxis.files._settings import Settings
 from reaxis.files._source import count_ranks, rank_folder, read_ranks, read_source
 from reaxis.files._stored import StoredType
 from reaxis.files._type_names import notes_on_type, read_type
@@ -122,9 +125,7 @@ def _is_fortran(order: str) -> bool:
     return order.upper() == "F"
 
 
-def _run(
-    source: PathLike,
-    destination: PathLike,
+def _settings(
     max_file_size: int | None,
     memory: int,
     threads: int | None,
@@ -132,12 +133,8 @@ def _run(
     force: bool,
     dry_run: bool,
     progress: Progress | None,
-) -> Run:
-    return Run(
-        _path(source, "source"),
-        _path(destination, "destination"),
-        # `Path` drops the slash, and a file would take the name that was meant for a folder.
-        os.fspath(destination).endswith("/"),
+) -> Settings:
+    return Settings(
         _count(max_file_size, "max_file_size"),
         _memory(memory),
         as_threads(threads),
@@ -148,21 +145,26 @@ def _run(
     )
 
 
+def _run(source: PathLike, destination: PathLike, settings: Settings) -> Run:
+    paths = _path(source, "source"), _path(destination, "destination")
+    # `Path` drops the slash, and a file would take the name that was meant for a folder.
+    return Run(*paths, os.fspath(destination).endswith("/"), settings)
+
+
 def _apply_one_rule(run: Run, raw: RawOptions, selection: Selection) -> Report:
-    as_one = run.max_file_size is not None
+    as_one = run.settings.max_file_size is not None
     is_file = run.source.is_file() and run.source.suffix != ".json"
     if is_file and run.target_is_folder and not as_one:
         raise OptionError(
             f"{run.source} is one file, so the result needs a file's name, not {run.target}/"
         )
-    return run.apply(
-        lambda: read_source(run.source, raw, run.target, as_one=as_one), selection.decide
-    )
+    read = functools.partial(read_source, as_one=as_one, only_one_array=True)
+    return run.apply(lambda: read(run.source, raw, run.target), selection.decide)
 
 
 def permute(
-    source: PathLike,
-    destination: PathLike,
+    source: PathLike | Sliceable,
+    destination: PathLike | Sliceable,
     axes: DimsLike | None = None,
     *,
     pattern: str | None = None,
@@ -175,6 +177,9 @@ def permute(
     dtype: Any = None,
     offset: int = 0,
     order: str = "C",
+    chunks: DimsLike | None = None,
+    compression: str | None = None,
+    zarr_format: int | None = None,
     max_file_size: int | None = None,
     memory: int = _core.DEFAULT_FILE_MEMORY,
     threads: int | None = None,
@@ -187,8 +192,10 @@ def permute(
 
     Args:
         source: A .npy, .npz, .safetensors, PyTorch or raw file, or a folder or index of shards.
+            Or ``file.h5:/path``, a Zarr store, or any array that can be sliced.
         destination: Appears only once it is complete. It may be ``source``, with ``force``.
             Its suffix may name another format, or the one file that shards are merged into.
+            An array is filled.
         axes: As in NumPy. With neither this nor a pattern, all axes are reversed.
         pattern: Such as ``"b h w c -> b c h w"``.
         sizes: The extents of the axes that the pattern splits off.
@@ -200,6 +207,9 @@ def permute(
         dtype: That of a raw file, or of items that NumPy saved as void.
         offset: The bytes of a raw file that come before its array.
         order: ``"F"`` stores a .npy or raw result with its first axis fastest.
+        chunks: Of an HDF5 or Zarr result, -1 for a whole axis. By default the source's, permuted.
+        compression: Of such a result: none, gzip or zstd, or ``"gzip:9"``. By default the source's.
+        zarr_format: 2 or 3. By default that of the group or the source, or else 3.
         max_file_size: Makes the result a folder of shards of at most so many bytes.
         memory: The bytes that all buffers together may take.
         threads: At most this many permute.
@@ -209,15 +219,27 @@ def permute(
         progress: Called with the bytes done and the total. To cancel, raise an exception.
     """
     with as_option():
-        run = _run(
-            source, destination, max_file_size, memory, threads, temp_dir, force, dry_run, progress
-        )
-        run.fortran_order = _is_fortran(order)
+        settings = _settings(max_file_size, memory, threads, temp_dir, force, dry_run, progress)
+        settings.fortran_order = _is_fortran(order)
         text = None if pattern is None else as_text(pattern, "pattern")
         operation = Permutation(_axes(axes), text, as_sizes(sizes), _bits(bits, cast))
-        raw = _raw_options(shape, dtype, offset, run.notes)
-        selection = _selection(operation, tensors, exclude, cast, run.notes)
-    return _apply_one_rule(run, raw, selection)
+        raw = _raw_options(shape, dtype, offset, settings.notes)
+        selection = _selection(operation, tensors, exclude, cast, settings.notes)
+        storage = Storage(
+            None if chunks is None else as_dims(chunks, "chunks"),
+            None if compression is None else as_text(compression, "compression"),
+            None if zarr_format is None else as_int(zarr_format, "zarr_format"),
+        )
+    ends = [
+        end if is_sliceable(end) else _path(end, name)
+        for end, name in ((source, "source"), (destination, "destination"))
+    ]
+    with ChunkedRun(ends[0], ends[1], settings, raw, storage) as chunked:
+        if chunked.is_needed(operation):
+            return chunked.permute(operation, selection)
+    assert isinstance(source, str | os.PathLike)
+    assert isinstance(destination, str | os.PathLike)
+    return _apply_one_rule(_run(source, destination, settings), raw, selection)
 
 
 def convert(
@@ -260,10 +282,8 @@ def convert(
         tensors: Globs of names. A checkpoint needs them, except on the way back.
     """
     with as_option():
-        run = _run(
-            source, destination, max_file_size, memory, threads, temp_dir, force, dry_run, progress
-        )
-        run.fortran_order = _is_fortran(order)
+        settings = _settings(max_file_size, memory, threads, temp_dir, force, dry_run, progress)
+        settings.fortran_order = _is_fortran(order)
         if from_ is None:
             origin, result = None, as_layout(to, "to", c0)
         else:
@@ -272,9 +292,9 @@ def convert(
         operation = Conversion(
             result, origin, _axes(axes), _bits(bits, cast), logical, skip_unaligned
         )
-        raw = _raw_options(shape, dtype, offset, run.notes)
-        selection = _selection(operation, tensors, exclude, cast, run.notes)
-    return _apply_one_rule(run, raw, selection)
+        raw = _raw_options(shape, dtype, offset, settings.notes)
+        selection = _selection(operation, tensors, exclude, cast, settings.notes)
+    return _apply_one_rule(_run(source, destination, settings), raw, selection)
 
 
 def apply(
@@ -303,9 +323,8 @@ def apply(
             are in ``source``, and are counted if this is not given.
     """
     with as_option():
-        run = _run(
-            source, target, max_file_size, memory, threads, temp_dir, force, dry_run, progress
-        )
+        settings = _settings(max_file_size, memory, threads, temp_dir, force, dry_run, progress)
+        run = _run(source, target, settings)
         run.target_is_folder |= run.target.is_dir()
         shards = _count(shards, "shards", MAX_SHARDS)
     folder = run.source if run.source.is_dir() else run.source.parent

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from reaxis.files._changes import Change, keep_order
+from reaxis.files._chunked import datasets
 from reaxis.files._engine import Place, Progress, Work
 from reaxis.files._reader import Reader
 from reaxis.files._report import Difference
@@ -114,7 +115,10 @@ class Comparer(Reader):
             if found := mismatch(name, a.tensor, b.tensor):
                 return found
             type = a.tensor.type.little_endian()
-            if type.pickled:
+            if type.pickled and {a.file.format, b.file.format} <= datasets.FORMATS.keys():
+                strings = datasets.strings_of(*a), datasets.strings_of(*b)
+                count, gap = sum(map(str.__ne__, *strings)), None
+            elif type.pickled:
                 count, gap = int(self._pickle(a) != self._pickle(b)), None
             else:
                 with self.dense(a) as first, self.dense(b) as second:

@@ -28,7 +28,6 @@ _REFUSED = {
     b"/annex/objects/": "it is a git-annex pointer; fetch the data with 'git annex get'",
     b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": _pytorch.OLD_FORMAT,
     b"GGUF": "it is a GGUF file, which reaxis does not read",
-    b"\x89HDF\r\n": "it is an HDF5 file, which reaxis does not read",
     b"<!DOCTYPE": "it is a web page, perhaps from a failed download",
     b"<!doctype": "it is a web page, perhaps from a failed download",
 }

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from reaxis.files._chunked.datasets import FORMATS
 from reaxis.files._compare import Comparer
 from reaxis.files._engine import Engine
 from reaxis.files._errors import about
@@ -26,7 +27,9 @@ def _inputs(source: Source, notes: list[str]) -> dict[str, Input]:
     for folder, files in checkpoints.items():
         prefix = "" if source.folder in (None, folder) else f"{source.name_of(folder).as_posix()}/"
         with about(folder):
-            named = {prefix + name: each for name, each in inputs_by_name(files).items()}
+            root = "/" if files[0].format in FORMATS else ""
+            found = inputs_by_name(files).items()
+            named = {prefix + name.removeprefix(root): each for name, each in found}
             if twice := named.keys() & inputs.keys():
                 raise ValueError(f"a name here is also that of another tensor: {min(twice)}")
         inputs |= named

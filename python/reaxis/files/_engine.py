@@ -56,12 +56,31 @@ class Place(NamedTuple):
                 done += count
 
 
+class Buffer(NamedTuple):
+    """Borrowed memory that stands in for a file, and for a place at its start."""
+
+    address: int
+    size: int
+    offset: int = 0
+    temporary: bool = True
+
+    @property
+    def handle(self) -> "Buffer":
+        """Itself."""
+        return self
+
+    @property
+    def core(self) -> _core.OpenFile:
+        """The memory as the C++ core sees it."""
+        return _core.OpenFile.in_memory(self.address, self.size)
+
+
 class Work(NamedTuple):
     """A job between two places. ``share`` is how many bytes of the progress it stands for."""
 
     job: _core.FileJob
-    src: Place
-    dst: Place
+    src: Place | Buffer
+    dst: Place | Buffer
     share: int
     result: Tensor | None = None  # whose overflows are noted
 
@@ -96,6 +115,15 @@ class Engine:
         self.done += share
 
     @contextlib.contextmanager
+    def limited_to(self, memory: int) -> Iterator[None]:
+        """Leave the rest of the budget to the caller."""
+        whole, self.memory = self.memory, memory
+        try:
+            yield
+        finally:
+            self.memory = whole
+
+    @contextlib.contextmanager
     def scratch(self) -> Iterator[Handle]:
         """Yield a temporary file without a name."""
         action = "write a temporary file in"
@@ -122,8 +150,8 @@ class Engine:
         self.flush()
 
     def _call(self, batch: list[tuple[Work, bool]]) -> None:
-        sources: dict[Handle, int] = {}
-        targets: dict[Handle, int] = {}
+        sources: dict[Handle | Buffer, int] = {}
+        targets: dict[Handle | Buffer, int] = {}
         jobs = [
             job.placed(
                 sources.setdefault(src.handle, len(sources)),

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from reaxis.files._chunked.address import target_address
 from reaxis.files._errors import OptionError
 
 _WRITTEN = {".npy": "npy", ".npz": "npz", ".zip": "npz", ".safetensors": "safetensors"}
@@ -21,6 +22,8 @@ _FOREIGN = _FOREIGN_WEIGHTS | {
 
 def _promised(target: Path, advice: str) -> str | None:
     suffix = target.suffix.lower()
+    if target_address(target) is not None:
+        raise OptionError(f"{target} names HDF5 or Zarr, which only permute writes, from one array")
     if suffix in _FOREIGN:
         raise OptionError(
             f"{target} names a {suffix} file, which reaxis does not write; "
@@ -37,6 +40,8 @@ def format_for_file(source: Path, source_format: str, target: Path) -> str:
             raise OptionError(
                 f"{target} names a PyTorch file, which reaxis does not write; use .safetensors"
             )
+        return _promised(target, "") or "safetensors"
+    if source_format in ("hdf5", "zarr"):
         return _promised(target, "") or "safetensors"
     if is_alike:
         return source_format

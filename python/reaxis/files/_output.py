@@ -111,6 +111,54 @@ def _exchange(a: Path, b: Path) -> bool:
     return bool(rename(_AT_FDCWD, bytes(a), _AT_FDCWD, bytes(b), _RENAME_EXCHANGE) == 0)
 
 
+def sync(path: Path) -> None:
+    """Bring a file, or all in a folder, to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        # One call, where each of thousands of chunks would wait for the device.
+        whole_system = getattr(ctypes.CDLL(None), "syncfs", None) if path.is_dir() else None
+        if whole_system is None or whole_system(descriptor) != 0:
+            for entry in path.iterdir() if path.is_dir() else ():
+                sync(entry)
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def made_by_library(
+    target: Path, source_mode: int, last_check: Callable[[], None], *, folder: bool, force: bool
+) -> Iterator[Path]:
+    """Yield an empty file or folder for another library to fill. It replaces ``target`` whole."""
+    check_target(target, folder=folder, force=force)
+    partial, old = _partial_name(target.parent), _partial_name(target.parent)
+    # Those who may read the source may enter the folder.
+    mode = mode_at_birth(
+        source_mode | (source_mode & 0o444) >> 2 if folder else source_mode, target
+    )
+    try:
+        with trying_to("write", target):
+            if folder:
+                partial.mkdir(mode | stat.S_IRWXU)
+            else:
+                partial.touch(mode | stat.S_IRUSR | stat.S_IWUSR, exist_ok=False)
+            yield partial
+            take_over(target, partial)
+            sync(partial)
+            check_target(target, folder=folder, force=force)
+            last_check()
+            if not folder or not os.path.lexists(target):
+                os.replace(partial, target)
+            elif not _exchange(partial, target):
+                _move_all([(target, old), (partial, target)])
+        _sync_folder(target.parent)
+    finally:
+        for path in (partial, old):
+            with contextlib.suppress(OSError):
+                path.unlink()
+            _remove_tree(path)
+
+
 def _is_own_folder(path: Path) -> bool:
     """A link is never entered: what lies behind it is not part of the result's place."""
     return path.is_dir() and not path.is_symlink()

@@ -27,6 +27,19 @@ class Permutation:
         if self.pattern is not None:
             _core.pattern_takes_rank(self.pattern, 0)  # refuses a malformed one
 
+    @property
+    def only_reorders(self) -> bool:
+        """Whether each axis stays whole, and none comes or goes."""
+        words = (self.pattern or "").replace("->", " ").split()
+        return self.bits is None and "(" not in (self.pattern or "") and "1" not in words
+
+    def order(self, rank: int) -> Dims:
+        """Return the axes, if it only reorders."""
+        if self.pattern is None:
+            return _core.reversed_axes(rank) if self.axes is None else self.axes
+        # An empty array may have any other extents, and these number its axes.
+        return _core.Rearrangement(tuple(range(rank)), self.pattern, ()).result_shape
+
     def default_choice(self, tensors: list[Tensor]) -> list[Tensor]:
         """All: those of another rank are then left alone."""
         return tensors
@@ -60,7 +73,7 @@ class Permutation:
         if self.pattern is not None:
             moved = _core.Rearrangement(shape, self.pattern, self.sizes)
             return moved.result_shape, lambda src, dst: _core.FileJob.rearrange(src, dst, moved)
-        axes = _core.reversed_axes(len(shape)) if self.axes is None else self.axes
+        axes = self.order(len(shape))
         return _core.permuted_shape(shape, axes), lambda src, dst: _core.FileJob.permute(
             src, dst, axes
         )

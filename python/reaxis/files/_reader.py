@@ -1,4 +1,4 @@
-"""Brings tensors to where the engine can read them: out of their archive."""
+"""Brings tensors to where the engine can read them: out of their archive or their chunks."""
 
 import contextlib
 import zipfile
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from reaxis.files import _npz
+from reaxis.files._chunked import datasets
 from reaxis.files._engine import Engine, Handle, Place
 from reaxis.files._errors import about
 from reaxis.files._output import check_space
@@ -64,6 +65,12 @@ class Reader(contextlib.ExitStack):
         engine, (file, tensor) = self._engine, source
         if tensor.member is None:
             yield Place(self.handle(file), tensor.offset)
+            return
+        if file.format in datasets.FORMATS:
+            check_space(engine.temp_dir, tensor.nbytes)
+            with engine.scratch() as scratch:
+                datasets.extract(engine, file, tensor, Place(scratch, 0), share)
+                yield Place(scratch, 0)
             return
         check_space(engine.temp_dir, self.archive(file).getinfo(tensor.member).file_size)
         with engine.scratch() as scratch:

@@ -19,11 +19,12 @@ class TensorInfo:
     layout: str | None = None
     c0: int | None = None
     logical_shape: Dims | None = None
+    chunks: Dims | None = None
 
 
 @dataclass(frozen=True)
 class FileInfo:
-    """One file, whose ``format`` is ``npy``, ``npz``, ``safetensors``, ``pytorch`` or ``raw``."""
+    """One file, whose ``format`` is npy, npz, safetensors, pytorch, hdf5, zarr or raw."""
 
     path: Path
     format: str

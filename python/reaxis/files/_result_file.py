@@ -46,6 +46,10 @@ def fit_to_format(steps: Iterable[Step], format: str) -> None:
             step.results = [before]  # its member is copied
             continue
         for number, after in enumerate(step.results):
+            if after.type.pickled and file.format != "npz" and before.member is not None:
+                raise ValueError(
+                    f"{quote(after.name)} holds strings of varying length or references"
+                )
             if after.type.pickled and format != "npz":
                 raise ValueError(
                     f"{quote(after.name)} is a pickled array, which only an .npz can keep"

@@ -4,18 +4,19 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from reaxis.files import _formats, _output, _placement
 from reaxis.files._changes import copy_job
 from reaxis.files._compare import Comparer
 from reaxis.files._detect import open_regular
-from reaxis.files._engine import Engine, Handle, Place, Progress, Work
+from reaxis.files._engine import Engine, Handle, Place, Work
 from reaxis.files._errors import OptionError, about, quote, trying_to
 from reaxis.files._placement import Placement
 from reaxis.files._report import Report
 from reaxis.files._result_file import store_in_fortran_order
+from reaxis.files._settings import Settings
 from reaxis.files._source import Source
 from reaxis.files._steps import Decision
 from reaxis.files._stored import Identity
@@ -24,21 +25,13 @@ from reaxis.files._writer import write_files
 
 @dataclass
 class Run:
-    """The options that all commands which write share."""
+    """From one path to another."""
 
     source: Path
     target: Path
     target_is_folder: bool  # its name ended in a slash
-    max_file_size: int | None
-    memory: int
-    threads: int
-    temp_dir: Path | None
-    force: bool
-    dry_run: bool
-    progress: Progress | None
-    notes: list[str] = field(default_factory=list)
+    settings: Settings
     ranks: int | None = None
-    fortran_order: bool = False
 
     def apply(self, read: Callable[[], Source], rules: Callable[[Source], Decision]) -> Report:
         """Write what the rules make of the source, unless this is a dry run."""
@@ -52,18 +45,18 @@ class Run:
         _check_nothing_is_lost(placement)
         report = Report(
             tuple(each for step in decision.steps for each in step.reports()),
-            (*self.notes, *decision.notes, *placement.notes),
+            (*self.settings.notes, *decision.notes, *placement.notes),
             dropped=tuple(tensor.info() for tensor in decision.dropped),
             nbytes=sum(file.nbytes for file in placement.files),
         )
-        if not self.dry_run:
+        if not self.settings.dry_run:
             self._write(source, decision, placement, target, report)
         report.seconds = time.perf_counter() - started
         return report
 
     def _destination(self, source: Source) -> tuple[Path, str | None]:
         """Return where the result goes, and its format unless it is a folder."""
-        is_cut = self.ranks is not None or self.max_file_size is not None
+        is_cut = self.ranks is not None or self.settings.max_file_size is not None
         format: str | None = None
         if source.folder is None and not (is_cut or self.target_is_folder):
             format = _formats.format_for_file(self.source, source.files[0].format, self.target)
@@ -78,27 +71,22 @@ class Run:
     def _place(
         self, source: Source, decision: Decision, target: Path, format: str | None
     ) -> Placement:
-        if self.fortran_order:
+        if self.settings.fortran_order:
             for step in decision.steps:
                 store_in_fortran_order(step, format or "safetensors")
         if format is not None:
             return _placement.in_one_file(source, decision, target, format)
         if source.is_one_checkpoint:
             return _placement.in_new_shards(
-                source, decision, target, self.ranks, self.max_file_size
+                source, decision, target, self.ranks, self.settings.max_file_size
             )
         return _placement.like_source(source, decision, target)
-
-    def check_temp_dir(self) -> None:
-        """Refuse one that is no folder."""
-        if self.temp_dir is not None and not self.temp_dir.is_dir():
-            raise NotADirectoryError(f"--temp-dir {self.temp_dir} is not a folder")
 
     def _write(
         self, source: Source, decision: Decision, placement: Placement, target: Path, report: Report
     ) -> None:
-        _output.check_target(target, folder=bool(placement.folders), force=self.force)
-        self.check_temp_dir()
+        _output.check_target(target, folder=bool(placement.folders), force=self.settings.force)
+        self.settings.check_temp_dir()
         total = report.nbytes
         for other in placement.others.values():
             with trying_to("read", str(other)):
@@ -108,19 +96,18 @@ class Run:
         total += sum(first.tensor.nbytes for first, _ in decision.twins)
 
         def engine(temp_dir: Path) -> Engine:
-            temp_dir = self.temp_dir or temp_dir
-            made = Engine(self.memory, self.threads, temp_dir, report, self.progress, total)
+            made = self.settings.engine(temp_dir, report, total)
             _check_twins(made, decision)
             return made
 
         last_check = source.check_unchanged
         if not placement.folders:
             [lone] = placement.files
-            with _output.new_file(target, lone.mode, last_check, force=self.force) as file:
+            with _output.new_file(target, lone.mode, last_check, force=self.settings.force) as file:
                 write_files(engine(target.parent), [lone], lambda _: contextlib.nullcontext(file))
         else:
             mode = placement.folders[target]
-            with _output.new_folder(target, mode, last_check, force=self.force) as folder:
+            with _output.new_folder(target, mode, last_check, force=self.settings.force) as folder:
                 _write_folder(engine(folder.partial), source, placement, folder)
 
 

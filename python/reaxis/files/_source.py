@@ -9,6 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from reaxis.files import _detect, _safetensors
+from reaxis.files._chunked.address import source_address
+from reaxis.files._chunked.datasets import read_container
 from reaxis.files._errors import OptionError, quote, reading_header, some_of, trying_to
 from reaxis.files._json import parse_object
 from reaxis.files._report import FileInfo
@@ -198,12 +200,20 @@ def _read_folder(
 
 
 def read_source(
-    path: Path, raw: _detect.RawOptions, output: Path | None = None, *, as_one: bool = False
+    path: Path,
+    raw: _detect.RawOptions,
+    output: Path | None = None,
+    *,
+    as_one: bool = False,
+    only_one_array: bool = False,
 ) -> Source:
     """Read all headers. If ``output`` lies within a folder, it is not taken as part of it.
 
     With ``as_one``, a folder stands for the checkpoint right in it, and not for all that it holds.
+    With ``only_one_array``, an HDF5 file or Zarr store may not hold several.
     """
+    if raw == _detect.RawOptions() and (address := source_address(path)):
+        return Source([read_container(address, only_one=only_one_array)])
     if path.is_dir():
         return _read_folder(path, None, raw, output, as_one=as_one)
     if raw.shape is None:

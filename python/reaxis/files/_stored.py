@@ -87,10 +87,11 @@ class Tensor:
     record: Record | None = None
     member: str | None = None
     strides: Dims | None = None  # in elements, if they are neither C's nor Fortran's
+    chunks: Dims | None = None
 
     @property
     def is_dense(self) -> bool:
-        """Whether it lies in C order, without gaps."""
+        """Whether it lies in C order, without gaps, once it is out of any archive."""
         return not self.fortran_order and self.strides is None
 
     @property
@@ -120,7 +121,7 @@ class Tensor:
         """Return the public description."""
         plain = (self.name, self.type.full_name, self.shape, self.nbytes, self.fortran_order)
         if self.record is None:
-            return TensorInfo(*plain)
+            return TensorInfo(*plain, chunks=self.chunks)
         return TensorInfo(*plain, self.record.layout, self.record.c0, self.record.shape)
 
 

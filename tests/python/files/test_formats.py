@@ -254,3 +254,27 @@ def test_bits_are_never_passed_off_as_a_cast(source, cast):
     np.save("x.npy", np.ones((2, 3), source))
     with pytest.raises(TypeError, match="cannot cast"):
         files.permute("x.npy", "y.npy", cast=cast)
+
+
+def test_a_raw_recording_with_a_header(run):
+    x = random_array((50, 6), "int16")
+    Path("rec.dat").write_bytes(b"h" * 13 + x.tobytes())
+    options = "--axes 1,0 --dtype int16 --shape -1,6"
+    run(f"permute rec.dat y.npy {options} --offset 13")
+    assert_same(np.load("y.npy"), x.T)
+    assert "1 too many, or 11 too few" in run(f"permute rec.dat z.npy {options}", 1).err
+    assert "12 too few" in run("info rec.dat --dtype int16 --shape 51,6 --offset 13", 1).err
+    assert "would lose 13 bytes" in run(f"permute rec.dat rec.dat {options} --offset 13 -f", 1).err
+    assert "only one -1" in run("info rec.dat --dtype int16 --shape -1,-1", 2).err
+
+
+@pytest.mark.parametrize("shape", [(4, 5, 6), (1, 5, 1)])
+def test_fortran_order_is_what_numpy_saves(run, shape):
+    x = random_array(shape)
+    np.save("x.npy", x)
+    np.save("expected.npy", np.asfortranarray(x.transpose(0, 2, 1)))
+    run("permute x.npy y.npy --axes 0,2,1 --order F")
+    run("permute x.npy y.raw --axes 0,2,1 --order F")
+    assert Path("y.npy").read_bytes() == Path("expected.npy").read_bytes()
+    assert Path("y.raw").read_bytes() == x.transpose(0, 2, 1).tobytes("F")
+    assert "no such order" in run("permute x.npy y.npz --axes 0,2,1 --order F", 2).err

@@ -233,7 +233,7 @@ def test_unusual_names_that_an_archive_can_hold():
 
 
 @pytest.mark.parametrize("source", ["in", "in/model.safetensors"])
-@pytest.mark.parametrize("name", ["y.gguf", "y.PT", "y.h5", "y.npy.gz", "y.csv"])
+@pytest.mark.parametrize("name", ["y.gguf", "y.PT", "y.nc", "y.npy.gz", "y.csv"])
 def test_a_name_that_promises_another_format_is_refused(model, run, source, name):
     assert "does not write" in run(f"permute {source} {name} --axes 1,0", 2).err
     assert os.listdir() == ["in"]

@@ -1,0 +1,32 @@
+"""The options that all commands which write share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reaxis.files._engine import Engine, Progress
+from reaxis.files._report import Report
+
+
+@dataclass
+class Settings:
+    """They have been checked, and ``notes`` says what was odd about any."""
+
+    max_file_size: int | None
+    memory: int
+    threads: int
+    temp_dir: Path | None
+    force: bool
+    dry_run: bool
+    progress: Progress | None
+    fortran_order: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def check_temp_dir(self) -> None:
+        """Refuse one that is no folder."""
+        if self.temp_dir is not None and not self.temp_dir.is_dir():
+            raise NotADirectoryError(f"--temp-dir {self.temp_dir} is not a folder")
+
+    def engine(self, usual_temp_dir: Path, report: Report, total: int) -> Engine:
+        """Return the engine for a result of ``total`` bytes."""
+        temp_dir = self.temp_dir or usual_temp_dir
+        return Engine(self.memory, self.threads, temp_dir, report, self.progress, total)
