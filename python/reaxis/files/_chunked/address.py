@@ -72,7 +72,7 @@ def _split(path: Path) -> Address | None:
 def source_address(path: Path) -> Address | None:
     """Return what a source names, by its content."""
     if (address := _split(path)) is None:
-        return Address(format, path) if (format := format_at(path)) else None
+        return Address(found, path) if (found := format_at(path)) else None
     address.path.stat()
     if format_at(address.path) is None:
         raise ValueError(f"{address.path} is neither an HDF5 file nor a Zarr store")
@@ -88,4 +88,4 @@ def target_address(path: Path) -> Address | None:
             return Address("zarr", outer, f"/{path.relative_to(outer).as_posix()}")
         if outer.exists():
             break
-    return Address(format, path) if (format := _format_named(path)) else None
+    return Address(named, path) if (named := _format_named(path)) else None

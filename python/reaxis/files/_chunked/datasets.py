@@ -120,7 +120,9 @@ def strings_of(file: StoredFile, tensor: Tensor) -> list[str]:
     """Return the elements of an array of strings of varying length."""
     with _array_of(file, tensor) as (array, name):
         is_small = math.prod(tensor.shape) <= _MAX_COMPARED_STRINGS
-        items = np.asarray(array[()], object).reshape(-1).tolist() if is_small else [None]
+        items: list[Any] = (
+            np.asarray(array[()], object).reshape(-1).tolist() if is_small else [None]
+        )
     if not all(isinstance(item, str | bytes) for item in items):
         raise TypeError(
             f"{name} cannot be compared: it holds references, other objects, or more than "
