@@ -2,6 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/reaxis)
 install(DIRECTORY include/reaxis TYPE INCLUDE)
+install(FILES LICENSE NOTICE TYPE DOC)
 install(EXPORT reaxis-targets NAMESPACE reaxis:: DESTINATION ${package_dir})
 
 # Components append their find_dependency() calls to this property.

@@ -85,6 +85,21 @@ typedef struct reaxis_conversion {
   int32_t rank;         /* of `shape` */
 } reaxis_conversion;
 
+typedef struct reaxis_axis_size {
+  const char* name;
+  int64_t extent;
+} reaxis_axis_size;
+
+/* A pattern in einops' grammar, such as "b s (n d) -> b n s d". In a group the first name is the
+ * slowest, whatever the tensors' order. */
+typedef struct reaxis_pattern {
+  const char* text;
+  const reaxis_axis_size* sizes; /* those that the source's shape does not settle, or null */
+  int32_t size_count;
+  int32_t repeat; /* if not 0, the source repeats along axes that only the right side has */
+  int32_t pad;    /* if not 0, an axis that its sizes do not divide gets zeros at its end */
+} reaxis_pattern;
+
 /* Null stands for all zeros, the defaults. */
 typedef struct reaxis_options {
   int32_t threads; /* the most CPU threads; 0 for reaxis_num_threads() */
@@ -116,6 +131,17 @@ REAXIS_API reaxis_status reaxis_permute_scaled(const reaxis_tensor* src, const v
 REAXIS_API reaxis_status reaxis_permute_inplace(const reaxis_tensor* tensor, void* data,
                                                 const int64_t* axes, const reaxis_options* options);
 
+/* The shape of a pattern's result. On entry `*rank` is the room in `shape`. */
+REAXIS_API reaxis_status reaxis_rearranged_shape(const reaxis_tensor* src,
+                                                 const reaxis_pattern* pattern, int64_t* shape,
+                                                 int32_t* rank);
+
+/* Casts and takes overlapping tensors as reaxis_permute does. */
+REAXIS_API reaxis_status reaxis_rearrange(const reaxis_tensor* src, const void* src_data,
+                                          const reaxis_tensor* dst, void* dst_data,
+                                          const reaxis_pattern* pattern,
+                                          const reaxis_options* options);
+
 /* The storage shape of a conversion's result. On entry `*rank` is the room in `shape`. */
 REAXIS_API reaxis_status reaxis_converted_shape(const reaxis_tensor* src,
                                                 const reaxis_conversion* conversion,
@@ -132,6 +158,10 @@ REAXIS_API reaxis_status reaxis_convert(const reaxis_tensor* src, const void* sr
 REAXIS_API reaxis_status reaxis_plan_permute(const reaxis_tensor* src, const reaxis_tensor* dst,
                                              const int64_t* axes, int32_t threads,
                                              reaxis_plan** plan);
+
+REAXIS_API reaxis_status reaxis_plan_rearrange(const reaxis_tensor* src, const reaxis_tensor* dst,
+                                               const reaxis_pattern* pattern, int32_t threads,
+                                               reaxis_plan** plan);
 
 REAXIS_API reaxis_status reaxis_plan_convert(const reaxis_tensor* src, const reaxis_tensor* dst,
                                              const reaxis_conversion* conversion, int32_t threads,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reaxis/arithmetic.hpp"
+#include "reaxis/arrays.hpp"
 #include "reaxis/ascend/ascendc.hpp"
 #include "reaxis/ascend/scenes.hpp"
 #include "reaxis/ascend/tiling.hpp"

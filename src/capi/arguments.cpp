@@ -55,6 +55,20 @@ Dims axes_of(const std::int64_t* axes, int rank) {
   return axes == nullptr ? reversed_axes(rank) : dims_of(axes, rank, "axes");
 }
 
+Rearrangement rearrangement_of(const reaxis_pattern* pattern, const Dims& shape) {
+  const reaxis_pattern& given = required(pattern, "pattern");
+  if (given.size_count < 0) refuse("pattern->size_count is ", given.size_count, ", below 0");
+  AxisSizes sizes;
+  for (int i = 0; i < given.size_count; ++i) {
+    const reaxis_axis_size& size = (&required(given.sizes, "pattern->sizes"))[i];
+    sizes.push_back({&required(size.name, "a name in pattern->sizes"), size.extent});
+  }
+  return {shape,
+          &required(given.text, "pattern->text"),
+          sizes,
+          {.repeat = given.repeat != 0, .pad = given.pad != 0}};
+}
+
 Conversion conversion_of(const reaxis_conversion* conversion) {
   const reaxis_conversion& given = required(conversion, "conversion");
   Conversion result{Layout(&required(given.from, "conversion->from")),

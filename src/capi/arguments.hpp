@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "reaxis/convert.hpp"
+#include "reaxis/rearrange.hpp"
 #include "reaxis/reaxis.h"
 
 namespace reaxis::capi {
@@ -19,6 +20,7 @@ T& required(T* pointer, const char* name) {
 DType dtype_of(std::int32_t code, const char* name);
 TensorDesc tensor_of(const reaxis_tensor* tensor, const char* name);
 Dims axes_of(const std::int64_t* axes, int rank);
+Rearrangement rearrangement_of(const reaxis_pattern* pattern, const Dims& shape);
 Conversion conversion_of(const reaxis_conversion* conversion);
 Options options_of(const reaxis_options* options);
 

@@ -57,6 +57,14 @@ reaxis_status guarded(Call call) {
   }
 }
 
+void give_shape(const Dims& result, int64_t* shape, int32_t* rank) {
+  if (required(rank, "rank") < result.size()) {
+    refuse("shape has room for ", *rank, " extents, but the result's shape is ", result);
+  }
+  std::copy(result.begin(), result.end(), &required(shape, "shape"));
+  *rank = result.size();
+}
+
 template <class Lower>
 reaxis_status make_plan(const reaxis_tensor* src, const reaxis_tensor* dst, int threads,
                         reaxis_plan** result, Lower lower) {
@@ -113,16 +121,29 @@ reaxis_status reaxis_permute_inplace(const reaxis_tensor* tensor, void* data, co
   });
 }
 
+reaxis_status reaxis_rearranged_shape(const reaxis_tensor* src, const reaxis_pattern* pattern,
+                                      int64_t* shape, int32_t* rank) {
+  return guarded([&] {
+    give_shape(rearrangement_of(pattern, tensor_of(src, "src").shape).result_shape(), shape, rank);
+  });
+}
+
+reaxis_status reaxis_rearrange(const reaxis_tensor* src, const void* src_data,
+                               const reaxis_tensor* dst, void* dst_data,
+                               const reaxis_pattern* pattern, const reaxis_options* options) {
+  return guarded([&] {
+    const ConstView from(src_data, tensor_of(src, "src"));
+    const View to(dst_data, tensor_of(dst, "dst"));
+    rearrange(from, to, rearrangement_of(pattern, from.shape), options_of(options));
+  });
+}
+
 reaxis_status reaxis_converted_shape(const reaxis_tensor* src, const reaxis_conversion* conversion,
                                      int32_t dst_dtype, int64_t* shape, int32_t* rank) {
   return guarded([&] {
     const Dims result = converted_shape(tensor_of(src, "src").shape, conversion_of(conversion),
                                         dtype_of(dst_dtype, "the result"));
-    if (required(rank, "rank") < result.size()) {
-      refuse("shape has room for ", *rank, " extents, but the result's shape is ", result);
-    }
-    std::copy(result.begin(), result.end(), &required(shape, "shape"));
-    *rank = result.size();
+    give_shape(result, shape, rank);
   });
 }
 
@@ -140,6 +161,14 @@ reaxis_status reaxis_plan_permute(const reaxis_tensor* src, const reaxis_tensor*
                                   const int64_t* axes, int32_t threads, reaxis_plan** plan) {
   return make_plan(src, dst, threads, plan, [&](const TensorDesc& from, const TensorDesc& to) {
     return lower_permute(from, to, axes_of(axes, from.rank()));
+  });
+}
+
+reaxis_status reaxis_plan_rearrange(const reaxis_tensor* src, const reaxis_tensor* dst,
+                                    const reaxis_pattern* pattern, int32_t threads,
+                                    reaxis_plan** plan) {
+  return make_plan(src, dst, threads, plan, [&](const TensorDesc& from, const TensorDesc& to) {
+    return lower_rearrange(from, to, rearrangement_of(pattern, from.shape));
   });
 }
 

@@ -43,7 +43,10 @@ class Element:
         """Return the NumPy dtype, which for some types takes ml_dtypes."""
         dtype = self.source_dtype if self.source_dtype is not None else _find_numpy(self.name)
         if dtype is None:
-            raise TypeError(f"a NumPy array of {self.name} needs the ml_dtypes package")
+            raise TypeError(
+                f"a NumPy array of {self.name} needs the ml_dtypes package: "
+                "pip install 'reaxis[ml-dtypes]'"
+            )
         return dtype
 
 

@@ -150,6 +150,63 @@ TEST(CInterface, ConvertsToABlockedLayoutAndBack) {
   reaxis_plan_destroy(plan);
 }
 
+TEST(CInterface, RearrangesPadsAndRepeats) {
+  const reaxis_axis_size two{"p", 2};
+  const auto rearranged = [](const reaxis_pattern& pattern, const Shape& expected, int32_t order) {
+    const reaxis_tensor src = tensor(REAXIS_FLOAT32, kWide, order);
+    Shape shape(3);
+    int32_t rank = 3;
+    EXPECT_EQ(reaxis_rearranged_shape(&src, &pattern, shape.data(), &rank), REAXIS_OK);
+    shape.resize(rank);
+    EXPECT_EQ(shape, expected);
+    const reaxis_tensor dst = tensor(REAXIS_FLOAT32, expected);
+    Floats result(expected[0] * expected[1], -1);
+    EXPECT_EQ(reaxis_rearrange(&src, kValues.data(), &dst, result.data(), &pattern, nullptr),
+              REAXIS_OK);
+    return result;
+  };
+  EXPECT_EQ(rearranged({"a b -> 1 (a b)", nullptr, 0, 0, 0}, {1, 6}, REAXIS_COLUMN_MAJOR),
+            (Floats{0, 2, 4, 1, 3, 5}));
+  EXPECT_EQ(rearranged({"a (b p) -> p (a b)", &two, 1, 0, 1}, {2, 4}, REAXIS_ROW_MAJOR),
+            (Floats{0, 2, 3, 5, 1, 0, 4, 0}));
+  EXPECT_EQ(rearranged({"a b -> b (a p)", &two, 1, 1, 0}, {3, 4}, REAXIS_ROW_MAJOR),
+            (Floats{0, 0, 3, 3, 1, 1, 4, 4, 2, 2, 5, 5}));
+}
+
+TEST(CInterface, APlannedPatternCastsAndScales) {
+  const Shape flat{6};
+  const reaxis_tensor src = tensor(REAXIS_FLOAT32, flat);
+  const reaxis_tensor dst = tensor(REAXIS_INT64, kTall);
+  const reaxis_axis_size size{"a", 2};
+  const reaxis_pattern pattern{"(a b) -> b a", &size, 1, 0, 0};
+  const reaxis_scaling scaling{10, 0, 0, 0, 0, 0, nullptr, nullptr};
+  std::vector<int64_t> result(6);
+  reaxis_plan* plan = nullptr;
+  ASSERT_EQ(reaxis_plan_rearrange(&src, &dst, &pattern, 0, &plan), REAXIS_OK);
+  EXPECT_EQ(reaxis_plan_run(plan, kValues.data(), result.data(), &scaling, nullptr), REAXIS_OK);
+  EXPECT_EQ(result, (std::vector<int64_t>{0, 30, 10, 40, 20, 50}));
+  reaxis_plan_destroy(plan);
+}
+
+TEST(CInterface, BadPatternsAreRefused) {
+  const reaxis_tensor src = tensor(REAXIS_FLOAT32, kWide);
+  const reaxis_tensor dst = tensor(REAXIS_FLOAT32, kTall);
+  Floats result(6, -1);
+  const auto rearrange = [&](const reaxis_pattern& pattern) {
+    return reaxis_rearrange(&src, kValues.data(), &dst, result.data(), &pattern, nullptr);
+  };
+  const reaxis_axis_size unnamed{nullptr, 2};
+  EXPECT_TRUE(fails(rearrange({}), "pattern->text is null"));
+  EXPECT_TRUE(fails(rearrange({"a b -> b a", nullptr, 1, 0, 0}), "pattern->sizes is null"));
+  EXPECT_TRUE(fails(rearrange({"a b -> b a", &unnamed, 1, 0, 0}), "a name in pattern->sizes"));
+  EXPECT_TRUE(fails(rearrange({"a b -> b a", nullptr, -1, 0, 0}), "size_count is -1"));
+  EXPECT_TRUE(fails(rearrange({"a b", nullptr, 0, 0, 0}), "->"));
+  EXPECT_TRUE(fails(rearrange({"a b -> a b", nullptr, 0, 0, 0}), "[3, 2]"));
+  EXPECT_TRUE(fails(reaxis_rearrange(&src, kValues.data(), &dst, result.data(), nullptr, nullptr),
+                    "pattern is null"));
+  EXPECT_EQ(result, Floats(6, -1));
+}
+
 TEST(CInterface, BadArgumentsGetAStatusAndAMessage) {
   const reaxis_tensor good = tensor(REAXIS_FLOAT32, kWide);
   const reaxis_tensor dst = tensor(REAXIS_FLOAT32, kTall);

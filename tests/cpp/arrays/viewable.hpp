@@ -1,0 +1,15 @@
+#pragma once
+
+#include "reaxis/arrays.hpp"
+
+namespace reaxis::test {
+
+template <class Array>
+concept Viewable = requires(Array array) {
+  reaxis::view(array);
+};
+
+template <class Array>
+concept Writable = std::same_as<decltype(reaxis::view(std::declval<Array>())), View>;
+
+}  // namespace reaxis::test
