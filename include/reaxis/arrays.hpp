@@ -197,7 +197,10 @@ auto xtensor_view(A& array) {
   Dims strides;
   for (const auto extent : array.shape()) shape.push_back(extent);
   for (const auto stride : array.strides()) strides.push_back(stride);
-  return strided_view(array.data() + array.data_offset(), shape, strides);
+  // An adaptor of constant memory has a mutable `data()` too, which does not compile.
+  constexpr bool kConstant = std::is_const_v<std::remove_reference_t<typename A::reference>>;
+  std::conditional_t<kConstant, const A&, A&> owner = array;
+  return strided_view(owner.data() + owner.data_offset(), shape, strides);
 }
 
 /// Elements that are built-in arrays add their axes.
