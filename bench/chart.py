@@ -23,8 +23,9 @@ def main(figures: Path, picture: Path) -> None:
     families = list(dict.fromkeys(row["family"] for row in rows))
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "reaxis"})
     figure, axes = plt.subplots(figsize=(8.5, 3.2), layout="constrained")
-    width = 1 / (len(LIBRARIES) + 1)
-    for place, (name, (label, colour)) in enumerate(LIBRARIES.items()):
+    timed = {k: v for k, v in LIBRARIES.items() if any(k in row["of_copy"] for row in rows)}
+    width = 1 / (len(timed) + 1)
+    for place, (name, (label, colour)) in enumerate(timed.items()):
         means = [
             geometric_mean(
                 row["of_copy"][name]
@@ -33,7 +34,7 @@ def main(figures: Path, picture: Path) -> None:
             )
             for family in families
         ]
-        shift = (place - (len(LIBRARIES) - 1) / 2) * width
+        shift = (place - (len(timed) - 1) / 2) * width
         axes.bar([i + shift for i in range(len(families))], means, width, label=label, color=colour)
     axes.axhline(1, color="black", linestyle="--", linewidth=1, label="a plain copy")
     axes.set_xticks(range(len(families)), families)

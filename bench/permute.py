@@ -93,6 +93,7 @@ def measure(case: Case, peers: dict[str, Any], arguments: argparse.Namespace) ->
             sys.exit(f"wrong result on {case}")
         else:
             print(f"# {name} is wrong on {case['name']}", file=sys.stderr)
+    _timing.settle(runs["reaxis"])
     copies = {"copy": _timing.plain_copies(x, y, arguments.threads)}
     seconds = _timing.best_seconds(runs | copies, x.nbytes, arguments.rounds)
     copy = seconds.pop("copy")

@@ -67,10 +67,9 @@ def _leave_to_pytorch(operation: Operation, x: Any, library: Library, request: R
     words = library.vocabulary()
     if request.splits:
         parts = _lowering.follow(words, steps, x)
-        return [_matrix_copy()(part) if part.ndim == 2 else part for part in parts]
+        return [_copy_node()(part) for part in parts]
     calls = [(getattr(words, name), argument) for name, argument in steps]
-    if len(shapes[0]) == 2:
-        calls = [*calls[: -1 if steps[-1] is DENSE else None], (_matrix_copy(), None)]
+    calls = [*calls[: -1 if steps[-1] is DENSE else None], (_copy_node(), None)]
     result = x
     for function, argument in calls:
         result = function(result) if argument is None else function(result, argument)
@@ -83,8 +82,8 @@ def _as_dense(gradient: Any) -> Any:
 
 
 @functools.cache
-def _matrix_copy() -> Any:
-    """A matrix may serve as an embedding, whose sparse gradient PyTorch's views cannot take."""
+def _copy_node() -> Any:
+    """A copy that makes its gradient dense: PyTorch's views cannot take a sparse one."""
     torch = sys.modules["torch"]
 
     class Copy(torch.autograd.Function):  # type: ignore[name-defined, misc]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from reaxis._permute import permute
+from reaxis._plan import plan
 
 Run = Callable[[], object]
 
@@ -18,6 +18,7 @@ _BYTES_PER_SAMPLE = 30_000_000
 _MAX_REPEATS = 2000
 # One sample of a run this slow is steady enough.
 _SLOW_SECONDS = 0.25
+_CALLS_TO_SETTLE = 18
 
 
 def aligned_empty(shape: Sequence[int], dtype: DTypeLike, offset: int = 0) -> NDArray[Any]:
@@ -47,10 +48,14 @@ def aligned_random(shape: Sequence[int], dtype: DTypeLike, offset: int = 0) -> N
 def plain_copies(source: NDArray[Any], target: NDArray[Any], threads: int | None) -> list[Run]:
     """Return the ways to copy one dense array's bytes to another's; the fastest is the ceiling."""
     read, written = as_bytes(source), as_bytes(target)
-    return [
-        lambda: np.copyto(written, read),
-        lambda: permute(read, (0,), out=written, threads=threads),
-    ]
+    threaded = plan(read.shape, (0,), read.dtype, threads=threads)
+    return [lambda: np.copyto(written, read), lambda: threaded(read, written)]
+
+
+def settle(run: Run) -> None:
+    """Repeat a call of reaxis until its plan has chosen among its ways."""
+    for _ in range(_CALLS_TO_SETTLE):
+        run()
 
 
 def best_seconds(

@@ -40,7 +40,8 @@ def add_commands(commands: Commands) -> None:
         "bench",
         help="time permutations against a plain copy and NumPy",
         description="Time familiar permutations, or one of your own. GB/s counts the bytes read "
-        "plus the bytes written. Every result is checked against NumPy's.",
+        "plus the bytes written. Both libraries make a new array, and the copy does not. "
+        "Every result is checked against NumPy's.",
     )
     parser.add_argument("--shape", type=values.integers, help="such as 8,2048,32,64")
     parser.add_argument("--axes", type=values.integers, help="such as 0,2,1,3 (default: reversed)")
@@ -80,17 +81,16 @@ def _measure(case: Case, threads: int | None) -> list[str]:
     x = _timing.aligned_random(case.shape, dtype)
     view = x.transpose(case.axes)
     y = _timing.aligned_empty(view.shape, dtype)
-    expected = _timing.aligned_empty(view.shape, dtype)
 
+    def permute() -> np.ndarray:
+        return reaxis.permute(x, case.axes, threads=threads)
+
+    _timing.settle(permute)
+    copies = _timing.plain_copies(x, y, threads)
     seconds = _timing.best_seconds(
-        {
-            "copy": _timing.plain_copies(x, y, threads),
-            "numpy": lambda: np.copyto(expected, view),
-            "reaxis": lambda: reaxis.permute(x, case.axes, out=y, threads=threads),
-        },
-        x.nbytes,
+        {"copy": copies, "numpy": view.copy, "reaxis": permute}, x.nbytes
     )
-    if not np.array_equal(_timing.as_bytes(y), _timing.as_bytes(expected)):
+    if not np.array_equal(_timing.as_bytes(permute()), _timing.as_bytes(view.copy())):
         raise RuntimeError(f"the result for {case.title} differs from NumPy's")
     rate = {name: 2 * x.nbytes / time / 1e9 for name, time in seconds.items()}
     return [

@@ -89,6 +89,10 @@ def test_gradients_that_arrive_sparse_or_without_memory():
         table = reaxis.rearrange(x, "a b -> (a 1) b")
         torch.nn.functional.embedding(torch.tensor([1]), table, sparse=True).sum().backward()
     assert x.grad.tolist() == [[0, 1, 0], [2, 3, 2]]
+    for _ in range(2):
+        cube = reaxis.rearrange(x, "a b -> b a 1")
+        cube.gather(0, torch.zeros(1, 2, 1, dtype=torch.long), sparse_grad=True).sum().backward()
+    assert x.grad.tolist() == [[2, 1, 0], [4, 3, 2]]
 
 
 def test_tensors_without_plain_memory_are_refused():

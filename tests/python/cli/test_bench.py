@@ -17,7 +17,7 @@ def test_the_figures_follow_from_the_times(run, monkeypatch):
 
 
 def test_a_wrong_result_gets_no_figures(run, monkeypatch):
-    monkeypatch.setattr(reaxis, "permute", lambda x, axes, **options: None)
+    monkeypatch.setattr(reaxis, "permute", lambda x, axes, **options: x.copy())
     outcome = run(COMMAND, 1)
     assert "differs from NumPy's" in outcome.err
     assert "float16" not in outcome.out
