@@ -3,19 +3,13 @@
 
 #include <cstdint>
 #include <iterator>
-#include <limits>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
+#include "reaxis/element_type.hpp"
 #include "reaxis/error.hpp"
 #include "reaxis/view.hpp"
-
-// GCC 12 defines the macro on AArch64 too, where only its C has the type.
-#if defined(__FLT16_MAX__) && !defined(__CUDACC__) && \
-    (defined(__clang__) || defined(__SSE2__) || __GNUC__ >= 13)
-#define REAXIS_HAS_FLOAT16
-#endif
 
 namespace reaxis {
 
@@ -25,24 +19,6 @@ enum class StorageOrder : std::uint8_t {
 };
 
 namespace detail {
-
-template <class T, int kDigits, int kMaxExponent>
-concept Float16Class = sizeof(T) == 2 && std::numeric_limits<T>::digits
-                                             == kDigits&& std::numeric_limits<T>::max_exponent
-                                             == kMaxExponent;
-
-/// `DType::of`, and the 16-bit floats that it leaves opaque.
-template <class T>
-constexpr DType element_type() {
-  constexpr DType kDeclared = DType::of<T>();
-  static_assert(kDeclared.bits == 8 * sizeof(T), "DType::of<T>() must be as wide as T");
-  if (kDeclared.kind != DTypeKind::opaque) return kDeclared;
-#ifdef REAXIS_HAS_FLOAT16
-  if (std::is_same_v<T, _Float16>) return kFloat16;
-#endif
-  if (Float16Class<T, 11, 16>) return kFloat16;
-  return Float16Class<T, 8, 128> ? kBFloat16 : kDeclared;
-}
 
 template <class P>
 concept ElementPointer = std::is_pointer_v<std::remove_cvref_t<P>> &&

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "reaxis/element_type.hpp"
 #include "reaxis/plan.hpp"
 #include "reaxis/view.hpp"
 
@@ -44,8 +45,9 @@ template <class From, class To>
 requires(!std::is_void_v<From> &&
          !std::is_void_v<To>) void permute(const From* src, To* dst, const Dims& shape,
                                            const Dims& axes, const Options& options = {}) {
-  detail::permute_dense(src, DType::of<std::remove_cv_t<From>>(), dst, DType::of<To>(), shape, axes,
-                        options);
+  using Source = std::remove_cv_t<From>;
+  detail::permute_dense(src, detail::element_type_beside<Source, To>(), dst,
+                        detail::element_type_beside<To, Source>(), shape, axes, options);
 }
 
 }  // namespace reaxis

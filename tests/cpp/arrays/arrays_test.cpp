@@ -143,6 +143,13 @@ TEST(Arrays, TheCompilersHalfTypeIsCast) {
   std::array<_Float16, 4> halves{};
   permute(view(values), view(halves), {0});
   for (int i = 0; i < 4; ++i) EXPECT_TRUE(halves[i] == static_cast<_Float16>(values[i])) << i;
+
+  Floats back(4);
+  permute(halves.data(), back.data(), {2, 2}, {1, 0});
+  EXPECT_EQ(back[2], -2);
+  std::array<std::array<std::uint8_t, 2>, 4> bytes{};
+  permute(halves.data(), bytes.data(), {4}, {0});
+  EXPECT_EQ(bytes[1][1], 0xC0);
 }
 #endif
 
