@@ -9,6 +9,7 @@ Chunks from all over each result are checked. Inputs are made in FOLDER, and reu
 """
 
 import argparse
+import math
 import shutil
 import subprocess
 import sys
@@ -63,8 +64,9 @@ os.sync()
 """
 RECHUNKER = """
 import rechunker, shutil
-options = dict(target_options=dict(compressor=source.compressor), temp_options=dict(compressor=None))
-rechunker.rechunk(turned, {new_chunks}, {memory} // 2, dst, temp_store=dst + "~", **options).execute()
+options = dict(temp_store=dst + "~", temp_options=dict(compressor=None))
+options["target_options"] = dict(compressor=source.compressor)
+rechunker.rechunk(turned, {new_chunks}, {memory} // 2, dst, **options).execute()
 shutil.rmtree(dst + "~", ignore_errors=True)
 os.sync()
 """
@@ -108,11 +110,15 @@ def race(case: str, codec: str, size: int, arguments: argparse.Namespace) -> Non
     cells = []
     for name in arguments.only:
         try:
-            seconds, _, _, resident = measure(commands[name], src, dst)
-            subprocess.run([*python(ELEMENTS + CHECK), dst], check=True)
+            command = ["timeout", str(arguments.limit), *commands[name]]
+            seconds, _, _, resident = measure(command, src, dst)
+            if seconds < math.inf:
+                subprocess.run([*python(ELEMENTS + CHECK), dst], check=True)
         finally:
-            shutil.rmtree(dst, ignore_errors=True)
-        cells.append(f"{seconds:.1f} s in {resident:.0f} MiB")
+            for path in (dst, f"{dst}~"):
+                shutil.rmtree(path, ignore_errors=True)
+        took = f"{seconds:.1f}" if seconds < math.inf else f"over {arguments.limit}"
+        cells.append(f"{took} s in {resident:.0f} MiB")
     print(f"| {case} | {codec} | {size // MIB} | {' | '.join(cells)} |", flush=True)
 
 
@@ -128,6 +134,7 @@ def main() -> None:
     parser.add_argument("--sizes", type=words, default="1G")
     parser.add_argument("--memory", type=values.byte_count, default="128M")
     parser.add_argument("--only", type=words, default="reaxis,dask,rechunker")
+    parser.add_argument("--limit", type=int, default=600, help="the seconds that each may take")
     arguments = parser.parse_args()
     print(f"| case | codec | MiB | {' | '.join(arguments.only)} |")
     print("|---|---|--:|" + "--:|" * len(arguments.only))

@@ -25,6 +25,7 @@ from reaxis.cli import values
 
 MIB = 1 << 20
 BLOCK = 512  # the unit of ru_inblock and ru_oublock
+TIMED_OUT = 124  # the status of timeout(1)
 ROWS_AT_ONCE = 64  # a child's peak memory starts from this process's, so that is kept small
 CHECKED_EVERY = 17  # blocks of rows
 # The matrices of one layer of a Llama-like model with 1.1 billion parameters.
@@ -179,7 +180,9 @@ def measure(command: list[str], src: Path, dst: Path) -> tuple[float, float, flo
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
+    if process.returncode == TIMED_OUT:
+        seconds = math.inf
+    elif process.returncode != 0:
         sys.exit(f"a contestant ended with status {process.returncode}")
     traffic = usage.ru_inblock * BLOCK / MIB, usage.ru_oublock * BLOCK / MIB
     return seconds, *traffic, usage.ru_maxrss / 1024

@@ -20,6 +20,7 @@ struct OpenFile {
   /// What error messages call it.
   std::string name = "the file";
   /// If not empty, these bytes stand in for a file: a slab that another library reads or writes.
+  /// It must be the only source, or the only destination, and apart from the other side.
   std::span<std::byte> memory{};
 };
 

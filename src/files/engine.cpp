@@ -89,14 +89,29 @@ class Progress {
 
 using OpenFiles = std::span<const OpenFile>;
 
+bool is_in_memory(OpenFiles files) {
+  const auto in_memory = [](const OpenFile& file) { return !file.memory.empty(); };
+  if (std::none_of(files.begin(), files.end(), in_memory)) return false;
+  if (files.size() > 1) refuse("memory cannot stand beside other files on one side");
+  return true;
+}
+
+void check_memory(const OpenFile& file, Range used) {
+  if (used.end <= std::ssize(file.memory)) return;
+  refuse(file.name, " has ", file.memory.size(), " bytes, but ", used.end, " are needed");
+}
+
 void prepare_files(const Schedule& schedule, OpenFiles sources, OpenFiles destinations) {
   for (std::size_t from = 0; from < schedule.sources.file_count(); ++from) {
-    check_source(sources[from], schedule.sources.used(from));
+    (schedule.in_memory.source ? check_memory : check_source)(sources[from],
+                                                              schedule.sources.used(from));
   }
   for (std::size_t to = 0; to < schedule.destinations.file_count(); ++to) {
     const Range written = schedule.destinations.used(to);
+    if (schedule.in_memory.destination) return check_memory(destinations[to], written);
     check_destination(destinations[to]);
     for (std::size_t from = 0; from < schedule.sources.file_count(); ++from) {
+      if (schedule.in_memory.source) break;
       check_apart(sources[from], schedule.sources.used(from), destinations[to], written);
     }
     reserve(destinations[to], written);
@@ -140,16 +155,18 @@ class FileStages {
   void finish_load(Index /*piece*/, int slot) {
     const Task& task = slots_[slot].task;
     const Piece& piece = task.piece;
-    std::byte* output = slots_[slot].buffer.data();
+    const auto [from_memory, to_memory] = schedule_.in_memory;
+    std::byte* input = from_memory ? sources_[0].memory.data() : input_.data();
+    std::byte* output = to_memory ? destinations_[0].memory.data() : slots_[slot].buffer.data();
     look_ahead();
     if (task.follows_other_route || piece.destination.has_gaps()) wait_for(writing_);
     if (piece.destination.has_gaps()) read(task, Side::destination, output);
-    if (is_plain_copy(piece)) {
+    if (!from_memory && !to_memory && is_plain_copy(piece)) {
       read(task, Side::source, output);
     } else {
-      read(task, Side::source, input_.data());
-      execute(piece.problem, input_.data(), output, {.threads = threads_});
-      note_overflows(task, output);
+      read(task, Side::source, input);
+      execute(piece.problem, input, output, {.threads = threads_});
+      note_overflows(task, input, output);
     }
   }
 
@@ -210,12 +227,12 @@ class FileStages {
     return {(is_source ? sources_ : destinations_)[place.file], place.range};
   }
 
-  void note_overflows(const Task& task, const std::byte* output) {
+  void note_overflows(const Task& task, const std::byte* input, const std::byte* output) {
     const Problem& problem = task.piece.problem;
     if (problem.src_dtype == problem.dst_dtype) return;
     for (std::size_t m = 0; m < problem.moves.size(); ++m) {
       const Problem one{{problem.moves[m]}, problem.src_dtype, problem.dst_dtype};
-      const Index count = count_overflows(one, input_.data(), output);
+      const Index count = count_overflows(one, input, output);
       if (count == 0) continue;
       const auto owner = std::find_if(task.jobs.begin(), task.jobs.end() - 1, [&](std::size_t job) {
         const Range written = schedule_.written[job];
@@ -332,13 +349,9 @@ FileStats execute(std::span<const FileJob> jobs, std::span<const OpenFile> sourc
       std::clamp<Index>(for_plans / kThreadScratch, 1, resolve_threads(options.threads)));
   const Index capacity = (options.memory - for_plans) / (options.ping_pong ? 3 : 2);
 
-  // Short runs cost nothing in memory, and the caller has chosen the slab that is there.
-  const auto is_memory = [](const OpenFile& file) { return !file.memory.empty(); };
-  const bool has_memory = std::any_of(sources.begin(), sources.end(), is_memory) ||
-                          std::any_of(destinations.begin(), destinations.end(), is_memory);
   Progress progress(options);
-  Schedule schedule = make_schedule(jobs, capacity, has_memory ? 0 : options.min_run_bytes,
-                                    [&] { progress.poll(); });
+  Schedule schedule = make_schedule(jobs, capacity, options.min_run_bytes, [&] { progress.poll(); },
+                                    {is_in_memory(sources), is_in_memory(destinations)});
   prepare_files(schedule, sources, destinations);
   FileStats stats = schedule.totals.traffic;
   progress.total = stats.bytes_written;
@@ -347,7 +360,7 @@ FileStats execute(std::span<const FileJob> jobs, std::span<const OpenFile> sourc
   stats.buffer_bytes = stages.buffer_bytes();
   pipeline::ping_pong(schedule.totals.pieces,
                       options.ping_pong ? pipeline::Slots::two : pipeline::Slots::one, stages);
-  if (options.write_behind) stages.flush_rest();
+  if (options.write_behind && !schedule.in_memory.destination) stages.flush_rest();
   progress.report();
   return stats;
 }

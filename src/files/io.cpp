@@ -7,7 +7,6 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <cstring>
 #include <system_error>
 
 #include "core/fail.hpp"
@@ -27,13 +26,6 @@ struct stat status_of(const OpenFile& file) {
   struct stat status {};
   if (fstat(file.descriptor, &status) != 0) fail_to("examine", file);
   return status;
-}
-
-std::byte* in_memory(const OpenFile& file, Range range) {
-  if (range.end > std::ssize(file.memory)) {
-    refuse(file.name, " has ", file.memory.size(), " bytes, but ", range.end, " are needed");
-  }
-  return file.memory.data() + range.begin;
 }
 
 std::string default_directory() {
@@ -60,10 +52,6 @@ void flush([[maybe_unused]] const OpenFile& file, [[maybe_unused]] Range range,
 }  // namespace
 
 void read_at(const OpenFile& file, Range range, std::byte* data) {
-  if (!file.memory.empty()) {
-    std::memcpy(data, in_memory(file, range), range.size());
-    return;
-  }
   while (!range.empty()) {
     const ssize_t count = pread(file.descriptor, data, range.size(), range.begin);
     if (count < 0 && errno == EINTR) continue;
@@ -77,10 +65,6 @@ void read_at(const OpenFile& file, Range range, std::byte* data) {
 }
 
 void write_at(const OpenFile& file, Range range, const std::byte* data) {
-  if (!file.memory.empty()) {
-    std::memcpy(in_memory(file, range), data, range.size());
-    return;
-  }
   while (!range.empty()) {
     const ssize_t count = pwrite(file.descriptor, data, range.size(), range.begin);
     if (count < 0 && errno == EINTR) continue;
@@ -92,7 +76,6 @@ void write_at(const OpenFile& file, Range range, const std::byte* data) {
 }
 
 void check_source(const OpenFile& file, Range read) {
-  if (!file.memory.empty()) return;
   const struct stat status = status_of(file);
   if (S_ISREG(status.st_mode) && !read.empty() && status.st_size < read.end) {
     fail(ErrorCode::io, file.name, " is truncated: it has ", status.st_size, " bytes, but ",
@@ -101,7 +84,6 @@ void check_source(const OpenFile& file, Range read) {
 }
 
 void check_destination(const OpenFile& file) {
-  if (!file.memory.empty()) return;
   const int flags = fcntl(file.descriptor, F_GETFL);
   if (flags < 0) fail_to("examine", file);
   if ((flags & O_ACCMODE) != O_RDWR || (flags & O_APPEND) != 0) {
@@ -111,7 +93,6 @@ void check_destination(const OpenFile& file) {
 
 void check_apart(const OpenFile& src, Range read, const OpenFile& dst, Range written) {
   if (read.begin >= written.end || written.begin >= read.end) return;
-  if (!src.memory.empty() || !dst.memory.empty()) return;
   const struct stat from = status_of(src);
   const struct stat to = status_of(dst);
   if (from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
@@ -120,7 +101,6 @@ void check_apart(const OpenFile& src, Range read, const OpenFile& dst, Range wri
 }
 
 void reserve(const OpenFile& file, Range range) {
-  if (!file.memory.empty()) return;
   const struct stat status = status_of(file);
   if (range.empty() || !S_ISREG(status.st_mode)) return;
 #ifdef __linux__
@@ -134,7 +114,6 @@ void reserve(const OpenFile& file, Range range) {
 
 void start_reading([[maybe_unused]] const OpenFile& file, [[maybe_unused]] Range range) {
 #ifdef POSIX_FADV_WILLNEED
-  if (!file.memory.empty()) return;
   posix_fadvise(file.descriptor, range.begin, range.size(), POSIX_FADV_WILLNEED);
 #endif
 }

@@ -34,7 +34,7 @@ class WriteBehind {
 
   /// May be called while another thread steps.
   void complete_until(Index offset) { complete_ = offset; }
-  [[nodiscard]] bool can_step() const { return file_.memory.empty() && sent_ + kStep <= complete_; }
+  [[nodiscard]] bool can_step() const { return sent_ + kStep <= complete_; }
   void step();
 
  private:

@@ -43,9 +43,10 @@ void split_by_parity(const Move& move, int splits, Moves& result) {
 
 }  // namespace
 
-Pieces::Pieces(const Problem& problem, Index capacity)
+Pieces::Pieces(const Problem& problem, Index capacity, InMemory in_memory)
     : src_dtype_(problem.src_dtype),
       dst_dtype_(problem.dst_dtype),
+      in_memory_(in_memory),
       capacity_(capacity),
       // Gaps must stay small beside the side of a square slab, or they would fill the buffer.
       run_cost_(std::min(kRunCost, static_cast<Index>(std::sqrt(capacity)) / 2)) {
@@ -71,8 +72,9 @@ Pieces::Pieces(const Problem& problem, Index capacity)
 
 Piece Pieces::frame(const Moves& slab) const {
   return {{slab, src_dtype_, dst_dtype_},
-          choose_windows(slab, Side::source, src_dtype_, run_cost_),
-          choose_windows(slab, Side::destination, dst_dtype_, run_cost_)};
+          in_memory_.source ? Windows{} : choose_windows(slab, Side::source, src_dtype_, run_cost_),
+          in_memory_.destination ? Windows{}
+                                 : choose_windows(slab, Side::destination, dst_dtype_, run_cost_)};
 }
 
 bool Pieces::fits(const Piece& piece) const {

@@ -16,11 +16,17 @@ struct Piece {
   std::vector<Index> places{};
 };
 
+/// Which sides lie in memory. Such a side has no windows, and its moves address it directly.
+struct InMemory {
+  bool source = false;
+  bool destination = false;
+};
+
 /// Pieces are made one at a time, so that memory does not grow with the size of the file.
 class Pieces {
  public:
   /// `problem` is simplified. Neither side of a piece takes more than `capacity` bytes.
-  Pieces(const Problem& problem, Index capacity);
+  Pieces(const Problem& problem, Index capacity, InMemory in_memory = {});
 
   /// After the last piece there is none once, and then the series begins again.
   std::optional<Piece> next();
@@ -33,6 +39,7 @@ class Pieces {
 
   DType src_dtype_;
   DType dst_dtype_;
+  InMemory in_memory_;
   Index capacity_;
   Index run_cost_;
   Moves whole_;  // the only slab, if there are no families

@@ -100,14 +100,16 @@ void add_passes(const Problem& problem, Index capacity, Index min_run_bytes,
     return after.traffic.reads + after.traffic.writes - before.reads - before.writes;
   };
 
-  std::vector<Pass> passes{{{problem, capacity}, Route::direct}};
+  std::vector<Pass> passes{{{problem, capacity, schedule.in_memory}, Route::direct}};
   Totals totals = with_passes(schedule.totals, passes, poll);
   // A problem that reaches into several files spans far more than it touches.
   const Index read =
       std::min(source_bytes(problem).size(), totals.traffic.bytes_read - before.bytes_read);
   const Index written = std::min(destination_bytes(problem).size(),
                                  totals.traffic.bytes_written - before.bytes_written);
-  if (read > capacity && (read + written) / runs_added(totals) < min_run_bytes) {
+  // A slab in memory was chosen by the caller, who would not gain from a second pass.
+  if (read > capacity && !schedule.in_memory.destination &&
+      (read + written) / runs_added(totals) < min_run_bytes) {
     const TwoPasses cut = two_passes(problem, capacity);
     std::vector<Pass> longer{{{cut.through_file.gather, capacity}, Route::to_temporary},
                              {{cut.through_file.scatter, capacity}, Route::from_temporary},
@@ -127,8 +129,9 @@ void add_passes(const Problem& problem, Index capacity, Index min_run_bytes,
 }  // namespace
 
 Schedule make_schedule(std::span<const FileJob> jobs, Index capacity, Index min_run_bytes,
-                       FunctionRef<void()> poll) {
+                       FunctionRef<void()> poll, InMemory in_memory) {
   Schedule schedule;
+  schedule.in_memory = in_memory;
   std::vector<Problem> problems;
   problems.reserve(jobs.size());
   for (const FileJob& job : jobs) {

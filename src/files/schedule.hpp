@@ -36,10 +36,12 @@ struct Schedule {
   /// The addresses that each job writes within.
   std::vector<Range> written;
   Index temporary_bytes = 0;
+  InMemory in_memory;
 };
 
 /// Checks the jobs, and chooses one pass or two for each. `poll` is called often, and may throw.
 [[nodiscard]] Schedule make_schedule(std::span<const FileJob> jobs, Index capacity,
-                                     Index min_run_bytes, FunctionRef<void()> poll);
+                                     Index min_run_bytes, FunctionRef<void()> poll,
+                                     InMemory in_memory = {});
 
 }  // namespace reaxis::files

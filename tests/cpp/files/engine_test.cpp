@@ -112,6 +112,21 @@ TEST(FileEngine, JobsThatInterleavePassOverTheirFileOnce) {
   EXPECT_TRUE(refuses([&] { execute(split, joined.file(), again.file()); }, "destination 1"));
 }
 
+TEST(FileEngine, MemoryStandsInForEitherFile) {
+  const Problem turn = permutation({300, 500}, {1, 0}, kUInt8);
+  Bytes source = random_bytes(150'000, 5);
+  Bytes back(source.size());
+  const TemporaryFile file("", 0);
+  const FileOptions options{.memory = kMinFileMemory};
+  EXPECT_EQ(execute(turn, OpenFile{.memory = source}, file.file(), options).bytes_read, 0);
+  EXPECT_EQ(content(file)[1], source[500]);
+  execute(invert(turn), file.file(), OpenFile{.memory = back}, options);
+  EXPECT_TRUE(back == source);
+  const OpenFile too_short{.memory = std::span(back).first(100)};
+  EXPECT_TRUE(refuses([&] { execute(turn, file.file(), too_short); }, "has 100 bytes"));
+  EXPECT_TRUE(refuses([&] { execute(turn, too_short, file.file()); }, "has 100 bytes"));
+}
+
 TEST(SlabShape, IsWholeGrainsWithinTheLimit) {
   const Move turn = permutation({1000, 1, 700}, {2, 1, 0}, kUInt8).moves.front();
   RandomProblems random(18);

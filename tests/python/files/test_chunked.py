@@ -206,6 +206,15 @@ def test_odd_shapes_and_types(x):
     assert_same(np.load("back.npy"), np.asarray(x).T)
 
 
+def test_chunks_of_only_the_fill_value_are_not_stored():
+    x = np.ones((6, 10), "f4")
+    x[4:, :5] = x[0, 0] = np.nan
+    zarr.create_array("x.zarr", data=x, chunks=(4, 5), fill_value=np.nan)
+    files.permute("x.zarr", "y.zarr")
+    assert zarr.open_array("y.zarr").nchunks_initialized == 3
+    assert_same(zarr.open_array("y.zarr")[...], x.T)
+
+
 def test_datasets_are_listed(run, scan):
     error = run("permute scan.h5 y.npy --axes 2,1,0", 1).err
     assert "/entry/data, /entry/time, /entry/title, as in scan.h5:/entry/data" in error

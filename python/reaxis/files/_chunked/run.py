@@ -208,10 +208,8 @@ class ChunkedRun(contextlib.ExitStack):
             engine = settings.engine(self._temp_dir(), report, after.nbytes)
             source = given.side(engine)
             with self._new_target(given, after, axes, traits) as target:
-                if "zarr" not in {
-                    type(s.data).__module__.partition(".")[0] for s in (source, target)
-                }:
-                    target.lock = source.lock
+                if self._to is None and self._flat_format is None:
+                    target.lock = source.lock  # one library may be behind both
                 Turn(source, target, settings.memory).run(engine, after.nbytes)
         if traits.lost and isinstance(self._target, Path):
             report.notes += (f"not carried over to {self._target}: {', '.join(traits.lost)}",)

@@ -276,6 +276,8 @@ class Turn:
                 done += math.prod(box.shape)
                 due = start + share * done // math.prod(shape) - engine.done
                 engine.run([self._work(own, temporary, box, (given, made))._replace(share=due)])
+                engine.report.bytes_read += 0 if given is None else given.nbytes
+                engine.report.bytes_written += 0 if made is None else made.nbytes
                 given = reading = None
                 if writing is not None:
                     writing.result()

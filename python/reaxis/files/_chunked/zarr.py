@@ -18,6 +18,7 @@ from reaxis.files._chunked.traits import Codec, Traits
 from reaxis.files._errors import OptionError, quote
 
 _NAMES_IN_VERSION_2 = "_ARRAY_DIMENSIONS"  # xarray's convention
+_SAMPLES = 16
 
 
 @contextlib.contextmanager
@@ -122,6 +123,35 @@ def _options(version: int, traits: Traits) -> dict[str, Any]:
     return options | {"chunks": traits.chunks or "auto", "zarr_format": version}
 
 
+class _NewArray:
+    """zarr leaves out a chunk of only the fill value, and looking takes longer than writing.
+
+    So it looks only at slabs in which a few samples of some chunk are all that value.
+    """
+
+    def __init__(self, array: Any, sparse: Any) -> None:
+        self._dense, self._sparse = array, sparse
+        self.shape, self.dtype = array.shape, array.dtype
+        self.chunks, self.shards = array.chunks, array.shards
+        self._fill = np.zeros((), self.dtype)
+        if array.fill_value is not None:
+            self._fill[()] = array.fill_value
+
+    def _may_have_empty_chunk(self, slab: Any) -> bool:
+        starts = [np.arange(0, n, chunk) for n, chunk in zip(slab.shape, self.chunks, strict=True)]
+        sizes = [
+            np.minimum(n - at, c) for at, n, c in zip(starts, slab.shape, self.chunks, strict=True)
+        ]
+        raw, is_fill = f"V{slab.itemsize}", np.True_
+        for sample in range(_SAMPLES):  # along each chunk's diagonal
+            index = (at + size * sample // _SAMPLES for at, size in zip(starts, sizes, strict=True))
+            is_fill = is_fill & (slab.view(raw)[np.ix_(*index)] == self._fill.view(raw))
+        return bool(np.any(is_fill))
+
+    def __setitem__(self, slices: Any, slab: Any) -> None:
+        (self._sparse if self._may_have_empty_chunk(slab) else self._dense)[slices] = slab
+
+
 def _place(address: Address, traits: Traits) -> tuple[Path, str, int | None]:
     """Return the folder to make, the array's path in it, and the version of the group above."""
     folder, names, version = address.path, address.inner.split("/")[1:], None
@@ -167,4 +197,6 @@ def new_array(
     version = version or of_group or (2 if traits.kind == "zarr2" else 3)
     with _output.made_by_library(folder, mode, last_check, folder=True, force=force) as partial:
         store, options = zarr.storage.LocalStore(partial), _options(version, traits)
-        yield zarr.create_array(store, name=name or None, shape=shape, dtype=dtype, **options)
+        options |= {"shape": shape, "dtype": dtype, "config": {"write_empty_chunks": True}}
+        dense = zarr.create_array(store, name=name or None, **options)
+        yield _NewArray(dense, zarr.open_array(store, path=name, mode="r+"))
