@@ -54,7 +54,14 @@ struct Setting {
 
 /// What wins on some processors or shapes. Each is a bit of a variant, and they are tried in this
 /// order.
-enum class Change : std::uint8_t { stores, producer, destination_runs, order, source_runs, prefetch };
+enum class Change : std::uint8_t {
+  stores,
+  producer,
+  destination_runs,
+  order,
+  source_runs,
+  prefetch
+};
 inline constexpr int kChanges = 6;
 
 /// The estimate, which is variant 0, with the variant's changes where they apply.

@@ -9,14 +9,15 @@ namespace reaxis::cpu {
 /// tiles, so that lines which several of them share are still in the cache.
 class Sweeps {
  public:
-  Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant, const Caches& cache = caches());
+  Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant,
+         const Caches& cache = caches());
 
   [[nodiscard]] Index workspace_bytes() const;
   void run(const Operands& operands, std::span<std::byte> workspace) const;
   [[nodiscard]] PlanInfo info() const;
 
  private:
-  std::vector<Sweep> sweeps_;
+  std::vector<std::unique_ptr<const Sweep>> sweeps_;
   std::size_t largest_ = 0;
   Strategy strategy_ = Strategy::copy;
   int workers_ = 1;

@@ -26,7 +26,8 @@ Places nearest_first(const Axes& axes, Index Axis::*stride) {
 // Doubles the side with the shorter runs, until the tile is full.
 std::vector<Index> grow_tile(const Axes& axes) {
   std::vector<Index> tile(axes.size(), 1);
-  const Places sides[] = {nearest_first(axes, &Axis::dst_stride), nearest_first(axes, &Axis::src_stride)};
+  const Places sides[] = {nearest_first(axes, &Axis::dst_stride),
+                          nearest_first(axes, &Axis::src_stride)};
   for (Index elements = 1; elements <= kTileElements / 2;) {
     std::pair<Index, int> shortest{INT64_MAX, -1};
     for (const Places& side : sides) {
@@ -47,23 +48,20 @@ std::vector<Index> grow_tile(const Axes& axes) {
   return tile;
 }
 
-// Splits off what would make tiles differ, along the axes from `place` on.
-void split_evenly(const Move& move, std::vector<Index> tile, int place, int threads,
-                  std::vector<Unpacked>& parts) {
-  if (place == move.axes.size()) {
-    parts.emplace_back(move, tile, threads);
-    return;
+// Cuts each move where its tiles along one axis would begin to differ.
+std::vector<Move> split_evenly(const std::vector<Move>& moves, int place, Index size) {
+  std::vector<Move> parts;
+  for (const Move& move : moves) {
+    const Axis& axis = move.axes[place];
+    const Index full = round_down(axis.valid(), size);
+    const Index mixed = std::min(round_up(axis.valid(), size), axis.extent);
+    const Index empty = std::max(round_down(axis.extent, size), mixed);
+    for (const Range part :
+         {Range{0, full}, Range{full, mixed}, Range{mixed, empty}, Range{empty, axis.extent}}) {
+      if (!part.empty()) parts.push_back(restrict_axis(move, place, part));
+    }
   }
-  const Axis& axis = move.axes[place];
-  const Index size = tile[place];
-  const Index full = round_down(axis.valid(), size);
-  const Index mixed = std::min(round_up(axis.valid(), size), axis.extent);
-  const Index empty = std::max(round_down(axis.extent, size), mixed);
-  for (const Range part : {Range{0, full}, Range{full, mixed}, Range{mixed, empty}, Range{empty, axis.extent}}) {
-    if (part.empty()) continue;
-    tile[place] = std::min(size, part.size());
-    split_evenly(restrict_axis(move, place, part), tile, place + 1, threads, parts);
-  }
+  return parts;
 }
 
 }  // namespace
@@ -81,7 +79,8 @@ Unpacked::Runs Unpacked::lay_out(Axes& tile, Index Axis::*stride) {
     } else {
       const Index inner = std::ssize(runs.starts);
       runs.starts.resize(inner * count);
-      for (Index i = inner; i < inner * count; ++i) runs.starts[i] = runs.starts[i - inner] + axis.*stride;
+      for (Index i = inner; i < inner * count; ++i)
+        runs.starts[i] = runs.starts[i - inner] + axis.*stride;
     }
     axis.*stride = dense;
     dense *= std::max<Index>(count, 1);
@@ -94,18 +93,21 @@ Unpacked::Unpacked(const Move& move, const std::vector<Index>& tile, int threads
   Move inner{0, 0, move.axes};
   for (int place = 0; place < move.axes.size(); ++place) {
     Axis& axis = inner.axes[place];
-    tile_count_ *= axis.extent / tile[place];
-    axis.extent = tile[place];
+    tile_[place] = std::min(tile[place], axis.extent);
+    tile_count_ *= axis.extent / tile_[place];
+    axis.extent = tile_[place];
     axis.padding = std::min(axis.padding, axis.extent);
   }
   reads_ = lay_out(inner.axes, &Axis::src_stride);
   writes_ = lay_out(inner.axes, &Axis::dst_stride);
   tile_bytes_ = round_up(inner.element_count(), kLineBytes);
 
-  const Job job{.move = simplify(inner), .src_width = 1, .dst_width = 1, .max_tile_bytes = kTileElements};
+  const Job job{
+      .move = simplify(inner), .src_width = 1, .dst_width = 1, .max_tile_bytes = kTileElements};
   inner_.emplace(job, choose(job, {isa_, caches(), {}, 2 * tile_bytes_}, 0), *isa_);
   worker_bytes_ = 2 * tile_bytes_ + inner_->scratch_bytes();
-  workers_ = static_cast<int>(std::min<Index>(workers_for(move.element_count(), threads), tile_count_));
+  workers_ =
+      static_cast<int>(std::min<Index>(workers_for(move.element_count(), threads), tile_count_));
 }
 
 void Unpacked::run(const std::byte* src, std::byte* dst, std::byte* scratch) const {
@@ -153,7 +155,11 @@ PlanInfo Unpacked::info() const {
 }
 
 void unpack_in_tiles(const Move& move, const PlanOptions& options, std::vector<Unpacked>& parts) {
-  split_evenly(move, grow_tile(move.axes), 0, options.threads, parts);
+  const std::vector<Index> tile = grow_tile(move.axes);
+  std::vector<Move> even(1, move);
+  for (int place = 0; place < move.axes.size(); ++place)
+    even = split_evenly(even, place, tile[place]);
+  for (const Move& part : even) parts.emplace_back(part, tile, options.threads);
 }
 
 }  // namespace reaxis::cpu

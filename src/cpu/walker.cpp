@@ -19,7 +19,8 @@ class Sweep::Walker {
         src_(reinterpret_cast<std::uintptr_t>(operands.src) + sweep.tiling_.move.src_offset),
         dst_(operands.dst + sweep.tiling_.move.dst_offset),
         converting_(operands.epilogue != nullptr),
-        streaming_(sweep.choice_.streaming && !(converting_ && operands.epilogue->reads_destination())),
+        streaming_(sweep.choice_.streaming &&
+                   !(converting_ && operands.epilogue->reads_destination())),
         aligned_(sweep.stream_alignment_ != 0 && address(dst_) % sweep.stream_alignment_ == 0),
         pattern_(tables_.pattern) {
     pattern_.terms = tables_.terms.list.data();
@@ -34,8 +35,10 @@ class Sweep::Walker {
     }
     // A conversion gives the pump as many turns again as the producer does.
     const Index turns = converting_ && !sweep.tiling_.rows.empty() ? 2 : 1;
-    const Index fetched = tables_.fetches.in(whole_tile()).size() * (tables_.fetch.size() + kLineBytes);
-    pump_.reads.rate = ceil_div(kRateUnit * fetched, turns * sweep.tiling_.elements() * job_.src_width);
+    const Index fetched =
+        tables_.fetches.in(whole_tile()).size() * (tables_.fetch.size() + kLineBytes);
+    pump_.reads.rate =
+        ceil_div(kRateUnit * fetched, turns * sweep.tiling_.elements() * job_.src_width);
     pump_.writes.rate = ceil_div(kRateUnit * job_.dst_width, turns * job_.src_width);
   }
 
@@ -63,15 +66,18 @@ class Sweep::Walker {
     bool is_padding = false;
   };
 
-  static Index address(const std::byte* pointer) { return reinterpret_cast<std::intptr_t>(pointer); }
+  static Index address(const std::byte* pointer) {
+    return reinterpret_cast<std::intptr_t>(pointer);
+  }
 
   // How many units later a tile begins and ends, so that it has whole cache lines. Rows that start
   // at different places in a line can only have them by overlapping the next tile.
   static Range shift_of(const Cut& cut, Index start, bool may_overlap) {
     if (cut.unit_bytes == 0) return {};
     const Index late = -start & (kLineBytes - 1);
-    const Range shift = cut.rows_alike ? Range{late / cut.unit_bytes, ceil_div(late, cut.unit_bytes)}
-                                       : Range{0, ceil_div(kLineBytes - 1, cut.unit_bytes)};
+    const Range shift = cut.rows_alike
+                            ? Range{late / cut.unit_bytes, ceil_div(late, cut.unit_bytes)}
+                            : Range{0, ceil_div(kLineBytes - 1, cut.unit_bytes)};
     return may_overlap || shift.empty() ? shift : Range{};
   }
 
@@ -88,13 +94,15 @@ class Sweep::Walker {
       tile.is_padding |= i >= loop.valid;
       if (!tile.is_padding) tile.at.src += i * loop.step.src;
       for (const Side side : {kSrc, kDst}) {
-        if (loop.axis == tables_.cuts[side].axis) tile.first[side] = i * tables_.cuts[side].per_tile;
+        if (loop.axis == tables_.cuts[side].axis)
+          tile.first[side] = i * tables_.cuts[side].per_tile;
       }
     }
     for (const Side side : {kSrc, kDst}) {
       const Cut& cut = tables_.cuts[side];
-      tile.ranges[side] = {tile.first[side] == 0 ? 0 : shifts_[side].begin,
-                           std::min(cut.per_tile + shifts_[side].end, cut.units - tile.first[side])};
+      tile.ranges[side] = {
+          tile.first[side] == 0 ? 0 : shifts_[side].begin,
+          std::min(cut.per_tile + shifts_[side].end, cut.units - tile.first[side])};
     }
     return tile;
   }
@@ -117,7 +125,8 @@ class Sweep::Walker {
       reads.bytes += (units.size() - tables_.cuts[side].per_tile) * tables_.fetch_unit[side];
     }
     reads.next = tables_.fetch_runs.data() + runs.begin;
-    reads.end = reads.next + (tile.is_padding || runs.empty() || reads.bytes <= 0 ? 0 : runs.size());
+    reads.end =
+        reads.next + (tile.is_padding || runs.empty() || reads.bytes <= 0 ? 0 : runs.size());
   }
 
   void run_strips(const Tile& tile) {
@@ -130,7 +139,9 @@ class Sweep::Walker {
       const Offsets at{tile.at.src + begin * tables_.block_step.src,
                        tile.at.out + begin * tables_.block_step.out};
       const Ranges block{Range{begin, end}, tile.ranges[kDst]};
-      writer_ ? run_buffered(tile, at, block) : carry_ != nullptr ? run_carrying(tile, at, block) : run_direct(tile, at, block);
+      writer_             ? run_buffered(tile, at, block)
+      : carry_ != nullptr ? run_carrying(tile, at, block)
+                          : run_direct(tile, at, block);
     }
   }
 
@@ -177,13 +188,16 @@ class Sweep::Walker {
     if (tile.first[kDst] > 0 && rows_left <= shifts_[kDst].end) return;
     const Index lines_before = tables_.columns.in(ranges).begin * block.item_count +
                                tables_.items.in(ranges).begin * block.columns;
-    kernels_.lines(block, {carry_ + lines_before * kLineBytes, rows.begin > 0, tile.first[kDst] == 0, rows.end == rows_left}, pump());
+    kernels_.lines(block,
+                   {carry_ + lines_before * kLineBytes, rows.begin > 0, tile.first[kDst] == 0,
+                    rows.end == rows_left},
+                   pump());
   }
 
   void run_direct(const Tile& tile, Offsets at, const Ranges& ranges) {
     const Index first_row = tables_.rows.in(ranges).begin;
-    Block block =
-        block_of(at.src, ranges, tables_.direct, dst_ + at.out + first_row * tables_.direct.row_step);
+    Block block = block_of(at.src, ranges, tables_.direct,
+                           dst_ + at.out + first_row * tables_.direct.row_step);
     if (tile.first[kDst] == 0) block.aligned_row = shifts_[kDst].begin;
     produce(block, streaming_ && (!sweep_.long_cells_ || block.cell_bytes >= kAnyAlignmentBytes));
   }
@@ -202,7 +216,8 @@ class Sweep::Walker {
     const Block block =
         block_of(src, valid, tables_.buffered, buffer - ranges[kSrc].begin * tables_.buffer_unit);
     // A single run can be converted where it lies.
-    if (converting_ && !padded && sweep_.tiling_.rows.empty() && runs == 1 && block.items->src == 0) {
+    if (converting_ && !padded && sweep_.tiling_.rows.empty() && runs == 1 &&
+        block.items->src == 0) {
       return block.src;
     }
     produce(block, false);

@@ -1,6 +1,7 @@
-// Transposes in place. A plan can only move one way, so exchanging two tiles takes three runs, during most of which the
-// memory idles. This exchanges them in blocks of one cache line a side, and fetches all the while.
-// Blocks are staged on the stack: rows a power of two apart would evict each other from L1.
+// Transposes in place. A plan can only move one way, so exchanging two tiles takes three runs,
+// during most of which the memory idles. This exchanges them in blocks of one cache line a side,
+// and fetches all the while. Blocks are staged on the stack: rows a power of two apart would evict
+// each other from L1.
 #include "cpu/kernels/per_isa.hpp"
 #include "cpu/kernels/square.hpp"
 

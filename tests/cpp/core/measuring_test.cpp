@@ -36,7 +36,8 @@ class Stopwatch {
    public:
     Way(Stopwatch& watch, unsigned variant) : watch_(watch), variant_(variant) {}
 
-    void run(const std::byte* /*src*/, std::byte* /*dst*/, const RunOptions& /*options*/) const override {
+    void run(const std::byte* /*src*/, std::byte* /*dst*/,
+             const RunOptions& /*options*/) const override {
       watch_.now_ += watch_.cost_(variant_, std::ssize(watch_.ran));
       watch_.ran.push_back(variant_);
     }
@@ -58,7 +59,8 @@ class Stopwatch {
 
 TEST(Contest, KeepsTheChangesThatHelp) {
   Stopwatch watch([](unsigned variant, Index) {
-    return ((variant & 1U) != 0 ? 0.8 : 1) * ((variant & 2U) != 0 ? 1.3 : 1) * ((variant & 4U) != 0 ? 0.7 : 1);
+    return ((variant & 1U) != 0 ? 0.8 : 1) * ((variant & 2U) != 0 ? 1.3 : 1) *
+           ((variant & 4U) != 0 ? 0.7 : 1);
   });
   EXPECT_EQ(watch.hold(3), 5U);
   EXPECT_EQ(watch.ran, (std::vector<unsigned>{0, 0, 0, 1, 1, 3, 3, 5, 5, 0, 0, 5}));
@@ -69,9 +71,13 @@ TEST(Contest, ASmallGainDoesNotUnseatTheEstimate) {
 }
 
 TEST(Contest, AColdStartOrASingleSlowRunMisleadsNobody) {
-  const auto cold = [](unsigned variant, Index run) { return run < 3 ? 9 : variant == 0 ? 1 : 1.5; };
+  const auto cold = [](unsigned variant, Index run) {
+    return run < 3 ? 9 : variant == 0 ? 1 : 1.5;
+  };
   EXPECT_EQ(Stopwatch(cold).hold(2), 0U);
-  const auto jolted = [](unsigned variant, Index run) { return run == 3 ? 9 : variant == 1 ? 0.5 : 1; };
+  const auto jolted = [](unsigned variant, Index run) {
+    return run == 3 ? 9 : variant == 1 ? 0.5 : 1;
+  };
   EXPECT_EQ(Stopwatch(jolted).hold(2), 1U);
 }
 
@@ -127,7 +133,8 @@ TEST(Measuring, AMeasuredPlanIsExactAndStaysAsItIs) {
   const Plan measured(problem, {.effort = Effort::measure});
   const std::string described = to_string(measured);
   for (int i = 0; i < 5; ++i) {
-    ASSERT_TRUE(matches_reference(problem, {}, [&](const std::byte* src, std::byte* dst) { measured(src, dst); }));
+    ASSERT_TRUE(matches_reference(
+        problem, {}, [&](const std::byte* src, std::byte* dst) { measured(src, dst); }));
   }
   EXPECT_EQ(to_string(measured), described);
 }
@@ -135,7 +142,8 @@ TEST(Measuring, AMeasuredPlanIsExactAndStaysAsItIs) {
 TEST(Measuring, OperandsWithVastGapsAreEstimated) {
   const TensorDesc sparse({kRows, kColumns}, {Index{1} << 40, 4}, kFloat32);
   const TensorDesc dst({kColumns, kRows}, kFloat32);
-  EXPECT_EQ(to_string(plan(sparse, dst, {1, 0}, {.effort = Effort::measure})), to_string(plan(sparse, dst, {1, 0})));
+  EXPECT_EQ(to_string(plan(sparse, dst, {1, 0}, {.effort = Effort::measure})),
+            to_string(plan(sparse, dst, {1, 0})));
 }
 
 TEST(Measuring, TheEnvironmentTurnsItOff) {
@@ -150,7 +158,9 @@ TEST(Measuring, TheEnvironmentTurnsItOff) {
 }
 
 TEST(PlanCache, KeepsWhatIsInUseAndTellsOptionsApart) {
-  const auto problem = [](Index rows) { return lower_permute({{rows, 40}, kFloat32}, {{40, rows}, kFloat32}, {1, 0}); };
+  const auto problem = [](Index rows) {
+    return lower_permute({{rows, 40}, kFloat32}, {{40, rows}, kFloat32}, {1, 0});
+  };
   const Plan used = cached_plan(problem(30));
   const Plan idle = cached_plan(problem(31));
   for (Index rows = 32; rows < 200; ++rows) {

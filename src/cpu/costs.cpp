@@ -1,0 +1,70 @@
+#include "cpu/costs.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/integer.hpp"
+#include "cpu/pattern.hpp"
+
+namespace reaxis::cpu {
+namespace {
+
+// Cycles to begin a block, a column of cells, and a square.
+constexpr Index kBlockCycles = 15;
+constexpr Index kColumnCycles = 8;
+constexpr Index kSquareCycles = 6;
+// The kernels are unrolled for this many terms. With more of a lane, squares are cheaper.
+constexpr Index kMostTerms = 8;
+// A window of a line against one of a lane. Its loads straddle lines, and it has no twin.
+constexpr double kLineWindowFactor = 2.2;
+
+// Each term takes a shuffle; and a load, and one of its picks, unless the windows share those.
+double window_cycles(const Terms& terms, Index windows) {
+  const auto count = static_cast<double>(terms.per_window);
+  if (terms.per_window > kMostTerms) return 1.0 + 0.7 * count;
+  if (windows == 1) return 0.5 + 0.5 * count;
+  return terms.shares_loads && windows == terms.per_window ? 1.0 + 0.3 * count : 1.0 + 0.7 * count;
+}
+
+}  // namespace
+
+double matrix_cost(const Tiling& tiling, Index width, Method method) {
+  const auto valid = [&](const Places& places) {
+    Index count = 1;
+    for (const int axis : places) {
+      count *= std::clamp<Index>(tiling.move.axes[axis].valid(), 1, tiling.tile[axis]);
+    }
+    return count;
+  };
+  const Index cell = valid(tiling.cell) * width;
+  const Index rows = valid(tiling.rows);
+  const Index columns = valid(tiling.columns);
+  Index cycles = columns * (kColumnCycles + rows * (1 + cell / (2 * kLaneBytes)));
+  if (method == Method::squares && std::min(rows, columns) >= (cell == 1 ? 4 : 2)) {
+    const auto side = [&](Index count) {
+      const Index longest = (divides_lane(cell) ? 2 * kLaneBytes : 12) / cell;
+      return std::min<Index>(std::bit_floor(static_cast<std::uint64_t>(count)), longest);
+    };
+    cycles = ceil_div(rows, side(rows)) * ceil_div(columns, side(columns)) *
+             (side(rows) + side(columns) + kSquareCycles);
+  }
+  const Index elements =
+      tiling.count(tiling.cell) * tiling.count(tiling.rows) * tiling.count(tiling.columns);
+  return static_cast<double>((cycles + kBlockCycles) * kLaneBytes) /
+         static_cast<double>(elements * width);
+}
+
+double shuffle_cost(const Tiling& tiling, Index width) {
+  const bool lines = tiling.window == kLineBytes;
+  const Terms terms = find_terms(tiling, width, lines ? 2 * kMostTerms : kMostTerms);
+  if (terms.list.empty()) return kImpossible;
+  const Index windows = std::ssize(terms.list) / terms.per_window;
+  const Index periods =
+      round_up(ceil_div(tiling.tile[tiling.rows.back()], tiling.period), lines ? 1 : 2);
+  const double cycles = static_cast<double>(periods * windows) * window_cycles(terms, windows) *
+                        (lines ? kLineWindowFactor : 1);
+  return (cycles + kBlockCycles) * kLaneBytes /
+         static_cast<double>(tiling.count(tiling.rows) * width);
+}
+
+}  // namespace reaxis::cpu
