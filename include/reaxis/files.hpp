@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -90,7 +91,10 @@ inline FileStats execute(const Problem& problem, const OpenFile& src, const Open
 
 /// For arrays that another library reads and writes in chunks: the shape of the slabs that `move`
 /// is best cut into. Along each axis it is a multiple of `grain`, or the whole extent. It holds at
-/// most `max_elements`, unless one grain is more, and is about as long on both sides.
-[[nodiscard]] REAXIS_API Dims slab_shape(const Move& move, const Dims& grain, Index max_elements);
+/// most `max_elements`, unless one grain is more, and its runs are about as long on both
+/// sides. The source's grow beyond `ample_source_run` elements only if the destination's cannot.
+[[nodiscard]] REAXIS_API Dims
+slab_shape(const Move& move, const Dims& grain, Index max_elements,
+           Index ample_source_run = std::numeric_limits<Index>::max());
 
 }  // namespace reaxis

@@ -4,13 +4,13 @@
 
 namespace reaxis {
 
-Dims slab_shape(const Move& move, const Dims& grain, Index max_elements) {
+Dims slab_shape(const Move& move, const Dims& grain, Index max_elements, Index ample_source_run) {
   if (grain.size() != move.axes.size()) {
     refuse("grain ", grain, " must have an entry for each axis of move ", move);
   }
   // Slabs tell axes apart by their strides, which one of extent 1 may share with another.
   Move longer;
-  pipeline::SlabGoal goal{.ample_size = max_elements};
+  pipeline::SlabGoal goal{.ample_size = max_elements, .ample_source_run = ample_source_run};
   for (int i = 0; i < grain.size(); ++i) {
     if (grain[i] < 1) refuse("grain ", grain, " must be positive");
     if (move.axes[i].extent < 2) continue;

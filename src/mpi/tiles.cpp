@@ -3,25 +3,13 @@
 #include <algorithm>
 
 #include "core/integer.hpp"
+#include "reaxis/files.hpp"
 
 namespace reaxis::mpi {
 namespace {
 
 // Below this, main memory delivers well under its streaming rate.
 constexpr Index kLongRunBytes = 1024;
-
-// Doubles the tile along the fastest axis that it does not yet cover, or as far as the budget goes.
-bool grow(Dims& tile, const Dims& box, const Dims& order, Index max_elements) {
-  for (const Index axis : order) {
-    if (tile[axis] == box[axis]) continue;
-    const Index room = max_elements / (element_count(tile) / tile[axis]);
-    const Index extent = std::min({2 * tile[axis], box[axis], room});
-    if (extent <= tile[axis]) return false;
-    tile[axis] = extent;
-    return true;
-  }
-  return false;
-}
 
 }  // namespace
 
@@ -47,17 +35,10 @@ Dims leading_tile(const Dims& box, const Dims& order, Index width, Index budget)
 
 Dims balanced_tile(const Dims& box, const Dims& strides_a, const Dims& strides_b, Index width,
                    Index budget, Index enough_for_a) {
-  const Dims order_a = fastest_first(strides_a);
-  const Dims order_b = fastest_first(strides_b);
-  Dims tile = Dims::filled(box.size(), 1);
-  for (bool grew = true; grew;) {
-    const Index in_a = contiguous_elements(tile, box, order_a);
-    const bool a_is_next =
-        in_a * width < enough_for_a && in_a < contiguous_elements(tile, box, order_b);
-    grew = grow(tile, box, a_is_next ? order_a : order_b, budget / width) ||
-           grow(tile, box, a_is_next ? order_b : order_a, budget / width);
-  }
-  return tile;
+  Move move;
+  for (int i = 0; i < box.size(); ++i) move.axes.push_back({box[i], strides_a[i], strides_b[i]});
+  return slab_shape(move, Dims::filled(box.size(), 1), budget / width,
+                    ceil_div(enough_for_a, width));
 }
 
 bool has_long_runs(const Dims& tile, const Dims& box, const Dims& strides, Index width) {

@@ -148,7 +148,8 @@ void Slabs::grow(const SlabGoal& goal, Index (*larger)(Index), Fits fits) {
     src_grows = src_grows && src.next_axis >= 0;
     dst_grows = dst_grows && dst.next_axis >= 0;
     if (!src_grows && !dst_grows) return;
-    const bool source = src_grows && (!dst_grows || src.length < dst.length);
+    const bool is_shorter = src.length < std::min(dst.length, goal.ample_source_run);
+    const bool source = src_grows && (!dst_grows || is_shorter);
     const int axis = source ? src.next_axis : dst.next_axis;
     (source ? src_grows : dst_grows) = try_extent(axis, larger(box_[axis]), fits);
   }

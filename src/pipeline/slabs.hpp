@@ -1,6 +1,7 @@
 // Cutting moves into slabs: boxes that fit a buffer, and are long in both source and destination.
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "core/function_ref.hpp"
@@ -22,6 +23,8 @@ struct SlabGoal {
   /// A slab of this size is large enough, provided that both its sides have runs of `long_run`.
   Index ample_size = 0;
   Index long_run = 0;
+  /// Beyond this, the destination's runs grow first.
+  Index ample_source_run = std::numeric_limits<Index>::max();
   /// If not empty: for each axis, what the box's extent must be a multiple of, as in chunked files.
   std::vector<Index> grain{};
 };

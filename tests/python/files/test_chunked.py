@@ -206,6 +206,12 @@ def test_odd_shapes_and_types(x):
     assert_same(np.load("back.npy"), np.asarray(x).T)
 
 
+def test_records_with_padding_go_into_zarr():
+    x = X.astype(np.dtype([("a", "u1"), ("b", "f8")], align=True))
+    files.permute(x, "y.zarr", zarr_format=2)
+    assert zarr.open_array("y.zarr")[...].tolist() == x.T.tolist()
+
+
 def test_chunks_of_only_the_fill_value_are_not_stored():
     x = np.ones((6, 10), "f4")
     x[4:, :5] = x[0, 0] = np.nan

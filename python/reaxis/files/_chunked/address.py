@@ -6,7 +6,7 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from reaxis.files._errors import OptionError, quote
+from reaxis.files._errors import OptionError, quote, trying_to
 
 _HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".he5", ".nxs")
 _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
@@ -73,7 +73,8 @@ def source_address(path: Path) -> Address | None:
     """Return what a source names, by its content."""
     if (address := _split(path)) is None:
         return Address(found, path) if (found := format_at(path)) else None
-    address.path.stat()
+    with trying_to("read", address.path):
+        address.path.stat()
     if format_at(address.path) is None:
         raise ValueError(f"{address.path} is neither an HDF5 file nor a Zarr store")
     return address

@@ -77,8 +77,8 @@ def side_of(array: Any, name: str, axes: Dims | None = None) -> Side:
     dtype = np.dtype(array.dtype)
     if not has_fixed_size(dtype):
         raise TypeError(
-            f"{name} holds strings of varying length, references or other objects, which have no "
-            "bytes of their own to move"
+            f"{name} holds strings of varying length, references or arrays as its elements, "
+            "which cannot be moved"
         )
     own_axes = tuple(range(len(array.shape))) if axes is None else axes
     chunks = chunks_of(array, to_write=axes is not None)

@@ -236,37 +236,38 @@ class ChunkedRun(contextlib.ExitStack):
                 file.flush()
                 yield Side(after, Place(Handle(file, str(target)), offset), axes)
             return
-        with self._new_array(given, after, traits) as array:
-            side = datasets.side_of(array, str(self._to or "the destination"), axes)
-            # Its own dtype may be void, or in this machine's byte order.
-            is_void = (
-                side.dtype.kind == "V"
-                or side.tensor.type.little_endian() != after.type.little_endian()
-            )
-            yield replace(side, tensor=after if is_void else side.tensor.renamed(after.name))
+        if self._to is None:
+            side = datasets.side_of(target, "the destination", axes)
+            yield replace(side, tensor=side.tensor.renamed(after.name))
+            return
+        dtype = _stored_dtype(given, after.type, traits)
+        with self._new_array(self._to, given, after, dtype, traits) as array:
+            chunks = datasets.chunks_of(array, to_write=True)
+            yield Side(after, array, axes, chunks, dtype, str(self._to))
 
     def _new_array(
-        self, given: _Given, after: Tensor, traits: Traits
+        self, to: Address, given: _Given, after: Tensor, dtype: np.dtype[Any], traits: Traits
     ) -> contextlib.AbstractContextManager[Any]:
-        if self._to is None:
-            return contextlib.nullcontext(self._target)
-        is_same_type = after.type == given.tensor.type
-        dtype = given.dtype if is_same_type and given.dtype is not None else numpy_type(after.type)
-        if dtype.type.__module__ != "numpy" or (
-            dtype.kind == "V" and "V" not in after.type.name and not dtype.names
-        ):
-            dtype = numpy_type(after.type)
-            traits.lost.append(f"the type {after.type}, whose elements are stored as void")
-        if traits.fill_value is not None and not is_same_type:
-            traits.fill_value = _cast_value(traits.fill_value, given, after.type, dtype)
-        if traits.codec is None and self._to.path.parent.is_dir():
-            _output.check_space(self._to.path, after.nbytes)
+        if traits.codec is None and to.path.parent.is_dir():
+            _output.check_space(to.path, after.nbytes)
         arguments = (after.shape, dtype, traits, given.mode, given.check_unchanged)
         force, version = self._settings.force, self._storage.zarr_format
-        if self._to.format == "zarr":
-            return zarr.new_array(self._to, *arguments, force=force, version=version)
-        address = self._to._replace(inner=self._to.inner or given.inner or _DEFAULT_NAME)
+        if to.format == "zarr":
+            return zarr.new_array(to, *arguments, force=force, version=version)
+        address = to._replace(inner=to.inner or given.inner or _DEFAULT_NAME)
         return hdf5.new_array(address, *arguments, force=force)
+
+
+def _stored_dtype(given: _Given, stored: StoredType, traits: Traits) -> np.dtype[Any]:
+    """Return the dtype of a new array, and give the fill value that type."""
+    dtype = numpy_type(stored)
+    if dtype.kind == "V" and str(dtype) != stored.name and dtype.names is None:
+        traits.lost.append(f"the type {stored}, whose elements are stored as void")
+    elif stored == given.tensor.type and given.dtype is not None:
+        return np.dtype(given.dtype)  # which may name the values of an enum
+    if traits.fill_value is not None:
+        traits.fill_value = _cast_value(traits.fill_value, given, stored, dtype)
+    return dtype
 
 
 def _turned(tensor: Tensor, operation: Permutation, cast: StoredType | None) -> tuple[Dims, Tensor]:

@@ -149,6 +149,7 @@ class _NewArray:
         return bool(np.any(is_fill))
 
     def __setitem__(self, slices: Any, slab: Any) -> None:
+        slab = np.asarray(slab, self.dtype)  # zarr's records have no padding
         (self._sparse if self._may_have_empty_chunk(slab) else self._dense)[slices] = slab
 
 
