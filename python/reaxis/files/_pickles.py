@@ -25,6 +25,9 @@ STORAGE_TYPES = {
 _DTYPES = {*STORAGE_TYPES.values(), "uint16", "uint32", "uint64", "float4_e2m1fn_x2"}
 _DTYPES |= {f"float8_{kind}" for kind in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")}
 
+# Hashing a key recurses through all its tuples, without a limit of its own.
+_MAX_NESTED_TUPLES = 1000
+
 
 class _Inert:
     """What a pickle is handed. It can set no state, and `Any` fields are checked by the reader."""
@@ -84,6 +87,12 @@ def _tensor_v3(storage: Any, offset: Any, shape: Any, strides: Any, *rest: Any) 
     return PickledTensor(storage, rest[2], (offset, shape, strides), rest[3] if rest[3:] else None)
 
 
+def _parameter(data: Any, *_: Any) -> PickledTensor:
+    if not isinstance(data, PickledTensor):
+        raise ValueError("its pickle has a parameter that is no tensor")
+    return data
+
+
 def _with_attributes(rebuild: Any, kind: Any, arguments: Any, state: Any) -> Any:
     return rebuild(*arguments)
 
@@ -94,8 +103,8 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "torch._utils._rebuild_tensor": _tensor_v2,
     "torch._utils._rebuild_tensor_v2": _tensor_v2,
     "torch._utils._rebuild_tensor_v3": _tensor_v3,
-    "torch._utils._rebuild_parameter": lambda data, *_: data,
-    "torch._utils._rebuild_parameter_with_state": lambda data, *_: data,
+    "torch._utils._rebuild_parameter": _parameter,
+    "torch._utils._rebuild_parameter_with_state": _parameter,
     "torch._tensor._rebuild_from_type_v2": _with_attributes,
 }
 # Values that may stand beside tensors, and are left out like numbers and strings.
@@ -128,16 +137,44 @@ class _Unpickler(pickle.Unpickler):
         raise ValueError("its pickle refers to something other than a storage")
 
 
+def _check_operations(data: bytes) -> None:
+    """Refuse what would harm the unpickler itself, before it calls on us."""
+    # For each item of the unpickler's stack and memo, how many tuples hashing it would visit.
+    stack: list[int] = []
+    marks: list[int] = []
+    memo: dict[Any, int] = {}
+    for operation, argument, _ in pickletools.genops(data):
+        name, taken = operation.name, operation.stack_before
+        if name.startswith("EXT"):  # which may skip `find_class`
+            raise ValueError("it names an object by a code")
+        if name == "MARK":
+            marks.append(len(stack))
+        elif name.endswith("GET"):
+            stack.append(memo[argument])
+        elif name.endswith("PUT") or name == "MEMOIZE":
+            if (argument or 0) > len(data):  # its table would be that long
+                raise ValueError("an index is out of range")
+            memo[len(memo) if argument is None else argument] = stack[-1]
+        elif name in ("DUP", "POP", "POP_MARK"):
+            raise ValueError(f"no state dict needs {name}")
+        else:
+            start = len(stack) - len(taken)
+            if pickletools.markobject in taken:
+                start = marks.pop() - taken.index(pickletools.markobject)
+            if "TUPLE" in name:
+                tuples = sum(stack[start:]) + 1
+            else:  # BUILD leaves its object
+                tuples = stack[start] if name == "BUILD" else 0
+            if tuples > _MAX_NESTED_TUPLES:
+                raise ValueError(f"a tuple holds more than {_MAX_NESTED_TUPLES} others")
+            stack[start:] = [tuples] * len(operation.stack_after)
+
+
 def load(data: bytes) -> Any:
     """Return dicts, lists and tuples, with a `PickledTensor` for each tensor."""
     try:
-        for operation, argument, _ in pickletools.genops(data):
-            # The unpickler would allocate a table as long as any index that it is given.
-            if operation.name in ("LONG_BINPUT", "PUT") and int(argument or 0) > len(data):
-                raise pickle.UnpicklingError("an index is out of range")
-            if operation.name.startswith("EXT"):  # which may skip `find_class`
-                raise pickle.UnpicklingError("it names an object by a code")
-    except (pickle.UnpicklingError, ValueError) as error:
+        _check_operations(data)
+    except (LookupError, ValueError) as error:
         raise ValueError(f"its pickle is damaged: {error}") from error
     try:
         return _Unpickler(io.BytesIO(data)).load()

@@ -68,6 +68,12 @@ def test_views_come_out_as_torch_loads_them(run, compression):
     )
 
 
+def test_a_newer_protocol():
+    torch.save(views(), "x.pt", pickle_protocol=5)
+    files.apply({}, "x.pt", "y.safetensors")
+    assert_equal(load_file("y.safetensors"), views())
+
+
 def test_every_dtype():
     names = (
         "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64 float16 bfloat16 float32 float64"
@@ -179,6 +185,11 @@ def test_damage(run):
     huge_index = pickle.EMPTY_DICT + pickle.LONG_BINPUT + b"\xff" * 4 + pickle.STOP
     repack("x.pt", "index.pt", lambda name, data: huge_index if "pkl" in name else data)
     assert "damaged" in run("info index.pt", 1).err
+
+    key = pickle.EMPTY_TUPLE + pickle.TUPLE1 * 1_000_000
+    deep = pickle.EMPTY_DICT + key + pickle.NONE + pickle.SETITEM + pickle.STOP
+    repack("x.pt", "deep.pt", lambda name, data: deep if "pkl" in name else data)
+    assert "more than 1000 others" in run("info deep.pt", 1).err
 
     draw, original, refused = random.Random(17), io.BytesIO(Path("x.pt").read_bytes()), 0
 

@@ -264,8 +264,8 @@ def _stored_dtype(given: _Given, stored: StoredType, traits: Traits) -> np.dtype
     if dtype.kind == "V" and str(dtype) != stored.name and dtype.names is None:
         traits.lost.append(f"the type {stored}, whose elements are stored as void")
     elif stored == given.tensor.type and given.dtype is not None:
-        return np.dtype(given.dtype)  # which may name the values of an enum
-    if traits.fill_value is not None:
+        dtype = given.dtype  # which may name the values of an enum
+    if traits.fill_value is not None and stored != given.tensor.type:
         traits.fill_value = _cast_value(traits.fill_value, given, stored, dtype)
     return dtype
 

@@ -270,7 +270,7 @@ class Turn:
             box, reading = start_reading()
             writing: Future[None] | None = None
             while box is not None:
-                given = reading and reading.result()
+                given = reading.result() if reading else None
                 upcoming = start_reading() if self._overlaps else None
                 made = target.new_slab(box, next(buffers)) if target and is_sliced else None
                 done += math.prod(box.shape)
