@@ -134,9 +134,9 @@ TEST(Permute, BadInputIsNamedAndWritesNothing) {
   EXPECT_TRUE(refuses([&] { permute(src, View(out.data(), {3, 2}, Dims{8}), {1, 0}); }, "stride"));
   EXPECT_TRUE(refuses(
       [&] {
-        permute(src, View(out.data(), {3, 2}, kInt16), {1, 0});
+        permute(src, View(out.data(), {3, 2}, DType::opaque(2)), {1, 0});
       },
-      "int16", ErrorCode::invalid_type));
+      "int32", ErrorCode::invalid_type));
   EXPECT_TRUE(refuses([&] { permute(src, View(nullptr, {3, 2}, kInt32), {1, 0}); }, "null"));
   EXPECT_TRUE(refuses([&] { permute(src, dst, {1, 0}, {.threads = -1}); }, "threads"));
   EXPECT_TRUE(refuses([&] { permute(in.data(), out.data(), {2, 3}, {1, -1}); }, "repeated"));

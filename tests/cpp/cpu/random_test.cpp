@@ -241,6 +241,16 @@ TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
   EXPECT_GE(kernels_with("byte shuffles", "buffer"), shuffles() ? 100 : 0);
 }
 
+TEST_P(EveryIsa, AnyAxisMayBeAllPadding) {
+  for (int place = 0; place < 3; ++place) {
+    Move move{0, 0, {{40, 4, 200}, {50, 160, 4}, {2, 2, 2}}};
+    move.axes[place].padding = move.axes[place].extent;
+    for (const bool streaming : {false, true}) {
+      ASSERT_TRUE(check({{move}, kFloat16, kFloat16}, {16, 16}, {.streaming = streaming}));
+    }
+  }
+}
+
 TEST_P(EveryIsa, ElementsLargerThanATileAreExact) {
   const DType dtype = DType::opaque(200'001);
   const Problem problem = lower_permute({{2, 3}, dtype}, {{3, 2}, dtype}, {1, 0});

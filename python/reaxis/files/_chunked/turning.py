@@ -270,12 +270,14 @@ class Turn:
             box, reading = start_reading()
             writing: Future[None] | None = None
             while box is not None:
-                given = reading and reading.result()
+                given = reading.result() if reading else None
                 upcoming = start_reading() if self._overlaps else None
                 made = target.new_slab(box, next(buffers)) if target and is_sliced else None
                 done += math.prod(box.shape)
                 due = start + share * done // math.prod(shape) - engine.done
                 engine.run([self._work(own, temporary, box, (given, made))._replace(share=due)])
+                engine.report.bytes_read += 0 if given is None else given.nbytes
+                engine.report.bytes_written += 0 if made is None else made.nbytes
                 given = reading = None
                 if writing is not None:
                     writing.result()
