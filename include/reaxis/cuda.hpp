@@ -2,6 +2,8 @@
 // no CUDA toolkit.
 #pragma once
 
+#include <string>
+
 #include "reaxis/export.h"
 
 namespace reaxis::cuda {
@@ -11,5 +13,8 @@ namespace reaxis::cuda {
 
 /// The GPUs that this build can use: 0 without the kernels, a driver or a device.
 [[nodiscard]] REAXIS_API int device_count();
+
+/// Why this build cannot use a GPU, such as a driver that is too old; empty if it can.
+[[nodiscard]] REAXIS_API std::string why_unusable(int device = 0);
 
 }  // namespace reaxis::cuda

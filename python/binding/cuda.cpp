@@ -1,5 +1,7 @@
 #include "reaxis/cuda.hpp"
 
+#include <nanobind/stl/string.h>
+
 #include <memory>
 
 #include "binding/binding.hpp"
@@ -17,6 +19,7 @@ void synchronize(Device device, std::uintptr_t stream) {
   runtime.synchronize(reinterpret_cast<void*>(stream));
 }
 
+#ifdef REAXIS_CUDA_EMULATOR
 // Active within a `with` block, so that its end does not depend on the garbage collector.
 struct EmulatorScope {
   cuda::EmulatorOptions options;
@@ -73,15 +76,19 @@ void bind_emulator(nb::module_& module) {
         return reinterpret_cast<std::uintptr_t>(self.get().last_stream);
       });
 }
+#endif
 
 }  // namespace
 
 void bind_cuda(nb::module_& module) {
   module.def("cuda_is_built", cuda::is_built);
   module.def("cuda_device_count", cuda::device_count, WithoutGil());
+  module.def("cuda_why_unusable", cuda::why_unusable, "device"_a, WithoutGil());
   module.def("cuda_synchronize", synchronize, "device"_a, "stream"_a, WithoutGil());
+#ifdef REAXIS_CUDA_EMULATOR
   bind_counters(module);
   bind_emulator(module);
+#endif
 }
 
 }  // namespace reaxis::python

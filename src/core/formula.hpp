@@ -1,6 +1,5 @@
-// What `Arithmetic` means for one element. CUDA kernels run this code, and the CPU's vector kernels
-// are tested against it. For the common pairs of types it is instantiated per pair of widths, and
-// for all others once.
+// What `Arithmetic` means for one element. The vector kernels, on the CPU and on a GPU, are tested
+// against it, and CUDA kernels run it for the pairs of types that have no code of their own.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +28,7 @@ struct Formula {
   AnyType src;
   AnyType dst;
   CastRule rule = CastRule::nearest;
-  /// Whether `apply` may stand in for `apply_to_any`.
+  /// Whether a kernel for the pair may stand in for `apply_to_any`.
   bool is_common = false;
   bool in_double = false;
   /// False for a bare cast or conjugation.
@@ -56,34 +55,8 @@ struct Formula {
         beta_real(arithmetic.beta.real()),
         beta_imag(arithmetic.beta.imag()) {}
 
-  /// The destination's new bits. Words are unsigned integers of the elements' widths, or any type
-  /// of 16 bytes. `old` matters only if `reads_destination`; `scale` and `offset` are those of the
-  /// element's channel.
-  template <class DstWord, class SrcWord>
-  [[nodiscard]] REAXIS_HOST_DEVICE DstWord apply(SrcWord value, DstWord old,
-                                                 [[maybe_unused]] double scale = 1.0,
-                                                 [[maybe_unused]] double offset = -0.0) const {
-    if constexpr (sizeof(SrcWord) == 16) {
-      return apply_complex<double>(value, old);
-    } else {
-      if constexpr (sizeof(SrcWord) == 8 && sizeof(DstWord) == 8) {
-        if (src.is_complex) return apply_complex<float>(value, old);
-      }
-      if constexpr (sizeof(SrcWord) == sizeof(DstWord)) {
-        if (!scales && src.part.kind == dst.part.kind) return value;
-      }
-      if constexpr (sizeof(SrcWord) == 8 || sizeof(DstWord) == 8) {
-        return apply_real<double>(value, old, scale, offset);
-      } else {
-        if constexpr (sizeof(SrcWord) == 4) {
-          if (in_double) return apply_real<double>(value, old, scale, offset);
-        }
-        return apply_real<float>(value, old, scale, offset);
-      }
-    }
-  }
-
-  /// As `apply`, for any pair of types.
+  /// The destination's new bits. `old` matters only if `reads_destination`; `scale` and `offset`
+  /// are those of the element's channel.
   [[nodiscard]] REAXIS_HOST_DEVICE AnyBits apply_to_any(AnyBits value, AnyBits old,
                                                         double scale = 1.0,
                                                         double offset = -0.0) const {
@@ -108,6 +81,14 @@ struct Formula {
     return dst.join({dst.part.from_double(z.real, rule), dst.imaginary_bits(z.imag)});
   }
 
+  /// The same from one complex type to itself, whose parts are `Real`.
+  template <class Real, class Word>
+  [[nodiscard]] REAXIS_HOST_DEVICE Word apply_complex(Word bits, Word old) const {
+    auto value = same_bits<Complex<Real>>(bits);
+    if (conj) value.imag = -value.imag;
+    return same_bits<Word>(scales ? combined(value, same_bits<Complex<Real>>(old)) : value);
+  }
+
  private:
   template <class Real>
   struct Complex {
@@ -119,15 +100,6 @@ struct Formula {
   [[nodiscard]] REAXIS_HOST_DEVICE Real scaled(Real value, double scale, double offset) const {
     const Real factor = static_cast<Real>(alpha_real) * static_cast<Real>(scale);
     return value * factor + static_cast<Real>(offset);
-  }
-
-  template <class Real, class DstWord, class SrcWord>
-  [[nodiscard]] REAXIS_HOST_DEVICE DstWord apply_real(SrcWord bits, DstWord old, double scale,
-                                                      double offset) const {
-    Real value = widen<Real>(bits, src.part.kind);
-    if (scales) value = scaled(value, scale, offset);
-    if (reads_destination) value += static_cast<Real>(beta_real) * widen<Real>(old, dst.part.kind);
-    return narrow<DstWord>(value, dst.part.kind);
   }
 
   template <class Real>
@@ -161,13 +133,6 @@ struct Formula {
     if (!reads_destination) return value;
     const Complex<Real> kept = times(old, beta_real, beta_imag);
     return {value.real + kept.real, value.imag + kept.imag};
-  }
-
-  template <class Real, class Word>
-  [[nodiscard]] REAXIS_HOST_DEVICE Word apply_complex(Word bits, Word old) const {
-    auto value = same_bits<Complex<Real>>(bits);
-    if (conj) value.imag = -value.imag;
-    return same_bits<Word>(scales ? combined(value, same_bits<Complex<Real>>(old)) : value);
   }
 };
 

@@ -1,5 +1,5 @@
 // One number from its stored bits to float or double, and back with a single rounding to nearest
-// even. A NaN keeps its sign and the top of its payload.
+// even. On the host, a NaN keeps its sign and the top of its payload.
 #pragma once
 
 #include <cstdint>
@@ -62,10 +62,16 @@ REAXIS_HOST_DEVICE inline float bfloat16_to_float(std::uint16_t bits) {
 }
 
 REAXIS_HOST_DEVICE inline std::uint16_t float_to_bfloat16(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  std::uint16_t result;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result) : "f"(value));
+  return result;
+#else
   const auto bits = same_bits<std::uint32_t>(value);
   const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
   return static_cast<std::uint16_t>(
       (is_nan ? bits | 0x00400000U : bits + 0x7fffU + (bits >> 16 & 1U)) >> 16);
+#endif
 }
 
 /// What tells the two 8-bit floats apart.
@@ -128,10 +134,14 @@ inline constexpr float kIntegerRounder = 0x1.8p23F;
 
 /// The nearest integer from `low` to `high`, with ties to even and 0 for NaN.
 REAXIS_HOST_DEVICE inline int round_and_saturate(float value, int low, int high) {
+#ifdef __CUDA_ARCH__
+  return ::min(::max(__float2int_rn(value), low), high);
+#else
   if (value >= static_cast<float>(high)) return high;
   if (value <= static_cast<float>(low)) return low;
   if (!(value > static_cast<float>(low))) return 0;
   return static_cast<std::int16_t>(same_bits<std::uint32_t>(value + kIntegerRounder));
+#endif
 }
 
 /// The value of a common float, or an integer of up to 32 bits. `Word` is the unsigned integer of

@@ -1,12 +1,16 @@
-# The planner and the emulator are plain C++, and are in every build. Only the kernels and the calls
-# into CUDA's runtime need the toolkit.
+# The planner is plain C++, and is in every build. Only the kernels and the calls into CUDA's runtime
+# need the toolkit.
 set(REAXIS_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO (if nvcc works), ON or OFF")
 set_property(CACHE REAXIS_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(REAXIS_CUDA_EMULATOR "Build the GPU emulator even without REAXIS_TESTS" OFF)
 
 add_library(reaxis_cuda OBJECT
-  backend.cpp direct_launcher.cpp program.cpp runtime.cpp staged_launcher.cpp transfer.cpp
-  planner/banks.cpp planner/box.cpp planner/pattern.cpp planner/tiling.cpp planner/units.cpp
-  emulator/emulator.cpp emulator/memory.cpp)
+  backend.cpp direct_launcher.cpp epilogue_setup.cpp machine.cpp program.cpp runtime.cpp
+  staged_launcher.cpp timing_rig.cpp transfer.cpp
+  planner/banks.cpp planner/box.cpp planner/pattern.cpp planner/tiling.cpp planner/units.cpp)
+if(REAXIS_TESTS OR REAXIS_CUDA_EMULATOR)
+  target_sources(reaxis_cuda PRIVATE emulator/emulator.cpp emulator/memory.cpp)
+endif()
 reaxis_configure(reaxis_cuda)
 reaxis_join_sources(reaxis_cuda)
 reaxis_embed(reaxis_cuda)

@@ -12,8 +12,8 @@ constexpr Index kMaxBytes = Index{1} << 42;
 
 class DeviceExecutor final : public Executor {
  public:
-  DeviceExecutor(const Problem& problem, const PlanOptions& options)
-      : device_(problem.dst_device), program_(problem, options.strategy) {}
+  DeviceExecutor(const Problem& problem, const PlanOptions& options, int candidate)
+      : device_(problem.dst_device), program_(problem, options.strategy, candidate) {}
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
     Runtime& runtime = active_runtime();
@@ -52,10 +52,11 @@ void check_supported(const Problem& problem) {
 
 }  // namespace
 
-std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options) {
+std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options,
+                                  int candidate) {
   check_supported(problem);
   if (problem.src_device != problem.dst_device) return compile_transfer(problem, options);
-  return std::make_unique<DeviceExecutor>(problem, options);
+  return std::make_unique<DeviceExecutor>(problem, options, candidate);
 }
 
 void with_temporary(Index bytes, Device device, void* stream, FunctionRef<void(void*)> use) {

@@ -55,6 +55,12 @@ struct DeviceMemory {
     store(shared(offset), value);
   }
 
+  template <class Word>
+  __device__ __forceinline__ Word look_up(const void* table, U32 index) {
+    asm("" : "+l"(table));  // hides where it lies, so that the load is a generic one
+    return read<Word>(static_cast<const std::byte*>(table) + U64{index} * sizeof(Word));
+  }
+
   __device__ __forceinline__ void copy_to_shared(U32 offset, const std::byte* from, U32 bytes) {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
@@ -105,5 +111,10 @@ const void* entry_point_among(KernelList<Kernels...> /*list*/, int kernel) {
 }  // namespace
 
 const void* entry_point(int kernel) { return entry_point_among(AllKernels{}, kernel); }
+
+int oldest_architecture() {
+  constexpr int kAscending[] = {__CUDA_ARCH_LIST__};
+  return kAscending[0] / 10;
+}
 
 }  // namespace reaxis::cuda

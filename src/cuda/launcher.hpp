@@ -42,9 +42,16 @@ class Launcher {
 
 [[nodiscard]] std::unique_ptr<Launcher> make_direct(const std::vector<Move>& moves, Units units);
 
+/// Departures from the tile that the cost model prefers.
+struct TileChoice {
+  /// How many cheaper shapes are passed over.
+  int rank = 0;
+  bool halved = false;
+};
+
 /// `readable` is the source's range of bytes.
 [[nodiscard]] std::unique_ptr<Launcher> make_staged(const std::vector<Move>& moves, Units units,
-                                                    Range readable);
+                                                    Range readable, TileChoice choice);
 
 /// The widest word that the direct kernel could move between aligned pointers.
 [[nodiscard]] Index widest_direct_word(const Move& move, Units units);

@@ -4,6 +4,8 @@
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
+#include "cuda/backend.hpp"
+#include "cuda/epilogue_setup.hpp"
 #include "cuda/launcher.hpp"
 
 namespace reaxis::cuda {
@@ -12,6 +14,15 @@ namespace {
 // Up to here the direct kernel has one block or fewer for each multiprocessor of an H100, so one
 // trip to memory is all that it costs, and barriers would only add to that.
 constexpr Index kMaxDirectWords = Index{128} * kDirectBlockUnits;
+
+// Where the cost model is least sure: the family of kernels, the tile's shape, and its size.
+struct Way {
+  bool other_family;
+  TileChoice tile;
+};
+constexpr Way kWays[] = {
+    {false, {}}, {true, {}}, {false, {.rank = 1}}, {false, {.rank = 2}}, {false, {.halved = true}}};
+static_assert(std::size(kWays) == kCandidates);
 
 // One contiguous run. It is staged like any other row if it is unaligned, or has arithmetic.
 class CopyLauncher final : public Launcher {
@@ -67,7 +78,8 @@ bool prefers_direct(const std::vector<Move>& moves, Units units) {
   return words <= kMaxDirectWords || all_strided || (all_runs && moves.size() > kMaxStagedMoves);
 }
 
-std::unique_ptr<Launcher> make_launcher(const Problem& problem, std::optional<Strategy> forced) {
+std::unique_ptr<Launcher> make_launcher(const Problem& problem, std::optional<Strategy> forced,
+                                        const Way& way) {
   const Units units = units_of(problem);
   std::vector<Move> moves;
   moves.reserve(problem.moves.size());
@@ -75,9 +87,11 @@ std::unique_ptr<Launcher> make_launcher(const Problem& problem, std::optional<St
     moves.push_back(in_units(move, problem.src_dtype.width(), units));
   }
   if (forced == Strategy::copy) forced.reset();
-  const bool direct = forced ? forced == Strategy::direct : prefers_direct(moves, units);
+  const bool direct =
+      forced ? forced == Strategy::direct : prefers_direct(moves, units) != way.other_family;
   std::unique_ptr<Launcher> general =
-      direct ? make_direct(moves, units) : make_staged(moves, units, source_bytes(problem));
+      direct ? make_direct(moves, units)
+             : make_staged(moves, units, source_bytes(problem), way.tile);
   const Move& first = moves[0];
   const bool is_copy = moves.size() == 1 && first.axes.size() == 1 && !first.has_padding() &&
                        keeps_last_axis(first, units) && problem.src_dtype == problem.dst_dtype;
@@ -85,57 +99,41 @@ std::unique_ptr<Launcher> make_launcher(const Problem& problem, std::optional<St
   return std::make_unique<CopyLauncher>(first, units, std::move(general));
 }
 
-// Channels that do not fit a kernel's parameters go through device memory.
-void launch_with_channels(const Launcher& launcher, const Call& call, Epilogue& epilogue,
-                          const PerChannel::Tables& tables) {
-  const Index count = std::ssize(tables.channels.scale);
-  const auto term = [&](Index i) {
-    return ChannelTerm{tables.channels.scale[i], tables.channels.offset[i]};
-  };
-  epilogue.has_channels = true;
-  epilogue.channels = tables.index;
-  if (count <= Epilogue::kMaxInlineChannels) {
-    for (Index i = 0; i < count; ++i) epilogue.inline_terms[i] = term(i);
-    return launcher.launch(call);
+// Whether every element lies on a multiple of its width, if the pointers do.
+bool keeps_elements_aligned(const Problem& problem) {
+  Index src_bits = 0;
+  Index dst_bits = 0;
+  for (const Move& move : problem.moves) {
+    src_bits |= move.src_offset;
+    dst_bits |= move.dst_offset;
+    for (const Axis& axis : move.axes) {
+      src_bits |= axis.src_stride;
+      dst_bits |= axis.dst_stride;
+    }
   }
-  if (call.runtime.is_capturing(call.stream)) {
-    fail(ErrorCode::unsupported, "a CUDA graph can capture a scale and an offset for at most ",
-         Epilogue::kMaxInlineChannels, " channels, not ", count);
-  }
-  std::vector<ChannelTerm> terms(count);
-  for (Index i = 0; i < count; ++i) terms[i] = term(i);
-  const Index bytes = count * Index{sizeof(ChannelTerm)};
-  with_device_memory(call.runtime, bytes, call.stream, [&](std::byte* memory) {
-    call.runtime.copy(memory, terms.data(), bytes, call.stream);
-    epilogue.terms = reinterpret_cast<const ChannelTerm*>(memory);
-    launcher.launch(call);
-  });
+  return src_bits % problem.src_dtype.width() == 0 && dst_bits % problem.dst_dtype.width() == 0;
 }
 
 }  // namespace
 
-Program::Program(const Problem& problem, std::optional<Strategy> forced)
+Program::Program(const Problem& problem, std::optional<Strategy> forced, int candidate)
     : src_dtype_(problem.src_dtype),
       dst_dtype_(problem.dst_dtype),
-      launcher_(make_launcher(problem, forced)) {}
+      keeps_elements_aligned_(keeps_elements_aligned(problem)),
+      launcher_(make_launcher(problem, forced, kWays[candidate])) {}
 
 Program::~Program() = default;
 
 void Program::launch(Runtime& runtime, void* stream, const std::byte* src, std::byte* dst,
                      const Arithmetic& arithmetic) const {
-  Call call{runtime, stream, src, dst, nullptr};
-  if (src_dtype_ == dst_dtype_ && arithmetic.is_identity()) return launcher_->launch(call);
-
-  Epilogue epilogue{};
-  epilogue.formula = Formula(src_dtype_, dst_dtype_, arithmetic);
-  epilogue.src_width = static_cast<U32>(src_dtype_.width());
-  epilogue.dst_width = static_cast<U32>(dst_dtype_.width());
-  const U32 widest = std::max(epilogue.src_width, epilogue.dst_width);
-  epilogue.group_size = epilogue.formula.is_common ? kVectorBytes / widest : 1;
-  epilogue.origin = dst;
-  call.epilogue = &epilogue;
-  if (arithmetic.channels == nullptr) return launcher_->launch(call);
-  launch_with_channels(*launcher_, call, epilogue, arithmetic.channels->tables());
+  const Call call{runtime, stream, src, dst, nullptr};
+  Arithmetic effective = arithmetic;
+  effective.conj &= is_complex(src_dtype_);
+  if (src_dtype_ == dst_dtype_ && effective.is_identity()) return launcher_->launch(call);
+  const bool aligned = keeps_elements_aligned_ && misalignment(src) % src_dtype_.width() == 0 &&
+                       misalignment(dst) % dst_dtype_.width() == 0;
+  with_epilogue(call, src_dtype_, dst_dtype_, effective, aligned,
+                [&](const Call& computing) { launcher_->launch(computing); });
 }
 
 PlanInfo Program::info() const { return launcher_->info(); }

@@ -14,7 +14,8 @@ class Launcher;
 /// A simplified problem within the memory of one GPU, ready to launch.
 class Program {
  public:
-  Program(const Problem& problem, std::optional<Strategy> forced);
+  /// `candidate` is under `kCandidates`.
+  Program(const Problem& problem, std::optional<Strategy> forced, int candidate = 0);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();
@@ -28,6 +29,7 @@ class Program {
  private:
   DType src_dtype_;
   DType dst_dtype_;
+  bool keeps_elements_aligned_;
   std::unique_ptr<const Launcher> launcher_;
 };
 

@@ -9,6 +9,9 @@
 namespace reaxis::cuda {
 namespace {
 
+constexpr const char* kNotBuilt =
+    "this build of reaxis has no CUDA support; build it again with nvcc on the PATH";
+
 std::atomic<Runtime*> substitute{nullptr};
 
 Runtime* find_runtime() {
@@ -47,26 +50,35 @@ Runtime* substitute_runtime(Runtime* runtime) { return substitute.exchange(runti
 
 Runtime& active_runtime() {
   Runtime* runtime = find_runtime();
-  if (runtime == nullptr) {
-    fail(ErrorCode::unsupported,
-         "this build of reaxis has no CUDA support; build it again with nvcc on the PATH");
-  }
+  if (runtime == nullptr) fail(ErrorCode::unsupported, kNotBuilt);
   return *runtime;
 }
 
-DeviceScope::DeviceScope(Runtime& runtime, Device device)
-    : runtime_(runtime), device_(device.index), previous_(runtime.select_device(device.index)) {}
+DeviceScope::DeviceScope(Runtime& runtime, Device device) : runtime_(runtime) {
+  if (const Machine& machine = runtime.machine(); !machine.can_use(device.index)) {
+    fail(ErrorCode::device, "cannot use ", device, ": ", machine.obstacle(device.index));
+  }
+  previous_ = runtime.current_context();
+  runtime.select_device(device.index);
+}
 
 DeviceScope::~DeviceScope() {
-  // The work is queued or has failed by now, and the device was selectable a moment ago.
-  if (previous_ != device_) while_unwinding([&] { runtime_.select_device(previous_); });
+  // The work is queued or has failed by now.
+  while_unwinding([&] {
+    if (runtime_.current_context() != previous_) runtime_.set_context(previous_);
+  });
 }
 
 bool is_built() { return native_runtime() != nullptr; }
 
 int device_count() {
   Runtime* runtime = find_runtime();
-  return runtime == nullptr ? 0 : runtime->device_count();
+  return runtime == nullptr ? 0 : runtime->machine().usable_count();
+}
+
+std::string why_unusable(int device) {
+  Runtime* runtime = find_runtime();
+  return runtime == nullptr ? kNotBuilt : runtime->machine().obstacle(device);
 }
 
 }  // namespace reaxis::cuda

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "cuda/machine.hpp"
 #include "reaxis/view.hpp"
 
 // Not public, but exported from a library that is built with the Python module, which calls it.
@@ -49,14 +50,19 @@ class REAXIS_PYTHON_API Runtime {
   Runtime& operator=(const Runtime&) = delete;
   virtual ~Runtime() = default;
 
-  /// 0 where there is no driver.
-  [[nodiscard]] virtual int device_count() = 0;
-  /// For the calling thread. Returns the device that was selected before.
-  virtual int select_device(int device) = 0;
+  /// Asking makes no context.
+  [[nodiscard]] virtual const Machine& machine() = 0;
+
+  /// For the calling thread. It makes a context on a device that has none, which takes much memory.
+  virtual void select_device(int device) = 0;
+  /// The calling thread's, which all CUDA libraries of the process share; null if it has none.
+  [[nodiscard]] virtual void* current_context() = 0;
+  virtual void set_context(void* context) = 0;
 
   virtual void launch(const Launch& launch, void* stream) = 0;
   /// In any direction. A source that is not pinned may be reused once this returns.
   virtual void copy(void* to, const void* from, Index bytes, void* stream) = 0;
+  virtual void zero(std::byte* memory, Index bytes, void* stream) = 0;
   virtual void synchronize(void* stream) = 0;
   /// Whether the stream records into a CUDA graph rather than runs.
   [[nodiscard]] virtual bool is_capturing(void* stream) = 0;
@@ -64,6 +70,12 @@ class REAXIS_PYTHON_API Runtime {
   /// Device memory for the work that is queued on `stream` between the two calls.
   [[nodiscard]] virtual std::byte* allocate(Index bytes, void* stream) = 0;
   virtual void release(std::byte* memory, void* stream) = 0;
+
+  [[nodiscard]] virtual void* make_event() = 0;
+  virtual void destroy_event(void* event) = 0;
+  virtual void record_event(void* event, void* stream) = 0;
+  /// Waits for `end`.
+  [[nodiscard]] virtual double seconds_between(void* start, void* end) = 0;
 
   [[nodiscard]] Index slot_bytes() const { return slot_bytes_; }
 
@@ -92,7 +104,8 @@ Runtime* substitute_runtime(Runtime* runtime);
 /// The substitute, or else the native runtime. Throws if there is neither.
 [[nodiscard]] REAXIS_PYTHON_API Runtime& active_runtime();
 
-/// Selects a device, and at the end of the scope the caller's again.
+/// Selects a device, or says why it cannot be used. At the end the thread has its context again, or
+/// none if it had none: going back by number would make one on device 0.
 class REAXIS_PYTHON_API DeviceScope {
  public:
   DeviceScope(Runtime& runtime, Device device);
@@ -102,8 +115,7 @@ class REAXIS_PYTHON_API DeviceScope {
 
  private:
   Runtime& runtime_;
-  int device_;
-  int previous_;
+  void* previous_;
 };
 
 /// Runs a clean-up whose failure must not replace the error that is on its way out.

@@ -17,19 +17,19 @@ constexpr Index kMinTiles = 512;
 
 class StagedLauncher final : public Launcher {
  public:
-  StagedLauncher(const std::vector<Move>& moves, Units units, Range readable)
-      : units_(units), readable_(readable) {
+  StagedLauncher(const std::vector<Move>& moves, Units units, Range readable, TileChoice choice)
+      : units_(units), readable_(readable), rank_(choice.rank) {
     Index bytes = 0;
     for (const Move& move : moves) bytes += move.element_count() * units.src;
-    const Index tile_bytes = std::clamp(bytes / kMinTiles, kMinTileBytes, kMaxTileBytes);
+    const Index tile_bytes =
+        std::clamp(bytes / kMinTiles, kMinTileBytes, kMaxTileBytes) / (choice.halved ? 2 : 1);
     for (const Move& move : moves) add(move, static_cast<Index>(std::bit_floor(U64(tile_bytes))));
   }
 
   void launch(const Call& call) const override {
-    const bool single = tilings_.size() == 1;
     if (call.epilogue != nullptr) {
-      single ? launch_all<ComputingStaged>(call) : launch_all<ComputingBatchStaged>(call);
-    } else if (!single) {
+      launch_all<ComputingStaged>(call);
+    } else if (tilings_.size() > 1) {
       launch_all<BatchStaged>(call);
     } else if (is_aligned(call.src, src_offset_bits_)) {
       launch_all<AlignedStaged>(call);
@@ -52,10 +52,17 @@ class StagedLauncher final : public Launcher {
     return widest_word(misalignment(pointer) | offset_bits) == kVectorBytes;
   }
 
+  // Whether the destination's rows consist of whole, aligned accesses, each made of `units` units.
+  [[nodiscard]] bool writes_whole(const std::byte* dst, Index units) const {
+    return (misalignment(dst) | dst_offset_bits_) % (units * units_.dst) == 0 &&
+           dst_length_bits_ % (units * units_.src) == 0;
+  }
+
   void add(const Move& move, Index tile_bytes) {
-    if (std::optional<Tiling> tiling = plan_tiling(move, units_, tile_bytes)) {
+    if (std::optional<Tiling> tiling = plan_tiling(move, units_, tile_bytes, rank_)) {
       src_offset_bits_ |= tiling->src_offset_bits;
       dst_offset_bits_ |= tiling->dst_offset_bits;
+      dst_length_bits_ |= tiling->dst_length_bits;
       tilings_.push_back(std::move(*tiling));
       return;
     }
@@ -69,9 +76,12 @@ class StagedLauncher final : public Launcher {
     typename Kernel::Parameters all{};
     all.src = call.src;
     all.dst = call.dst;
-    all.readable = {displaced(call.src, readable_.begin), displaced(call.src, readable_.end)};
+    all.readable =
+        Readable::between(displaced(call.src, readable_.begin), displaced(call.src, readable_.end));
     all.src_aligned = is_aligned(call.src, src_offset_bits_);
-    all.dst_aligned = is_aligned(call.dst, dst_offset_bits_);
+    const bool one_by_one = Kernel::kComputes && !call.epilogue->has_forms;
+    const Index group = one_by_one ? 1 : group_size(units_.src, units_.dst);
+    all.dst_aligned = writes_whole(call.dst, group);
     if constexpr (Kernel::kComputes) all.epilogue = *call.epilogue;
 
     for (auto next = tilings_.begin(); next != tilings_.end();) {
@@ -83,7 +93,7 @@ class StagedLauncher final : public Launcher {
         shared_bytes = std::max(shared_bytes, next->shared_bytes);
         if constexpr (Kernel::kComputes) {
           all.moves[moves].sides[kDestination].slots_per_row =
-              Divisor::of(ceil_div(next->dst_run_units, all.epilogue.group_size));
+              Divisor::of(ceil_div(next->dst_run_units, group));
         }
       }
       call.launch<Kernel>(all, all.schedule.deal(moves), shared_bytes);
@@ -92,15 +102,18 @@ class StagedLauncher final : public Launcher {
 
   Units units_;
   Range readable_;
+  int rank_;
   Index src_offset_bits_ = 0;
   Index dst_offset_bits_ = 0;
+  Index dst_length_bits_ = 0;
   std::vector<Tiling> tilings_;
 };
 
 }  // namespace
 
-std::unique_ptr<Launcher> make_staged(const std::vector<Move>& moves, Units units, Range readable) {
-  return std::make_unique<StagedLauncher>(moves, units, readable);
+std::unique_ptr<Launcher> make_staged(const std::vector<Move>& moves, Units units, Range readable,
+                                      TileChoice choice) {
+  return std::make_unique<StagedLauncher>(moves, units, readable, choice);
 }
 
 }  // namespace reaxis::cuda

@@ -1,10 +1,12 @@
 #include "plan/compile.hpp"
 
+#include <bit>
 #include <cstring>
 
 #include "core/host_buffer.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
+#include "cuda/timing_rig.hpp"
 #include "plan/contest.hpp"
 
 namespace reaxis {
@@ -43,28 +45,47 @@ class StandIn {
   Index begin_;
 };
 
+bool is_worth_measuring(const Problem& problem, Effort effort) {
+  if (effort == Effort::estimate) return false;
+  const Index bytes = written_bytes(problem);
+  const Index span = source_bytes(problem).size() + destination_bytes(problem).size();
+  const bool too_sparse = effort == Effort::measure && span / kMaxSpanPerMovedByte > 2 * bytes;
+  return bytes >= kMinMeasuredBytes && !too_sparse && measuring_is_on();
+}
+
+// Timing waits for the GPU, which an ordinary call must not. A transfer is bound by the bus.
+std::unique_ptr<Executor> compile_for_gpu(const Problem& problem, const PlanOptions& options) {
+  std::unique_ptr<Executor> best = cuda::compile(problem, options);
+  if (options.effort != Effort::measure || problem.src_device != problem.dst_device ||
+      !is_worth_measuring(problem, options.effort)) {
+    return best;
+  }
+  cuda::with_timing_rig(problem, [&](const cuda::TimingRig& rig) {
+    // Changes are tried in ascending order, so the highest bit can number a candidate.
+    const auto candidate = [&](unsigned variant) {
+      return cuda::compile(problem, options, static_cast<int>(std::bit_width(variant)));
+    };
+    Contest contest(candidate, cuda::kCandidates - 1, rig.clock);
+    while (!contest.is_settled()) contest.run(rig.src, rig.dst, {});
+    best = contest.take_best();
+  });
+  return best;
+}
+
 }  // namespace
 
 std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options) {
   if (problem.moves.empty()) return nullptr;
   if (!problem.src_device.is_cpu() || !problem.dst_device.is_cpu()) {
-    return cuda::compile(problem, options);
+    return compile_for_gpu(problem, options);
   }
-  const Index bytes = written_bytes(problem);
-  const Range source = source_bytes(problem);
-  const Range destination = destination_bytes(problem);
-  const bool too_sparse = options.effort == Effort::measure &&
-                          (source.size() + destination.size()) / kMaxSpanPerMovedByte > 2 * bytes;
-  if (options.effort == Effort::estimate || bytes < kMinMeasuredBytes || too_sparse ||
-      !measuring_is_on()) {
-    return cpu::compile(problem, options);
-  }
+  if (!is_worth_measuring(problem, options.effort)) return cpu::compile(problem, options);
   auto contest = std::make_unique<Contest>(
       [=](unsigned variant) { return cpu::compile(problem, options, variant); }, cpu::kChanges);
   if (options.effort == Effort::settle) return contest;
 
-  const StandIn src(source);
-  const StandIn dst(destination);
+  const StandIn src(source_bytes(problem));
+  const StandIn dst(destination_bytes(problem));
   while (!contest->is_settled()) contest->run(src.data(), dst.data(), {});
   return contest->take_best();
 }

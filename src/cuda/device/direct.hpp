@@ -2,7 +2,8 @@
 // word that the unmoved last axis and the pointers allow, or one element where there is arithmetic.
 #pragma once
 
-#include "cuda/device/epilogue.hpp"
+#include "cuda/device/any_element.hpp"
+#include "cuda/device/group.hpp"
 #include "cuda/device/schedule.hpp"
 
 namespace reaxis::cuda {
@@ -56,17 +57,14 @@ struct DirectKernel {
     if (block.idle) return;
     const DirectMove& move = all.moves[block.move];
     const U32 first = block.block * kDirectBlockUnits + thread;
+    Unit units[kLoadsInFlight];
+    find_units(all, move, first, units);
     if constexpr (kComputes) {
-      REAXIS_KEEP_LOOP
-      for (U32 i = 0; i < kLoadsInFlight; ++i) {
-        Unit units[1];
-        find_units(all, move, first + i * kBlockThreads, units);
-        memory.step(i);
-        if (units[0].exists) compute(all.epilogue, units[0], memory);
-      }
+      if (!all.epilogue.has_forms) return compute_any_units(all.epilogue, units, memory);
+      with_pair(all.epilogue.src_form, all.epilogue.dst_form, [&](auto from, auto to) {
+        compute_units<Group<decltype(from), decltype(to), 1>>(all.epilogue, units, memory);
+      });
     } else {
-      Unit units[kLoadsInFlight];
-      find_units(all, move, first, units);
       with_word(all.unit_bytes, [&](auto zero) { move_units<decltype(zero)>(units, memory); });
     }
   }
@@ -79,14 +77,13 @@ struct DirectKernel {
     bool has_source;
   };
 
-  template <U32 kCount>
   REAXIS_KERNEL_CODE static void find_units(const Parameters& all, const DirectMove& move,
-                                            U32 first, Unit (&units)[kCount]) {
-    U32 rest[kCount];
-    Index from[kCount];
-    Index to[kCount];
+                                            U32 first, Unit (&units)[kLoadsInFlight]) {
+    U32 rest[kLoadsInFlight];
+    Index from[kLoadsInFlight];
+    Index to[kLoadsInFlight];
     REAXIS_UNROLL
-    for (U32 i = 0; i < kCount; ++i) {
+    for (U32 i = 0; i < kLoadsInFlight; ++i) {
       rest[i] = first + i * kBlockThreads;
       from[i] = move.src_offset;
       to[i] = move.dst_offset;
@@ -96,7 +93,7 @@ struct DirectKernel {
     for (U32 a = move.first_axis; a < move.end_axis; ++a) {
       const DirectAxis& axis = all.axes[a];
       REAXIS_UNROLL
-      for (U32 i = 0; i < kCount; ++i) {
+      for (U32 i = 0; i < kLoadsInFlight; ++i) {
         const U32 position = axis.extent.take_digit(rest[i]);
         from[i] += position * axis.src_stride;
         to[i] += position * axis.dst_stride;
@@ -104,20 +101,26 @@ struct DirectKernel {
       }
     }
     REAXIS_UNROLL
-    for (U32 i = 0; i < kCount; ++i) {
+    for (U32 i = 0; i < kLoadsInFlight; ++i) {
       units[i].from = displaced(all.src, from[i]);
       units[i].to = displaced(all.dst, to[i]);
     }
   }
 
   template <class Word, class Memory>
-  REAXIS_KERNEL_CODE static void move_units(const Unit (&units)[kLoadsInFlight], Memory& memory) {
-    Word values[kLoadsInFlight] = {};
+  REAXIS_KERNEL_CODE static void load_units(const Unit (&units)[kLoadsInFlight],
+                                            Word (&values)[kLoadsInFlight], Memory& memory) {
     REAXIS_UNROLL
     for (U32 i = 0; i < kLoadsInFlight; ++i) {
       memory.step(i);
       if (units[i].has_source) values[i] = memory.template load<Word>(units[i].from);
     }
+  }
+
+  template <class Word, class Memory>
+  REAXIS_KERNEL_CODE static void move_units(const Unit (&units)[kLoadsInFlight], Memory& memory) {
+    Word values[kLoadsInFlight] = {};
+    load_units(units, values, memory);
     REAXIS_UNROLL
     for (U32 i = 0; i < kLoadsInFlight; ++i) {
       memory.step(i);
@@ -125,19 +128,39 @@ struct DirectKernel {
     }
   }
 
-  template <class Memory>
-  REAXIS_KERNEL_CODE static void compute(const Epilogue& epilogue, const Unit& unit,
-                                         Memory& memory) {
-    if (!epilogue.formula.is_common) {
-      AnyBits value;
-      if (unit.has_source) value = load_any_element(unit.from, epilogue.src_width, memory);
-      return finish_any_element(epilogue, value, unit.to, memory);
+  // Lets a loop that is not unrolled take an array from its front, which stays in registers.
+  template <class Item>
+  REAXIS_KERNEL_CODE static void move_up(Item (&items)[kLoadsInFlight]) {
+    REAXIS_UNROLL
+    for (U32 i = 1; i < kLoadsInFlight; ++i) items[i - 1] = items[i];
+  }
+
+  template <class One, class Memory>
+  REAXIS_KERNEL_CODE static void compute_units(const Epilogue& epilogue,
+                                               Unit (&units)[kLoadsInFlight], Memory& memory) {
+    typename One::Src values[kLoadsInFlight] = {};
+    load_units(units, values, memory);
+    REAXIS_KEEP_LOOP
+    for (U32 i = 0; i < kLoadsInFlight && units[0].exists; ++i) {
+      memory.step(kLoadsInFlight + i);
+      std::byte* to = units[0].to;
+      One::finish(epilogue, values[0], to, ChannelCursor(epilogue.channels, to), memory);
+      move_up(units);
+      move_up(values);
     }
-    const ChannelTerm term = ChannelCursor(epilogue, unit.to).next(memory);
-    with_words(epilogue, [&](auto src, auto dst) {
-      if (unit.has_source) src = load_element<decltype(src)>(unit.from, memory);
-      finish_element<decltype(dst)>(epilogue, src, unit.to, term, memory);
-    });
+  }
+
+  template <class Memory>
+  REAXIS_KERNEL_CODE static void compute_any_units(const Epilogue& epilogue,
+                                                   Unit (&units)[kLoadsInFlight], Memory& memory) {
+    REAXIS_KEEP_LOOP
+    for (U32 i = 0; i < kLoadsInFlight && units[0].exists; ++i) {
+      memory.step(i);
+      AnyBits value;
+      if (units[0].has_source) value = load_any_element(units[0].from, epilogue.src_width, memory);
+      finish_any_element(epilogue, value, units[0].to, memory);
+      move_up(units);
+    }
   }
 };
 

@@ -7,7 +7,11 @@
 //     load<Word>(pointer), store(pointer, word)             global memory
 //     load_shared<Word>(offset), store_shared(offset, word)
 //     copy_to_shared(offset, pointer, bytes)                a vector, zero-filled past `bytes`
+//     look_up<Word>(table, index)                           where each thread has its own index
 //     step(number)                                          see below
+//
+// A table may be among the parameters. Indexing it plainly would read constant memory, which serves
+// a warp one address at a time; `look_up` reads it as global memory.
 //
 // `step` does nothing on a GPU. It tells the emulator which accesses of a warp's threads are the
 // same instruction: the n-th of a kind and size under the same step number.
@@ -30,9 +34,9 @@ inline constexpr std::size_t kMaxParameterBytes = 32764;
 
 using AlignedStaged = StagedKernel<1, true, NoEpilogue>;
 using UnalignedStaged = StagedKernel<1, false, NoEpilogue>;
-using ComputingStaged = StagedKernel<1, false, Epilogue>;
 using BatchStaged = StagedKernel<kMaxStagedMoves, false, NoEpilogue>;
-using ComputingBatchStaged = StagedKernel<kMaxStagedMoves, false, Epilogue>;
+/// It takes longest to compile, so it has no twin for several moves.
+using ComputingStaged = StagedKernel<1, false, Epilogue>;
 
 template <class... Kernels>
 struct KernelList {
@@ -48,6 +52,6 @@ struct KernelList {
 };
 
 using AllKernels = KernelList<CopyKernel, SmallDirect, LargeDirect, ComputingDirect, AlignedStaged,
-                              UnalignedStaged, ComputingStaged, BatchStaged, ComputingBatchStaged>;
+                              UnalignedStaged, BatchStaged, ComputingStaged>;
 
 }  // namespace reaxis::cuda

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cuda/device/schedule.hpp"
+#include "cuda/device/tile_compute.hpp"
 #include "cuda/device/tile_load.hpp"
 #include "cuda/device/tile_rearrange.hpp"
 #include "cuda/device/tile_store.hpp"
@@ -50,17 +51,12 @@ struct StagedKernel {
     } else if (phase == 1 && (kAligned || all.src_aligned)) {
       load_aligned_rows(move.sides[kSource], all.src, thread, memory);
     } else if (phase == 1) {
-      load_unaligned_rows(move.sides[kSource], all.src, all.readable, thread, memory);
+      load_unaligned_rows(move, all.src, all.readable, thread, memory);
     } else if (phase == 2) {
       rearrange(move.pattern, thread, memory);
     } else if constexpr (kComputes) {
-      if (!all.epilogue.formula.is_common) {
-        return compute_any_rows(move.sides[kDestination], all.dst, all.epilogue, thread, memory);
-      }
-      with_words(all.epilogue, [&](auto src, auto dst) {
-        compute_rows<decltype(src), decltype(dst)>(move.sides[kDestination], all.dst, all.epilogue,
-                                                   thread, memory);
-      });
+      compute_rows(move.sides[kDestination], all.dst, all.dst_aligned, all.epilogue, thread,
+                   memory);
     } else {
       store_rows(move.sides[kDestination], all.dst, all.dst_aligned, thread, memory);
     }

@@ -74,6 +74,8 @@ struct Pattern {
 
 struct TiledMove {
   U32 outer_rank;
+  /// If not, what follows a source row in shared memory reaches no destination.
+  bool has_padding;
   /// The source's, and the destination's.
   TileSide sides[2];
   /// Fastest first.

@@ -1,15 +1,25 @@
 // The second phase: source rows go to shared memory, where each starts on a 16-byte boundary
-// whatever its address was. Padding, and what lies past a ragged edge, becomes zeros.
+// whatever its address was. Padding becomes zeros.
 #pragma once
 
 #include "cuda/device/tile_rows.hpp"
 
 namespace reaxis::cuda {
 
-/// The addresses that a launch may read.
+/// Where two aligned vectors may be read without leaving the source.
 struct Readable {
-  const std::byte* begin;
-  const std::byte* end;
+  std::uintptr_t first;
+  /// Starts below `first + span` are safe.
+  U64 span;
+
+  static Readable between(const std::byte* begin, const std::byte* end) {
+    const Index starts = end - begin - Index{2} * kVectorBytes + 1;
+    return {reinterpret_cast<std::uintptr_t>(begin), static_cast<U64>(starts < 0 ? 0 : starts)};
+  }
+
+  [[nodiscard]] REAXIS_KERNEL_CODE bool holds(const std::byte* start) const {
+    return reinterpret_cast<std::uintptr_t>(start) - first < span;
+  }
 };
 
 /// How many bytes of the slot's vector have a source.
@@ -37,46 +47,79 @@ REAXIS_KERNEL_CODE void load_aligned_rows(const TileSide& side, const std::byte*
   }
 }
 
-/// Each vector is cut from the two aligned ones that it straddles. The second is the next thread's
-/// first, so it comes from L1.
+/// For the few slots next to the source's ends, whose aligned vectors would reach past them.
 template <class Memory>
-REAXIS_KERNEL_CODE void load_unaligned_rows(const TileSide& side, const std::byte* src,
-                                            const Readable& readable, U32 thread, Memory& memory) {
+REAXIS_KERNEL_CODE void load_outermost_slots(const TileSide& side, const std::byte* src,
+                                             const Readable& readable, U32 thread, Memory& memory) {
   REAXIS_KEEP_LOOP
-  for (U32 first = thread; first < slot_count(side); first += kLoadsInFlight * kBlockThreads) {
-    Vector low[kLoadsInFlight] = {};
-    Vector high[kLoadsInFlight] = {};
-    U32 skipped[kLoadsInFlight] = {};
-    U32 bytes[kLoadsInFlight] = {};
-    U32 shared[kLoadsInFlight] = {};
-    REAXIS_UNROLL
-    for (U32 i = 0; i < kLoadsInFlight; ++i) {
-      if (first + i * kBlockThreads >= slot_count(side)) break;
-      const Slot slot = find_slot(side, first + i * kBlockThreads, memory);
-      bytes[i] = bytes_in(slot);
-      shared[i] = slot.row.shared + slot.column * kVectorBytes;
-      const std::byte* from = displaced(src, slot.row.offset + slot.column * kVectorBytes);
-      const U32 lead = misalignment(from);
-      const std::byte* start = displaced(from, -Index{lead});
-      if (start < readable.begin || displaced(start, 2 * kVectorBytes) > readable.end) {
-        low[i] = load_bytewise(from, bytes[i], memory);
-        continue;
-      }
-      skipped[i] = lead;
-      if (bytes[i] != 0) low[i] = memory.template load<Vector>(start);
-      if (lead + bytes[i] > kVectorBytes) {
-        high[i] = memory.template load<Vector>(start + kVectorBytes);
-      }
-    }
-    REAXIS_UNROLL
-    for (U32 i = 0; i < kLoadsInFlight; ++i) {
-      if (first + i * kBlockThreads >= slot_count(side)) break;
-      memory.step(first / kBlockThreads + i);
-      Vector value = window(low[i], high[i], skipped[i]);
-      if (bytes[i] < kVectorBytes) value = first_bytes(value, bytes[i]);
-      memory.store_shared(shared[i], value);
+  for (U32 number = thread; number < slot_count(side); number += kBlockThreads) {
+    const Slot slot = find_slot(side, number, memory);
+    const U32 begin = slot.column * kVectorBytes;
+    const std::byte* from = displaced(src, slot.row.offset + begin);
+    if (readable.holds(boundary_before(from))) continue;
+    memory.store_shared(slot.row.shared + begin, load_bytewise(from, bytes_in(slot), memory));
+  }
+}
+
+/// Loads up to `kCount` of a thread's slots at once, and returns whether it left an outermost one.
+/// Each vector is cut from the two aligned ones that it straddles. The second is the next thread's
+/// first, so it comes from L1. Conditions guard single accesses, and so cost no branch.
+template <U32 kCount, class Memory>
+REAXIS_KERNEL_CODE bool load_slots(const TiledMove& move, const std::byte* src,
+                                   const Readable& readable, U32 first, Memory& memory) {
+  const TileSide& side = move.sides[kSource];
+  const U32 count = slot_count(side);
+  bool left_some = false;
+  Vector low[kCount] = {};
+  Vector high[kCount] = {};
+  U32 lead[kCount];
+  U32 bytes[kCount];
+  U32 shared[kCount];
+  REAXIS_UNROLL
+  for (U32 i = 0; i < kCount; ++i) {
+    const U32 number = first + i * kBlockThreads;
+    const Slot slot = find_slot(side, number < count ? number : first, memory);
+    memory.step(number / kBlockThreads);
+    const std::byte* from = displaced(src, slot.row.offset + slot.column * kVectorBytes);
+    const std::byte* start = boundary_before(from);
+    const bool is_safe = readable.holds(start);
+    left_some |= !is_safe;
+    lead[i] = misalignment(from);
+    bytes[i] = is_safe && number < count ? bytes_in(slot) : 0;
+    shared[i] = slot.row.shared + slot.column * kVectorBytes;
+    if (bytes[i] != 0) low[i] = memory.template load<Vector>(start);
+    if (lead[i] + bytes[i] > kVectorBytes) {
+      high[i] = memory.template load<Vector>(start + kVectorBytes);
     }
   }
+  REAXIS_UNROLL
+  for (U32 i = 0; i < kCount; ++i) low[i] = window(low[i], high[i], lead[i]);
+  if (move.has_padding) {
+    REAXIS_UNROLL
+    for (U32 i = 0; i < kCount; ++i) low[i] = first_bytes(low[i], bytes[i]);
+  }
+  REAXIS_UNROLL
+  for (U32 i = 0; i < kCount; ++i) {
+    memory.step(first / kBlockThreads + i);
+    if (first + i * kBlockThreads < count) memory.store_shared(shared[i], low[i]);
+  }
+  return left_some;
+}
+
+template <class Memory>
+REAXIS_KERNEL_CODE void load_unaligned_rows(const TiledMove& move, const std::byte* src,
+                                            const Readable& readable, U32 thread, Memory& memory) {
+  const TileSide& side = move.sides[kSource];
+  const U32 count = slot_count(side);
+  bool left_some = false;
+  REAXIS_KEEP_LOOP
+  for (U32 first = thread; first < count; first += kLoadsInFlight * kBlockThreads) {
+    // A tile may be a little over one pass. The whole warp decides alike.
+    const bool has_one = first / kWarpSize * kWarpSize + kBlockThreads >= count;
+    left_some |= has_one ? load_slots<1>(move, src, readable, first, memory)
+                         : load_slots<kLoadsInFlight>(move, src, readable, first, memory);
+  }
+  if (left_some) load_outermost_slots(side, src, readable, thread, memory);
 }
 
 }  // namespace reaxis::cuda

@@ -64,7 +64,7 @@ template <class Memory>
 REAXIS_KERNEL_CODE void rearrange(const Pattern& pattern, U32 thread, Memory& memory) {
   REAXIS_KEEP_LOOP
   for (U32 lane = thread; lane < pattern.steps * kWarpSize; lane += kBlockThreads) {
-    const Pattern::Offsets own = pattern.lanes[lane];
+    const Pattern::Offsets own = memory.template look_up<Pattern::Offsets>(pattern.lanes, lane);
     if (own == Pattern::kIdle) continue;
     memory.step(lane / kBlockThreads);
     if (pattern.cell_words == 4) {

@@ -60,34 +60,51 @@ REAXIS_KERNEL_CODE void with_word(U32 bytes, const Use& use) {
   }
 }
 
-/// Division by multiplication (Granlund and Montgomery), exact for dividends below 2^31.
-struct Divisor {
-  U32 value;
-  U32 multiplier;
+/// The upper half of a product.
+REAXIS_KERNEL_CODE U32 high_product(U32 a, U32 b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);
+#else
+  return static_cast<U32>(U64{a} * b >> 32);
+#endif
+}
+
+REAXIS_KERNEL_CODE U64 high_product(U64 a, U64 b) {
+#ifdef __CUDA_ARCH__
+  return __umul64hi(a, b);
+#else
+  return static_cast<U64>(__uint128_t{a} * b >> 64);
+#endif
+}
+
+/// Division by multiplication (Granlund and Montgomery), exact for dividends without the top bit.
+template <class Word, class DoubleWord>
+struct BasicDivisor {
+  Word value;
+  Word multiplier;
   U32 shift;
 
-  /// For `divisor` from 1 to 2^31.
-  static constexpr Divisor of(Index divisor) {
+  /// For `divisor` from 1 to the top bit alone.
+  static constexpr BasicDivisor of(Index divisor) {
     const auto wide = static_cast<U64>(divisor);
     U32 bits = 0;
     while ((U64{1} << bits) < wide) ++bits;
-    const U64 excess = (U64{1} << bits) - wide;
-    return {static_cast<U32>(wide), static_cast<U32>((excess << 32) / wide + 1), bits};
+    const DoubleWord excess = (U64{1} << bits) - wide;
+    return {static_cast<Word>(wide), static_cast<Word>((excess << 8 * sizeof(Word)) / wide + 1),
+            bits};
   }
 
   /// Divides `number` in place, and returns the remainder.
-  REAXIS_KERNEL_CODE U32 take_digit(U32& number) const {
-#ifdef __CUDA_ARCH__
-    const U32 high = __umulhi(number, multiplier);
-#else
-    const auto high = static_cast<U32>(U64{number} * multiplier >> 32);
-#endif
-    const U32 quotient = (high + number) >> shift;
-    const U32 remainder = number - quotient * value;
+  REAXIS_KERNEL_CODE Word take_digit(Word& number) const {
+    const Word quotient = (high_product(number, multiplier) + number) >> shift;
+    const Word remainder = number - quotient * value;
     number = quotient;
     return remainder;
   }
 };
+
+using Divisor = BasicDivisor<U32, U64>;
+using WideDivisor = BasicDivisor<U64, __uint128_t>;
 
 REAXIS_KERNEL_CODE U32 least(U32 a, U32 b) { return a < b ? a : b; }
 
@@ -106,10 +123,17 @@ REAXIS_KERNEL_CODE Byte* displaced(Byte* pointer, Index offset) {
 #endif
 }
 
+REAXIS_KERNEL_CODE const std::byte* boundary_before(const std::byte* address) {
+  return displaced(address, -Index{misalignment(address)});
+}
+
 /// Nibble `i` of `selector` says which of the eight bytes of `low` and `high` becomes byte `i`.
 REAXIS_KERNEL_CODE U32 pick_bytes(U32 low, U32 high, U32 selector) {
 #ifdef __CUDA_ARCH__
-  return __byte_perm(low, high, selector);
+  // `__byte_perm` would first clear a bit of each nibble, which no selector here has.
+  U32 result;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(selector));
+  return result;
 #else
   const U64 both = U64{high} << 32 | low;
   U32 result = 0;
@@ -157,24 +181,19 @@ REAXIS_KERNEL_CODE Vector load_bytewise(const std::byte* from, U32 count, Memory
   return result;
 }
 
-/// Writes the first `count` bytes (under 16) at any address, in as few aligned pieces as can be.
-template <class Memory>
-REAXIS_KERNEL_CODE void store_part(std::byte* to, Vector value, U32 count, Memory& memory) {
-  const auto store_if = [&](auto zero, bool aligned) {
-    using Word = decltype(zero);
-    if (!aligned || count < sizeof(Word)) return;
-    memory.store(to, static_cast<Word>(U64{value.word[1]} << 32 | value.word[0]));
-    value = window(value, {}, sizeof(Word));
-    to += sizeof(Word);
-    count -= sizeof(Word);
+/// Writes the first `count` bytes (under 16), with a word for each bit of `count`. The order of
+/// `Words` must keep them aligned: rising up to an aligned address, or falling from one.
+template <class... Words, class Memory>
+REAXIS_KERNEL_CODE void store_pieces(std::byte* to, Vector value, U32 count, Memory& memory) {
+  const auto store_piece = [&](auto zero) {
+    const U32 bytes = count & sizeof zero;
+    if (bytes != 0) {
+      memory.store(to, static_cast<decltype(zero)>(U64{value.word[1]} << 32 | value.word[0]));
+    }
+    value = window(value, {}, bytes);
+    to += bytes;
   };
-  store_if(std::uint8_t{}, (misalignment(to) & 1) != 0);
-  store_if(std::uint16_t{}, (misalignment(to) & 2) != 0);
-  store_if(U32{}, (misalignment(to) & 4) != 0);
-  store_if(U64{}, true);
-  store_if(U32{}, true);
-  store_if(std::uint16_t{}, true);
-  store_if(std::uint8_t{}, true);
+  (store_piece(Words{}), ...);
 }
 
 }  // namespace reaxis::cuda

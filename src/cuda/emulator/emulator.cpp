@@ -9,7 +9,8 @@
 namespace reaxis::cuda {
 namespace {
 
-constexpr int kDevices = 2;
+constexpr Machine::Gpu kEmulatedGpu{.architecture = 90, .cache_bytes = 1024};
+constexpr int kEmulatedVersion = 13000;
 // What a block may have without asking for more through a function attribute.
 constexpr Index kSharedLimit = Index{48} << 10;
 
@@ -70,16 +71,23 @@ std::byte* add_buffer(std::map<const void*, HostBuffer>& buffers, Index bytes) {
 }  // namespace
 
 Emulator::Emulator(const EmulatorOptions& options)
-    : Runtime(options.slot_bytes), options_(options), replaced_(substitute_runtime(this)) {}
+    : Runtime(options.slot_bytes),
+      hardware{kEmulatedVersion,
+               kEmulatedVersion,
+               kEmulatedGpu.architecture,
+               "",
+               {kEmulatedGpu, kEmulatedGpu}},
+      seconds_of([](const Launch& launch) { return static_cast<double>(launch.blocks); }),
+      options_(options),
+      replaced_(substitute_runtime(this)) {}
 
 Emulator::~Emulator() { substitute_runtime(replaced_); }
 
-int Emulator::device_count() { return kDevices; }
-
-int Emulator::select_device(int device) {
-  if (device >= kDevices) fail(ErrorCode::device, "the emulator cannot use cuda:", device);
-  return std::exchange(device_, device);
+void Emulator::select_device(int device) {
+  context_ = const_cast<int*>(&*contexts.insert(device).first);
 }
+
+void Emulator::set_context(void* context) { context_ = static_cast<int*>(context); }
 
 void Emulator::enqueue(void* stream, std::function<void()> work) {
   if (!options_.defers) return work();
@@ -87,18 +95,24 @@ void Emulator::enqueue(void* stream, std::function<void()> work) {
 }
 
 void Emulator::launch(const Launch& launch, void* stream) {
+  if (context_ == nullptr) fail(ErrorCode::device, "the emulated GPU has no device selected");
   last_stream = stream;
-  last_device = device_;
+  last_device = *context_;
   enqueue(stream, [this, launch, kept = copy_of(launch.parameters, launch.parameter_bytes)] {
     Launch own = launch;
     own.parameters = kept->data();
     run_among(AllKernels{}, own, options_, counters);
+    seconds += seconds_of(own);
   });
 }
 
 void Emulator::copy(void* to, const void* from, Index bytes, void* stream) {
   const auto kept = slots_.contains(from) ? nullptr : copy_of(from, bytes);
   enqueue(stream, [=] { std::memcpy(to, kept ? kept->data() : from, bytes); });
+}
+
+void Emulator::zero(std::byte* memory, Index bytes, void* stream) {
+  enqueue(stream, [=] { std::memset(memory, 0, bytes); });
 }
 
 void Emulator::synchronize(void* stream) {
@@ -117,6 +131,26 @@ std::byte* Emulator::allocate(Index bytes, void* /*stream*/) {
 
 void Emulator::release(std::byte* memory, void* stream) {
   enqueue(stream, [this, memory] { temporaries_.erase(memory); });
+}
+
+void* Emulator::make_event() {
+  auto time = std::make_unique<double>();
+  void* event = time.get();
+  events_.emplace(event, std::move(time));
+  return event;
+}
+
+void Emulator::destroy_event(void* event) { events_.erase(event); }
+
+void Emulator::record_event(void* event, void* stream) {
+  enqueue(stream, [this, event] {
+    if (events_.contains(event)) *events_[event] = seconds;
+  });
+}
+
+double Emulator::seconds_between(void* start, void* end) {
+  while (!is_idle()) synchronize(queues_.begin()->first);
+  return *events_.at(end) - *events_.at(start);
 }
 
 Staging::Slot Emulator::make_slot() {

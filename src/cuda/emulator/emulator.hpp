@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "core/host_buffer.hpp"
 #include "cuda/emulator/counters.hpp"
@@ -32,14 +33,28 @@ class REAXIS_PYTHON_API Emulator : public Runtime {
   explicit Emulator(const EmulatorOptions& options = {});
   ~Emulator() override;
 
-  int device_count() override;
-  int select_device(int device) override;
+  const Machine& machine() override { return hardware; }
+  void select_device(int device) override;
+  void* current_context() override { return context_; }
+  void set_context(void* context) override;
   void launch(const Launch& launch, void* stream) override;
   void copy(void* to, const void* from, Index bytes, void* stream) override;
+  void zero(std::byte* memory, Index bytes, void* stream) override;
   void synchronize(void* stream) override;
   bool is_capturing(void* stream) override;
   std::byte* allocate(Index bytes, void* stream) override;
   void release(std::byte* memory, void* stream) override;
+  void* make_event() override;
+  void destroy_event(void* event) override;
+  void record_event(void* event, void* stream) override;
+  double seconds_between(void* start, void* end) override;
+
+  Machine hardware;
+  /// The devices that have been selected, and so have a context.
+  std::set<int> contexts;
+  /// What events record. Each launch adds `seconds_of` itself, which by default is its blocks.
+  double seconds = 0;
+  std::function<double(const Launch&)> seconds_of;
 
   /// Whether all streams claim to be recording a graph.
   bool capturing = false;
@@ -51,7 +66,9 @@ class REAXIS_PYTHON_API Emulator : public Runtime {
   void* last_stream = nullptr;
   int last_device = -1;
 
-  [[nodiscard]] Index live_allocations() const { return std::ssize(temporaries_); }
+  [[nodiscard]] Index live_allocations() const {
+    return std::ssize(temporaries_) + std::ssize(events_);
+  }
   /// Whether no work is held back.
   [[nodiscard]] bool is_idle() const { return queues_.empty(); }
 
@@ -64,7 +81,9 @@ class REAXIS_PYTHON_API Emulator : public Runtime {
 
   EmulatorOptions options_;
   Runtime* replaced_;
-  int device_ = 0;
+  /// An entry of `contexts`.
+  int* context_ = nullptr;
+  std::map<void*, std::unique_ptr<double>> events_;
   std::map<void*, std::vector<std::function<void()>>> queues_;
   std::map<const void*, HostBuffer> temporaries_;
   std::map<const void*, HostBuffer> slots_;

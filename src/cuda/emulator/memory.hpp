@@ -49,6 +49,13 @@ class CheckedMemory {
     std::memcpy(use_shared(Access::store_shared, offset, sizeof value), &value, sizeof value);
   }
 
+  template <class Word>
+  Word look_up(const void* table, U32 index) {
+    Word value;
+    std::memcpy(&value, static_cast<const std::byte*>(table) + index * sizeof value, sizeof value);
+    return value;
+  }
+
   void copy_to_shared(U32 offset, const std::byte* from, U32 bytes);
   void step(U32 number);
 

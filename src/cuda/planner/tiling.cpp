@@ -36,11 +36,13 @@ struct Choice {
   double cost;
 };
 
-Choice choose_tile(const Move& move, Units units, Index tile_bytes) {
-  std::optional<Choice> best;
+Choice choose_tile(const Move& move, Units units, Index tile_bytes, int rank) {
+  // Cheapest first, and no more than reach `rank`.
+  std::vector<Choice> best;
   int compared = 0;
   for (const Candidate& candidate : candidate_tiles(move, units, tile_bytes)) {
-    if (best && (candidate.cost >= best->cost || compared == kMaxPatternsCompared)) break;
+    if (compared == kMaxPatternsCompared) break;
+    if (std::ssize(best) > rank && candidate.cost >= best.back().cost) break;
     const Box box = lay_out(move, units, candidate.extents);
     const std::optional<PlannedPattern> planned = plan_pattern(box, units.src);
     if (!planned) continue;
@@ -48,10 +50,11 @@ Choice choose_tile(const Move& move, Units units, Index tile_bytes) {
     // Shared memory's work hides behind the traffic, until it takes much of the time.
     const double busy = kBytesPerCycle * planned->wavefronts / candidate.useful_bytes;
     const double cost = candidate.cost + busy * busy;
-    if (!best || cost < best->cost) best = Choice{box, *planned, cost};
+    best.insert(std::ranges::upper_bound(best, cost, {}, &Choice::cost), {box, *planned, cost});
+    if (std::ssize(best) > rank + 1) best.pop_back();
   }
   // A tile of one unit is among the candidates, and has a pattern.
-  return best.value();
+  return best.back();
 }
 
 bool is_cut(const Move& move, const Box& box, Index a) {
@@ -130,9 +133,9 @@ std::string describe_kernel(const Box& box, const Pattern& pattern, Units units)
 
 }  // namespace
 
-std::optional<Tiling> plan_tiling(Move move, Units units, Index tile_bytes) {
+std::optional<Tiling> plan_tiling(Move move, Units units, Index tile_bytes, int rank) {
   turn_source_forwards(move, units);
-  const Choice choice = choose_tile(move, units, tile_bytes);
+  const Choice choice = choose_tile(move, units, tile_bytes, rank);
   const Box& box = choice.box;
   const std::vector<int> order = order_of_tiles(move, box);
 
@@ -153,13 +156,15 @@ std::optional<Tiling> plan_tiling(Move move, Units units, Index tile_bytes) {
   }
   tiled.sides[kSource] = describe_side(move, box, order, units.src, true);
   tiled.sides[kDestination] = describe_side(move, box, order, units.src, false);
+  tiled.has_padding = move.has_padding();
   tiled.pattern = choice.planned.pattern;
 
   tiling.shared_bytes = box.shared_bytes;
   tiling.dst_run_units = box.dst.run_units;
   tiling.src_offset_bits = offset_bits(tiled, kSource);
   const TileSide& written = tiled.sides[kDestination];
-  tiling.dst_offset_bits = offset_bits(tiled, kDestination) | written.run.bound * written.run_step;
+  tiling.dst_offset_bits = offset_bits(tiled, kDestination);
+  tiling.dst_length_bits = written.run.bound * written.run_step;
 
   info.strategy = name_strategy(move, box);
   info.kernel = describe_kernel(box, tiled.pattern, units);
