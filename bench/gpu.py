@@ -1,8 +1,9 @@
 """Time reaxis on a GPU against a device copy, PyTorch eager, CuPy and torch.compile.
 
-A figure is the copy's time over the contender's, so 1.00 is as fast as copying. Each contender is
-captured in a CUDA graph that runs it on many pairs of buffers, and its replays are timed with CUDA
-events after L2 has been flushed. Every result of reaxis is compared with PyTorch's first.
+A figure is the copy's time over the contender's, so 1.00 is as fast as copying; the copy reads and
+writes as many bytes in all as the case. Each contender is captured in a CUDA graph that runs it on
+many pairs of buffers, and its replays are timed with CUDA events after L2 has been flushed. Every
+result of reaxis is compared with PyTorch's first. Figures are printed and saved as they come.
 
 Exit status: 0 if the targets for an H100 are met, 3 if one is missed, 1 if a result is wrong.
 """
@@ -19,23 +20,32 @@ from pathlib import Path
 import torch
 
 import reaxis
+from gpu_cases import all_cases, shrunk
 from reaxis._timing import geometric_mean
 
-DTYPES = {1: torch.uint8, 2: torch.float16, 4: torch.float32, 8: torch.float64, 16: torch.cdouble}
-CONTENDERS = ["reaxis", "eager", "cupy", "compiled"]
+CONTENDERS = ["reaxis", "measured", "eager", "cupy", "compiled"]
 SMALL_FAMILIES = {"cache", "tiny"}
 MAX_BUFFER_PAIRS = 40
 REPLAYS = 5
+# torch.compile takes seconds for a case, so it gets one in this many.
+COMPILED_EVERY = 9
 # As cudaMalloc aligns.
 ALIGNMENT = 256
 
 FAMILY_TARGET = 0.90
+# Families with arithmetic have this one instead.
+COMPUTING_TARGET = 0.85
+COMPUTING_FAMILIES = {"cast", "scaling"}
 LARGE_CASE_TARGET = 0.60
 LARGE_CASE_BYTES = 50e6
 # A tiny copy is nothing but a launch.
 LAUNCH_BOUND_RATIO = 0.67
 # Differences smaller than this are noise.
 TOLERANCE = 1.05
+
+
+class WrongResultError(Exception):
+    pass
 
 
 class Bench:
@@ -50,15 +60,12 @@ class Bench:
         self.flusher = torch.ones(l2_bytes, device="cuda")
         self.cupy = cupy
 
-    def buffers(self, shape, axes, dtype):
-        size = math.prod(shape) * dtype.itemsize
-        pitch = -(-size // ALIGNMENT) * ALIGNMENT
+    def buffers(self, sizes):
+        """Return pairs of byte ranges of these sizes, from the two pools."""
+        pitch = -(-max(sizes) // ALIGNMENT) * ALIGNMENT
         return [
-            (
-                self.sources[start : start + size].view(dtype).view(shape),
-                self.results[start : start + size].view(dtype).view([shape[a] for a in axes]),
-            )
-            for start in range(0, len(self.sources) - size + 1, pitch)[:MAX_BUFFER_PAIRS]
+            (self.sources[start : start + sizes[0]], self.results[start : start + sizes[1]])
+            for start in range(0, len(self.sources) - pitch + 1, pitch)[:MAX_BUFFER_PAIRS]
         ]
 
     def microseconds(self, run, pairs):
@@ -84,30 +91,43 @@ class Bench:
             times.append(1e3 * start.elapsed_time(end) / len(pairs))
         return statistics.median(times)
 
-    def measure(self, shape, axes, dtype, compiles):
-        pairs = self.buffers(shape, axes, dtype)
+    def measure(self, case, compiles, measures):
+        """Return each contender's time. Raise ``WrongResultError`` if reaxis disagrees."""
+        pairs = [
+            (x.view(case.dtype).view(case.shape), out.view(case.out_dtype).view(case.out_shape))
+            for x, out in self.buffers(case.sizes)
+        ]
+        runs = {"reaxis": case.own}
+        if measures and case.axes is not None:
+            types = {"dtype": case.dtype, "out_dtype": case.out_dtype}
+            plan = reaxis.plan(case.shape, case.axes, **types, device="cuda", effort="measure")
+            runs["measured"] = lambda x, out: plan(x, out=out)
         x, out = pairs[0]
-        if not torch.equal(reaxis.permute(x, axes, out=out.zero_()), x.permute(axes)):
-            sys.exit(f"WRONG RESULT for {dtype} {shape} by {axes}")
-        flat = [(x.view(-1), out.view(-1)) for x, out in pairs]
-        times = {
-            "copy": min(
-                self.microseconds(lambda x, out: out.copy_(x), flat),
-                self.microseconds(lambda x, out: reaxis.permute(x, out=out), flat),
-            ),
-            "reaxis": self.microseconds(lambda x, out: reaxis.permute(x, axes, out=out), pairs),
-            "eager": self.microseconds(lambda x, out: out.copy_(x.permute(axes)), pairs),
-        }
-        if cupy := self.cupy:
+        expected = torch.empty_like(out)
+        case.eager(x, expected)
+        for run in runs.values():
+            run(x, out.fill_(7))
+            if not torch.equal(out, expected):
+                raise WrongResultError
+        times = {name: self.microseconds(run, pairs) for name, run in runs.items()}
+        times["eager"] = self.microseconds(case.eager, pairs)
+        flat = self.buffers([sum(case.sizes) // 2] * 2)
+        times["copy"] = min(
+            self.microseconds(lambda x, out: out.copy_(x), flat),
+            self.microseconds(lambda x, out: reaxis.permute(x, out=out), flat),
+        )
+        if (cupy := self.cupy) and case.axes is not None:
             with optional("CuPy"):
                 wrapped = [(cupy.from_dlpack(x), cupy.from_dlpack(out)) for x, out in pairs]
                 times["cupy"] = self.microseconds(
-                    lambda x, out: cupy.copyto(out, x.transpose(axes)), wrapped
+                    lambda x, out: cupy.copyto(out, x.transpose(case.axes)), wrapped
                 )
-        if compiles:
+        if compiles and case.axes is not None:
             with optional("torch.compile"):
                 torch.compiler.reset()
-                compiled = torch.compile(lambda x: x.permute(axes).contiguous(), dynamic=False)
+                compiled = torch.compile(
+                    lambda x: x.permute(case.axes).contiguous().to(case.out_dtype), dynamic=False
+                )
                 times["compiled"] = self.microseconds(lambda x, out: compiled(x), pairs)
         return times
 
@@ -119,14 +139,6 @@ def optional(peer):
         yield
     except Exception as error:
         print(f"  {peer} is left out: {type(error).__name__}: {str(error)[:200]}")
-
-
-def shrunk(shape, itemsize, max_bytes):
-    shape = list(shape)
-    while math.prod(shape) * itemsize > max(max_bytes, itemsize):
-        longest = shape.index(max(shape))
-        shape[longest] = (shape[longest] + 1) // 2
-    return shape
 
 
 def ratio(row, name):
@@ -147,11 +159,11 @@ def family_means(rows):
 
 
 def missed_targets(rows):
-    missed = [
-        f"family {family} is at {means['reaxis']:.2f} of the copy, under {FAMILY_TARGET:.2f}"
-        for family, means in family_means(rows).items()
-        if family not in SMALL_FAMILIES and means["reaxis"] < FAMILY_TARGET
-    ]
+    missed = []
+    for family, means in family_means(rows).items():
+        target = COMPUTING_TARGET if family in COMPUTING_FAMILIES else FAMILY_TARGET
+        if family not in SMALL_FAMILIES and means["reaxis"] < target:
+            missed.append(f"{family} is at {means['reaxis']:.2f} of the copy, under {target:.2f}")
     for row in rows:
         own, eager = ratio(row, "reaxis"), ratio(row, "eager")
         if row["bytes"] > LARGE_CASE_BYTES and own < LARGE_CASE_TARGET:
@@ -211,7 +223,8 @@ def measure_calls(max_bytes):
     }
 
 
-def measure_cases(cases, compile_seconds):
+def measure_cases(cases, compile_seconds, measures):
+    """Yield a row for each case, without times if its result is wrong."""
     cupy = None
     with contextlib.ExitStack() as streams:
         # Graphs cannot be captured on the default stream. Both libraries use this one.
@@ -223,15 +236,15 @@ def measure_cases(cases, compile_seconds):
                 streams.enter_context(cupy.cuda.Stream(non_blocking=True)).ptr
             )
         streams.enter_context(torch.cuda.stream(stream))
-        bench = Bench(max(case["bytes"] for case in cases), cupy)
+        bench = Bench(max(max(case.sizes) for case in cases), cupy)
         for number, case in enumerate(cases):
-            dtype = DTYPES[case["itemsize"]]
-            compiles = number % 9 == 0 and compile_seconds > 0 and not dtype.is_complex
+            row = {"family": case.family, "name": case.name, "bytes": sum(case.sizes) // 2}
+            compiles = number % COMPILED_EVERY == 0 and compile_seconds > 0
             start = time.monotonic()
-            case["microseconds"] = bench.measure(case["shape"], case["perm"], dtype, compiles)
+            with contextlib.suppress(WrongResultError):
+                row["microseconds"] = bench.measure(case, compiles, measures)
             compile_seconds -= time.monotonic() - start if compiles else 0
-            figures = {name: ratio(case, name) for name in case["microseconds"]}
-            print_row(case["name"], figures, f"{case['microseconds']['reaxis']:10.1f}")
+            yield row
         del bench  # while its stream exists
         torch.cuda.synchronize()
 
@@ -249,36 +262,49 @@ def main(argv=None):
     parser.add_argument("--family", nargs="*", help="only these families")
     parser.add_argument("--every", type=int, default=1, help="only each Nth case")
     parser.add_argument("--max-bytes", type=float, default=math.inf, help="shrink cases to this")
-    parser.add_argument("--compile-seconds", type=float, default=60, help="torch.compile's budget")
+    parser.add_argument("--compile-seconds", type=float, default=0, help="torch.compile's budget")
+    parser.add_argument("--measure", action="store_true", help='also plans of effort="measure"')
     parser.add_argument("--json", type=Path, help="write all times here")
     arguments = parser.parse_args(argv)
 
-    cases = json.loads(Path(__file__).with_name("cases.json").read_text())
-    cases = [case for case in cases if not arguments.family or case["family"] in arguments.family]
+    cases = all_cases(arguments.max_bytes)
+    cases = [case for case in cases if not arguments.family or case.family in arguments.family]
     cases = cases[:: arguments.every]
     if not cases:
         parser.error("no case is of these families")
-    for case in cases:
-        case["shape"] = shrunk(case["shape"], case["itemsize"], arguments.max_bytes)
-        case["bytes"] = math.prod(case["shape"]) * case["itemsize"]
 
     gpu = torch.cuda.get_device_properties(0).name
+    rows, wrong, calls = [], [], {}
+
+    def save():
+        if arguments.json:
+            report = {"gpu": gpu, "cases": rows, "wrong": wrong, "calls": calls}
+            arguments.json.write_text(json.dumps(report, indent=1))
+
     print(f"{gpu:26}", *(f"{name:>9}" for name in CONTENDERS), f"{'reaxis, us':>10}")
-    measure_cases(cases, arguments.compile_seconds)
-    calls = measure_calls(arguments.max_bytes)
-    if arguments.json:
-        arguments.json.write_text(
-            json.dumps({"gpu": gpu, "cases": cases, "calls": calls}, indent=1)
-        )
+    for row in measure_cases(cases, arguments.compile_seconds, arguments.measure):
+        if times := row.get("microseconds"):
+            rows.append(row)
+            figures = {name: ratio(row, name) for name in times}
+            print_row(row["name"], figures, f"{times['reaxis']:10.1f}")
+        else:
+            wrong.append(row["name"])
+            print(f"{row['name']:26} WRONG RESULT", flush=True)
+        save()
+    calls |= measure_calls(arguments.max_bytes)
+    save()
 
     print(f"\n{'microseconds on the host':26} {'reaxis':>9} {'eager':>9}")
     for name, (own, eager) in calls.items():
         print(f"{name:26} {own:9.1f} {eager:9.1f}")
     print("\ngeometric means")
-    for family, means in family_means(cases).items():
+    for family, means in family_means(rows).items():
         print_row(family, means)
-    missed = missed_targets(cases)
+    missed = missed_targets(rows)
     print(*(f"MISSED: {line}" for line in missed), f"{len(missed)} targets missed", sep="\n")
+    if wrong:
+        print("WRONG RESULTS:", ", ".join(wrong))
+        return 1
     return 3 if missed else 0
 
 

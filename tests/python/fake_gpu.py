@@ -8,6 +8,7 @@ import itertools
 import runpy
 import sys
 import time
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from unittest import mock
 
@@ -192,5 +193,6 @@ def fake_gpu():
 
 if __name__ == "__main__":
     del sys.argv[0]
+    sys.path.insert(0, str(Path(sys.argv[0]).parent))
     with fake_gpu():
         runpy.run_path(sys.argv[0], run_name="__main__")

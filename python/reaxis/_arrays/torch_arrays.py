@@ -55,11 +55,13 @@ class TorchLibrary(Library):
                 f"bytes; if it does not, pass {name}.as_subclass(torch.Tensor)"
             )
         if array._is_zerotensor():  # autograd's stand-in for zeros, which has no memory
-            array = _torch().zeros(array.shape, dtype=array.dtype, device=array.device)
+            with self._working_on(self.device_of(array), stream):
+                array = _torch().zeros(array.shape, dtype=array.dtype, device=array.device)
         # First, since resolving a tensor reads it.
         operand = self._borrow(array, name)
         if array.is_conj() or array.is_neg():  # its memory does not hold its values
-            return self._borrow(array.resolve_conj().resolve_neg(), name)
+            with self._working_on(self.device_of(array), stream):
+                return self._borrow(array.resolve_conj().resolve_neg(), name)
         return operand
 
     def _borrow(self, array: Any, name: str) -> Operand:
@@ -91,7 +93,7 @@ class TorchLibrary(Library):
             if device.is_cpu:
                 tensor, view = _core.new_torch_tensor(shape, dtype, element.core)
                 return Operand(view, element, tensor)
-            with self._allocating_for(device, stream):
+            with self._working_on(device, stream):
                 tensor = torch.empty(shape, dtype=dtype, device=str(device))
         except RuntimeError as error:
             if "allocate" not in str(error):
@@ -111,12 +113,12 @@ class TorchLibrary(Library):
         except (AssertionError, RuntimeError) as error:
             raise ValueError(f"PyTorch cannot use {device}: {error}") from error
 
-    def _allocating_for(self, device: _core.Device, stream: int) -> AbstractContextManager[Any]:
-        """The allocator reuses memory in the order of the stream that was current for it."""
-        if stream == self.current_stream(device):
+    def _working_on(self, device: _core.Device, stream: int) -> AbstractContextManager[Any]:
+        """PyTorch orders its kernels, and its reuse of memory, on the stream that is current."""
+        if device.is_cpu or stream == self.current_stream(device):
             return nullcontext()
         cuda = _torch().cuda
-        if stream == 0:
+        if stream in (0, 1):  # 1 is cudaStreamLegacy, which PyTorch would take for one of its ids
             own = cuda.default_stream(device.index)
         else:
             own = cuda.ExternalStream(stream, device.index)

@@ -49,21 +49,25 @@ REAXIS_KERNEL_CODE Row find_row(const TiledMove& move, U32 which, U32 tile, U32 
 }
 
 template <class Memory>
-REAXIS_KERNEL_CODE void note_rows(const TiledMove& move, U32 tile, U32 thread, Memory& memory) {
-  // No warp serves both sides, so that its threads read the same parameters.
-  const U32 split = (move.sides[kSource].rows + kWarpSize - 1) / kWarpSize * kWarpSize;
+REAXIS_KERNEL_CODE void note_side(const TiledMove& move, U32 which, U32 tile, U32 first,
+                                  Memory& memory) {
   REAXIS_KEEP_LOOP
-  for (U32 n = thread; n < split + move.sides[kDestination].rows; n += kBlockThreads) {
-    memory.step(n / kBlockThreads);
-    const U32 which = n < split ? kSource : kDestination;
-    const U32 number = n < split ? n : n - split;
-    if (number >= move.sides[which].rows) continue;
+  for (U32 number = first; number < move.sides[which].rows; number += kBlockThreads) {
+    memory.step(2 * (number / kBlockThreads) + which);
     const Row row = find_row(move, which, tile, number);
     const auto offset = static_cast<U64>(row.offset);
     memory.store_shared(
         move.sides[which].table_offset + number * kVectorBytes,
         Vector{{static_cast<U32>(offset), static_cast<U32>(offset >> 32), row.shared, row.bytes}});
   }
+}
+
+template <class Memory>
+REAXIS_KERNEL_CODE void note_rows(const TiledMove& move, U32 tile, U32 thread, Memory& memory) {
+  note_side(move, kSource, tile, thread, memory);
+  // The destination's rows start with the next warp, so that both sides are found at once.
+  const U32 busy = (move.sides[kSource].rows + kWarpSize - 1) / kWarpSize * kWarpSize;
+  note_side(move, kDestination, tile, (thread - busy) % kBlockThreads, memory);
 }
 
 template <class Memory>

@@ -144,6 +144,15 @@ REAXIS_KERNEL_CODE U32 pick_bytes(U32 low, U32 high, U32 selector) {
 #endif
 }
 
+/// The 4 bytes that start `skipped % 4` bytes into `low`, and continue in `high`.
+REAXIS_KERNEL_CODE U32 word_window(U32 low, U32 high, U32 skipped) {
+#ifdef __CUDA_ARCH__
+  return __funnelshift_r(low, high, 8 * skipped);
+#else
+  return static_cast<U32>((U64{high} << 32 | low) >> 8 * (skipped % 4));
+#endif
+}
+
 /// The 16 bytes that start `skipped` bytes (under 16) into `low`, and continue in `high`.
 REAXIS_KERNEL_CODE Vector window(const Vector& low, const Vector& high, U32 skipped) {
   U32 words[8] = {low.word[0],  low.word[1],  low.word[2],  low.word[3],
@@ -153,10 +162,9 @@ REAXIS_KERNEL_CODE Vector window(const Vector& low, const Vector& high, U32 skip
   for (U32 i = 0; i < 6; ++i) words[i] = (skipped & 8) != 0 ? words[i + 2] : words[i];
   REAXIS_UNROLL
   for (U32 i = 0; i < 5; ++i) words[i] = (skipped & 4) != 0 ? words[i + 1] : words[i];
-  const U32 selector = 0x3210 + 0x1111 * (skipped & 3);
   Vector result;
   REAXIS_UNROLL
-  for (U32 i = 0; i < 4; ++i) result.word[i] = pick_bytes(words[i], words[i + 1], selector);
+  for (U32 i = 0; i < 4; ++i) result.word[i] = word_window(words[i], words[i + 1], skipped);
   return result;
 }
 
@@ -164,7 +172,8 @@ REAXIS_KERNEL_CODE Vector window(const Vector& low, const Vector& high, U32 skip
 REAXIS_KERNEL_CODE Vector first_bytes(Vector vector, U32 count) {
   REAXIS_UNROLL
   for (U32 i = 0; i < 4; ++i) {
-    if (count < 4 * i + 4) vector.word[i] &= count <= 4 * i ? 0 : (1U << 8 * (count - 4 * i)) - 1;
+    const U32 dropped = least(4 * i + 4 - least(count, 4 * i + 4), 4);
+    vector.word[i] &= static_cast<U32>(U64{0xffffffff} >> 8 * dropped);
   }
   return vector;
 }

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <limits>
 
 #include "core/fail.hpp"
 #include "cuda/device/words.hpp"
@@ -31,6 +32,21 @@ TEST(Divisor, IsExactNextToEveryMultiple) {
     const Index top = kLimit / value * value;
     for (const Index dividend : {Index{0}, value - 1, value, top - 1, top, kLimit}) {
       auto number = static_cast<cuda::U32>(dividend);
+      ASSERT_EQ(divisor.take_digit(number), dividend % value) << dividend << " / " << value;
+      ASSERT_EQ(number, dividend / value);
+    }
+  }
+}
+
+TEST(Divisor, IsExactIn64Bits) {
+  RandomProblems random(6);
+  constexpr Index kLimit = std::numeric_limits<Index>::max();
+  for (int i = 0; i < 20000; ++i) {
+    const Index value = i < 5000 ? i + 1 : random.between(1, kLimit >> random.between(1, 50));
+    const auto divisor = cuda::WideDivisor::of(value);
+    const Index top = kLimit / value * value;
+    for (const Index dividend : {Index{0}, value - 1, value, top - 1, top, kLimit}) {
+      auto number = static_cast<cuda::U64>(dividend);
       ASSERT_EQ(divisor.take_digit(number), dividend % value) << dividend << " / " << value;
       ASSERT_EQ(number, dividend / value);
     }
@@ -150,6 +166,15 @@ TEST(Kernels, CopiesRunsThatEndAnywhere) {
     EXPECT_EQ(Plan(on_gpu(problem)).info().strategy, Strategy::copy);
     EXPECT_TRUE(gpu_matches_reference(problem, {16, 0}));
     EXPECT_TRUE(gpu_matches_reference(problem, {3, 8}));
+  }
+}
+
+TEST(Kernels, WritesShortRowsAtEveryAlignment) {
+  for (Index length = 1; length < 34; ++length) {
+    // An odd pitch starts the 16 rows at every place within a vector.
+    const Problem problem =
+        lower_permute({{length, 16}, kUInt8}, {{16, length}, {35, 1}, kUInt8}, {1, 0});
+    EXPECT_TRUE(gpu_matches_reference(problem, {}, kStaged));
   }
 }
 

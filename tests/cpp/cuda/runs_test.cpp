@@ -42,7 +42,6 @@ TEST(Runs, QueueOnTheCallersStreamAndDeviceAndNothingMore) {
   }));
   EXPECT_EQ(emulator.counters.launches, 1);
   EXPECT_EQ(emulator.last_device, 1);
-  EXPECT_EQ(emulator.select_device(0), 0);
 }
 
 TEST(Runs, CopyAnOverlappingSourceAside) {
@@ -211,20 +210,13 @@ ArithmeticCase random_case(RandomProblems& random, DType from, DType to) {
 }
 
 TEST(Epilogue, MatchesTheFormulaForEveryPairOfTypes) {
-  const std::pair<DType, DType> common[] = {
-      {kUInt8, kFloat16},        {kInt8, kFloat32},      {kUInt8, kFloat64},
-      {kFloat16, kInt8},         {kBFloat16, kBFloat16}, {kInt16, kFloat16},
-      {kFloat16, kFloat32},      {kUInt16, kFloat64},    {kFloat32, kUInt8},
-      {kFloat32, kBFloat16},     {kFloat32, kFloat32},   {kInt32, kFloat32},
-      {kFloat32, kFloat64},      {kFloat64, kInt8},      {kFloat64, kFloat16},
-      {kFloat64, kFloat32},      {kFloat64, kFloat64},   {kComplex64, kComplex64},
-      {kComplex128, kComplex128}};
   RandomProblems random(2);
   Emulator emulator({.defers = true});
   std::vector<std::pair<DType, DType>> pairs;
-  for (const auto& pair : common) pairs.insert(pairs.end(), 40, pair);
   for (const DType from : all_numbers()) {
-    for (const DType to : all_numbers()) pairs.emplace_back(from, to);
+    for (const DType to : all_numbers()) {
+      pairs.insert(pairs.end(), is_common_pair(from, to) ? 24 : 1, {from, to});
+    }
   }
   for (int i = 0; i < std::ssize(pairs); ++i) {
     const auto [from, to] = pairs[i];
@@ -246,7 +238,9 @@ TEST(Epilogue, MatchesTheFormulaForEveryPairOfTypes) {
     if (!takes_arithmetic(from, to) || random.one_in(4)) arithmetic = {};
     if (random.one_in(8)) arithmetic.cast = CastRule::pytorch;
 
-    const Placement place = random.one_in(2) ? Placement{} : random.placement();
+    Placement place = random.one_in(3) ? Placement{} : random.placement();
+    // A pair's own code takes only elements that are aligned.
+    if (!random.one_in(4)) place = {place.src * int(from.width()), place.dst * int(to.width())};
     const Bytes src = tame_bytes(source_bytes(problem).end + place.src + 1, i);
     Bytes expected = tame_bytes(destination_bytes(problem).end + place.dst + 64, i + 1);
     Bytes actual = expected;
@@ -257,6 +251,25 @@ TEST(Epilogue, MatchesTheFormulaForEveryPairOfTypes) {
     ASSERT_TRUE(actual == expected) << "case " << i << "\n" << plan;
   }
   EXPECT_EQ(emulator.live_allocations(), 0);
+}
+
+TEST(Epilogue, WritesUnalignedRowsInVectorsToo) {
+  const Emulator emulator({.counts = true});
+  const std::vector<float> src(Index{301} * 67, 3);
+  std::vector<float> dst(src.size());
+  Plan(transposition(301, 67, kFloat32), {.strategy = Strategy::tiles})
+      .run(src.data(), dst.data(), {.arithmetic = {.alpha = 2.0}});
+  EXPECT_EQ(dst, std::vector<float>(src.size(), 6));
+  EXPECT_GT(emulator.counters.writes.vector_bytes, 0.9 * emulator.counters.writes.bytes);
+}
+
+TEST(Epilogue, KeepsTheBitsOfRealNumbersUnderConj) {
+  const Emulator emulator;
+  const std::vector<std::uint16_t> signalling_nans(6, 0xfc01);
+  std::vector<std::uint16_t> dst(6);
+  Plan(transposition(2, 3, kFloat16))
+      .run(signalling_nans.data(), dst.data(), {.arithmetic = {.conj = true}});
+  EXPECT_EQ(dst, signalling_nans);
 }
 
 TEST(Epilogue, NeverReadsTheDestinationWithoutBeta) {

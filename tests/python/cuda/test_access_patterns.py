@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import reaxis
+
 BENCH = Path(__file__).parents[3] / "bench"
 MODEL = runpy.run_path(str(BENCH / "gpu_model.py"))
 CASES = [
@@ -40,16 +42,41 @@ def test_accesses_are_wide_coalesced_and_free_of_conflicts(case):
         assert counts["conflicts"] == 0
 
 
-def test_the_gpu_benchmark_checks_results_and_judges_targets(emulator, tmp_path, capsys):
-    bench = runpy.run_path(str(BENCH / "gpu.py"))
+@pytest.fixture
+def bench(emulator, monkeypatch):
+    monkeypatch.syspath_prepend(BENCH)
+    return runpy.run_path(str(BENCH / "gpu.py"))
+
+
+def test_the_gpu_benchmark_times_every_contender(bench, tmp_path, capsys):
     report = tmp_path / "report.json"
-    bench["main"](["--every", "15", "--max-bytes", "3000", "--json", str(report)])
-    rows = json.loads(report.read_text())["cases"]
-    assert len(rows) == 7
-    assert all({"copy", "reaxis", "eager", "cupy"} <= row["microseconds"].keys() for row in rows)
-    assert "compiled" in rows[0]["microseconds"]
+    options = ["--max-bytes", "3000", "--json", str(report)]
+    assert bench["main"](["--every", "40", "--measure", "--compile-seconds", "9", *options]) != 1
+    assert {*json.loads(report.read_text())["cases"][0]["microseconds"]} == {
+        "copy",
+        *bench["CONTENDERS"],
+    }
     assert "host to GPU" in capsys.readouterr().out
 
+    families = ["cast", "scaling", "nz", "join", "repeat"]
+    assert bench["main"](["--family", *families, *options]) != 1
+    assert [row["family"] for row in json.loads(report.read_text())["cases"][:5]] == families
+
+
+def test_the_gpu_benchmark_keeps_its_figures_through_failures(bench, tmp_path, monkeypatch):
+    def crash(*arguments, **options):
+        raise RuntimeError("planted")
+
+    monkeypatch.setattr(reaxis, "convert", lambda *arguments, **options: None)
+    monkeypatch.setattr(reaxis, "repeat", crash)
+    report = tmp_path / "report.json"
+    with pytest.raises(RuntimeError, match="planted"):
+        bench["main"](["--family", "cast", "nz", "repeat", "--max-bytes=300", f"--json={report}"])
+    saved = json.loads(report.read_text())
+    assert (len(saved["cases"]), saved["wrong"]) == (1, ["f16 to nz"])
+
+
+def test_the_gpu_benchmark_judges_targets(bench):
     def missed(family, size, **times):
         row = {"family": family, "name": "case", "bytes": size, "microseconds": times}
         return len(bench["missed_targets"]([row]))
@@ -57,4 +84,5 @@ def test_the_gpu_benchmark_checks_results_and_judges_targets(emulator, tmp_path,
     assert missed("matrix", 10**8, copy=95, reaxis=100, eager=300) == 0
     assert missed("matrix", 10**8, copy=85, reaxis=100, eager=300) == 1
     assert missed("matrix", 10**8, copy=50, reaxis=100, eager=80) == 3
+    assert missed("cast", 10**8, copy=86, reaxis=100, eager=300) == 0
     assert missed("tiny", 100, copy=1, reaxis=2, eager=3) == 1

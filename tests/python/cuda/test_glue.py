@@ -59,6 +59,38 @@ def test_a_result_is_allocated_for_the_stream_that_fills_it(emulator, handle, sp
             assert emulator.last_stream == handle
 
 
+@pytest.mark.parametrize("lazily", [torch.conj, torch._neg_view])
+def test_a_lazy_tensor_is_resolved_on_the_stream_that_reads_it(emulator, monkeypatch, lazily):
+    resolved_on = set()
+
+    def watched(resolve):
+        def run(tensor):
+            resolved_on.add(torch.cuda.current_stream().cuda_stream)
+            return resolve(tensor)
+
+        return run
+
+    for name in "resolve_conj", "resolve_neg":
+        monkeypatch.setattr(torch.Tensor, name, watched(getattr(torch.Tensor, name)))
+    x = torch.randn(3, 4, dtype=torch.complex64)
+    y = reaxis.permute(lazily(x.cuda()), stream=0x770)
+    assert resolved_on == {emulator.last_stream} == {0x770}
+    assert torch.equal(y.cpu(), lazily(x).T)
+
+
+def test_only_a_measured_plan_waits_for_the_gpu(emulator):
+    x = torch.randn(200, 180)
+    for _ in range(3):
+        reaxis.permute(x.cuda())
+    reaxis.plan(x.shape, (1, 0), x.dtype, device="cuda")
+    assert emulator.synchronizations == 0
+    plan = reaxis.plan(x.shape, (1, 0), x.dtype, device="cuda", effort="measure")
+    waits = emulator.synchronizations
+    assert waits > 0
+    assert torch.equal(plan(x.cuda()).cpu(), x.T)
+    assert emulator.synchronizations == waits
+
+
 def test_bad_streams_are_refused():
     with pytest.raises(TypeError, match="stream must be a CUDA stream"):
         reaxis.permute(X, stream="default")
@@ -137,6 +169,9 @@ def test_planning_needs_no_gpu():
 def test_running_says_what_is_missing():
     built = reaxis.cuda.is_built()
     error, words = (RuntimeError, "find a GPU") if built else (ValueError, "no CUDA support")
+    assert words in reaxis.cuda.why_unusable()
+    with pytest.raises(error, match=words):
+        reaxis.plan((400, 400), (1, 0), "float32", device="cuda", effort="measure")
     with pytest.raises(error, match=words):
         reaxis.permute(CudaProducer(X), out=CudaProducer(np.empty((4, 3), np.float32)))
     with pytest.raises(ValueError, match="PyTorch cannot use cuda:0"):

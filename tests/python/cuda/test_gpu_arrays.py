@@ -1,6 +1,10 @@
 """Streams, graphs, transfers and each array library: on a GPU if there is one."""
 
 import importlib
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +13,8 @@ import torch
 import reaxis
 
 pytestmark = pytest.mark.usefixtures("gpu")
+
+PER_THREAD_STREAM = 2  # cudaStreamPerThread
 
 
 @pytest.fixture
@@ -80,6 +86,78 @@ def test_a_graph_replays_a_permutation():
     x.copy_(fresh)
     graph.replay()
     assert torch.equal(out.cpu(), fresh.T)
+
+
+FIRST_LAUNCHES_IN_A_CAPTURE = """
+import torch, reaxis
+
+x = torch.zeros((401, 383), device="cuda")
+moved = torch.zeros((383, 401), device="cuda")
+cast = torch.zeros((383, 401), dtype=torch.float16, device="cuda")
+graph = torch.cuda.CUDAGraph()
+torch.cuda.synchronize()
+with torch.cuda.stream(torch.cuda.Stream()):
+    graph.capture_begin()
+    reaxis.permute(x, out=moved)
+    reaxis.permute(x, out=cast, dtype="float16")
+    graph.capture_end()
+fresh = torch.randn(401, 383)
+x.copy_(fresh)
+graph.replay()
+assert torch.equal(moved.cpu(), fresh.T)
+assert torch.equal(cast.cpu(), fresh.T.half())
+"""
+
+
+def test_a_graph_captures_the_first_launch_of_a_process(real_gpu, tmp_path):
+    # That launch starts reaxis' CUDA runtime and loads its kernel.
+    script = tmp_path / "capture.py"
+    script.write_text(FIRST_LAUNCHES_IN_A_CAPTURE)
+    host = [] if real_gpu else [Path(__file__).parents[1] / "fake_gpu.py"]
+    subprocess.run([sys.executable, *host, script], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("stream", [None, 1, PER_THREAD_STREAM])
+def test_threads_that_have_not_used_cuda(stream, real_gpu):
+    x = torch.randn(4, 401, 383)
+    sources, results = x.cuda(), torch.zeros((4, 383, 401), device="cuda")
+    pairs = list(zip(sources, results, strict=True))
+    torch.cuda.synchronize()
+
+    def work(pair):
+        reaxis.permute(pair[0], out=pair[1], stream=stream)
+        # A transfer waits for its stream, which in this thread alone may hold the first call.
+        return reaxis.permute(pair[1], device="cpu", stream=stream)
+
+    # The emulator is for one thread at a time.
+    with ThreadPoolExecutor(4 if real_gpu else 1) as threads:
+        assert torch.equal(torch.stack(list(threads.map(work, pairs))), x)
+
+
+def test_a_new_result_on_the_per_thread_stream():
+    x = torch.randn(401, 383)
+    source = x.cuda()
+    torch.cuda.synchronize()
+    y = reaxis.permute(source, stream=PER_THREAD_STREAM)
+    assert torch.equal(reaxis.permute(y, device="cpu", stream=PER_THREAD_STREAM), x)
+
+
+def test_a_conjugated_view_is_read_in_its_streams_order(real_gpu):
+    side = torch.cuda.Stream()
+    x = torch.zeros((3000, 3000) if real_gpu else (8, 8), dtype=torch.complex64, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        for _ in range(200):
+            x += 1j
+    y = reaxis.permute(x.conj(), stream=side)
+    side.synchronize()
+    assert bool((y == -200j).all())
+
+
+def test_a_measured_plan_gives_the_same_result():
+    x = torch.randn(201, 183)
+    plan = reaxis.plan(x.shape, (1, 0), x.dtype, device="cuda", effort="measure")
+    assert torch.equal(plan(x.cuda()).cpu(), x.T)
 
 
 def test_transfers_permute_and_cast(real_gpu):

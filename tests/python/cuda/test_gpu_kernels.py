@@ -110,14 +110,31 @@ def test_casts_round_as_pytorch_does(dtype):
     assert torch.equal(reaxis.permute(x.cuda(), dtype=dtype).cpu(), x.T.to(dtype))
 
 
+FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
+INTEGERS = [torch.int8, torch.uint8, torch.int16, torch.uint16, torch.int32, torch.uint32]
+
+
+@pytest.mark.parametrize("source", FLOATS + INTEGERS)
+def test_each_pair_with_code_of_its_own_matches_the_cpu(source):
+    # Any bits at all. The larger shape is staged, with rows that are not aligned.
+    for shape in (7, 9), (365, 361):
+        raw = torch.randint(0, 256, (math.prod(shape) * source.itemsize,), dtype=torch.uint8)
+        x = raw.view(source).view(shape)
+        for dtype in FLOATS + (INTEGERS[:2] if source.is_floating_point else []):
+            y = reaxis.permute(x.cuda(), dtype=dtype).cpu()
+            expected = reaxis.permute(x, dtype=dtype)
+            assert bool(((y == expected) | y.isnan() & expected.isnan()).all()), (shape, dtype)
+
+
+@pytest.mark.parametrize("axes", [(2, 0, 1), (1, 0, 2)])
 @pytest.mark.parametrize("channels", [3, 70])
-def test_scale_and_offset_per_channel(channels):
+def test_scale_and_offset_per_channel(channels, axes):
     x = tame((150_000 // channels // 8, 8, channels), torch.uint8)
     scale, offset = torch.randint(1, 9, (2, channels)) / 4
     y = reaxis.permute(
-        x.cuda(), (2, 0, 1), dtype="float32", scale=scale, offset=offset, channel_axis=0
+        x.cuda(), axes, dtype="float32", scale=scale, offset=offset, channel_axis=axes.index(2)
     )
-    assert torch.equal(y.cpu(), (x * scale + offset).permute(2, 0, 1))
+    assert torch.equal(y.cpu(), (x * scale + offset).permute(axes))
 
 
 @pytest.mark.parametrize("dtype", [None, "float32"])
