@@ -1,6 +1,7 @@
 #include "cuda/epilogue_setup.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -14,6 +15,9 @@ void describe_types(DType src, DType dst, bool aligned, Epilogue& epilogue) {
   epilogue.src_width = static_cast<U32>(src.width());
   epilogue.dst_width = static_cast<U32>(dst.width());
   epilogue.has_forms = epilogue.formula.is_common && aligned;
+  epilogue.src_shift = std::countr_zero(epilogue.src_width);
+  epilogue.dst_shift = std::countr_zero(epilogue.dst_width);
+  epilogue.group_size = epilogue.has_forms ? group_size(epilogue.src_width, epilogue.dst_width) : 1;
   if (!epilogue.has_forms) return;
   epilogue.src_form = form_of(src);
   epilogue.dst_form = form_of(dst);

@@ -79,8 +79,7 @@ class StagedLauncher final : public Launcher {
     all.readable =
         Readable::between(displaced(call.src, readable_.begin), displaced(call.src, readable_.end));
     all.src_aligned = is_aligned(call.src, src_offset_bits_);
-    const bool one_by_one = Kernel::kComputes && !call.epilogue->has_forms;
-    const Index group = one_by_one ? 1 : group_size(units_.src, units_.dst);
+    const Index group = Kernel::kComputes ? call.epilogue->group_size : kVectorBytes / units_.dst;
     all.dst_aligned = writes_whole(call.dst, group);
     if constexpr (Kernel::kComputes) all.epilogue = *call.epilogue;
 

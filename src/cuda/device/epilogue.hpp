@@ -15,6 +15,11 @@ struct Epilogue {
   Formula formula;
   U32 src_width;
   U32 dst_width;
+  /// Their logarithms.
+  U32 src_shift;
+  U32 dst_shift;
+  /// The elements that a thread of the staged kernel takes at a time.
+  U32 group_size;
 
   /// Whether the pair is common and its elements are aligned. If not, the next six go unused.
   bool has_forms;

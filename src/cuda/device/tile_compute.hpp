@@ -41,16 +41,16 @@ REAXIS_KERNEL_CODE void compute_whole_groups(const TileSide& side, std::byte* ds
 template <class Memory>
 REAXIS_KERNEL_CODE void compute_row_ends(const TileSide& side, std::byte* dst,
                                          const Epilogue& epilogue, U32 thread, Memory& memory) {
-  const U32 group = group_size(epilogue.src_width, epilogue.dst_width);
+  const U32 group = epilogue.group_size;
   REAXIS_KEEP_LOOP
   for (U32 number = thread; number < 2 * side.rows; number += kBlockThreads) {
     memory.step(kFirstEndStep + number / kBlockThreads);
     const bool is_head = number < side.rows;
     const Row row = noted_row(side, is_head ? number : number - side.rows, memory);
     std::byte* start = displaced(dst, row.offset);
-    const U32 length = row.bytes / epilogue.src_width;
+    const U32 length = row.bytes >> epilogue.src_shift;
     const U32 head =
-        least(head_bytes(start, group * epilogue.dst_width) / epilogue.dst_width, length);
+        least(head_bytes(start, group * epilogue.dst_width) >> epilogue.dst_shift, length);
     const U32 count = is_head ? head : (length - head) & (group - 1);
     const U32 begin = is_head ? 0 : length - count;
     if (count == 0) continue;
