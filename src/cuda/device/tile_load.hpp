@@ -69,7 +69,8 @@ REAXIS_KERNEL_CODE bool load_slots(const TiledMove& move, const std::byte* src,
                                    const Readable& readable, U32 first, Memory& memory) {
   const TileSide& side = move.sides[kSource];
   const U32 count = slot_count(side);
-  bool left_some = false;
+  // In place of an offset, which takes fewer registers than a flag beside it.
+  constexpr U32 kLeft = 0xffffffff;
   Vector low[kCount] = {};
   Vector high[kCount] = {};
   U32 lead[kCount];
@@ -83,10 +84,9 @@ REAXIS_KERNEL_CODE bool load_slots(const TiledMove& move, const std::byte* src,
     const std::byte* from = displaced(src, slot.row.offset + slot.column * kVectorBytes);
     const std::byte* start = boundary_before(from);
     const bool is_safe = readable.holds(start);
-    left_some |= !is_safe;
     lead[i] = misalignment(from);
     bytes[i] = is_safe && number < count ? bytes_in(slot) : 0;
-    shared[i] = slot.row.shared + slot.column * kVectorBytes;
+    shared[i] = is_safe ? slot.row.shared + slot.column * kVectorBytes : kLeft;
     if (bytes[i] != 0) low[i] = memory.template load<Vector>(start);
     if (lead[i] + bytes[i] > kVectorBytes) {
       high[i] = memory.template load<Vector>(start + kVectorBytes);
@@ -98,10 +98,13 @@ REAXIS_KERNEL_CODE bool load_slots(const TiledMove& move, const std::byte* src,
     REAXIS_UNROLL
     for (U32 i = 0; i < kCount; ++i) low[i] = first_bytes(low[i], bytes[i]);
   }
+  bool left_some = false;
   REAXIS_UNROLL
   for (U32 i = 0; i < kCount; ++i) {
     memory.step(first / kBlockThreads + i);
-    if (first + i * kBlockThreads < count) memory.store_shared(shared[i], low[i]);
+    left_some |= shared[i] == kLeft;
+    if (first + i * kBlockThreads < count && shared[i] != kLeft)
+      memory.store_shared(shared[i], low[i]);
   }
   return left_some;
 }
