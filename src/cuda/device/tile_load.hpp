@@ -69,13 +69,12 @@ REAXIS_KERNEL_CODE bool load_slots(const TiledMove& move, const std::byte* src,
                                    const Readable& readable, U32 first, Memory& memory) {
   const TileSide& side = move.sides[kSource];
   const U32 count = slot_count(side);
-  // In place of an offset, which takes fewer registers than a flag beside it.
-  constexpr U32 kLeft = 0xffffffff;
   Vector low[kCount] = {};
   Vector high[kCount] = {};
-  U32 lead[kCount];
   U32 bytes[kCount];
-  U32 shared[kCount];
+  // To save registers: the vector's offset in shared memory plus the source's misalignment.
+  U32 places[kCount];
+  constexpr U32 kLeft = 0xffffffff;
   REAXIS_UNROLL
   for (U32 i = 0; i < kCount; ++i) {
     const U32 number = first + i * kBlockThreads;
@@ -84,16 +83,16 @@ REAXIS_KERNEL_CODE bool load_slots(const TiledMove& move, const std::byte* src,
     const std::byte* from = displaced(src, slot.row.offset + slot.column * kVectorBytes);
     const std::byte* start = boundary_before(from);
     const bool is_safe = readable.holds(start);
-    lead[i] = misalignment(from);
+    const U32 lead = misalignment(from);
     bytes[i] = is_safe && number < count ? bytes_in(slot) : 0;
-    shared[i] = is_safe ? slot.row.shared + slot.column * kVectorBytes : kLeft;
+    places[i] = is_safe ? slot.row.shared + slot.column * kVectorBytes + lead : kLeft;
     if (bytes[i] != 0) low[i] = memory.template load<Vector>(start);
-    if (lead[i] + bytes[i] > kVectorBytes) {
+    if (lead + bytes[i] > kVectorBytes) {
       high[i] = memory.template load<Vector>(start + kVectorBytes);
     }
   }
   REAXIS_UNROLL
-  for (U32 i = 0; i < kCount; ++i) low[i] = window(low[i], high[i], lead[i]);
+  for (U32 i = 0; i < kCount; ++i) low[i] = window(low[i], high[i], places[i] % kVectorBytes);
   if (move.has_padding) {
     REAXIS_UNROLL
     for (U32 i = 0; i < kCount; ++i) low[i] = first_bytes(low[i], bytes[i]);
@@ -102,9 +101,10 @@ REAXIS_KERNEL_CODE bool load_slots(const TiledMove& move, const std::byte* src,
   REAXIS_UNROLL
   for (U32 i = 0; i < kCount; ++i) {
     memory.step(first / kBlockThreads + i);
-    left_some |= shared[i] == kLeft;
-    if (first + i * kBlockThreads < count && shared[i] != kLeft)
-      memory.store_shared(shared[i], low[i]);
+    left_some |= places[i] == kLeft;
+    if (first + i * kBlockThreads < count && places[i] != kLeft) {
+      memory.store_shared(places[i] / kVectorBytes * kVectorBytes, low[i]);
+    }
   }
   return left_some;
 }
