@@ -74,10 +74,10 @@ class StagedLauncher final : public Launcher {
   template <class Kernel>
   void launch_all(const Call& call) const {
     typename Kernel::Parameters all{};
-    all.src = call.src;
+    const Index origin = readable_.begin + head_bytes(displaced(call.src, readable_.begin));
+    all.src = displaced(call.src, origin);
     all.dst = call.dst;
-    all.readable =
-        Readable::between(displaced(call.src, readable_.begin), displaced(call.src, readable_.end));
+    all.safe_bytes = std::max<Index>((readable_.end - origin) / kVectorBytes - 1, 0) * kVectorBytes;
     all.src_aligned = is_aligned(call.src, src_offset_bits_);
     const Index group = Kernel::kComputes ? call.epilogue->group_size : kVectorBytes / units_.dst;
     all.dst_aligned = writes_whole(call.dst, group);
@@ -88,11 +88,12 @@ class StagedLauncher final : public Launcher {
       Index shared_bytes = 0;
       for (; moves < Kernel::kMaxMoves && next != tilings_.end(); ++moves, ++next) {
         all.moves[moves] = next->tiled;
+        all.moves[moves].sides[kSource].offset -= origin;
         all.schedule.blocks[moves] = static_cast<U32>(next->info.tile_count);
         shared_bytes = std::max(shared_bytes, next->shared_bytes);
         if constexpr (Kernel::kComputes) {
-          all.moves[moves].sides[kDestination].slots_per_row =
-              Divisor::of(ceil_div(next->dst_run_units, group));
+          TileSide& written = all.moves[moves].sides[kDestination];
+          written.slots = SlotGrid::of(written.rows, ceil_div(next->dst_run_units, group));
         }
       }
       call.launch<Kernel>(all, all.schedule.deal(moves), shared_bytes);

@@ -25,9 +25,10 @@ struct StagedKernel {
   static constexpr int kBlocksPerMultiprocessor = kAligned ? 6 : 4;
 
   struct Parameters {
+    /// The source's first aligned vector.
     const std::byte* src;
     std::byte* dst;
-    Readable readable;
+    U64 safe_bytes;
     bool src_aligned;
     bool dst_aligned;
     Schedule<kMoves> schedule;
@@ -51,7 +52,7 @@ struct StagedKernel {
     } else if (phase == 1 && (kAligned || all.src_aligned)) {
       load_aligned_rows(move.sides[kSource], all.src, thread, memory);
     } else if (phase == 1) {
-      load_unaligned_rows(move, all.src, all.readable, thread, memory);
+      load_unaligned_rows(move, all.src, all.safe_bytes, thread, memory);
     } else if (phase == 2) {
       rearrange(move.pattern, thread, memory);
     } else if constexpr (kComputes) {

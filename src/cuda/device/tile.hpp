@@ -27,6 +27,27 @@ struct TileAxis {
   std::int16_t cut;
 };
 
+/// Numbers a side's slots along its rows. They are under 2^15, so one product finds a slot's row.
+struct SlotGrid {
+  U32 count;
+  U32 reciprocal;
+  /// Negated, which saves an instruction for each slot.
+  U32 minus_per_row;
+
+  static constexpr SlotGrid of(Index rows, Index per_row) {
+    return {static_cast<U32>(rows * per_row),
+            static_cast<U32>(((Index{1} << 31) + per_row - 1) / per_row),
+            static_cast<U32>(-per_row)};
+  }
+
+  [[nodiscard]] REAXIS_KERNEL_CODE U32 row_of(U32 slot) const {
+    return high_product(2 * slot, reciprocal);
+  }
+  [[nodiscard]] REAXIS_KERNEL_CODE U32 column_of(U32 slot, U32 row) const {
+    return slot + row * minus_per_row;
+  }
+};
+
 struct TileSide {
   Index offset;
   /// The slowest axis of the run, and the bytes of shared memory that each position takes.
@@ -35,8 +56,8 @@ struct TileSide {
   /// Where the side's first row lies in shared memory, and where its table of rows does.
   U32 shared_offset;
   U32 table_offset;
-  /// The vectors that a row takes, or with an epilogue, the groups that a destination row takes.
-  Divisor slots_per_row;
+  /// A slot is a vector, or in the destination of an epilogue, a group.
+  SlotGrid slots;
   U32 rows;
   U32 row_rank;
   TileAxis row_axes[kMaxRowAxes];

@@ -22,7 +22,7 @@ REAXIS_KERNEL_CODE void compute_whole_groups(const TileSide& side, std::byte* ds
   using Whole = Group<From, To, kCount>;
   using SrcWord = typename Whole::SrcWord;
   REAXIS_KEEP_LOOP
-  for (U32 number = thread; number < slot_count(side); number += kBlockThreads) {
+  for (U32 number = thread; number < side.slots.count; number += kBlockThreads) {
     const Slot slot = find_slot(side, number, memory);
     std::byte* row = displaced(dst, slot.row.offset);
     const U32 head = head_bytes(row, kCount * kDstWidth) / kDstWidth;
@@ -76,7 +76,7 @@ template <class Memory>
 REAXIS_KERNEL_CODE void compute_any_rows(const TileSide& side, std::byte* dst,
                                          const Epilogue& epilogue, U32 thread, Memory& memory) {
   REAXIS_KEEP_LOOP
-  for (U32 number = thread; number < slot_count(side); number += kBlockThreads) {
+  for (U32 number = thread; number < side.slots.count; number += kBlockThreads) {
     const Slot slot = find_slot(side, number, memory);
     const U32 skipped = slot.column * epilogue.src_width;
     if (skipped >= slot.row.bytes) continue;

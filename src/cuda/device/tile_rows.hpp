@@ -83,15 +83,11 @@ struct Slot {
   U32 column;
 };
 
-REAXIS_KERNEL_CODE U32 slot_count(const TileSide& side) {
-  return side.rows * side.slots_per_row.value;
-}
-
 template <class Memory>
 REAXIS_KERNEL_CODE Slot find_slot(const TileSide& side, U32 number, Memory& memory) {
   memory.step(number / kBlockThreads);
-  const U32 column = side.slots_per_row.take_digit(number);
-  return {noted_row(side, number, memory), column};
+  const U32 row = side.slots.row_of(number);
+  return {noted_row(side, row, memory), side.slots.column_of(number, row)};
 }
 
 }  // namespace reaxis::cuda

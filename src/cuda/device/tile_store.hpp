@@ -30,7 +30,7 @@ template <bool kAligned, class Memory>
 REAXIS_KERNEL_CODE void store_whole_vectors(const TileSide& side, std::byte* dst, U32 thread,
                                             Memory& memory) {
   REAXIS_KEEP_LOOP
-  for (U32 number = thread; number < slot_count(side); number += kBlockThreads) {
+  for (U32 number = thread; number < side.slots.count; number += kBlockThreads) {
     const Slot slot = find_slot(side, number, memory);
     std::byte* start = displaced(dst, slot.row.offset);
     const U32 begin = slot.column * kVectorBytes + (kAligned ? 0 : head_bytes(start));

@@ -123,10 +123,6 @@ REAXIS_KERNEL_CODE Byte* displaced(Byte* pointer, Index offset) {
 #endif
 }
 
-REAXIS_KERNEL_CODE const std::byte* boundary_before(const std::byte* address) {
-  return displaced(address, -Index{misalignment(address)});
-}
-
 /// Nibble `i` of `selector` says which of the eight bytes of `low` and `high` becomes byte `i`.
 REAXIS_KERNEL_CODE U32 pick_bytes(U32 low, U32 high, U32 selector) {
 #ifdef __CUDA_ARCH__
@@ -153,7 +149,7 @@ REAXIS_KERNEL_CODE U32 word_window(U32 low, U32 high, U32 skipped) {
 #endif
 }
 
-/// The 16 bytes that start `skipped` bytes (under 16) into `low`, and continue in `high`.
+/// The 16 bytes that start `skipped % 16` bytes into `low`, and continue in `high`.
 REAXIS_KERNEL_CODE Vector window(const Vector& low, const Vector& high, U32 skipped) {
   U32 words[8] = {low.word[0],  low.word[1],  low.word[2],  low.word[3],
                   high.word[0], high.word[1], high.word[2], high.word[3]};

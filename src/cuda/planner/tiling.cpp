@@ -93,7 +93,7 @@ TileSide describe_side(const Move& move, const Box& box, const std::vector<int>&
   side.run_step = static_cast<U32>(own.run_units / side.run.size.value * unit);
   side.shared_offset = static_cast<U32>(own.shared_offset);
   side.table_offset = static_cast<U32>(own.table_offset);
-  side.slots_per_row = Divisor::of(ceil_div(own.run_units * unit, kVectorBytes));
+  side.slots = SlotGrid::of(own.rows, ceil_div(own.run_units * unit, kVectorBytes));
   side.rows = static_cast<U32>(own.rows);
   for (const Index a : own.row_axes) side.row_axes[side.row_rank++] = describe_axis(a);
   return side;
