@@ -27,7 +27,7 @@ def count_accesses(case, blocks):
         _core.View(array.ctypes.data, extents, None, dtype, _core.Device.cuda(0))
         for array, extents in zip(memory, (shape, _core.permuted_shape(shape, axes)), strict=True)
     )
-    plan = _core.PermutePlan(source, result, axes, 0)
+    plan = _core.PermutePlan(source, result, axes, 0, measure=False)
     with _core.CudaEmulator(counts=True, sampled_blocks=blocks) as emulator:
         plan.run(source, result, _core.Options(0, None, 0))
         counters = emulator.counters
