@@ -31,7 +31,7 @@ target_link_libraries(_core PRIVATE Python::NumPy)
 target_compile_definitions(_core PRIVATE REAXIS_EXPORT_FOR_PYTHON)
 target_link_libraries(_core PRIVATE ${CMAKE_DL_LIBS})
 if(REAXIS_TESTS OR REAXIS_CUDA_EMULATOR)
-  set_source_files_properties(binding/cuda.cpp PROPERTIES COMPILE_DEFINITIONS REAXIS_CUDA_EMULATOR)
+  target_compile_definitions(_core PRIVATE REAXIS_CUDA_EMULATOR)
 endif()
 # The rest is built for size, but a tiny call's cost is mostly these files.
 set_source_files_properties(binding/numpy.cpp binding/shortcut.cpp PROPERTIES COMPILE_OPTIONS -O2)
