@@ -83,7 +83,7 @@ def _measure(case: Case, threads: int | None) -> list[str]:
     y = _timing.aligned_empty(view.shape, dtype)
 
     def permute() -> np.ndarray:
-        return reaxis.permute(x, case.axes, threads=threads)
+        return np.asarray(reaxis.permute(x, case.axes, threads=threads))
 
     _timing.settle(permute)
     copies = _timing.plain_copies(x, y, threads)
