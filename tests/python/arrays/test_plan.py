@@ -1,6 +1,5 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
