@@ -330,6 +330,11 @@ def apply(
     folder = run.source if run.source.is_dir() else run.source.parent
     read = functools.partial(read_source, run.source, RawOptions(), run.target, as_one=True)
     if reverse and (ranks := shards or count_ranks(run.source)):
+        if shards is None and (own := sorted(run.source.glob("*.safetensors"))):
+            raise OptionError(
+                f"{run.source} holds both ranks and {own[0].name}; give shards to take the ranks, "
+                "or name the file or its index"
+            )
         folder, read = rank_folder(folder, 0), functools.partial(read_ranks, run.source, ranks)
     given = recipe if isinstance(recipe, Mapping) else _path(recipe, "recipe")
     rules = read_recipe(given, folder / "config.json")

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from reaxis._arguments import Dims
 from reaxis.files import _npy, _npz, _pytorch, _safetensors
+from reaxis.files._chunked.address import ZARR_DOCUMENTS
 from reaxis.files._errors import OptionError, about, reading_header, trying_to
 from reaxis.files._stored import (
     NIBBLE_PAIR,
@@ -170,6 +171,9 @@ def _read(file: BinaryIO, name: str, raw: RawOptions) -> tuple[str, Contents]:
                 found, contents = "pytorch", _pytorch.read(file, archive, name)
             else:
                 contents = _npz.read(file, archive)
+                names = (name.rpartition("/")[2] for name in contents.other_members)
+                if not contents.tensors and any(name in ZARR_DOCUMENTS for name in names):
+                    raise ValueError("it is a Zarr store in a ZIP archive; unpack it to a folder")
     elif found == "safetensors":
         contents = _safetensors.read(file, size)
     else:

@@ -48,6 +48,16 @@ def format_for_file(source: Path, source_format: str, target: Path) -> str:
     return _promised(target, "") or source_format
 
 
+def format_for_array(target: Path) -> str:
+    """Return the format that a sliced array is written in, if the name is not HDF5's or Zarr's."""
+    if (format := _WRITTEN.get(target.suffix.lower())) is None:
+        raise OptionError(
+            f"{target} does not name a format that reaxis writes; "
+            "use .h5, .zarr, .npy, or .bin for a raw file"
+        )
+    return format
+
+
 def format_for_folder(source: Path, target: Path) -> str | None:
     """Return the format of the one file that shards are merged into, or ``None`` for a folder."""
     if target.is_dir() or (target.suffix == source.suffix and target.suffix not in _WRITTEN):

@@ -55,6 +55,7 @@ def _model(empty_folder):
         ('from = "a.{t}"\nto = "x"\npattern = "a b -> t a b"\nnames.t = ["q", "k"]', ["one shape"]),
         ('from = "n"\nnames.t = ["q"]', ["'t'", "no placeholder"]),
         ('from = "n"\nsizes.h = "config:n_heads"', ["config.json", "did you mean 'n_head'?"]),
+        ('from = "n"\npattern = "(a b) -> b a"\nsizes = {a = 2, c = 2}', ["rule 1", "has 'c'"]),
         ('from = "n"\ncast = "float17"', ["rule 1", "'float17'"]),
         ('from = "n"\nlayout = "FRACTAL_NZ"', ["rule 1", "'n'", "rank"]),
         ('from = "n"\ndrop = true\nto = "m"', ["drop does not go with to"]),

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -61,7 +62,7 @@ def test_each_chunk_is_read_once_and_written_once_whole():
 
         def chunks(shape, size=x.itemsize, memory=memory):
             found = [draw.choice([1, 3, 4, 7, 16, n, n + 2]) for n in shape]
-            while math.prod(map(min, found, shape)) * size * 4 > memory:
+            while math.prod(found) * size * 4 > memory:
                 found[draw.randrange(len(shape))] = draw.randint(1, 8)
             return tuple(found)
 
@@ -348,3 +349,88 @@ def test_a_private_source_gives_a_private_result(run, scan):
     for target, mode in (("y.h5", 0o600), ("y.zarr", 0o700), ("y.npy", 0o600)):
         run(f"permute scan.h5:/entry/data {target} --axes 2,1,0")
         assert os.stat(target).st_mode & 0o777 == mode
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("version", [2, 3])
+def test_consolidated_metadata_follows_new_and_replaced_arrays(version):
+    zarr.open_group("g.zarr", mode="w", zarr_format=version).create_array("sub/t", data=X)
+    zarr.open_group("g.zarr").attrs["title"] = "run 7"
+    zarr.consolidate_metadata("g.zarr")
+    files.permute("g.zarr:/sub/t", "g.zarr:/new", (1, 0, 2))
+    files.permute("g.zarr/sub/t", "g.zarr/sub/t", force=True)
+    group = zarr.open_group("g.zarr", mode="r", use_consolidated=True)
+    assert dict(group.attrs) == {"title": "run 7"}
+    assert_same(group["sub/t"][:], X.T)
+    assert_same(group["new"][:], X.transpose(1, 0, 2))
+
+
+def test_links_to_other_files_are_compared_or_named():
+    for name, data in (("a", X), ("b", X + 1)):
+        with h5py.File(f"{name}-data.h5", "w") as file:
+            file["data"] = data
+        with h5py.File(f"{name}.h5", "w") as file:
+            file["entry/frames"] = h5py.ExternalLink(f"{name}-data.h5", "/data")
+            file["entry/lost"] = h5py.ExternalLink("gone.h5", "/data")
+            file["entry/whole"] = h5py.ExternalLink(f"{name}-data.h5", "/")
+    found = files.diff("a.h5", "b.h5")
+    assert [(each.name, each.count) for each in found.differences] == [("entry/frames", X.size)]
+    assert "'gone.h5:/data', which cannot be opened" in found.notes[0]
+    assert "'/entry/whole'" in found.notes[1]
+    files.permute("a.h5", "out.npy")
+    assert_same(np.load("out.npy"), X.T)
+    with pytest.raises(ValueError, match=r"gone\.h5:/data', which cannot be opened"):
+        files.permute("a.h5:/entry/lost", "lost.npy")
+    with pytest.raises(ValueError, match="there is no array"):
+        files.permute("a.h5:/entry/lost/below", "lost.npy")
+
+
+def test_absent_files_of_a_virtual_dataset_are_named():
+    os.mkdir("run")
+    with h5py.File("run/here.h5", "w") as file:
+        file["data"] = X
+    layout = h5py.VirtualLayout((2, *X.shape), X.dtype)
+    for number, name in enumerate(["here.h5", "gone.h5"]):
+        layout[number] = h5py.VirtualSource(name, "data", X.shape)
+    with h5py.File("run/all.h5", "w") as file:
+        file.create_virtual_dataset("all", layout)
+    for notes in (files.permute("run/all.h5", "o.npy").notes, files.info("run/all.h5")[0].notes):
+        [note] = notes
+        assert note.endswith("not found: 'gone.h5'")
+
+
+def test_marks_of_missing_elements_are_cast_with_them():
+    with h5py.File("in.h5", "w") as file:
+        file["t"] = np.float32([[1, -9999]])
+        file["t"].attrs.update(_FillValue=np.float32([-9999]), missing_value=-9999.0)
+    files.permute("in.h5", "out.h5", cast="float16")
+    with h5py.File("out.h5") as file:
+        assert_same(file["t"].attrs["_FillValue"], file["t"][1])
+        assert file["t"].attrs["missing_value"] == file["t"][1, 0] == -10000
+
+
+def test_refusals_name_their_cause_and_write_nothing():
+    zarr.save_array("x.zarr", X)
+    shutil.make_archive("x.zarr", "zip", "x.zarr")
+    np.save("times.npy", np.zeros((2, 3), "M8[s]"))
+    before = sorted(os.listdir())
+    for source, target, options, words in [
+        ("x.zarr", "out.dat", {}, "or .bin for a raw file"),
+        ("x.zarr", "out.zarr", {"chunks": (200, 200, 200), "memory": 1 << 20}, "16000000 bytes"),
+        ("x.zarr.zip", "out.zip", {}, "unpack it"),
+        ("times.npy", "out.h5", {}, "out.h5:/data in HDF5"),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=words):
+            files.permute(source, target, **options)
+    assert sorted(os.listdir()) == before
+
+
+def test_a_scale_that_others_refer_to_is_not_replaced():
+    with h5py.File("in.h5", "w") as file:
+        file["x"], file["time"] = X, np.arange(6)
+        file["time"].make_scale()
+        file["x"].dims[0].attach_scale(file["time"])
+    with pytest.raises(FileExistsError, match="dimension scale of other datasets"):
+        files.permute("in.h5:/time", "in.h5:/time", cast="float32", force=True)
+    with h5py.File("in.h5") as file:
+        assert file["x"].dims[0][0].name == "/time"

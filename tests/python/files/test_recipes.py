@@ -298,3 +298,24 @@ def test_all_ranks_are_written_in_one_pass(rule):
     if rule:
         report = files.apply(recipe, "y", "z.safetensors", reverse=True, memory=1 << 22)
         assert (report.bytes_read, report.bytes_written) == (x.nbytes, x.nbytes)
+
+
+def test_a_note_lists_integers_that_become_floats():
+    save_file({"w": values(2), "ids": np.arange(512)}, "in.safetensors")
+    recipe = {"rule": [{"from": "{name}", "cast": "bfloat16"}]}
+    [note] = files.apply(recipe, "in.safetensors", "out.safetensors").notes
+    assert note.endswith("may round them: 'ids'")
+
+
+def test_old_ranks_are_not_taken_for_the_port_beside_them():
+    recipe = {"rule": [{"from": "w", "axes": [1, 0], "shard": 0}]}
+    save_file({"w": values(2, 4)}, "old.safetensors")
+    save_file({"w": values(2, 4) + 1}, "new.safetensors")
+    files.apply(recipe, "old.safetensors", "out", shards=2)
+    files.apply(recipe, "new.safetensors", "out", force=True)
+    with pytest.raises(ValueError, match=r"both ranks and model\.safetensors"):
+        files.apply(recipe, "out", "back.safetensors", reverse=True)
+    files.apply(recipe, "out", "a.safetensors", reverse=True, shards=2)
+    files.apply(recipe, "out/model.safetensors", "b.safetensors", reverse=True)
+    assert files.diff("a.safetensors", "old.safetensors").equal
+    assert files.diff("b.safetensors", "new.safetensors").equal

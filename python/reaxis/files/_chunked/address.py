@@ -12,7 +12,7 @@ _HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".he5", ".nxs")
 _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 # It follows a user block of any power of two from 512 bytes on; MATLAB's files have the least.
 _HDF5_MAGIC_PLACES = (0, 512, 1024, 2048, 4096)
-_ZARR_DOCUMENTS = ("zarr.json", ".zarray", ".zgroup")
+ZARR_DOCUMENTS = ("zarr.json", ".zarray", ".zgroup")
 _LIBRARIES = {"hdf5": "h5py", "zarr": "zarr"}
 
 
@@ -43,7 +43,7 @@ def library(format: str) -> Any:
 def format_at(path: Path) -> str | None:
     """Return the format of what exists under a path, if it is one of the two."""
     if os.path.isdir(path):
-        return "zarr" if any(os.path.exists(path / name) for name in _ZARR_DOCUMENTS) else None
+        return "zarr" if any(os.path.exists(path / name) for name in ZARR_DOCUMENTS) else None
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return None
     with path.open("rb") as file:

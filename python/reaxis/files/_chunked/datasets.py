@@ -1,6 +1,7 @@
 """HDF5 files and Zarr stores as sources, for all commands."""
 
 import contextlib
+import itertools
 import math
 import posixpath
 from collections.abc import Iterator
@@ -42,8 +43,17 @@ def find_arrays(address: Address, root: Any, *, only_one: bool) -> dict[str, Any
     if not found and (address.inner or only_one):
         known = [name for name in module.arrays(root, "") if name]
         hint = f"; name one of {_listed(address.path, known)}" if known else ""
-        raise ValueError(f"there is no array at {address}{hint}")
+        why = "".join(f"; {note}" for note in itertools.islice(notes_on(address, root, {}), 1))
+        raise ValueError(f"there is no array at {address}{why or hint}")
     return found
+
+
+def notes_on(address: Address, root: Any, found: dict[str, Any]) -> Iterator[str]:
+    """Say which data at an address, where these arrays were found, is out of reach."""
+    if address.format == "hdf5":
+        yield from hdf5.notes_on_links(root, address.inner)
+        for array in found.values():
+            yield from hdf5.notes_on_sources(array)
 
 
 def short_name(address: Address, inner: str) -> str:
@@ -95,7 +105,8 @@ def read_container(address: Address, *, only_one: bool) -> StoredFile:
             with about(f"{address.path}: array {quote(name)}"):
                 chunks = chunks_of(array, to_write=False)
                 tensors.append(replace(tensor_of(name, array), member=inner, chunks=chunks))
-    contents = Contents(tensors, is_nameless=len(tensors) == 1)
+        notes = list(notes_on(address, root, found))
+    contents = Contents(tensors, notes=notes, is_nameless=len(tensors) == 1)
     mode = status.st_mode & ~0o111  # a store's folder has the bits to be entered
     return StoredFile(address.path, address.format, contents, Identity.of(status), mode)
 

@@ -14,7 +14,7 @@ from reaxis._arguments import Dims
 from reaxis.files import _output
 from reaxis.files._chunked.address import Address, format_at, library
 from reaxis.files._chunked.traits import Codec, Traits
-from reaxis.files._errors import quote
+from reaxis.files._errors import about, quote, some_of
 
 # These tie a dataset to its scales, and are made anew.
 _OF_DIMENSIONS = {"DIMENSION_LIST", "DIMENSION_LABELS", "_Netcdf4Coordinates", "_Netcdf4Dimid"}
@@ -43,8 +43,53 @@ def opened(path: Path, mode: str = "r") -> Iterator[Any]:
     file.close()
 
 
+def _outward_links(root: Any, inner: str) -> Iterator[tuple[str, Any]]:
+    """Yield the path and the link of each link to another file, at or below a path."""
+    h5py, names = library("hdf5"), [b""]
+    if isinstance(start := root.get(inner or "/"), h5py.Group):
+        names = []
+        start.id.links.visit(names.append)
+    for name in names:
+        path = posixpath.join(inner or "/", os.fsdecode(name)).rstrip("/")
+        with contextlib.suppress(KeyError, RuntimeError):  # the way to it is broken
+            if isinstance(link := root.get(os.fsencode(path), getlink=True), h5py.ExternalLink):
+                yield path, link
+
+
+def notes_on_links(root: Any, inner: str) -> Iterator[str]:
+    """Name the links that `arrays` passes over."""
+    for path, link in _outward_links(root, inner):
+        about_it = f"{quote(path)} is a link to {quote(f'{link.filename}:{link.path}')}"
+        if (item := root.get(os.fsencode(path))) is None:
+            yield f"{about_it}, which cannot be opened"
+        elif isinstance(item, library("hdf5").Group):
+            yield f"{about_it}, a group that is searched only if it is named"
+
+
+def notes_on_sources(dataset: Any) -> Iterator[str]:
+    """Name the absent files of a virtual dataset, which HDF5 passes over in silence."""
+    if not dataset.is_virtual:
+        return
+    home, absent = Path(dataset.file.filename).parent, []
+    options = dataset.id.get_create_plist()
+    for name in dict.fromkeys(
+        map(options.get_virtual_filename, range(options.get_virtual_count()))
+    ):
+        places = (folder / each for folder in (home, Path()) for each in (name, Path(name).name))
+        if name != "." and "%b" not in name and not any(map(os.path.exists, places)):
+            absent.append(quote(name))
+    if absent:
+        yield (
+            f"{quote(dataset.name)} is virtual, and reads as its fill value where it stands for "
+            f"files that are not found: {some_of(absent)}"
+        )
+
+
 def arrays(root: Any, inner: str) -> dict[str, Any]:
-    """Return the dataset at a path, or those below it, by their paths. Links are not searched."""
+    """Return the dataset at a path, or those below it, by their paths.
+
+    Soft links are not searched, since they only give a dataset a second name.
+    """
     h5py, found = library("hdf5"), {}
     start = root.get(inner or "/")
 
@@ -54,6 +99,8 @@ def arrays(root: Any, inner: str) -> dict[str, Any]:
 
     if isinstance(start, h5py.Group):
         start.visititems(visit)
+        for path, _ in _outward_links(root, inner):
+            visit(path, root.get(os.fsencode(path)))
     else:
         visit("", start)
     return found
@@ -171,6 +218,9 @@ def _check_name(root: Any, address: Address, *, force: bool) -> None:
             )
     if name in group and isinstance(group.get(name), h5py.Group):
         raise FileExistsError(f"{address} exists, and is a group")
+    is_own = name in group and isinstance(group.get(name, getlink=True), h5py.HardLink)
+    if is_own and len(group[name].attrs.get("REFERENCE_LIST", ())):
+        raise FileExistsError(f"{address} exists, and is a dimension scale of other datasets")
     if name in group and not force:
         raise FileExistsError(f"{address} exists; --force replaces it")
 
@@ -226,7 +276,8 @@ def new_array(
     """Yield a dataset, which gets its name once it is complete."""
     with _root_to_write(address.path, mode, last_check, force=force) as root:
         _check_name(root, address, force=force)
-        dataset = _create(root, shape, dtype, traits)
+        with about(f"cannot write {address} in HDF5"):
+            dataset = _create(root, shape, dtype, traits)
         yield dataset
         last_check()
         _give_name(root, dataset, address.inner, traits)

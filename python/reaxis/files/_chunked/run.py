@@ -33,6 +33,8 @@ from reaxis.files._steps import Input
 from reaxis.files._stored import Identity, StoredType, Tensor
 
 _DEFAULT_NAME = "/data"
+# netCDF's attributes, which must still equal the elements that they mark after a cast.
+_MARKS_OF_MISSING = ("_FillValue", "missing_value")
 
 
 class Sliceable(Protocol):
@@ -60,7 +62,7 @@ class _Given:
     mode: int = 0o666
     dtype: Any = None
     check_unchanged: Callable[[], None] = lambda: None
-    ignored: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def is_sliceable(value: Any) -> bool:
@@ -109,7 +111,7 @@ class ChunkedRun(contextlib.ExitStack):
             if self._from and target.suffix.lower() in ("", self._from.path.suffix.lower()):
                 self._to = Address(self._from.format, target)
             elif self._from or not isinstance(source, Path):
-                self._flat_format = _formats.format_for_file(Path(), "npy", target)
+                self._flat_format = _formats.format_for_array(target)
 
     def is_needed(self, operation: Permutation) -> bool:
         """Return whether this is the way, and not one rule on a source that is extracted first."""
@@ -137,6 +139,8 @@ class ChunkedRun(contextlib.ExitStack):
         [(inner, array)] = datasets.find_arrays(address, root, only_one=True).items()
         given = self._open_array(array, str(address._replace(inner=inner)))
         given.tensor = replace(given.tensor, name=datasets.short_name(address, inner))
+        notes = datasets.notes_on(address, root, {inner: array})
+        given.notes = tuple(f"{address.path}: {note}" for note in notes)
         watched = address.path / inner[1:] if address.format == "zarr" else address.path
         identity = Identity.of(watched.stat())
         given.inner, given.mode = inner, watched.stat().st_mode & ~0o111
@@ -200,7 +204,7 @@ class ChunkedRun(contextlib.ExitStack):
             traits.lost = [f"the {name}" for name, value in has.items() if value]
         report = Report(
             (TensorReport(given.tensor.info(), after.info(), None),),
-            (*settings.notes, *given.ignored),
+            (*settings.notes, *given.notes),
             nbytes=after.nbytes,
         )
         if not settings.dry_run:
@@ -259,7 +263,7 @@ class ChunkedRun(contextlib.ExitStack):
 
 
 def _stored_dtype(given: _Given, stored: StoredType, traits: Traits) -> np.dtype[Any]:
-    """Return the dtype of a new array, and give the fill value that type."""
+    """Return the dtype of a new array, and give the fill values that type."""
     dtype = numpy_type(stored)
     if dtype.kind == "V" and str(dtype) != stored.name and dtype.names is None:
         traits.lost.append(f"the type {stored}, whose elements are stored as void")
@@ -267,6 +271,11 @@ def _stored_dtype(given: _Given, stored: StoredType, traits: Traits) -> np.dtype
         dtype = given.dtype  # which may name the values of an enum
     if traits.fill_value is not None and stored != given.tensor.type:
         traits.fill_value = _cast_value(traits.fill_value, given, stored, dtype)
+    for name in _MARKS_OF_MISSING if stored != given.tensor.type else ():
+        mark = traits.attributes.get(name)
+        if mark is not None and np.asarray(mark).dtype.kind in "iuf":
+            marks = [_cast_value(each, given, stored, dtype) for each in np.ravel(mark)]
+            traits.attributes[name] = np.array(marks, dtype).reshape(np.shape(mark))
     return dtype
 
 
@@ -297,7 +306,7 @@ def _fitted_to_array(after: Tensor, array: Any, *, is_cast: bool) -> Tensor:
 
 def _cast_value(value: Any, given: _Given, stored: StoredType, dtype: np.dtype[Any]) -> Any:
     """Return a fill value as the elements that hold it will be."""
-    old, new = np.array(value, given.dtype), np.zeros((), dtype)
+    old, new = np.array(value).astype(given.dtype), np.zeros((), dtype)
     views = (
         _core.View(array.ctypes.data, (), None, each.core, _core.Device())
         for array, each in ((old, given.tensor.type), (new, stored))

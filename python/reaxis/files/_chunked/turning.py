@@ -191,7 +191,8 @@ class Turn:
         self._source, self._target = source, target
         shape = source.view.shape
         width = max(source.tensor.type.bits, target.tensor.type.bits, 8) // 8
-        chunk = max(math.prod(source.grain), math.prod(target.grain))
+        # The libraries hold a chunk whole, even where it reaches beyond the array.
+        chunk = max(math.prod(side.chunks or ()) for side in (source, target))
         if chunk * width * _LEAST_SLABS_IN_BUDGET > memory:
             raise OptionError(
                 f"a chunk takes {chunk * width} bytes, so memory must be at least "

@@ -1,6 +1,7 @@
 """Zarr arrays of versions 2 and 3 in folders, through zarr."""
 
 import contextlib
+import itertools
 import json
 import os
 import posixpath
@@ -15,7 +16,7 @@ from reaxis._arguments import Dims
 from reaxis.files import _output
 from reaxis.files._chunked.address import Address, format_at, library
 from reaxis.files._chunked.traits import Codec, Traits
-from reaxis.files._errors import OptionError, quote
+from reaxis.files._errors import OptionError, about, quote
 
 _NAMES_IN_VERSION_2 = "_ARRAY_DIMENSIONS"  # xarray's convention
 _SAMPLES = 16
@@ -153,7 +154,7 @@ class _NewArray:
         (self._sparse if self._may_have_empty_chunk(slab) else self._dense)[slices] = slab
 
 
-def _place(address: Address, traits: Traits) -> tuple[Path, str, int | None]:
+def _place(address: Address) -> tuple[Path, str, int | None]:
     """Return the folder to make, the array's path in it, and the version of the group above."""
     folder, names, version = address.path, address.inner.split("/")[1:], None
     while format_at(folder) == "zarr":
@@ -164,18 +165,22 @@ def _place(address: Address, traits: Traits) -> tuple[Path, str, int | None]:
             if not names:
                 return folder, "", version
             version = item.metadata.zarr_format
-        if (folder / ".zmetadata").exists() or (version == 3 and _is_consolidated(folder)):
-            traits.lost.append(f"an entry in the consolidated metadata of {folder}")
         folder /= names.pop(0)
     if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
         raise FileExistsError(f"{folder} exists, and is no Zarr array or group")
     return folder, "/".join(names), version
 
 
-def _is_consolidated(folder: Path) -> bool:
+def _consolidate_above(folder: Path) -> None:
+    """Readers trust a group's summary of its members, and would read by the old shape."""
     zarr = library("zarr")
-    group = zarr.open_group(zarr.storage.LocalStore(folder, read_only=True), mode="r")
-    return group.metadata.consolidated_metadata is not None
+    for above in itertools.takewhile(format_at, folder.resolve().parents):
+        store = zarr.storage.LocalStore(above)
+        with about(f"{folder} is written, but not the consolidated metadata of {above}"):
+            if zarr.open_group(store, mode="r").metadata.consolidated_metadata is not None:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")  # that version 3 does not specify it
+                    zarr.consolidate_metadata(store)
 
 
 @contextlib.contextmanager
@@ -192,7 +197,7 @@ def new_array(
 ) -> Iterator[Any]:
     """Yield an array in a folder aside, which takes the target's place once it is complete."""
     zarr = library("zarr")
-    folder, name, of_group = _place(address, traits)
+    folder, name, of_group = _place(address)
     if None not in (version, of_group) and version != of_group:
         raise OptionError(f"zarr_format is {version}, but {address.path} has version {of_group}")
     version = version or of_group or (2 if traits.kind == "zarr2" else 3)
@@ -201,3 +206,4 @@ def new_array(
         options |= {"shape": shape, "dtype": dtype, "config": {"write_empty_chunks": True}}
         dense = zarr.create_array(store, name=name or None, **options)
         yield _NewArray(dense, zarr.open_array(store, path=name, mode="r+"))
+    _consolidate_above(folder)

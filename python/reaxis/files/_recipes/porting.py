@@ -64,6 +64,7 @@ def forward(recipe: Recipe, shards: int | None, source: Source) -> Decision:
     decision = Decision([], list(recipe.notes))
     back, port = Matcher(recipe, reverse=True), Port(ranks)
     known: dict[object, geometry.Geometry] = {}
+    rounded: dict[Rule, list[str]] = {}
     for group in Matcher(recipe, reverse=False).groups(inputs, {}):
         rule, taken = group.rule, [inputs[name] for _, name in sorted(group.names.items())]
         first = taken[0].tensor
@@ -83,6 +84,8 @@ def forward(recipe: Recipe, shards: int | None, source: Source) -> Decision:
                 port.dtypes[names[0]] = (
                     first.type.descr if first.type.big_endian else first.type.name
                 )
+            if rule.cast and "int" in first.type.name and "float" in rule.cast.name:
+                rounded.setdefault(rule, []).append(quote(first.name))
             if shapes := known[key].hidden_shapes:
                 port.shapes[names[0]] = shapes
         for slot, name in enumerate(names):
@@ -90,6 +93,10 @@ def forward(recipe: Recipe, shards: int | None, source: Source) -> Decision:
             if back.origin(name) != origin:
                 port.origins[name] = origin
     _check_names_differ(decision.steps)
+    decision.notes += (
+        f"{rule} casts integers to {rule.cast}, which may round them: {some_of(names)}"
+        for rule, names in rounded.items()
+    )
     if ranks > 1 and all(rule.shard is None for rule in recipe.rules):
         decision.notes.append("no rule has shard, so every rank gets every tensor whole")
     ledger = Ledger(source.files)

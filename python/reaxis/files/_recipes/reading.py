@@ -264,6 +264,8 @@ def _rule(
         bits=get("bits", as_int),
     )
     _check_combination(table, rule)
+    if unused := own_sizes.keys() - {*words, *table.get("parts", ())}:
+        raise ValueError(f"sizes has {quote(min(unused))}, which is in neither pattern nor parts")
     return rule
 
 
