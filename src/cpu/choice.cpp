@@ -33,7 +33,9 @@ constexpr Index kLonger = 4;
 
 bool suits_squares(const Tiling& t, Index width) {
   const Index cell = t.count(t.cell) * width;
-  return has_squares(cell) && !t.columns.empty() && t.move.axes[t.columns[0]].src_stride == cell;
+  const bool padded = !t.cell.empty() && t.move.axes[t.cell.back()].padding > 0;
+  return !padded && has_squares(cell) && !t.columns.empty() &&
+         t.move.axes[t.columns[0]].src_stride == cell;
 }
 
 bool fills_lines(const Tiling& t, Index width) {

@@ -57,8 +57,8 @@ void Sweep::choose_writer() {
   const Index cell_bytes = tables_.cell.size * job_.src_width;
   // A cell that is all padding has no bytes.
   if (choice_.method == Method::squares &&
-      (tables_.cell.cut >= 0 || cell_bytes == 0 || !has_squares(cell_bytes) ||
-       tables_.column_step != cell_bytes || tables_.buffered.row_step != cell_bytes)) {
+      (tables_.cell.cut >= 0 || !has_squares(cell_bytes) || tables_.column_step != cell_bytes ||
+       tables_.buffered.row_step != cell_bytes)) {
     choice_.method = Method::cells;
   }
   const bool shuffles = choice_.method == Method::shuffles;

@@ -33,7 +33,7 @@ double steady_seconds() {
 bool measuring_is_on() {
   const char* const value = std::getenv("REAXIS_MEASURE");
   const std::string_view text = value == nullptr ? "" : value;
-  if (text != "" && text != "0" && text != "1") {
+  if (!text.empty() && text != "0" && text != "1") {
     refuse("REAXIS_MEASURE must be 0 or 1, not ", quote(text));
   }
   return text != "0";
@@ -52,11 +52,16 @@ void Contest::run(const std::byte* src, std::byte* dst, const RunOptions& option
   }
   const auto release = [](std::atomic<bool>* flag) { *flag = false; };
   const std::unique_ptr<std::atomic<bool>, decltype(release)> turn(&timing_, release);
-  if (trial_.current() == std::ssize(entrants_) && !enter_challenger()) {
-    settled_ = true;
-    return run_with_enough_workspace(*best_, src, dst, options);
+  try {
+    if (trial_.current() < std::ssize(entrants_) || enter_challenger()) {
+      return run_timed(src, dst, options);
+    }
+  } catch (const Error& error) {
+    // Scratch is taken before anything is written, and the best so far may need less.
+    if (error.code() != ErrorCode::out_of_memory) throw;
   }
-  run_timed(src, dst, options);
+  settled_ = true;
+  run_with_enough_workspace(*best_, src, dst, options);
 }
 
 bool Contest::enter_challenger() const try {

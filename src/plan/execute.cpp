@@ -53,8 +53,8 @@ PlanOptions planning(const Options& options) {
 bool needs_no_plan(const Move& move, const ConstView& src, const View& dst,
                    const Options& options) {
   const Index width = src.dtype.width();
-  const bool only_moves_bytes =
-      src.dtype == dst.dtype && !src.dtype.is_nibble() && options.arithmetic.is_identity();
+  const bool only_moves_bytes = width > 0 && src.dtype == dst.dtype && !src.dtype.is_nibble() &&
+                                options.arithmetic.is_identity();
   const bool valid = src.data != nullptr && dst.data != nullptr && options.threads >= 0 &&
                      options.threads <= kMaxThreads;
   return cpu::is_tiny(move.element_count(), width) && src.device.is_cpu() && dst.device.is_cpu() &&

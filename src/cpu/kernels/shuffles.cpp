@@ -75,7 +75,7 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
   Bytes picks[WindowCount * TermCount + 1];
   unroll<WindowCount * TermCount>([&](int i)
                                       REAXIS_INLINED { picks[i] = picks_of(pattern.terms[i]); });
-  constexpr int kShared = WindowCount > 0 ? TermCount : 0;
+  constexpr int kShared = int{WindowCount > 0} * TermCount;
   Index sources[kShared + 1];
   unroll<kShared>([&](int i) REAXIS_INLINED { sources[i] = pattern.terms[i].src; });
   const Index bytes = WindowCount > 0 ? WindowCount * Windows::kSize : pattern.bytes;

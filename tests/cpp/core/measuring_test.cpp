@@ -87,6 +87,23 @@ TEST(Contest, SpendsNoRunOnAChangeThatChangesNothing) {
   EXPECT_EQ(watch.ran, (std::vector<unsigned>{0, 0, 0, 4, 4, 0}));
 }
 
+TEST(Contest, AChallengerWithoutMemoryLeavesTheJobToTheBest) {
+  Stopwatch watch([](unsigned variant, Index) {
+    if (variant != 0) throw Error(ErrorCode::out_of_memory, "no scratch");
+    return 1.0;
+  });
+  watch.hold(3);
+  EXPECT_EQ(watch.ran, (std::vector<unsigned>{0, 0, 0, 0}));
+}
+
+TEST(PlanCache, ElementsWithoutBytesNeedNoKernel) {
+  std::byte memory[16] = {};
+  const DType nothing = DType::opaque(0);
+  permute(ConstView(memory, {8, 8}, {0, 1}, nothing), View(memory + 8, {8, 8}, {0, 0}, nothing),
+          {0, 1});
+  EXPECT_EQ(std::ranges::count(memory, std::byte{0}), 16);
+}
+
 constexpr Index kRows = 1100;
 constexpr Index kColumns = 700;
 

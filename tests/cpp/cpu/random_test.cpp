@@ -251,6 +251,16 @@ TEST_P(EveryIsa, AnyAxisMayBeAllPadding) {
   }
 }
 
+TEST_P(EveryIsa, CellsWithAnyPaddingAreExact) {
+  for (const Index bytes : {2, 3, 4, 6, 8, 16}) {
+    for (Index padding = 0; padding <= bytes; ++padding) {
+      const Move move{
+          0, 0, {{20, bytes, 20 * bytes}, {20, 20 * bytes, bytes}, {bytes, 1, 1, padding}}};
+      ASSERT_TRUE(check({{move}, kInt8, kInt8}, {16, 16}, {}));
+    }
+  }
+}
+
 TEST_P(EveryIsa, ElementsLargerThanATileAreExact) {
   const DType dtype = DType::opaque(200'001);
   const Problem problem = lower_permute({{2, 3}, dtype}, {{3, 2}, dtype}, {1, 0});

@@ -49,7 +49,7 @@ FileStats expect_exact(const Problem& problem, FileOptions options) {
   run_reference(problem, source.data() + job.src_offset, expected.data() + job.dst_offset);
 
   options.write_behind = false;
-  const FileStats stats = execute({&job, 1}, src.file(), dst.file(), options);
+  FileStats stats = execute({&job, 1}, src.file(), dst.file(), options);
   EXPECT_TRUE(content(dst) == expected) << to_string(problem.moves.front());
   EXPECT_LE(stats.buffer_bytes, options.memory);
   return stats;
