@@ -28,6 +28,8 @@ constexpr Runs kCarriedRuns{4096, 128};
 constexpr Runs kCarriedNarrowRuns{1024, 128};
 // Carried rows begin and end with ordinary stores, which hold up the streaming ones.
 constexpr Index kMinCarriedRowBytes = 4096;
+// See `Caches::likes_write_bursts`.
+constexpr Index kCollidingBytes = 4096;
 // What a change to longer runs multiplies them by.
 constexpr Index kLonger = 4;
 
@@ -49,14 +51,14 @@ Index chain_bytes(const Tiling& t, const Places& chain, Index width) {
   return bytes;
 }
 
-// Whether all rows of the destination start at the same place in a line.
-bool has_aligned_rows(const Tiling& t) {
+// A power of two divides this if all rows of the destination start that far apart.
+Index row_steps(const Tiling& t) {
   Index steps = 0;
   for (int place = 0; place < t.move.axes.size(); ++place) {
     if (!contains(t.rows, place) && !contains(t.cell, place))
       steps |= t.move.axes[place].dst_stride;
   }
-  return steps % kLineBytes == 0;
+  return steps;
 }
 
 class Chooser {
@@ -149,10 +151,15 @@ class Chooser {
   }
 
   void stream_squares(const Tiling& matrix) {
-    const bool aligned = has_aligned_rows(matrix);
-    const bool carrying_is_faster = setting_.isa->kernels->vector_bytes == kLineBytes &&
-                                    !(aligned && setting_.caches.likes_write_bursts);
-    if (carrying_is_faster != has(Change::producer) && try_carrying(matrix)) return;
+    const bool aligned = row_steps(matrix) % kLineBytes == 0;
+    const bool colliding =
+        setting_.caches.likes_write_bursts && row_steps(matrix) % kCollidingBytes == 0;
+    // Narrower registers join lines through memory, and spill a stack of narrow cells.
+    const bool fits_registers = setting_.isa->kernels->vector_bytes == kLineBytes ||
+                                (aligned && matrix.count(matrix.cell) * job_.src_width >= 4);
+    const bool estimate = fits_registers && !colliding &&
+                          chain_bytes(matrix, matrix.rows, job_.dst_width) >= kMinCarriedRowBytes;
+    if (estimate != has(Change::producer) && try_carrying(matrix)) return;
     choice_.buffered = true;
     if (!aligned) return;
     set_runs(kAlignedRuns);
@@ -160,10 +167,7 @@ class Chooser {
   }
 
   bool try_carrying(const Tiling& matrix) {
-    if (job_.converting || job_.pair_axis >= 0 || job_.move.has_padding() ||
-        chain_bytes(matrix, matrix.rows, job_.dst_width) < kMinCarriedRowBytes) {
-      return false;
-    }
+    if (job_.converting || job_.pair_axis >= 0 || job_.move.has_padding()) return false;
     const bool narrow = matrix.count(matrix.cell) * job_.src_width <= 2;
     const Runs runs = narrow ? kCarriedNarrowRuns : kCarriedRuns;
     Choice carried = choice_;

@@ -29,9 +29,10 @@ class Sweep::Walker {
     }
     shifts_ = {shift_of(tables_.cuts[kSrc], static_cast<Index>(src_), false),
                shift_of(tables_.cuts[kDst], address(dst_), streaming_ && writer_)};
-    if (sweep.carries()) {
+    const Cut& cut = tables_.cuts[kDst];
+    if (sweep.carries() && !(cut.rows_alike && address(dst_) % cut.unit_bytes == 0)) {
       carry_ = scratch;
-      shifts_[kDst] = {0, kLineBytes / tables_.cuts[kDst].unit_bytes};
+      shifts_[kDst] = {0, kLineBytes / cut.unit_bytes};
     }
     // A conversion gives the pump as many turns again as the producer does.
     const Index turns = converting_ && !sweep.tiling_.rows.empty() ? 2 : 1;
@@ -139,9 +140,13 @@ class Sweep::Walker {
       const Offsets at{tile.at.src + begin * tables_.block_step.src,
                        tile.at.out + begin * tables_.block_step.out};
       const Ranges block{Range{begin, end}, tile.ranges[kDst]};
-      writer_             ? run_buffered(tile, at, block)
-      : carry_ != nullptr ? run_carrying(tile, at, block)
-                          : run_direct(tile, at, block);
+      if (writer_) {
+        run_buffered(tile, at, block);
+      } else if (!sweep_.carries()) {
+        run_direct(tile, at, block);
+      } else {
+        carry_ != nullptr ? run_carrying(tile, at, block) : run_on_lines(at, block);
+      }
     }
   }
 
@@ -175,16 +180,38 @@ class Sweep::Walker {
 
   Pump* pump() { return (streaming_ && writer_) || sweep_.choice_.prefetching ? &pump_ : nullptr; }
 
+  [[nodiscard]] bool is_narrow(const Ranges& ranges) const {
+    return tables_.columns.in(ranges).size() * tables_.cuts[kDst].unit_bytes <
+           kernels_.vector_bytes;
+  }
+
+  [[nodiscard]] Block block_of_rows(Offsets at, Ranges ranges, Range rows) const {
+    ranges[kDst] = rows;
+    return block_of(at.src, ranges, tables_.direct,
+                    dst_ + at.out + rows.begin * tables_.cuts[kDst].unit_bytes);
+  }
+
+  // The tile's bounds lie on lines, except at the ends of the rows.
+  void run_on_lines(Offsets at, const Ranges& ranges) {
+    const Range all = ranges[kDst];
+    const Index begin = std::min(shifts_[kDst].begin, all.end);
+    const Index stack = kLineBytes / tables_.cuts[kDst].unit_bytes;
+    const Index end = is_narrow(ranges) ? begin : begin + round_down(all.end - begin, stack);
+    if (begin < end) kernels_.lines(block_of_rows(at, ranges, {begin, end}), {}, pump());
+    for (const Range rest : {Range{all.begin, begin}, Range{end, all.end}}) {
+      if (!rest.empty()) produce(block_of_rows(at, ranges, rest), false);
+    }
+  }
+
   // A tile writes the lines that begin in it, and so also makes the next tile's first rows.
-  void run_carrying(const Tile& tile, Offsets at, Ranges ranges) {
+  void run_carrying(const Tile& tile, Offsets at, const Ranges& ranges) {
     const Cut& cut = tables_.cuts[kDst];
-    Range& rows = ranges[kDst];
+    const Range rows = ranges[kDst];
     const Index rows_left = cut.units - tile.first[kDst];
-    const bool narrow = tables_.columns.in(ranges).size() * cut.unit_bytes < kernels_.vector_bytes;
-    if (narrow) rows = {0, std::min(cut.per_tile, rows_left)};
-    const Block block =
-        block_of(at.src, ranges, tables_.direct, dst_ + at.out + rows.begin * cut.unit_bytes);
-    if (narrow) return produce(block, false);
+    if (is_narrow(ranges)) {
+      return produce(block_of_rows(at, ranges, {0, std::min(cut.per_tile, rows_left)}), false);
+    }
+    const Block block = block_of_rows(at, ranges, rows);
     if (tile.first[kDst] > 0 && rows_left <= shifts_[kDst].end) return;
     const Index lines_before = tables_.columns.in(ranges).begin * block.item_count +
                                tables_.items.in(ranges).begin * block.columns;

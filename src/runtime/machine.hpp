@@ -12,7 +12,7 @@ struct Caches {
   Index l1 = Index{32} << 10;
   Index l2 = Index{512} << 10;
   Index last_level = Index{8} << 20;
-  /// AMD's cores stream several adjacent lines faster than as many scattered ones.
+  /// On AMD's cores, single lines that are streamed to places a multiple of 4 KiB apart queue.
   bool likes_write_bursts = false;
 };
 

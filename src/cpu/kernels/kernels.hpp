@@ -57,7 +57,7 @@ struct Block {
 
 /// Joins the output of a block to that of the block above it, so that only whole lines are written.
 struct Carry {
-  /// The last 64 bytes that were made for each column of each item.
+  /// The last 64 bytes that were made for each column of each item. Null if the rows are lines.
   std::byte* lines;
   /// If not, the block's first rows only fill them.
   bool is_full;

@@ -45,7 +45,7 @@ template <int Width>
   const Block b = block;
   REAXIS_REQUIRE(b.rows >= kStack && b.columns >= kSide);
   Pacer pacer(pump);
-  std::byte* kept = carry.lines;
+  Index kept = 0;
   for (const Offsets* item = b.items; item != b.items + b.item_count; ++item) {
     for (Index left = 0; left < b.columns; left += kStack) {
       for (Index next = 0; next < b.rows; next += kStack) {
@@ -68,7 +68,11 @@ template <int Width>
           std::byte* const out = b.out + item->out + top * Width;
           for (Index column = at; column < first + kSide; ++column) {
             std::byte* const to = out + b.out_columns[column];
-            std::byte* const earlier = kept + column * kLineBytes;
+            if (carry.lines == nullptr) {
+              stream_line(to, made[column - first]);
+              continue;
+            }
+            std::byte* const earlier = carry.lines + (kept + column) * kLineBytes;
             if (joins && !closes) {
               stream_joined(to - lateness(to), earlier, made[column - first], lateness(to));
               copy_bytes<kLineBytes>(earlier, made[column - first]);
@@ -81,7 +85,7 @@ template <int Width>
         }
       }
     }
-    kept += b.columns * kLineBytes;
+    kept += b.columns;
   }
 }
 

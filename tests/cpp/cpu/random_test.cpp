@@ -216,7 +216,8 @@ TEST_P(EveryIsa, LongRowsThatAreJoinedIntoLinesAreExact) {
     const Problem problem =
         lower_permute({shape, dtype}, {permuted_shape(shape, axes), dtype}, axes);
     const PlanOptions options{.threads = static_cast<int>(random.between(1, 3)), .streaming = true};
-    ASSERT_TRUE(check(problem, random.placement(), options)) << i;
+    const Placement placement = random.one_in(2) ? Placement{16, 16} : random.placement();
+    ASSERT_TRUE(check(problem, placement, options)) << i;
   }
   EXPECT_GE(kernels_with("joined into lines"), 40);
 }
