@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdint>
 
 namespace reaxis {
@@ -11,6 +12,9 @@ namespace {
 
 // On x86-64, and on AArch64 with 4 KiB pages. Elsewhere it is a harmless alignment.
 constexpr Index kHugePageBytes = Index{2} << 20;
+
+// Put on each huge page that is offered. One that the system took reads as zeros.
+constexpr std::byte kMark{1};
 
 }  // namespace
 
@@ -31,8 +35,18 @@ std::byte* map_pages(Index bytes) noexcept {
 void unmap_pages(std::byte* first, Index bytes) noexcept { munmap(first, bytes); }
 
 void offer_pages(std::byte* first, Index bytes) noexcept {
+  for (Index at = 0; at < bytes; at += kHugePageBytes) first[at] = kMark;
   // Locked pages are refused, and then stay as their owner asked.
   madvise(first, bytes, MADV_FREE);
+}
+
+bool withdraw_pages(std::byte* first, Index bytes) noexcept {
+  bool whole = true;
+  // It is the write that withdraws the offer.
+  for (Index at = 0; at < bytes && whole; at += kHugePageBytes) {
+    whole = std::atomic_ref(first[at]).exchange(std::byte{0}) == kMark;
+  }
+  return whole;
 }
 
 Index memory_ceiling() noexcept {

@@ -16,6 +16,10 @@ void unmap_pages(std::byte* first, Index bytes) noexcept;
 /// it may turn to zeros at any time.
 void offer_pages(std::byte* first, Index bytes) noexcept;
 
+/// Returns whether the system left all the huge pages. Where it took one, small pages would take
+/// its place for good, and halve the speed.
+bool withdraw_pages(std::byte* first, Index bytes) noexcept;
+
 /// The machine's memory, or the limit on this process's address space or data if that is less.
 [[nodiscard]] Index memory_ceiling() noexcept;
 

@@ -169,9 +169,11 @@ class ResultCache {
       const auto found = std::ranges::find(kept_, wanted, &ResultBlock::bytes);
       if (found == kept_.end()) continue;
       const ResultBlock block{found->data, wanted, true};
+      const bool whole = !found->offered || withdraw_pages(block.data, wanted);
       kept_.erase(found);
       kept_bytes_ -= wanted;
-      return block;
+      if (whole) return block;
+      block.return_to_system();
     }
     return {};
   }
