@@ -167,6 +167,7 @@ def measure(case: Case, arguments: argparse.Namespace) -> dict[str, float]:
         "copy": _timing.plain_copies(larger, spare, threads),
         "reaxis": lambda: case.call(x, out=out, threads=threads),
     }
+    _timing.settle(runs["reaxis"])
     seconds = _timing.best_seconds(runs, larger.nbytes, arguments.rounds)
     if not arguments.no_recipes:
         tensor, out_tensor = torch.from_numpy(x), torch.from_numpy(in_order)
