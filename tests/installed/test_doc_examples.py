@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -76,6 +77,15 @@ def inputs(tmp_path):
     np.save(tmp_path / "volume.npy", np.ones((4, 5, 6), np.float32))
     np.savez(tmp_path / "images.npz", images=np.ones((2, 8, 8, 3), np.uint8))
     np.ones((50, 70), np.float16).tofile(tmp_path / "x.bin")
+    (tmp_path / "rec.dat").write_bytes(bytes(314 + 10 * 384 * 2))
+    with h5py.File(tmp_path / "scan.h5", "w") as file:
+        file["entry/data"] = np.ones((16, 16, 64, 64), np.uint8)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "SmolLM2-135M").mkdir()
+    rows = {"q": 576, "k": 192, "v": 192, "o": 6, "gate": 6, "up": 6}
+    llama = {f"model.{name}_proj.weight": np.ones((n, 6), np.float16) for name, n in rows.items()}
+    llama["model.embed_tokens.weight"] = np.ones((9, 6), np.float16)
+    save_file(llama, tmp_path / "SmolLM2-135M/model.safetensors")
     for folder, tensor, shape in [
         ("model", "q_proj.weight", (20, 40)),
         ("distilgpt2", "transformer.h.0.attn.c_attn.weight", (20, 40)),

@@ -13,7 +13,7 @@ from reaxis import _core, files
 from reaxis._arrays import Element
 from reaxis.cli import file_reports, values
 from reaxis.cli.terminal import Commands, UsageError, print_notes
-from reaxis.files._errors import OptionError
+from reaxis.files._errors import OptionError, option_spelling
 from reaxis.files._type_names import notes_on_type
 
 _INPUTS = "a .npy, .npz, .safetensors, PyTorch or raw file, file.h5:/path, a .zarr, or shards"
@@ -174,11 +174,13 @@ def _as_command() -> Iterator[None]:
     """Clean up after ``kill`` as after Ctrl-C, and report bad options as wrong usage."""
     catch = threading.current_thread() is threading.main_thread()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler) if catch else None
+    spelling = option_spelling.set(lambda name: f"--{name.strip('_').replace('_', '-')}")
     try:
         yield
     except OptionError as error:
         raise UsageError(str(error)) from error
     finally:
+        option_spelling.reset(spelling)
         if before is not None:
             signal.signal(signal.SIGTERM, before)
 

@@ -19,7 +19,7 @@ from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
 from reaxis.files._diff import compare_sources
 from reaxis.files._engine import Engine, Progress
-from reaxis.files._errors import OptionError, about, as_option
+from reaxis.files._errors import OptionError, about, as_option, option
 from reaxis.files._permutation import Permutation
 from reaxis.files._recipes import porting
 from reaxis.files._recipes.reading import read_recipe
@@ -58,7 +58,9 @@ def _stored_type(dtype: Any, name: str, notes: list[str]) -> StoredType | None:
 def _raw_options(shape: DimsLike | None, dtype: Any, offset: int, notes: list[str]) -> RawOptions:
     dims = None if shape is None else as_dims(shape, "shape")
     if dims and (min(dims) < -1 or dims.count(-1) > 1):
-        raise OptionError(f"--shape {list(dims)} has a negative extent, where only one -1 may be")
+        raise OptionError(
+            f"{option('shape')} {list(dims)} has a negative extent, where only one -1 may be"
+        )
     if as_int(offset, "offset") < 0:
         raise OptionError(f"offset is negative: {offset}")
     return RawOptions(dims, _stored_type(dtype, "dtype", notes), as_int(offset, "offset"))
@@ -93,7 +95,7 @@ def _axes(axes: DimsLike | None) -> tuple[int, ...] | None:
 
 def _bits(bits: int | None, cast: Any) -> int | None:
     if bits is not None and as_int(bits, "bits") != 4:
-        raise OptionError(f"--bits must be 4, not {bits}")
+        raise OptionError(f"{option('bits')} must be 4, not {bits}")
     if bits is not None and cast is not None:
         raise OptionError("4-bit elements cannot be cast")
     return None if bits is None else 4
@@ -103,7 +105,9 @@ def _memory(memory: int) -> int:
     size = as_int(memory, "memory")
     if size < _core.MIN_FILE_MEMORY:
         least = f"{_core.MIN_FILE_MEMORY >> 10}K"
-        raise OptionError(f"--memory must be at least {least}, not {size} bytes; 256M is 256 MiB")
+        raise OptionError(
+            f"{option('memory')} must be at least {least}, not {size} bytes; 256M is 256 MiB"
+        )
     return size
 
 
@@ -332,8 +336,8 @@ def apply(
     if reverse and (ranks := shards or count_ranks(run.source)):
         if shards is None and (own := sorted(run.source.glob("*.safetensors"))):
             raise OptionError(
-                f"{run.source} holds both ranks and {own[0].name}; give shards to take the ranks, "
-                "or name the file or its index"
+                f"{run.source} holds both ranks and {own[0].name}; give {option('shards')} "
+                "to take the ranks, or name the file or its index"
             )
         folder, read = rank_folder(folder, 0), functools.partial(read_ranks, run.source, ranks)
     given = recipe if isinstance(recipe, Mapping) else _path(recipe, "recipe")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from reaxis.files._errors import option
 from reaxis.files._stored import StoredType, Tensor
 
 # What FP8, GPTQ, AWQ, bitsandbytes, MLX and Ascend checkpoints keep beside a quantized weight.
@@ -38,5 +39,9 @@ def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
 def check_cast(before: StoredType, after: StoredType) -> None:
     """The core knows other types only by their size, and would pass their bits off as a cast."""
     if before != after and (before.core.is_opaque or after.core.is_opaque):
-        hint = "; --dtype names the type of void items" if before.name.startswith("|V") else ""
+        hint = (
+            f"; {option('dtype')} names the type of void items"
+            if before.name.startswith("|V")
+            else ""
+        )
         raise TypeError(f"cannot cast {before} to {after}{hint}")

@@ -7,7 +7,7 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._changes import BYTE, Change, result_of
 from reaxis.files._elements import core_type, element_shape, permuted_view
-from reaxis.files._errors import NotNeeded, OptionError, Unfit
+from reaxis.files._errors import NotNeeded, OptionError, Unfit, option
 from reaxis.files._records import Record
 from reaxis.files._stored import StoredType, Tensor
 
@@ -15,7 +15,7 @@ _ND = _core.Layout("ND", None)
 
 
 def _describes(given: _core.Layout, recorded: _core.Layout) -> bool:
-    """Return whether ``--from`` is a recorded layout, in any letters. The record settles C0."""
+    """Return whether ``from_`` is a recorded layout, in any letters. The record settles C0."""
     if given.has_open_c0 and recorded.c0 is not None:
         given = _core.Layout(given.full_name, recorded.c0)
     return given.is_same_as(recorded)
@@ -60,12 +60,12 @@ class Conversion:
             return recorded
         if self.to.names_no_axes and self.from_ is None:
             raise OptionError(
-                "it records no converted tensor, so either it is ND already, or --tensors and "
-                "--from must say what to convert"
+                "it records no converted tensor, so either it is ND already, or "
+                f"{option('tensors')} and {option('from_')} must say what to convert"
             )
         raise OptionError(
-            "say which tensors to convert with --tensors GLOB, since embeddings and masks must "
-            "usually stay as they are ('reaxis info' lists the names)"
+            f"say which tensors to convert with {option('tensors')}, since embeddings and masks "
+            "must usually stay as they are ('reaxis info' lists the names)"
         )
 
     def change(self, tensor: Tensor, cast: StoredType | None) -> Change:
@@ -94,25 +94,29 @@ class Conversion:
         if self.from_ is not None:
             return self.from_
         if self.to.names_no_axes:
-            raise OptionError("its layout is not recorded; give it with --from")
+            raise OptionError(f"its layout is not recorded; give it with {option('from_')}")
         if self.to.takes_any_rank:
             return _ND
         if self.to.is_plain and self.to.acl_format is None:
             raise OptionError(
-                f"--to {self.to.name} is no layout's name; as an order of axes, it needs --from "
-                "with the same letters"
+                f"{option('to')} {self.to.name} is no layout's name; as an order of axes, "
+                f"it needs {option('from_')} with the same letters"
             )
-        raise OptionError(f"--to {self.to.name} needs --from, such as NCHW: it is never guessed")
+        raise OptionError(
+            f"{option('to')} {self.to.name} needs {option('from_')}, such as NCHW: "
+            "it is never guessed"
+        )
 
     def _from_options(self, shape: Dims) -> tuple[_Route, Record | None]:
         source = self._source_layout()
         conversion = _core.Conversion(source, self.to, self.logical_shape)
         if not source.is_plain:
             if self.axes is not None:
-                raise OptionError(f"--axes needs a plain source, not {source.name}")
+                raise OptionError(f"{option('axes')} needs a plain source, not {source.name}")
             if self.logical_shape is None and source.joins_axes:
                 raise OptionError(
-                    f"--from {source.name} needs --logical-shape, since it merges several axes"
+                    f"{option('from_')} {source.name} needs {option('logical_shape')}, "
+                    "since it merges several axes"
                 )
             if self.to.is_plain:
                 return _Route(conversion), None
@@ -121,9 +125,13 @@ class Conversion:
             return _Route(conversion), Record(source.name, None, origin, natural, None, self.bits)
 
         if self.logical_shape is not None:
-            raise OptionError(f"--logical-shape is for a blocked source, not {source.name}")
+            raise OptionError(
+                f"{option('logical_shape')} is for a blocked source, not {source.name}"
+            )
         if self.to.names_no_axes and not source.names_no_axes:
-            raise OptionError(f"from {source.name}, --to must name the order, such as NCHW, not ND")
+            raise OptionError(
+                f"from {source.name}, {option('to')} must name the order, such as NCHW, not ND"
+            )
         if self.axes is not None and self.to.name == source.name:
             raise OptionError("the layout stays the same; to reorder axes, use 'reaxis permute'")
         route = _Route(conversion, self.axes)
@@ -152,16 +160,16 @@ class Conversion:
         )
         sources = (stored, origin) if repeated else (stored,)
         known_source = self.from_ is not None and any(_describes(self.from_, s) for s in sources)
-        for option, given, agrees in (
-            ("--from", self.from_, known_source),
-            ("--axes", self.axes, repeated and self.axes == record.axes),
-            ("--bits", self.bits, self.bits == record.bits),
-            ("--logical-shape", self.logical_shape, self.logical_shape == record.shape),
+        for parameter, given, agrees in (
+            ("from_", self.from_, known_source),
+            ("axes", self.axes, repeated and self.axes == record.axes),
+            ("bits", self.bits, self.bits == record.bits),
+            ("logical_shape", self.logical_shape, self.logical_shape == record.shape),
         ):
             if given is not None and not agrees:
                 raise ValueError(
                     f"it is stored as {record.layout}, made from {record.origin} "
-                    f"{list(record.shape)}, which {option} contradicts; leave that out"
+                    f"{list(record.shape)}, which {option(parameter)} contradicts; leave that out"
                 )
         if repeated and self.to.c0 in (None, record.c0) and not retyped:
             raise NotNeeded(f"already {record.layout}")

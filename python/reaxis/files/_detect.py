@@ -11,7 +11,7 @@ from typing import BinaryIO
 from reaxis._arguments import Dims
 from reaxis.files import _npy, _npz, _pytorch, _safetensors
 from reaxis.files._chunked.address import ZARR_DOCUMENTS
-from reaxis.files._errors import OptionError, about, reading_header, trying_to
+from reaxis.files._errors import OptionError, about, option, reading_header, trying_to
 from reaxis.files._stored import (
     NIBBLE_PAIR,
     NIBBLE_TYPES,
@@ -112,17 +112,23 @@ def _read_raw(name: str, size: int, start: bytes, shape: Dims, kind: StoredType)
     except ValueError:
         refuse_known(start)
         if (found := format_of(start)) in ("npy", "npz", "safetensors"):
-            raise OptionError(f"it is a .{found} file, and --shape is only for raw ones") from None
+            raise OptionError(
+                f"it is a .{found} file, and {option('shape')} is only for raw ones"
+            ) from None
         raise
 
 
 def _read_after_offset(name: str, size: int, start: bytes, raw: RawOptions) -> Contents:
     if raw.shape is None or raw.type is None:
-        lacking = "--shape" if raw.shape is None else "--dtype as well as --shape"
+        lacking = (
+            option("shape")
+            if raw.shape is None
+            else f"{option('dtype')} as well as {option('shape')}"
+        )
         raise OptionError(f"a raw file needs {lacking}")
     if raw.offset == 0:
         if -1 in raw.shape and start.startswith(_npy.MAGIC):  # its header might fit by chance
-            raise OptionError("it is a .npy file, and --shape is only for raw ones")
+            raise OptionError(f"it is a .npy file, and {option('shape')} is only for raw ones")
         return Contents([_read_raw(name, size, start, raw.shape, raw.type)])
     if raw.offset > size:
         raise ValueError(f"it has {size} bytes, which is {raw.offset - size} fewer than the offset")
@@ -142,12 +148,15 @@ def refuse_known(start: bytes) -> None:
 def _name_void_types(contents: Contents, named: StoredType) -> None:
     """Give the type to arrays that NumPy saved without it, as it does bfloat16."""
     if named.name == NIBBLE_PAIR:
-        raise OptionError(f"--dtype {named} is for raw files; --bits 4 moves nibbles of integers")
+        raise OptionError(
+            f"{option('dtype')} {named} is for raw files; "
+            f"{option('bits')} 4 moves nibbles of integers"
+        )
     void = f"|V{named.bits // 8}"
     if not any(tensor.type.name in (void, named.name) for tensor in contents.tensors):
         raise OptionError(
-            f"--dtype names the type of a raw file or of void items, but no tensor is {void}; "
-            "--cast changes a type"
+            f"{option('dtype')} names the type of a raw file or of void items, "
+            f"but no tensor is {void}; {option('cast')} changes a type"
         )
     contents.tensors = [
         replace(tensor, type=named) if tensor.type.name == void else tensor
@@ -178,7 +187,7 @@ def _read(file: BinaryIO, name: str, raw: RawOptions) -> tuple[str, Contents]:
         contents = _safetensors.read(file, size)
     else:
         what = "not .npy, .npz or .safetensors, nor PyTorch's" if size else "empty"
-        raise ValueError(f"it is {what}; a raw file needs --shape and --dtype")
+        raise ValueError(f"it is {what}; a raw file needs {option('shape')} and {option('dtype')}")
     if raw.type is not None:
         _name_void_types(contents, raw.type)
     return found, contents

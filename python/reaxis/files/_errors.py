@@ -4,8 +4,17 @@ import contextlib
 import difflib
 import itertools
 import reprlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
+
+# The command line sets this to its flags.
+option_spelling: ContextVar[Callable[[str], str]] = ContextVar("spelling", default="`{}`".format)
+
+
+def option(parameter: str) -> str:
+    """Return a parameter's name as the caller writes it."""
+    return option_spelling.get()(parameter)
 
 
 class OptionError(ValueError):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from reaxis.files._errors import trying_to
+from reaxis.files._errors import option, trying_to
 from reaxis.files._permissions import mode_at_birth, take_over
 
 _AT_FDCWD = -100
@@ -27,7 +27,7 @@ def check_target(target: Path, *, folder: bool, force: bool) -> None:
     if target.exists() and not (target.is_dir() if folder else target.is_file()):
         raise FileExistsError(f"{target} exists, and is not a {'folder' if folder else 'file'}")
     if not force and not (target.is_dir() and not any(target.iterdir())):
-        raise FileExistsError(f"{target} exists; --force replaces it")
+        raise FileExistsError(f"{target} exists; {option('force')} replaces it")
 
 
 def check_space(target: Path, needed: int) -> None:

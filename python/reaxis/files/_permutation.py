@@ -6,7 +6,7 @@ from reaxis import _core
 from reaxis._arguments import Dims, Sizes
 from reaxis.files._changes import Change, Lowering, result_of
 from reaxis.files._elements import core_type, element_shape
-from reaxis.files._errors import OptionError, Unfit
+from reaxis.files._errors import OptionError, Unfit, option
 from reaxis.files._stored import StoredType, Tensor
 
 
@@ -21,9 +21,9 @@ class Permutation:
 
     def __post_init__(self) -> None:
         if self.axes is not None and self.pattern is not None:
-            raise OptionError("give either --axes or --pattern, not both")
+            raise OptionError(f"give either {option('axes')} or {option('pattern')}, not both")
         if self.sizes and self.pattern is None:
-            raise OptionError("--sizes goes with --pattern")
+            raise OptionError(f"{option('sizes')} goes with {option('pattern')}")
         if self.pattern is not None:
             _core.pattern_takes_rank(self.pattern, 0)  # refuses a malformed one
 
@@ -52,7 +52,7 @@ class Permutation:
         if tensor.record is not None:
             raise ValueError(
                 f"it is stored as {tensor.record.layout}; convert it back to ND first, "
-                "or leave it out with --exclude"
+                f"or leave it out with {option('exclude')}"
             )
         shape, lower = self._lowering(shape)
         after = result_of(tensor, shape, cast or tensor.type, self.bits)
@@ -61,9 +61,9 @@ class Permutation:
     def _check_rank(self, shape: Dims) -> None:
         rank = len(shape)
         if self.axes is not None and len(self.axes) != rank:
-            conflict = f"but --axes is for rank {len(self.axes)}"
+            conflict = f"but {option('axes')} is for rank {len(self.axes)}"
         elif self.pattern is not None and not _core.pattern_takes_rank(self.pattern, rank):
-            conflict = "which the left side of --pattern does not match"
+            conflict = f"which the left side of {option('pattern')} does not match"
         else:
             return
         raise Unfit(f"rank {rank}", f"its shape {list(shape)} has rank {rank}, {conflict}")

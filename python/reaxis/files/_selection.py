@@ -6,19 +6,21 @@ from dataclasses import dataclass
 
 from reaxis.files._casts import check_cast, spared_by_cast
 from reaxis.files._changes import Operation
-from reaxis.files._errors import NotNeeded, Unfit, about, nearest_name, quote
+from reaxis.files._errors import NotNeeded, Unfit, about, nearest_name, option, quote
 from reaxis.files._source import Source
 from reaxis.files._steps import NOT_SELECTED, Decision, Input, Step, Transfer, copy_step
 from reaxis.files._stored import StoredType, Tensor
 
 
-def _matching(names: set[str], glob: str, option: str) -> set[str]:
+def _matching(names: set[str], glob: str, parameter: str) -> set[str]:
     # The brackets of a name such as "layers[0].w" are part of it.
     if glob in names and "*" not in glob and "?" not in glob:
         return {glob}
     if found := set(fnmatch.filter(names, glob)) | ({glob} & names):
         return found
-    raise ValueError(f"{option} {quote(glob)} matches no tensor{nearest_name(glob, names)}")
+    raise ValueError(
+        f"{option(parameter)} {quote(glob)} matches no tensor{nearest_name(glob, names)}"
+    )
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,15 @@ class Selection:
         tensors = [tensor for file in files for tensor in file.contents.tensors]
         names = {tensor.name for tensor in tensors}
         lone = files[0].is_lone_array
-        groups = {f"--tensors {quote(g)}": _matching(names, g, "--tensors") for g in self.globs}
+        groups = {
+            f"{option('tensors')} {quote(g)}": _matching(names, g, "tensors") for g in self.globs
+        }
         if not groups:
             default = tensors if lone else operation.default_choice(tensors)
             groups = {"": {tensor.name for tensor in default}}
         chosen = set().union(*groups.values())
         for glob in self.excluded:
-            chosen -= _matching(names, glob, "--exclude")
+            chosen -= _matching(names, glob, "exclude")
 
         unfit: dict[str, str] = {}
         spared = set() if lone or self.globs or not self.cast else spared_by_cast(tensors)
@@ -75,12 +79,12 @@ class Selection:
 
         steps = [step_of(Input(file, tensor)) for file in files for tensor in file.contents.tensors]
         if names and not chosen:
-            raise ValueError("--exclude leaves no tensor")
-        for option, group in groups.items():
+            raise ValueError(f"{option('exclude')} leaves no tensor")
+        for chooser, group in groups.items():
             tried = group & chosen
             if tried and tried <= unfit.keys():
                 first = min(tried)
-                scope = f"any tensor of {option or 'the input'}, such as {quote(first)}"
+                scope = f"any tensor of {chooser or 'the input'}, such as {quote(first)}"
                 raise ValueError(
                     f"the options do not fit {'the array' if lone else scope}: {unfit[first]}"
                 )

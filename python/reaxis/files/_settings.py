@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reaxis.files._engine import Engine, Progress
+from reaxis.files._errors import option
 from reaxis.files._report import Report
 
 
@@ -24,7 +25,7 @@ class Settings:
     def check_temp_dir(self) -> None:
         """Refuse one that is no folder."""
         if self.temp_dir is not None and not self.temp_dir.is_dir():
-            raise NotADirectoryError(f"--temp-dir {self.temp_dir} is not a folder")
+            raise NotADirectoryError(f"{option('temp_dir')} {self.temp_dir} is not a folder")
 
     def engine(self, usual_temp_dir: Path, report: Report, total: int) -> Engine:
         """Return the engine for a result of ``total`` bytes."""

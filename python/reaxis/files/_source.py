@@ -11,7 +11,7 @@ from typing import Any
 from reaxis.files import _detect, _safetensors
 from reaxis.files._chunked.address import source_address
 from reaxis.files._chunked.datasets import read_container
-from reaxis.files._errors import OptionError, quote, reading_header, some_of, trying_to
+from reaxis.files._errors import OptionError, option, quote, reading_header, some_of, trying_to
 from reaxis.files._json import parse_object
 from reaxis.files._report import FileInfo
 from reaxis.files._stored import Identity, StoredFile
@@ -173,7 +173,7 @@ def _read_folder(
     folder: Path, only: Index | None, raw: _detect.RawOptions, output: Path | None, *, as_one: bool
 ) -> Source:
     if raw.shape is not None:
-        raise OptionError(f"{folder} is a folder, and --shape is only for raw files")
+        raise OptionError(f"{folder} is a folder, and {option('shape')} is only for raw files")
     paths, folder_modes = [], {}
     for path in _walk(folder, output.resolve() if output else None, frozenset()):
         if path.is_dir():

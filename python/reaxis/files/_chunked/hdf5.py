@@ -14,7 +14,7 @@ from reaxis._arguments import Dims
 from reaxis.files import _output
 from reaxis.files._chunked.address import Address, format_at, library
 from reaxis.files._chunked.traits import Codec, Traits
-from reaxis.files._errors import about, quote, some_of
+from reaxis.files._errors import about, option, quote, some_of
 
 # These tie a dataset to its scales, and are made anew.
 _OF_DIMENSIONS = {"DIMENSION_LIST", "DIMENSION_LABELS", "_Netcdf4Coordinates", "_Netcdf4Dimid"}
@@ -222,7 +222,7 @@ def _check_name(root: Any, address: Address, *, force: bool) -> None:
     if is_own and len(group[name].attrs.get("REFERENCE_LIST", ())):
         raise FileExistsError(f"{address} exists, and is a dimension scale of other datasets")
     if name in group and not force:
-        raise FileExistsError(f"{address} exists; --force replaces it")
+        raise FileExistsError(f"{address} exists; {option('force')} replaces it")
 
 
 def _give_name(root: Any, dataset: Any, inner: str, traits: Traits) -> None:

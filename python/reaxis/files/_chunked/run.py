@@ -22,7 +22,7 @@ from reaxis.files._chunked.traits import Traits, numpy_type
 from reaxis.files._chunked.turning import Side, Turn
 from reaxis.files._detect import RawOptions
 from reaxis.files._engine import Engine, Handle, Place
-from reaxis.files._errors import OptionError, Unfit, about
+from reaxis.files._errors import OptionError, Unfit, about, option
 from reaxis.files._permutation import Permutation
 from reaxis.files._reader import Reader
 from reaxis.files._report import Report, TensorReport
@@ -117,7 +117,7 @@ class ChunkedRun(contextlib.ExitStack):
         """Return whether this is the way, and not one rule on a source that is extracted first."""
         if self._to is None and (given := self._storage.given()):
             raise OptionError(
-                f"{given[0]} is for a result in HDF5 or Zarr that is named by its path"
+                f"{option(given[0])} is for a result in HDF5 or Zarr that is named by its path"
             )
         if self._to or not (isinstance(self._source, Path) and isinstance(self._target, Path)):
             return True
@@ -125,7 +125,10 @@ class ChunkedRun(contextlib.ExitStack):
 
     def _open_array(self, array: Any, name: str) -> _Given:
         if self._raw != RawOptions():
-            raise OptionError(f"shape, dtype and offset are for raw files, and not for {name}")
+            raise OptionError(
+                f"{option('shape')}, {option('dtype')} and {option('offset')} "
+                f"are for raw files, and not for {name}"
+            )
         side = datasets.side_of(array, name)
         _check_apart(array, self._target)
         return _Given(side.tensor, lambda _: side, datasets.traits_of(array), dtype=side.dtype)
@@ -183,8 +186,8 @@ class ChunkedRun(contextlib.ExitStack):
         started, settings = time.perf_counter(), self._settings
         if selection.globs or selection.excluded or settings.max_file_size:
             raise OptionError(
-                "tensors, exclude and max_file_size are for checkpoints; "
-                "one array is named as file.h5:/path"
+                f"{option('tensors')}, {option('exclude')} and {option('max_file_size')} "
+                "are for checkpoints; one array is named as file.h5:/path"
             )
         given, cast = self._open(), selection.cast
         with about(self._source if isinstance(self._source, Path) else "the source"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reaxis._arguments import Dims
 from reaxis.files._chunked.traits import Codec, Traits
-from reaxis.files._errors import OptionError
+from reaxis.files._errors import OptionError, option
 
 _LEVELS = {"gzip": range(10), "zstd": range(23)}
 
@@ -25,7 +25,9 @@ class Storage:
     def apply_to(self, traits: Traits, shape: Dims, format: str) -> None:
         """Put them in the place of what the source has."""
         if self.zarr_format not in ((None, 2, 3) if format == "zarr" else (None,)):
-            raise OptionError(f"zarr_format is 2 or 3 for a Zarr result, not {self.zarr_format}")
+            raise OptionError(
+                f"{option('zarr_format')} is 2 or 3 for a Zarr result, not {self.zarr_format}"
+            )
         if self.chunks is not None:
             if len(self.chunks) != len(shape) or any(n < 1 and n != -1 for n in self.chunks):
                 raise OptionError(

@@ -16,7 +16,7 @@ from reaxis._arguments import Dims
 from reaxis.files import _output
 from reaxis.files._chunked.address import Address, format_at, library
 from reaxis.files._chunked.traits import Codec, Traits
-from reaxis.files._errors import OptionError, about, quote
+from reaxis.files._errors import OptionError, about, option, quote
 
 _NAMES_IN_VERSION_2 = "_ARRAY_DIMENSIONS"  # xarray's convention
 _SAMPLES = 16
@@ -199,7 +199,9 @@ def new_array(
     zarr = library("zarr")
     folder, name, of_group = _place(address)
     if None not in (version, of_group) and version != of_group:
-        raise OptionError(f"zarr_format is {version}, but {address.path} has version {of_group}")
+        raise OptionError(
+            f"{option('zarr_format')} is {version}, but {address.path} has version {of_group}"
+        )
     version = version or of_group or (2 if traits.kind == "zarr2" else 3)
     with _output.made_by_library(folder, mode, last_check, folder=True, force=force) as partial:
         store, options = zarr.storage.LocalStore(partial), _options(version, traits)
