@@ -6,11 +6,9 @@ option(REAXIS_SHARED "Build shared libraries rather than static ones" ON)
 option(REAXIS_TESTS "Build the tests (needs GoogleTest)" OFF)
 option(REAXIS_BENCHMARKS "Build the C++ benchmarks (needs Google Benchmark)" OFF)
 option(REAXIS_PYTHON "Build the Python modules" OFF)
+option(REAXIS_PORTABLE "Build the Python modules for other machines" OFF)
 option(REAXIS_WERROR "Treat warnings as errors" OFF)
-# Tools that read the compile commands need one for each source.
-include(CMakeDependentOption)
-cmake_dependent_option(REAXIS_UNITY "Compile each folder's sources as one, for a quicker clean build"
-  ON "NOT CMAKE_EXPORT_COMPILE_COMMANDS" OFF)
+option(REAXIS_UNITY "Compile each folder's sources as one, for a quicker clean build" ON)
 set(REAXIS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -1,11 +1,12 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 # Outside a wheel build the module lands in the source package, for PYTHONPATH=python.
 function(reaxis_python_module name)
-  nanobind_add_module(${name} NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN reaxis ${ARGN})
+  nanobind_add_module(${name} STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN reaxis ${ARGN})
   reaxis_configure(${name})
   reaxis_join_sources(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/python)
@@ -40,7 +41,12 @@ set_source_files_properties(binding/numpy.cpp binding/shortcut.cpp PROPERTIES CO
 # its own, and its packages fail on an older one. So _core prefers that one, if it is new enough.
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(sys.base_prefix)"
   OUTPUT_VARIABLE python_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-if(EXISTS ${python_prefix}/lib/libstdc++.so.6 AND NOT CMAKE_CROSSCOMPILING)
+if(REAXIS_PORTABLE)
+  # With the older kind of search path, the loader also tries the interpreter's.
+  foreach(target _core reaxis)
+    target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+  endforeach()
+elseif(EXISTS ${python_prefix}/lib/libstdc++.so.6 AND NOT CMAKE_CROSSCOMPILING)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
     OUTPUT_VARIABLE compilers OUTPUT_STRIP_TRAILING_WHITESPACE)
   file(REAL_PATH "${compilers}" compilers)

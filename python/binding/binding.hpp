@@ -47,21 +47,28 @@ class ReleasedGil {
 
 using WithoutGil = nb::call_guard<ReleasedGil>;
 
+/// Whether `accept` takes every item of a tuple or list of at most `kMaxRank`.
+template <class Accept>
+bool accepts_items(PyObject* sequence, Accept accept) {
+  const Py_ssize_t size = Py_SIZE(sequence);
+  const auto item = PyTuple_Check(sequence) ? PyTuple_GetItem : PyList_GetItem;
+  for (Py_ssize_t i = 0; i < size; ++i) {
+    if (i == kMaxRank || !accept(item(sequence, i))) return false;
+  }
+  return true;
+}
+
 /// Reads a tuple or list of plain `int`s. False, with no Python error set, for anything else; the
 /// package's `as_dims` accepts more, and says what is wrong.
 inline bool read_dims(PyObject* object, Dims& dims) noexcept {
   if (!PyTuple_Check(object) && !PyList_Check(object)) return false;
-  const Py_ssize_t size = PySequence_Fast_GET_SIZE(object);
-  if (size > kMaxRank) return false;
   dims.resize(0);
-  for (Py_ssize_t i = 0; i < size; ++i) {
-    PyObject* item = PySequence_Fast_GET_ITEM(object, i);
+  return accepts_items(object, [&](PyObject* item) {
     if (!PyLong_CheckExact(item)) return false;
     int overflow = 0;
     dims.push_back(PyLong_AsLongLongAndOverflow(item, &overflow));
-    if (overflow != 0) return false;
-  }
-  return true;
+    return overflow == 0;
+  });
 }
 
 }  // namespace reaxis::python
@@ -81,7 +88,7 @@ struct nanobind::detail::type_caster<reaxis::Dims> {
     for (int i = 0; result && i < dims.size(); ++i) {
       PyObject* item = PyLong_FromLongLong(dims[i]);
       if (item == nullptr) return {};
-      PyTuple_SET_ITEM(result.ptr(), i, item);
+      PyTuple_SetItem(result.ptr(), i, item);
     }
     return result.release();
   }

@@ -38,9 +38,9 @@ class CallKey {
         return false;
       }
     }
-    for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+    for (Py_ssize_t i = 0; names != nullptr && i < Py_SIZE(names); ++i) {
       PyObject* const value = arguments[positional + i];
-      const std::string_view name = text_of(PyTuple_GET_ITEM(names, i));
+      const std::string_view name = text_of(PyTuple_GetItem(names, i));
       if (name.empty()) return false;
       add_text('=', name);
       if (name == "alpha" && is_float(value)) {
@@ -77,11 +77,14 @@ class CallKey {
     return PyTuple_CheckExact(value) || PyList_CheckExact(value);
   }
 
-  // Empty for anything but a plain ASCII string.
+  // Empty for anything but a plain string.
   static std::string_view text_of(PyObject* value) {
-    if (!PyUnicode_CheckExact(value) || !PyUnicode_IS_COMPACT_ASCII(value)) return {};
-    return {static_cast<const char*>(PyUnicode_DATA(value)),
-            static_cast<std::size_t>(PyUnicode_GET_LENGTH(value))};
+    if (!PyUnicode_CheckExact(value)) return {};
+    Py_ssize_t size = 0;
+    const char* const text = PyUnicode_AsUTF8AndSize(value, &size);
+    if (text != nullptr) return {text, static_cast<std::size_t>(size)};
+    PyErr_Clear();
+    return {};
   }
 
   void append(const void* data, std::size_t size) {
@@ -103,7 +106,7 @@ class CallKey {
 
   // Whether a call is valid depends only on whether a factor is 0 or 1.
   double add_factor(PyObject* value) {
-    const double factor = PyFloat_AS_DOUBLE(value);
+    const double factor = PyFloat_AsDouble(value);
     add('*', factor == 0 ? '0' : factor == 1 ? '1' : 'x');
     return factor;
   }
@@ -124,7 +127,7 @@ class CallKey {
   }
 
   bool add_sizes(PyObject* sizes) {
-    add('{', PyDict_GET_SIZE(sizes));
+    add('{', PyDict_Size(sizes));
     PyObject* name = nullptr;
     PyObject* extent = nullptr;
     for (Py_ssize_t position = 0; PyDict_Next(sizes, &position, &name, &extent) != 0;) {
@@ -155,11 +158,8 @@ class CallKey {
       return add_array(value) && add('a', numpy::dtype_identity(numpy::dtype_of(value)));
     }
     if (is_sequence(value)) {
-      const Py_ssize_t size = PySequence_Fast_GET_SIZE(value);
-      if (size > kMaxRank) return false;
-      add(PyTuple_CheckExact(value) ? '(' : '[', static_cast<char>(size));
-      return std::all_of(PySequence_Fast_ITEMS(value), PySequence_Fast_ITEMS(value) + size,
-                         [this](PyObject* item) { return add_integer(item); });
+      add(PyTuple_CheckExact(value) ? '(' : '[', static_cast<char>(Py_SIZE(value)));
+      return accepts_items(value, [this](PyObject* item) { return add_integer(item); });
     }
     if (const std::string_view text = text_of(value); !text.empty()) {
       add_text('s', text);
@@ -169,7 +169,9 @@ class CallKey {
         reinterpret_cast<PyObject*>(Py_TYPE(value)) == constant) {
       return add('o', value);
     }
-    if (PyComplex_CheckExact(value)) return add('c', PyComplex_AsCComplex(value));
+    if (PyComplex_CheckExact(value)) {
+      return add('c', PyComplex_RealAsDouble(value)) && add('c', PyComplex_ImagAsDouble(value));
+    }
     if (numpy::is_dtype(value)) return add('d', numpy::dtype_identity(value));
     if (PyDict_CheckExact(value)) return add_sizes(value);
     if (const auto tensor = torch::if_plain(value)) {

@@ -103,8 +103,8 @@ class KnownCall {
 
   [[nodiscard]] nb::object replay(nb::object tensor) const {
     for (const nb::handle call : nb::borrow<nb::tuple>(kept_alive_.back())) {
-      const nb::handle function = PyTuple_GET_ITEM(call.ptr(), 0);
-      const nb::handle argument = PyTuple_GET_ITEM(call.ptr(), 1);
+      const nb::handle function = PyTuple_GetItem(call.ptr(), 0);
+      const nb::handle argument = PyTuple_GetItem(call.ptr(), 1);
       tensor = argument.is_none() ? function(tensor) : function(tensor, argument);
     }
     return tensor;
@@ -201,7 +201,7 @@ PyObject* call_shortcut(PyObject* self, PyObject* const* arguments, std::size_t 
   PyObject* const result = call_general();
   wanted_lesson = nullptr;
   if (result != nullptr && lesson != nullptr) {
-    const std::size_t total = positional + (names == nullptr ? 0 : PyTuple_GET_SIZE(names));
+    const std::size_t total = positional + (names == nullptr ? 0 : Py_SIZE(names));
     try {
       learn(key, {arguments, total}, *lesson, result);
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the call has succeeded
@@ -213,7 +213,9 @@ PyObject* call_shortcut(PyObject* self, PyObject* const* arguments, std::size_t 
 
 // As a function does, so that `inspect` and `help` take it for one.
 PyObject* bind_to(PyObject* self, PyObject* owner, PyObject* /*type*/) {
-  return owner == nullptr || owner == Py_None ? Py_NewRef(self) : PyMethod_New(self, owner);
+  if (owner == nullptr || owner == Py_None) return Py_NewRef(self);
+  const nb::object types = nb::steal(PyImport_ImportModule("types"));
+  return types ? PyObject_CallMethod(types.ptr(), "MethodType", "OO", self, owner) : nullptr;
 }
 
 // It is pickled by name.

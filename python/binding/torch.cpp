@@ -69,7 +69,8 @@ nb::object get(nb::handle object, nb::handle name) {
 }
 
 nb::object call(nb::handle object, nb::handle method) {
-  return checked(PyObject_CallMethodNoArgs(object.ptr(), method.ptr()));
+  PyObject* const self = object.ptr();
+  return checked(PyObject_VectorcallMethod(method.ptr(), &self, 1, nullptr));
 }
 
 bool holds(const nb::object& flag) { return PyObject_IsTrue(flag.ptr()) != 0; }

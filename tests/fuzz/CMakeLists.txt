@@ -5,7 +5,7 @@ if(REAXIS_LIBFUZZER)
   # The reference's coverage would only mislead and slow the search.
   target_compile_options(reaxis_test_support PRIVATE -fno-sanitize=fuzzer-no-link)
   # With UBSan, Clang takes ten times as long over unrolled kernels. The asan variant covers them.
-  foreach(kernels reaxis_baseline reaxis_avx2)
+  foreach(kernels reaxis_baseline reaxis_avx2 reaxis_avx512)
     if(TARGET ${kernels})
       target_compile_options(${kernels} PRIVATE -fno-sanitize=undefined)
     endif()
