@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
+#include "pipeline/slabs.hpp"
 #include "runtime/work_shares.hpp"
 
 namespace reaxis::cpu {
@@ -23,28 +24,12 @@ Places nearest_first(const Axes& axes, Index Axis::*stride) {
   return places;
 }
 
-// Doubles the side with the shorter runs, until the tile is full.
-std::vector<Index> grow_tile(const Axes& axes) {
-  std::vector<Index> tile(axes.size(), 1);
-  const Places sides[] = {nearest_first(axes, &Axis::dst_stride),
-                          nearest_first(axes, &Axis::src_stride)};
-  for (Index elements = 1; elements <= kTileElements / 2;) {
-    std::pair<Index, int> shortest{INT64_MAX, -1};
-    for (const Places& side : sides) {
-      Index run = 1;
-      for (const int place : side) {
-        run *= tile[place];
-        if (tile[place] == axes[place].extent) continue;
-        shortest = std::min(shortest, {run, place});
-        break;
-      }
-    }
-    if (shortest.second < 0) break;
-    Index& extent = tile[shortest.second];
-    elements /= extent;
-    extent = std::min(2 * extent, axes[shortest.second].extent);
-    elements *= extent;
-  }
+std::vector<Index> tile_of(const Move& move) {
+  const pipeline::Slabs slabs({move}, {.ample_size = kTileElements}, [](const auto& slab) {
+    return slab.front().element_count() <= kTileElements;
+  });
+  std::vector<Index> tile(move.axes.size());
+  for (int place = 0; place < move.axes.size(); ++place) tile[place] = slabs.extent(place);
   return tile;
 }
 
@@ -155,7 +140,7 @@ PlanInfo Unpacked::info() const {
 }
 
 void unpack_in_tiles(const Move& move, const PlanOptions& options, std::vector<Unpacked>& parts) {
-  const std::vector<Index> tile = grow_tile(move.axes);
+  const std::vector<Index> tile = tile_of(move);
   std::vector<Move> even(1, move);
   for (int place = 0; place < move.axes.size(); ++place)
     even = split_evenly(even, place, tile[place]);

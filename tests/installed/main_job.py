@@ -1,4 +1,4 @@
-"""The main job, for a new installation to run outside the checkout. Arguments are imported first."""
+"""The main job, for a new installation to run. Its arguments are modules to import first."""
 
 import importlib
 import subprocess

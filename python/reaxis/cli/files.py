@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import functools
+import inspect
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -17,9 +18,6 @@ from reaxis.files._errors import OptionError, option_spelling
 from reaxis.files._type_names import notes_on_type
 
 _INPUTS = "a .npy, .npz, .safetensors, PyTorch or raw file, file.h5:/path, a .zarr, or shards"
-_RUNNING = ["max_file_size", "memory", "threads", "temp_dir", "force", "dry_run"]
-_OF_STORAGE = ["chunks", "compression", "zarr_format"]
-_OF_ONE_RULE = ["axes", "tensors", "exclude", "bits", "shape", "offset", "order"]
 
 
 @dataclass(frozen=True)
@@ -35,11 +33,15 @@ def _typed_name(text: str) -> _TypedName:
     return _TypedName(element, notes_on_type(text, element))
 
 
-def _types(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
-    """Return the options that name a type, and their notes."""
-    given = {key: name for key, name in vars(arguments).items() if isinstance(name, _TypedName)}
-    notes = [note for name in given.values() for note in name.notes]
-    return {key: name.element for key, name in given.items()}, notes
+def _options_of(
+    function: Callable[..., object], arguments: argparse.Namespace
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the arguments that ``function`` has parameters for, and the notes on their types."""
+    parameters = inspect.signature(function).parameters
+    options = {key: value for key, value in vars(arguments).items() if key in parameters}
+    types = {key: name for key, name in options.items() if isinstance(name, _TypedName)}
+    notes = [note for name in types.values() for note in name.notes]
+    return options | {key: name.element for key, name in types.items()}, notes
 
 
 def _add_raw_options(parser: argparse.ArgumentParser) -> None:
@@ -127,7 +129,7 @@ def _add_convert(commands: Commands) -> None:
     add("--skip-unaligned", action="store_true", help="leave alone what would need padding")
     _add_rule_options(parser, "a checkpoint needs it, except on the way back")
     _add_run_options(parser)
-    parser.set_defaults(run=_convert)
+    parser.set_defaults(run=functools.partial(_rewrite, files.convert, "converted"))
 
 
 def _add_apply(commands: Commands) -> None:
@@ -186,15 +188,11 @@ def _as_command() -> Iterator[None]:
 
 
 def _rewrite(
-    function: Callable[..., files.Report],
-    verb: str,
-    arguments: argparse.Namespace,
-    names: list[str],
+    function: Callable[..., files.Report], verb: str, arguments: argparse.Namespace, **given: object
 ) -> None:
-    types, notes = _types(arguments)
-    shared = {name: getattr(arguments, name) for name in _RUNNING + names} | types
+    options, notes = _options_of(function, arguments)
     with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
-        report = function(arguments.source, arguments.destination, progress=progress, **shared)
+        report = function(**options | given, progress=progress)
     print_notes([*notes, *report.notes])
     if arguments.dry_run:
         file_reports.print_changes(report)
@@ -207,26 +205,18 @@ def _permute(arguments: argparse.Namespace) -> None:
     for name, extent in arguments.sizes or ():
         if sizes.setdefault(name, extent) != extent:
             raise UsageError(f"--sizes gives {name} as both {sizes[name]} and {extent}")
-    permute = functools.partial(files.permute, sizes=sizes)
-    _rewrite(permute, "permuted", arguments, [*_OF_ONE_RULE, "pattern", *_OF_STORAGE])
-
-
-def _convert(arguments: argparse.Namespace) -> None:
-    names = ["to", "from_", "c0", "logical_shape", "skip_unaligned"]
-    _rewrite(files.convert, "converted", arguments, _OF_ONE_RULE + names)
+    _rewrite(files.permute, "permuted", arguments, sizes=sizes)
 
 
 def _apply(arguments: argparse.Namespace) -> None:
     verb = "restored" if arguments.reverse else "ported"
-    _rewrite(
-        functools.partial(files.apply, arguments.recipe), verb, arguments, ["reverse", "shards"]
-    )
+    _rewrite(files.apply, verb, arguments, target=arguments.destination)
 
 
 def _diff(arguments: argparse.Namespace) -> int:
-    options = {"memory": arguments.memory, "temp_dir": arguments.temp_dir}
+    options, _ = _options_of(files.diff, arguments)
     with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
-        found = files.diff(arguments.a, arguments.b, progress=progress, **options)
+        found = files.diff(**options, progress=progress)
     print_notes(found.notes)
     if arguments.json:
         file_reports.print_comparison_json(found)
@@ -236,10 +226,8 @@ def _diff(arguments: argparse.Namespace) -> int:
 
 
 def _info(arguments: argparse.Namespace) -> None:
-    types, notes = _types(arguments)
+    options, notes = _options_of(files.info, arguments)
     with _as_command():
-        found = files.info(
-            arguments.source, shape=arguments.shape, offset=arguments.offset, **types
-        )
+        found = files.info(**options)
     print_notes(notes)
     (file_reports.print_json if arguments.json else file_reports.print_files)(found)

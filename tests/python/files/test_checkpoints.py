@@ -113,7 +113,7 @@ def test_what_contradicts_the_record_is_refused(model, run):
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        ("--to NZ", 2, "--tensors GLOB"),
+        ("--to NZ", 2, "with --tensors"),
         ("--to ND", 2, "records no converted tensor"),
         ("--to FRACTAL_Z --tensors conv.weight", 2, "never guessed"),
         ("--to NX --tensors conv.weight", 2, "no layout's name"),
