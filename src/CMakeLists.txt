@@ -40,7 +40,7 @@ function(reaxis_add_isa isa)
     REAXIS_ISA=${isa} $<$<BOOL:${REAXIS_TESTS}>:REAXIS_CHECKED>)
   target_compile_options(reaxis_${isa} PRIVATE ${isa_OPTIONS})
   # Unrolled kernels take minutes to instrument in full. The baseline's stand for the others.
-  if(REAXIS_SANITIZE AND NOT isa STREQUAL baseline)
+  if(REAXIS_SANITIZE MATCHES address AND NOT isa STREQUAL baseline)
     target_compile_options(reaxis_${isa} PRIVATE -fno-sanitize=undefined
       -fno-sanitize-address-use-after-scope $<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0>)
   endif()

@@ -47,8 +47,8 @@ struct LineWindows {
 #endif
 
 // For fewer rows than a period, where a whole window's load could leave the source.
-[[gnu::noinline]] void shuffle_singly(const Pattern& pattern, const std::byte* src, std::byte* out,
-                                      Index bytes) {
+[[gnu::noinline, maybe_unused]] void shuffle_singly(const Pattern& pattern, const std::byte* src,
+                                                    std::byte* out, Index bytes) {
   std::memset(out, 0, bytes);
   const Term* term = pattern.terms;
   for (Index next = 0; next < pattern.bytes; next += pattern.window) {
