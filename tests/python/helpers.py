@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 
 def random_array(shape, dtype="float32", seed=0):
@@ -25,6 +26,11 @@ def run_python(program, **variables):
     return subprocess.run(
         command, env=inherited | variables, capture_output=True, text=True, timeout=300
     )
+
+
+needs_dlpack_1 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy exports DLPack 1 from 2.1 on"
+)
 
 
 class Exporter:

@@ -93,7 +93,8 @@ def test_degenerate_shapes():
     assert reaxis.permute(np.array(5.0)).shape == ()
     assert reaxis.permute(np.float32(5)) == 5
     assert reaxis.permute(np.str_("ab")) == "ab"
-    assert reaxis.permute(np.full((1,) * 64, 7)).item() == 7
+    most_axes = 32 if np.__version__.startswith("1.") else 64
+    assert reaxis.permute(np.full((1,) * most_axes, 7)).item() == 7
     assert reaxis.permute(np.empty((3, 0, 2)), (2, 0, 1)).shape == (2, 3, 0)
     assert reaxis.permute(np.empty((3, 2), "V0")).shape == (2, 3)
     assert reaxis.permute(np.ndarray((3, 2), "S0")).shape == (2, 3)

@@ -7,7 +7,7 @@ import torch
 from torch.autograd import forward_ad
 
 import reaxis
-from helpers import Exporter
+from helpers import Exporter, needs_dlpack_1
 
 AXES = (2, 0, 1)
 
@@ -130,6 +130,7 @@ def test_any_dlpack_producer(exporter):
     assert np.array_equal(out.array, result)
 
 
+@needs_dlpack_1
 def test_a_read_only_dlpack_tensor_is_only_read():
     x = np.arange(4.0).reshape(2, 2)
     x.flags.writeable = False

@@ -11,7 +11,7 @@ from torch._subclasses import FakeTensorMode
 from torch.testing._internal.two_tensor import TwoTensor
 
 import reaxis
-from helpers import Exporter, assert_same, random_array, run_python
+from helpers import Exporter, assert_same, needs_dlpack_1, random_array, run_python
 
 # Each swaps the last two of three axes.
 CALLS = {
@@ -262,6 +262,7 @@ class Altered(Exporter):
         ({Altered.DEVICE: 2}, "claims to be on cpu", False),
     ],
 )
+@needs_dlpack_1
 def test_dlpacks_rules(words, message, readable):
     x = random_array(SHAPE)
     assert_refused(ValueError, message, Altered(x, words), np.ones_like(x), reading=not readable)
