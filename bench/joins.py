@@ -64,7 +64,7 @@ def main():
         for library, wrap in ("NumPy", np.asarray), ("PyTorch", torch.from_numpy):
             x = list(map(wrap, make()))
             expected = np.asarray(call(einops, x))
-            for _ in range(12):  # until the plans have settled
+            for _ in range(21):  # until the plans have settled
                 result = call(reaxis, x)
             assert np.array_equal(result, expected)
             size = expected.nbytes

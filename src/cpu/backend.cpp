@@ -12,7 +12,8 @@ namespace {
 // Whether there is arithmetic is known only at run time, so a plan of numbers holds both ways.
 class ByteExecutor final : public Executor {
  public:
-  ByteExecutor(const Problem& problem, const PlanOptions& options, unsigned variant)
+  ByteExecutor(const Problem& problem, const PlanOptions& options, unsigned variant,
+               const Caches& cache)
       : src_dtype_(problem.src_dtype), dst_dtype_(problem.dst_dtype), isa_(active_isa()) {
     const auto jobs = [&](bool converting) {
       std::vector<Job> all;
@@ -23,7 +24,7 @@ class ByteExecutor final : public Executor {
       return all;
     };
     if (dst_dtype_ == kBool || src_dtype_.kind != DTypeKind::opaque)
-      converting_.emplace(jobs(true), options, variant);
+      converting_.emplace(jobs(true), options, variant, cache);
     if (src_dtype_ != dst_dtype_) return;
     const Move& move = problem.moves[0];
     const bool tiny = is_tiny(move.element_count(), src_dtype_.width());
@@ -31,7 +32,7 @@ class ByteExecutor final : public Executor {
         (options.strategy ? options.strategy == Strategy::direct : tiny)) {
       direct_ = move;
     } else {
-      plain_.emplace(jobs(false), options, variant);
+      plain_.emplace(jobs(false), options, variant, cache);
     }
   }
 
@@ -70,9 +71,9 @@ class ByteExecutor final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& options,
-                                  unsigned variant) {
+                                  unsigned variant, const Caches& cache) {
   if (problem.src_dtype.is_nibble()) return compile_nibbles(problem, options, variant);
-  return std::make_unique<ByteExecutor>(problem, options, variant);
+  return std::make_unique<ByteExecutor>(problem, options, variant, cache);
 }
 
 }  // namespace reaxis::cpu

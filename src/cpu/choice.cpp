@@ -1,4 +1,5 @@
-// The estimate, and its variants. The sizes were measured on AMD's Zen 3 and Zen 4.
+// The estimate, and its variants. The sizes were measured on AMD's Zen 3 and Zen 4 (where
+// `likes_write_bursts`), and on Intel's Sapphire Rapids.
 #include "cpu/choice.hpp"
 
 #include <algorithm>
@@ -19,15 +20,27 @@ struct Runs {
 };
 constexpr Runs kCachedRuns{256, 512};
 constexpr Runs kSequentialRuns{512, 2048};
-// Rows that start anywhere in a line overlap the next tile, which a longer run makes up for.
+// For write bursts. Rows that start anywhere in a line overlap the next tile, which a longer run
+// makes up for.
 constexpr Runs kRaggedRuns{512, 1024};
 constexpr Runs kAlignedRuns{1024, 512};
-// Few source rows at a time, each long enough for the processor's own prefetcher.
-constexpr Runs kCarriedRuns{4096, 128};
+// Otherwise what counts is that a tile has few source rows.
+constexpr Runs kFlatRuns{2048, 256};
+constexpr Index kCellsPerRun = 8;
+constexpr Index kShortestRun = 512;
+constexpr Index kLongestRun = 8192;
+// Runs of shorter cells would begin and end with too many parts of lines, if streamed directly.
+constexpr Index kMinDirectCellBytes = 256;
+// The processor's own prefetcher follows this many ascending streams, one in each page.
+constexpr Index kMostStreams = 32;
+constexpr Index kMinStreamBytes = 2048;
+constexpr Index kStreamSpacing = 4096;
+// For joined lines: few source rows at a time, each long enough for the processor's own prefetcher.
+constexpr Runs kJoinedRuns{4096, 128};
 // Lines of 1- and 2-byte cells come from more source rows than that prefetcher follows.
-constexpr Runs kCarriedNarrowRuns{1024, 128};
-// Carried rows begin and end with ordinary stores, which hold up the streaming ones.
-constexpr Index kMinCarriedRowBytes = 4096;
+constexpr Runs kJoinedNarrowRuns{1024, 128};
+// Joined rows begin and end with ordinary stores, which hold up the streaming ones.
+constexpr Index kMinJoinedRowBytes = 4096;
 // See `Caches::likes_write_bursts`.
 constexpr Index kCollidingBytes = 4096;
 // What a change to longer runs multiplies them by.
@@ -61,6 +74,25 @@ Index row_steps(const Tiling& t) {
   return steps;
 }
 
+// Whether the processor prefetches the source by itself, if tiles go in the source's order.
+bool reads_few_streams(const Tiling& t, Index width) {
+  Index streams = 1;
+  Index run = width;
+  for (const Places* list : {&t.cell, &t.rows, &t.columns, &t.batch}) {
+    for (const int place : *list) {
+      const Axis& axis = t.move.axes[place];
+      if (axis.src_stride == run) {
+        run *= axis.valid();
+      } else if (magnitude(axis.src_stride) >= kStreamSpacing) {
+        streams *= t.tile[place];
+      } else if (t.tile[place] > 1 && axis.src_stride != 0) {
+        return false;
+      }
+    }
+  }
+  return streams <= kMostStreams && run >= kMinStreamBytes;
+}
+
 class Chooser {
  public:
   Chooser(const Job& job, const Setting& setting, unsigned variant)
@@ -71,17 +103,19 @@ class Chooser {
     const Tiling matrix = tile_for(Method::squares);
     const Method method = choose_method(matrix);
     set_method(method);
-    const bool short_cells =
-        matrix.count(matrix.cell) * job_.src_width < kLaneBytes && !matrix.columns.empty();
-    if (method == Method::cells && short_cells) set_runs(kRaggedRuns);
-    if (method == Method::squares && choice_.streaming) stream_squares(matrix);
+    const Index cell = matrix.count(matrix.cell) * job_.src_width;
+    if (method == Method::cells && cell < kLaneBytes && !matrix.columns.empty()) {
+      set_runs(kRaggedRuns);
+    }
+    if (choice_.streaming) {
+      method == Method::squares ? stream_squares(matrix) : stream_in_order(cell);
+    }
 
     if (has(Change::order)) choice_.source_order = !choice_.source_order;
-    if (has(Change::destination_runs)) {
-      const bool shorter = choice_.buffered && choice_.dst_run == kRaggedRuns.dst;
-      choice_.dst_run = shorter ? kAlignedRuns.dst : choice_.dst_run * kLonger;
-    }
-    if (has(Change::source_runs)) choice_.src_run *= kLonger;
+    if (has(Change::prefetch)) choice_.prefetching = !choice_.prefetching;
+    if (has(Change::longer_destination)) choice_.dst_run *= kLonger;
+    if (has(Change::longer_source)) choice_.src_run *= kLonger;
+    if (has(Change::shorter_runs)) set_runs({choice_.src_run / 2, choice_.dst_run / 2});
     return choice_;
   }
 
@@ -94,10 +128,10 @@ class Chooser {
     const std::optional<bool> asked = setting_.options.streaming;
     const Caches& cache = setting_.caches;
     const Index bytes = setting_.bytes;
-    const bool in_doubt = bytes > 2 * cache.l2 && bytes < 2 * cache.last_level;
+    const bool in_doubt = bytes >= 2 * cache.l2 && bytes < 2 * cache.last_level;
     choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
     const bool far_from_core = bytes > 4 * cache.l2;
-    choice_.prefetching = choice_.streaming || asked || far_from_core != has(Change::prefetch);
+    choice_.prefetching = choice_.streaming || asked || far_from_core;
   }
 
   void set_runs(Runs runs) {
@@ -150,34 +184,58 @@ class Chooser {
     return std::min(lines, lanes);
   }
 
-  void stream_squares(const Tiling& matrix) {
-    const bool aligned = row_steps(matrix) % kLineBytes == 0;
-    const bool colliding =
-        setting_.caches.likes_write_bursts && row_steps(matrix) % kCollidingBytes == 0;
-    // Narrower registers join lines through memory, and spill a stack of narrow cells.
-    const bool fits_registers = setting_.isa->kernels->vector_bytes == kLineBytes ||
-                                (aligned && matrix.count(matrix.cell) * job_.src_width >= 4);
-    const bool estimate = fits_registers && !colliding &&
-                          chain_bytes(matrix, matrix.rows, job_.dst_width) >= kMinCarriedRowBytes;
-    if (estimate != has(Change::producer) && try_carrying(matrix)) return;
-    choice_.buffered = true;
-    if (!aligned) return;
-    set_runs(kAlignedRuns);
-    choice_.source_order = false;
+  [[nodiscard]] bool bursts() const { return setting_.caches.likes_write_bursts; }
+
+  [[nodiscard]] bool needs_prefetching(const Choice& choice) const {
+    return !reads_few_streams(tile_job(job_, choice), job_.src_width);
   }
 
-  bool try_carrying(const Tiling& matrix) {
-    if (job_.converting || job_.pair_axis >= 0 || job_.move.has_padding()) return false;
+  // For cells and shuffles, which make the output in its own order.
+  void stream_in_order(Index cell) {
+    if (!bursts()) {
+      const bool cells = choice_.method == Method::cells;
+      choice_.dst_run =
+          cells ? std::clamp(kCellsPerRun * cell, kShortestRun, kLongestRun) : kLongestRun;
+      choice_.prefetching = needs_prefetching(choice_);
+      choice_.buffered =
+          cells && cell < (choice_.prefetching ? kAnyAlignmentBytes : kMinDirectCellBytes);
+    }
+    if (has(Change::writer)) choice_.buffered = !choice_.buffered;
+  }
+
+  void stream_squares(const Tiling& matrix) {
+    const bool aligned = row_steps(matrix) % kLineBytes == 0;
+    const Index cell = matrix.count(matrix.cell) * job_.src_width;
+    if (const std::optional<Choice> joined = joining_lines(matrix, aligned)) {
+      // Narrower registers join lines through memory, and spill a stack of narrow cells.
+      const bool fits_registers =
+          setting_.isa->kernels->vector_bytes == kLineBytes || (aligned && cell >= 4);
+      const bool suits = bursts() ? row_steps(matrix) % kCollidingBytes != 0 : !joined->prefetching;
+      const bool long_rows = chain_bytes(matrix, matrix.rows, job_.dst_width) >= kMinJoinedRowBytes;
+      if ((fits_registers && suits && long_rows) != has(Change::writer)) {
+        choice_ = *joined;
+        return;
+      }
+    }
+    choice_.buffered = true;
+    set_runs(!bursts() ? kFlatRuns : aligned ? kAlignedRuns : kRaggedRuns);
+    choice_.source_order = !bursts() || !aligned;
+    choice_.prefetching = bursts() || needs_prefetching(choice_);
+    if (!choice_.prefetching) choice_.src_run = kJoinedRuns.src;
+  }
+
+  [[nodiscard]] std::optional<Choice> joining_lines(const Tiling& matrix, bool aligned) const {
+    if (job_.converting || job_.pair_axis >= 0 || job_.move.has_padding()) return std::nullopt;
     const bool narrow = matrix.count(matrix.cell) * job_.src_width <= 2;
-    const Runs runs = narrow ? kCarriedNarrowRuns : kCarriedRuns;
-    Choice carried = choice_;
-    carried.src_run = runs.src;
-    carried.dst_run = runs.dst;
-    carried.source_order = false;
-    carried.prefetching = narrow || chain_bytes(matrix, matrix.columns, job_.src_width) < runs.src;
-    if (!tile_job(job_, carried).has_rows_of_lines(job_.src_width)) return false;
-    choice_ = carried;
-    return true;
+    const Runs runs = narrow ? kJoinedNarrowRuns : kJoinedRuns;
+    Choice joined = choice_;
+    joined.src_run = runs.src;
+    joined.dst_run = runs.dst;
+    // Unaligned rows carry a line from each tile to the next of the destination.
+    joined.source_order = aligned && !bursts();
+    if (!tile_job(job_, joined).has_rows_of_lines(job_.src_width)) return std::nullopt;
+    joined.prefetching = needs_prefetching(joined);
+    return joined;
   }
 
   const Job& job_;

@@ -57,12 +57,14 @@ struct Setting {
 enum class Change : std::uint8_t {
   stores,
   producer,
-  destination_runs,
-  order,
-  source_runs,
-  prefetch
+  writer,
+  longer_destination,
+  shorter_runs,
+  longer_source,
+  prefetch,
+  order
 };
-inline constexpr int kChanges = 6;
+inline constexpr int kChanges = 8;
 
 /// The estimate, which is variant 0, with the variant's changes where they apply.
 Choice choose(const Job& job, const Setting& setting, unsigned variant);

@@ -247,7 +247,10 @@ class Grower {
                       t_.elements() * larger_width());
     };
     for (const int cut : {t_.src_cut, t_.dst_cut}) {
-      if (is_partial(cut)) t_.tile[cut] = std::min(axes()[cut].extent, t_.tile[cut] * shortfall());
+      if (!is_partial(cut) || shortfall() == 1) continue;
+      const Index wanted = t_.tile[cut] * shortfall();
+      const Index extent = axes()[cut].extent;
+      t_.tile[cut] = extent < wanted + wanted / 2 ? extent : wanted;
     }
     if (is_partial(t_.src_cut) || contains(t_.run, t_.src_cut)) return;
     while (true) {

@@ -12,7 +12,8 @@ struct Caches {
   Index l1 = Index{32} << 10;
   Index l2 = Index{512} << 10;
   Index last_level = Index{8} << 20;
-  /// On AMD's cores, single lines that are streamed to places a multiple of 4 KiB apart queue.
+  /// AMD's cores stream best in long runs: single lines to places a multiple of 4 KiB apart queue.
+  /// Intel's stream lines anywhere, but software prefetches take buffers from those stores.
   bool likes_write_bursts = false;
 };
 
@@ -29,7 +30,10 @@ std::optional<int> cgroup_cores(const std::string& membership, const std::string
 /// Whether operands of this total size are better written past the cache.
 inline bool outgrows(const Caches& cache, Index bytes) {
   // Other data and other cores take most of the last level.
-  return bytes > cache.last_level / 4;
+  if (bytes > cache.last_level / 4) return true;
+  // A Xeon fetches scattered lines for writing from its last level five times slower than it
+  // streams.
+  return !cache.likes_write_bursts && bytes > 3 * cache.l2;
 }
 
 }  // namespace reaxis

@@ -104,34 +104,53 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
   };
 
   const Offsets step{pattern.period * pattern.src_step, bytes};
-  const Index whole = b.rows / (kPeriods * pattern.period);
-  const Index per_turn = kBytesPerTurn / (kPeriods * bytes) + 1;
-  // The rows that are left go as whole periods that end with the last row.
-  const Index done = whole * kPeriods * pattern.period;
+  const Index rows_per_step = kPeriods * pattern.period;
+  const Index rows_per_turn =
+      (kBytesPerTurn + kPeriods * bytes - 1) / (kPeriods * bytes) * rows_per_step;
   const Index last = b.rows - pattern.period;
-  const Index tail = lesser(done, last);
   Pacer pacer(pump);
+  const auto make_rows = [&](const std::byte* src, std::byte* out, Index row,
+                             Index end) REAXIS_INLINED {
+    const std::byte* from = src + row * pattern.src_step;
+    std::byte* to = out + row * b.row_step;
+    while (row + rows_per_step <= end) {
+      const Index first = row;
+      for (const Index stop = lesser(end, row + rows_per_turn) - rows_per_step; row <= stop;
+           row += rows_per_step, from += kPeriods * step.src, to += kPeriods * bytes) {
+        make(from, to, step);
+      }
+      pacer.add((row - first) * b.row_step);
+    }
+    if (row >= end) return;
+    // The rows that are left go as whole periods that end with the last row.
+    const Index tail = lesser(row, last);
+    make(src + tail * pattern.src_step, out + tail * b.row_step,
+         {(last - tail) * pattern.src_step, (last - tail) * b.row_step});
+    pacer.add((end - row) * b.row_step);
+  };
+
+  // Planes that are split from the same lines take turns, so that reading never pauses. Each turn
+  // must then stream whole lines.
+  const bool take_turns = Streaming && b.columns > 1 && b.column_step < kLineBytes &&
+                          divides_lane(b.row_step) && b.rows >= 2 * rows_per_turn;
+  const Index band = take_turns ? rows_per_turn : b.rows;
   for (const Offsets* item = b.items; item != b.items + b.item_count; ++item) {
-    for (Index column = 0; column < b.columns; ++column) {
-      const std::byte* const src = b.src + item->src + column * b.column_step;
-      std::byte* const out = b.out + item->out + b.out_columns[column];
-      if (last < 0) {
-        shuffle_singly(pattern, src, out, b.rows * b.row_step);
-        continue;
-      }
-      const std::byte* from = src;
-      std::byte* to = out;
-      for (Index left = whole; left > 0; left -= per_turn) {
-        const Index count = lesser(left, per_turn);
-        for (Index i = 0; i < count; ++i, from += kPeriods * step.src, to += kPeriods * bytes) {
-          make(from, to, step);
+    for (Index top = 0; top < b.rows; top += band) {
+      for (Index column = 0; column < b.columns; ++column) {
+        const std::byte* const src = b.src + item->src + column * b.column_step;
+        std::byte* const out = b.out + item->out + b.out_columns[column];
+        if (last < 0) {
+          shuffle_singly(pattern, src, out, b.rows * b.row_step);
+          continue;
         }
-        pacer.add(count * kPeriods * bytes);
+        const Index lead = take_turns ? static_cast<Index>(-address_of(out) % kLineBytes) >>
+                                            __builtin_ctzll(b.row_step)
+                                      : 0;
+        for (Index row = 0; top == 0 && row < lead; row += rows_per_step) {
+          make(src + row * pattern.src_step, out + row * b.row_step, step);
+        }
+        make_rows(src, out, top + lead, lesser(top + lead + band, b.rows));
       }
-      if (done == b.rows) continue;
-      make(src + tail * pattern.src_step, out + tail * b.row_step,
-           {(last - tail) * pattern.src_step, (last - tail) * b.row_step});
-      pacer.add((b.rows - done) * b.row_step);
     }
   }
 }

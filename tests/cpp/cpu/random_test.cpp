@@ -40,13 +40,14 @@ class EveryIsa : public testing::TestWithParam<int> {
   void SetUp() override { cpu::activate(isa); }
   void TearDown() override { set_instruction_set(instruction_sets().front()); }
 
-  // Problems take turns among the estimate and its variants.
+  // Problems take turns among the estimate and its variants, for both kinds of core.
   testing::AssertionResult check(const Problem& problem, Placement placement, PlanOptions options) {
     const Problem simple = simplify(problem);
     if (simple.moves.empty()) return testing::AssertionSuccess();
     if (options.threads == 0) options.threads = 2;
-    const unsigned variant = ++turn % 3 == 0 ? 0 : turn % (1U << cpu::kChanges);
-    const auto executor = cpu::compile(simple, options, variant);
+    const unsigned variant = ++turn % 3 == 0 ? 0 : turn * 37 % (1U << cpu::kChanges);
+    const auto executor =
+        cpu::compile(simple, options, variant, {.likes_write_bursts = turn % 5 < 2});
     const PlanInfo info = executor->info();
     ++reached[info.strategy];
     streamed += info.streaming ? 1 : 0;
@@ -228,7 +229,7 @@ TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
     const DType dtype = DType::opaque(random.pick({1, 2, 4}));
     const Index planes = random.pick({2, 3, 4, 6});
     const bool interleaving = random.one_in(2);
-    const Index length = interleaving ? random.between(512, 6000) : 64 * random.between(8, 99);
+    const Index length = interleaving ? random.between(512, 6000) : 16 * random.between(32, 400);
     const Dims shape = interleaving ? Dims{planes, 3, length} : Dims{3, length, planes};
     const Dims axes = interleaving       ? Dims{1, 2, 0}
                       : random.one_in(2) ? Dims{0, 2, 1}

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Caches kMachines[] = {{},
                                 {Index{64} << 10, Index{2} << 20, Index{300} << 20},
-                                {Index{16} << 10, Index{128} << 10, Index{1} << 20}};
+                                {Index{16} << 10, Index{128} << 10, Index{1} << 20, true}};
 
 PlanInfo planned(const Problem& problem, int threads, const Caches& cache = {},
                  unsigned variant = 0) {
@@ -74,7 +74,21 @@ TEST(Tiling, WakesNoThreadForSmallWork) {
 TEST(Tiling, StreamsOnlyWhatOutgrowsTheCache) {
   const Problem problem = transpose_of(2048, 2048, kFloat32);
   EXPECT_TRUE(planned(problem, 2, kMachines[0]).streaming);
-  EXPECT_FALSE(planned(problem, 2, kMachines[1]).streaming);
+  Caches large = kMachines[1];
+  EXPECT_TRUE(planned(problem, 2, large).streaming);
+  EXPECT_FALSE(planned(transpose_of(512, 512, kFloat32), 2, large).streaming);
+  large.likes_write_bursts = true;
+  EXPECT_FALSE(planned(problem, 2, large).streaming);
+}
+
+TEST(Tiling, LeavesAFewLongStreamsToTheProcessorsPrefetcher) {
+  const auto prefetches = [](const Problem& problem) {
+    return planned(problem, 2).kernel.find("prefetched") != std::string::npos;
+  };
+  EXPECT_FALSE(prefetches(transpose_of(6, 3'000'000, kFloat32)));
+  EXPECT_FALSE(prefetches(transpose_of(4096, 4096, kFloat32)));
+  EXPECT_TRUE(prefetches(transpose_of(8192, 8192, kUInt8)));
+  EXPECT_TRUE(prefetches(transpose_of(200'000, 64, kFloat32)));
 }
 
 TEST(Tiling, ScratchStaysUnderOneMebibyteAThread) {
