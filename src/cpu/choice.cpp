@@ -43,6 +43,8 @@ constexpr Runs kJoinedNarrowRuns{1024, 128};
 constexpr Index kMinJoinedRowBytes = 4096;
 // See `Caches::likes_write_bursts`.
 constexpr Index kCollidingBytes = 4096;
+// AMD's last level feeds a core without prefetching, up to this many times the second.
+constexpr int kNearCacheSizes = 4;
 // What a change to longer runs multiplies them by.
 constexpr Index kLonger = 4;
 
@@ -130,7 +132,10 @@ class Chooser {
     const Index bytes = setting_.bytes;
     const bool in_doubt = bytes >= 2 * cache.l2 && bytes < 2 * cache.last_level;
     choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
-    const bool far_from_core = bytes > 4 * cache.l2;
+    const bool far_from_core =
+        bytes >
+        (bursts() ? kNearCacheSizes : std::clamp(setting_.options.threads, 1, kNearCacheSizes)) *
+            cache.l2;
     choice_.prefetching = choice_.streaming || asked || far_from_core;
   }
 

@@ -226,6 +226,7 @@ class Sweep::Walker {
     Block block = block_of(at.src, ranges, tables_.direct,
                            dst_ + at.out + first_row * tables_.direct.row_step);
     if (tile.first[kDst] == 0) block.aligned_row = shifts_[kDst].begin;
+    block.is_far = sweep_.choice_.prefetching;
     produce(block, streaming_ && (!sweep_.long_cells_ || block.cell_bytes >= kAnyAlignmentBytes));
   }
 
