@@ -26,6 +26,8 @@ constexpr Runs kRaggedRuns{512, 1024};
 constexpr Runs kAlignedRuns{1024, 512};
 // Otherwise what counts is that a tile has few source rows.
 constexpr Runs kFlatRuns{2048, 256};
+// Rows of more, short axes would end too often, each time with a part of a line.
+constexpr int kMostFlatAxes = 3;
 constexpr Index kCellsPerRun = 8;
 constexpr Index kShortestRun = 512;
 constexpr Index kLongestRun = 8192;
@@ -223,6 +225,7 @@ class Chooser {
       }
     }
     choice_.buffered = true;
+    if (!bursts() && matrix.rows.size() > kMostFlatAxes) return;
     set_runs(!bursts() ? kFlatRuns : aligned ? kAlignedRuns : kRaggedRuns);
     choice_.source_order = !bursts() || !aligned;
     choice_.prefetching = bursts() || needs_prefetching(choice_);
