@@ -1,4 +1,6 @@
 // Any problem, planned with any options for the CPU or the emulated GPU, equals the reference.
+#include "core/simplify.hpp"
+#include "cpu/backend.hpp"
 #include "input.hpp"
 #include "support/emulated_gpu.hpp"
 
@@ -95,7 +97,13 @@ void check_plan(Input input) {
     return;
   }
 
-  const auto run = [&](const std::byte* src, std::byte* dst) { Plan(problem, options)(src, dst); };
+  const auto variant = static_cast<unsigned>(input.between(0, (1 << cpu::kChanges) - 1));
+  const Caches cache{.l2 = input.pick({1 << 19, 1 << 12}), .likes_write_bursts = input.one_in(2)};
+  const Problem simple = simplify(problem);
+  const auto run = [&](const std::byte* src, std::byte* dst) {
+    if (variant == 0 || simple.moves.empty()) return Plan(problem, options)(src, dst);
+    cpu::compile(simple, options, variant, cache)->run(src, dst, {});
+  };
   const auto result = on_gpu ? test::gpu_matches_reference(problem, placement, options)
                              : test::matches_reference(problem, placement, run);
   require(result, "the plan equals the reference", result.message());
