@@ -240,6 +240,8 @@ def permute(
     ]
     with ChunkedRun(ends[0], ends[1], settings, raw, storage) as chunked:
         if chunked.is_needed(operation):
+            if chunked.writes_one_file and str(destination).endswith("/"):
+                raise OptionError(f"the result needs a file's name, not {destination}")
             return chunked.permute(operation, selection)
     assert isinstance(source, str | os.PathLike)
     assert isinstance(destination, str | os.PathLike)

@@ -335,7 +335,7 @@ def test_arrays_in_the_place_of_paths(scan):
         files.permute(X, np.zeros(X.T.shape, "f4"))
     with pytest.raises(TypeError, match="masked"):
         files.permute(np.ma.masked_less(X, 3), "z.npy")
-    with pytest.raises(ValueError, match="memory must be at least 80000"):
+    with pytest.raises(ValueError, match="`memory` must be at least 80000"):
         files.permute(Counted(np.zeros(5000, "f4"), (5000,)), "z.npy", memory=1 << 16)
 
 
@@ -434,3 +434,23 @@ def test_a_scale_that_others_refer_to_is_not_replaced():
         files.permute("in.h5:/time", "in.h5:/time", cast="float32", force=True)
     with h5py.File("in.h5") as file:
         assert file["x"].dims[0][0].name == "/time"
+
+
+def test_a_dry_run_finds_that_the_budget_holds_no_chunk():
+    np.save("big.npy", np.zeros((300, 300), "f4"))
+    with pytest.raises(ValueError, match="`memory` must be at least 1440000"):
+        files.permute("big.npy", "big.zarr", chunks=(-1, -1), memory=1 << 20, dry_run=True)
+
+
+def test_a_folders_name_is_not_given_to_a_file():
+    with h5py.File("one.h5", "w") as file:
+        file["x"] = X
+    with pytest.raises(ValueError, match="needs a file's name, not out/"):
+        files.permute("one.h5", "out/")
+    assert not os.path.exists("out")
+
+
+def test_zarr_2_gets_a_name_for_every_axis():
+    zarr.create_array("named.zarr", data=X, dimension_names=("t", None, "x"))
+    files.permute("named.zarr", "old.zarr", (1, 2, 0), zarr_format=2)
+    assert zarr.open_array("old.zarr").attrs["_ARRAY_DIMENSIONS"] == ["dim_0", "x", "t"]

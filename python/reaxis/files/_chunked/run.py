@@ -19,7 +19,7 @@ from reaxis.files._chunked import datasets, hdf5, zarr
 from reaxis.files._chunked.address import Address, source_address, target_address
 from reaxis.files._chunked.storage import Storage
 from reaxis.files._chunked.traits import Traits, numpy_type
-from reaxis.files._chunked.turning import Side, Turn
+from reaxis.files._chunked.turning import Side, Turn, check_budget
 from reaxis.files._detect import RawOptions
 from reaxis.files._engine import Engine, Handle, Place
 from reaxis.files._errors import OptionError, Unfit, about, option
@@ -123,6 +123,12 @@ class ChunkedRun(contextlib.ExitStack):
             return True
         return self._flat_format in ("npy", "raw") and operation.only_reorders
 
+    @property
+    def writes_one_file(self) -> bool:
+        """Whether the result is a file, rather than a folder or the caller's array."""
+        to = self._to
+        return bool(self._flat_format or (to and to.format == "hdf5" and not to.inner))
+
     def _open_array(self, array: Any, name: str) -> _Given:
         if self._raw != RawOptions():
             raise OptionError(
@@ -210,7 +216,10 @@ class ChunkedRun(contextlib.ExitStack):
             (*settings.notes, *given.notes),
             nbytes=after.nbytes,
         )
-        if not settings.dry_run:
+        if settings.dry_run:
+            width = max(given.tensor.type.bits, after.type.bits) // 8
+            check_budget([given.traits.chunks, after.chunks], width, settings.memory)
+        else:
             settings.check_temp_dir()
             engine = settings.engine(self._temp_dir(), report, after.nbytes)
             source = given.side(engine)

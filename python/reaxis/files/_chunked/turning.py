@@ -21,7 +21,7 @@ from reaxis._arguments import Dims
 from reaxis.files._changes import keep_order
 from reaxis.files._elements import permuted_view, view_of
 from reaxis.files._engine import Buffer, Engine, Place, Work
-from reaxis.files._errors import OptionError
+from reaxis.files._errors import OptionError, option
 from reaxis.files._output import check_space
 from reaxis.files._stored import Tensor
 
@@ -184,6 +184,18 @@ class _Pass:
     slab: Dims
 
 
+def check_budget(chunks: list[Dims | None], width: int, memory: int) -> int:
+    """Return the elements of the largest chunk, if the budget holds enough of those."""
+    # The libraries hold a chunk whole, even where it reaches beyond the array.
+    chunk = max(math.prod(shape or ()) for shape in chunks)
+    if (least := chunk * width * _LEAST_SLABS_IN_BUDGET) > memory:
+        raise OptionError(
+            f"a chunk takes {chunk * width} bytes, so {option('memory')} must be at least "
+            f"{least}, not {memory}"
+        )
+    return chunk
+
+
 class Turn:
     """Making one checks that the budget holds a chunk."""
 
@@ -191,13 +203,7 @@ class Turn:
         self._source, self._target = source, target
         shape = source.view.shape
         width = max(source.tensor.type.bits, target.tensor.type.bits, 8) // 8
-        # The libraries hold a chunk whole, even where it reaches beyond the array.
-        chunk = max(math.prod(side.chunks or ()) for side in (source, target))
-        if chunk * width * _LEAST_SLABS_IN_BUDGET > memory:
-            raise OptionError(
-                f"a chunk takes {chunk * width} bytes, so memory must be at least "
-                f"{chunk * width * _LEAST_SLABS_IN_BUDGET}, not {memory}"
-            )
+        chunk = check_budget([source.chunks, target.chunks], width, memory)
         most = memory // _SLABS_IN_BUDGET // width
         self._overlaps = chunk <= most
         self._memory = max(memory // _SLABS_IN_BUDGET, _core.MIN_FILE_MEMORY)

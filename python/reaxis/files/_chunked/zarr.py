@@ -114,7 +114,8 @@ def _options(version: int, traits: Traits) -> dict[str, Any]:
     if version == 3:
         options |= {"dimension_names": traits.dimension_names, "shards": traits.shards}
     elif traits.dimension_names is not None:
-        attributes[_NAMES_IN_VERSION_2] = list(traits.dimension_names)
+        names = enumerate(traits.dimension_names)  # xarray needs one for each axis
+        attributes[_NAMES_IN_VERSION_2] = [name or f"dim_{axis}" for axis, name in names]
     traits.lost += ["the shards"] * (version == 2 and traits.shards is not None)
     traits.lost += (
         f"the dimension scale {quote(s.name)}" for on in traits.scales or () for s in on
