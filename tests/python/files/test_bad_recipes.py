@@ -140,4 +140,6 @@ def test_no_name_makes_matching_blow_up():
 
     template = Template(".".join(f"{{p{n}}}" for n in range(20)) + "!{rest}", {})
     assert template.match(Counted("." * 2000)) is None
+    adjacent = Template("".join(f"{{p{n}}}" for n in range(8)) + "{t}{rest}", {"t": ["ab"]})
+    assert adjacent.match(Counted("f" * 80)) is None
     assert Counted.searches <= 2 * 21 * 2000

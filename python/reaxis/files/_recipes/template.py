@@ -83,6 +83,8 @@ class _Search:
             end = len(name) - len(literal)
             return [name[start:end]] if end >= start else None
         limit = self._hopeless_from.get(number, len(name) + 1)
+        if start >= limit:
+            return None
         end = start - 1
         while (end := name.find(literal, end + 1, limit - 1 + len(literal))) >= 0:
             if (others := self.rest(number + 1, end + len(literal))) is not None:
