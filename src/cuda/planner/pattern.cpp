@@ -1,3 +1,6 @@
+// A tile's elements are dealt to a warp's lanes by colouring the edges of a graph between source
+// banks and destination banks, so that no two lanes meet in a bank. 1- and 2-byte elements move in
+// cells of whole 4-byte words where the shape allows, whose bytes are permuted in registers.
 #include "cuda/planner/pattern.hpp"
 
 #include <algorithm>
