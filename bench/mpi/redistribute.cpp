@@ -102,7 +102,7 @@ void time_case(const Case& c, std::uint64_t* local, std::uint64_t* out, const Se
   const Alltoallw alltoallw(c, settings.ranks);
 
   std::vector<Contender> contenders{
-      {"reaxis, plan", [&] { plan.run(local, out); }},
+      {"reaxis, plan", [&] { plan.run(static_cast<const void*>(local), static_cast<void*>(out)); }},
       {"reaxis, one shot",
        [&] {
          mpi::redistribute({local, plan.local()}, {out, plan.out()}, MPI_COMM_WORLD, c.job,

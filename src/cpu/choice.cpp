@@ -217,7 +217,8 @@ class Chooser {
       // Narrower registers join lines through memory, and spill a stack of narrow cells.
       const bool fits_registers =
           setting_.isa->kernels->vector_bytes == kLineBytes || (aligned && cell >= 4);
-      const bool suits = bursts() ? row_steps(matrix) % kCollidingBytes != 0 : !joined->prefetching;
+      const bool suits =
+          bursts() ? row_steps(matrix) % kCollidingBytes != 0 : aligned && !joined->prefetching;
       const bool long_rows = chain_bytes(matrix, matrix.rows, job_.dst_width) >= kMinJoinedRowBytes;
       if ((fits_registers && suits && long_rows) != has(Change::writer)) {
         choice_ = *joined;
