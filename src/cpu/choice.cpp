@@ -116,8 +116,11 @@ class Chooser {
     }
 
     if (has(Change::order)) choice_.source_order = !choice_.source_order;
+    if (has(Change::longer_destination)) {
+      choice_.dst_run *= kLonger;
+      choice_.prefetching |= choice_.streaming && needs_prefetching(choice_);
+    }
     if (has(Change::prefetch)) choice_.prefetching = !choice_.prefetching;
-    if (has(Change::longer_destination)) choice_.dst_run *= kLonger;
     if (has(Change::longer_source)) choice_.src_run *= kLonger;
     if (has(Change::shorter_runs)) set_runs({choice_.src_run / 2, choice_.dst_run / 2});
     return choice_;
@@ -132,7 +135,7 @@ class Chooser {
     const std::optional<bool> asked = setting_.options.streaming;
     const Caches& cache = setting_.caches;
     const Index bytes = setting_.bytes;
-    const bool in_doubt = bytes >= 2 * cache.l2 && bytes < 2 * cache.last_level;
+    const bool in_doubt = bytes >= 2 * cache.l2 && !outgrows(cache, bytes / 8);
     choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
     const bool far_from_core =
         bytes >
