@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 import reaxis
-from reaxis._timing import aligned_empty, aligned_random, best_seconds, plain_copies
+from reaxis._timing import aligned_empty, aligned_random, best_seconds, plain_copies, settle
 
 QKV = 16, 512, 768
 
@@ -64,8 +64,8 @@ def main():
         for library, wrap in ("NumPy", np.asarray), ("PyTorch", torch.from_numpy):
             x = list(map(wrap, make()))
             expected = np.asarray(call(einops, x))
-            for _ in range(21):  # until the plans have settled
-                result = call(reaxis, x)
+            settle(partial(call, reaxis, x))
+            result = call(reaxis, x)
             assert np.array_equal(result, expected)
             size = expected.nbytes
             del result, expected

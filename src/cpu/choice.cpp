@@ -28,6 +28,8 @@ constexpr Runs kAlignedRuns{1024, 512};
 constexpr Runs kFlatRuns{2048, 256};
 // Rows of more, short axes would end too often, each time with a part of a line.
 constexpr int kMostFlatAxes = 3;
+// Each cell of a run is a stream of the source. Runs stay long enough for whole lines, and short
+// enough for a small tile.
 constexpr Index kCellsPerRun = 8;
 constexpr Index kShortestRun = 512;
 constexpr Index kLongestRun = 8192;
@@ -47,6 +49,8 @@ constexpr Index kMinJoinedRowBytes = 4096;
 constexpr Index kCollidingBytes = 4096;
 // AMD's last level feeds a core without prefetching, up to this many times the second.
 constexpr int kNearCacheSizes = 4;
+// This far past the size that outgrows the cache, ordinary stores are not worth a trial.
+constexpr Index kDoubtFactor = 8;
 // What a change to longer runs multiplies them by.
 constexpr Index kLonger = 4;
 
@@ -135,13 +139,11 @@ class Chooser {
     const std::optional<bool> asked = setting_.options.streaming;
     const Caches& cache = setting_.caches;
     const Index bytes = setting_.bytes;
-    const bool in_doubt = bytes >= 2 * cache.l2 && !outgrows(cache, bytes / 8);
+    const bool in_doubt = bytes >= 2 * cache.l2 && !outgrows(cache, bytes / kDoubtFactor);
     choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
-    const bool far_from_core =
-        bytes >
-        (bursts() ? kNearCacheSizes : std::clamp(setting_.options.threads, 1, kNearCacheSizes)) *
-            cache.l2;
-    choice_.prefetching = choice_.streaming || asked || far_from_core;
+    const int near_caches =
+        bursts() ? kNearCacheSizes : std::clamp(setting_.options.threads, 1, kNearCacheSizes);
+    choice_.prefetching = choice_.streaming || asked || bytes > near_caches * cache.l2;
   }
 
   void set_runs(Runs runs) {
@@ -245,8 +247,9 @@ class Chooser {
     joined.dst_run = runs.dst;
     // Unaligned rows carry a line from each tile to the next of the destination.
     joined.source_order = aligned && !bursts();
-    if (!tile_job(job_, joined).has_rows_of_lines(job_.src_width)) return std::nullopt;
-    joined.prefetching = needs_prefetching(joined);
+    const Tiling tiling = tile_job(job_, joined);
+    if (!tiling.has_rows_of_lines(job_.src_width)) return std::nullopt;
+    joined.prefetching = !reads_few_streams(tiling, job_.src_width);
     return joined;
   }
 
