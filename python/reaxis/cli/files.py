@@ -7,47 +7,26 @@ import inspect
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from reaxis import _core, files
-from reaxis._arrays import Element
 from reaxis.cli import file_reports, values
 from reaxis.cli.terminal import Commands, UsageError, print_notes
 from reaxis.files._errors import OptionError, option_spelling
-from reaxis.files._type_names import notes_on_type
 
 _INPUTS = "a .npy, .npz, .safetensors, PyTorch or raw file, file.h5:/path, a .zarr, or shards"
 
 
-@dataclass(frozen=True)
-class _TypedName:
-    """A type, and what to say of the way that its name was read."""
-
-    element: Element
-    notes: list[str] = field(compare=False)
-
-
-def _typed_name(text: str) -> _TypedName:
-    element = values.dtype(text)
-    return _TypedName(element, notes_on_type(text, element))
-
-
-def _options_of(
-    function: Callable[..., object], arguments: argparse.Namespace
-) -> tuple[dict[str, Any], list[str]]:
-    """Return the arguments that ``function`` has parameters for, and the notes on their types."""
+def _options_of(function: Callable[..., object], arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the arguments that ``function`` has parameters for."""
     parameters = inspect.signature(function).parameters
-    options = {key: value for key, value in vars(arguments).items() if key in parameters}
-    types = {key: name for key, name in options.items() if isinstance(name, _TypedName)}
-    notes = [note for name in types.values() for note in name.notes]
-    return options | {key: name.element for key, name in types.items()}, notes
+    return {key: value for key, value in vars(arguments).items() if key in parameters}
 
 
 def _add_raw_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("files that do not say what they hold").add_argument
     add("--shape", type=values.integers, help="of a raw file, such as 2,3,5 or -1,384")
-    add("--dtype", type=_typed_name, help="of a raw file, or of items that NumPy saved as void")
+    add("--dtype", type=values.dtype, help="of a raw file, or of items that NumPy saved as void")
     add("--offset", type=values.byte_count, default=0, metavar="SIZE", help="of a raw file's array")
 
 
@@ -55,7 +34,7 @@ def _add_rule_options(parser: argparse.ArgumentParser, default_tensors: str) -> 
     add = parser.add_argument_group("tensors").add_argument
     add("--tensors", action="append", metavar="GLOB", help=f"repeatable; {default_tensors}")
     add("--exclude", action="append", metavar="GLOB", help="leave these alone; repeatable")
-    add("--cast", type=_typed_name, metavar="DTYPE", help="give the changed tensors this type")
+    add("--cast", type=values.dtype, metavar="DTYPE", help="give the changed tensors this type")
     add("--bits", type=int, choices=[4], help="integers hold 4-bit elements along the last axis")
     add("--order", type=str.upper, choices=["C", "F"], default="C", help="of a .npy or raw OUT")
     _add_raw_options(parser)
@@ -190,10 +169,10 @@ def _as_command() -> Iterator[None]:
 def _rewrite(
     function: Callable[..., files.Report], verb: str, arguments: argparse.Namespace, **given: object
 ) -> None:
-    options, notes = _options_of(function, arguments)
+    options = _options_of(function, arguments)
     with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
         report = function(**options | given, progress=progress)
-    print_notes([*notes, *report.notes])
+    print_notes(report.notes)
     if arguments.dry_run:
         file_reports.print_changes(report)
     if not arguments.quiet:
@@ -214,7 +193,7 @@ def _apply(arguments: argparse.Namespace) -> None:
 
 
 def _diff(arguments: argparse.Namespace) -> int:
-    options, _ = _options_of(files.diff, arguments)
+    options = _options_of(files.diff, arguments)
     with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
         found = files.diff(**options, progress=progress)
     print_notes(found.notes)
@@ -226,8 +205,7 @@ def _diff(arguments: argparse.Namespace) -> int:
 
 
 def _info(arguments: argparse.Namespace) -> None:
-    options, notes = _options_of(files.info, arguments)
+    options = _options_of(files.info, arguments)
     with _as_command():
         found = files.info(**options)
-    print_notes(notes)
     (file_reports.print_json if arguments.json else file_reports.print_files)(found)

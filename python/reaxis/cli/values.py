@@ -37,7 +37,7 @@ def positive(text: str) -> int:
 def dtype(text: str) -> Element:
     """Parse ``float16``, ``fp16``, ``half``, ``BF16``, ``torch.int8`` or a NumPy type string."""
     try:
-        return read_type(text, as_numpy=False)
+        return read_type(text)
     except TypeError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
 

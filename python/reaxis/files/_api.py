@@ -4,13 +4,11 @@ import functools
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_text, as_threads
-from reaxis._arrays import as_element
 from reaxis._layout import LayoutLike, as_layout, as_layouts
 from reaxis.files._changes import Operation
 from reaxis.files._chunked.run import ChunkedRun, Sliceable, is_sliceable
@@ -19,7 +17,7 @@ from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
 from reaxis.files._diff import compare_sources
 from reaxis.files._engine import Engine, Progress
-from reaxis.files._errors import OptionError, about, as_option, option
+from reaxis.files._errors import OptionError, as_option, option
 from reaxis.files._permutation import Permutation
 from reaxis.files._recipes import porting
 from reaxis.files._recipes.reading import read_recipe
@@ -29,7 +27,7 @@ from reaxis.files._selection import Selection
 from reaxis.files._settings import Settings
 from reaxis.files._source import count_ranks, rank_folder, read_ranks, read_source
 from reaxis.files._stored import StoredType
-from reaxis.files._type_names import notes_on_type, read_type
+from reaxis.files._type_names import python_type
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Globs: TypeAlias = str | Iterable[str] | None
@@ -46,16 +44,11 @@ def _path(path: Any, name: str) -> Path:
     return Path(path)
 
 
-def _stored_type(dtype: Any, name: str, notes: list[str]) -> StoredType | None:
-    if not isinstance(dtype, str):
-        return None if dtype is None else StoredType.of(as_element(dtype, name))
-    with about(name):
-        element = read_type(dtype, as_numpy=True)
-    notes += notes_on_type(dtype, element)
-    return StoredType.of(element)
+def _stored_type(dtype: Any, name: str) -> StoredType | None:
+    return None if dtype is None else StoredType.of(python_type(dtype, name))
 
 
-def _raw_options(shape: DimsLike | None, dtype: Any, offset: int, notes: list[str]) -> RawOptions:
+def _raw_options(shape: DimsLike | None, dtype: Any, offset: int) -> RawOptions:
     dims = None if shape is None else as_dims(shape, "shape")
     if dims and (min(dims) < -1 or dims.count(-1) > 1):
         raise OptionError(
@@ -63,12 +56,10 @@ def _raw_options(shape: DimsLike | None, dtype: Any, offset: int, notes: list[st
         )
     if as_int(offset, "offset") < 0:
         raise OptionError(f"offset is negative: {offset}")
-    return RawOptions(dims, _stored_type(dtype, "dtype", notes), as_int(offset, "offset"))
+    return RawOptions(dims, _stored_type(dtype, "dtype"), as_int(offset, "offset"))
 
 
-def _selection(
-    operation: Operation, tensors: Globs, exclude: Globs, cast: Any, notes: list[str]
-) -> Selection:
+def _selection(operation: Operation, tensors: Globs, exclude: Globs, cast: Any) -> Selection:
     def as_list(globs: Globs, name: str) -> list[str]:
         if globs is None:
             return []
@@ -83,7 +74,7 @@ def _selection(
     if tensors is not None and not globs:
         raise OptionError("tensors is empty, and so matches nothing")
     excluded = as_list(exclude, "exclude")
-    return Selection(operation, globs, excluded, _stored_type(cast, "cast", notes))
+    return Selection(operation, globs, excluded, _stored_type(cast, "cast"))
 
 
 def _axes(axes: DimsLike | None) -> tuple[int, ...] | None:
@@ -227,8 +218,8 @@ def permute(
         settings.fortran_order = _is_fortran(order)
         text = None if pattern is None else as_text(pattern, "pattern")
         operation = Permutation(_axes(axes), text, as_sizes(sizes), _bits(bits, cast))
-        raw = _raw_options(shape, dtype, offset, settings.notes)
-        selection = _selection(operation, tensors, exclude, cast, settings.notes)
+        raw = _raw_options(shape, dtype, offset)
+        selection = _selection(operation, tensors, exclude, cast)
         storage = Storage(
             None if chunks is None else as_dims(chunks, "chunks"),
             None if compression is None else as_text(compression, "compression"),
@@ -298,8 +289,8 @@ def convert(
         operation = Conversion(
             result, origin, _axes(axes), _bits(bits, cast), logical, skip_unaligned
         )
-        raw = _raw_options(shape, dtype, offset, settings.notes)
-        selection = _selection(operation, tensors, exclude, cast, settings.notes)
+        raw = _raw_options(shape, dtype, offset)
+        selection = _selection(operation, tensors, exclude, cast)
     return _apply_one_rule(_run(source, destination, settings), raw, selection)
 
 
@@ -376,7 +367,4 @@ def info(
     source: PathLike, *, shape: DimsLike | None = None, dtype: Any = None, offset: int = 0
 ) -> list[FileInfo]:
     """Describe a file, or each shard of a checkpoint. Only headers are read."""
-    notes: list[str] = []
-    raw = _raw_options(shape, dtype, offset, notes)
-    first, *rest = read_source(_path(source, "source"), raw).info()
-    return [replace(first, notes=(*notes, *first.notes)), *rest]
+    return read_source(_path(source, "source"), _raw_options(shape, dtype, offset)).info()

@@ -45,7 +45,7 @@ class Run:
         _check_nothing_is_lost(placement)
         report = Report(
             tuple(each for step in decision.steps for each in step.reports()),
-            (*self.settings.notes, *decision.notes, *placement.notes),
+            (*decision.notes, *placement.notes),
             dropped=tuple(tensor.info() for tensor in decision.dropped),
             nbytes=sum(file.nbytes for file in placement.files),
         )

@@ -1,6 +1,6 @@
 """The options that all commands which write share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from reaxis.files._engine import Engine, Progress
@@ -10,7 +10,7 @@ from reaxis.files._report import Report
 
 @dataclass
 class Settings:
-    """They have been checked, and ``notes`` says what was odd about any."""
+    """They have been checked."""
 
     max_file_size: int | None
     memory: int
@@ -20,7 +20,6 @@ class Settings:
     dry_run: bool
     progress: Progress | None
     fortran_order: bool = False
-    notes: list[str] = field(default_factory=list)
 
     def check_temp_dir(self) -> None:
         """Refuse one that is no folder."""

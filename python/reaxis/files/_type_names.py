@@ -4,31 +4,37 @@ import contextlib
 import re
 
 from reaxis._arrays import Element, as_element
+from reaxis.files._errors import about
 from reaxis.files._safetensors import SMALL_FLOATS
 from reaxis.files._stored import NIBBLE_PAIR, NIBBLE_TYPES
 
-# As in PyTorch, C and safetensors, where a number counts bits. In NumPy it counts bytes.
-_WORDS = {"float": "float32", "int": "int32", "f16": "float16", "f32": "float32", "f64": "float64"}
-_WORDS |= {f"{kind[0]}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (8, 16, 32, 64)}
-_WORDS |= {"fp4": "float4_e2m1fn", "float4": "float4_e2m1fn"}
+# What each means in PyTorch, C and safetensors, where a number counts bits, and in NumPy.
 _TWO_MEANINGS = {
     "float": ("float32", "float64"),
     "int": ("int32", "int64"),
+    "uint": ("uint32", "uint64"),
     "i4": ("int4", "int32"),
     "u4": ("uint4", "uint32"),
-    "f4": ("float4", "float32"),
+    "f4": ("float4_e2m1fn", "float32"),
     "i8": ("int8", "int64"),
     "u8": ("uint8", "uint64"),
-    "f8": ("float8", "float64"),
+    "f8": ("float8_e4m3fn", "float64"),
     "f16": ("float16", "float128"),
+    "c32": ("complex32", "complex256"),
 }
+_SHORT = {"f32": "float32", "f64": "float64", "fp4": "float4_e2m1fn", "float4": "float4_e2m1fn"}
+_SHORT |= {f"{kind[0]}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (16, 32, 64)}
 
 
-def read_type(text: str, *, as_numpy: bool) -> Element:
-    """Return a type. With ``as_numpy``, a name that NumPy knows has NumPy's meaning."""
-    word = re.sub(r"^(torch\.|numpy\.|j?np\.|ACL_|DT_)", "", text.strip())
-    spellings = [text] * as_numpy + [_WORDS.get(word.lower(), word), word.lower()]
-    for spelling in spellings:
+def read_type(text: str) -> Element:
+    """Return the type that a command line or a recipe names. A name must have one meaning."""
+    word = re.sub(r"^(numpy|j?np)\.", "", text.strip())
+    if meanings := _TWO_MEANINGS.get(word.lower()):
+        raise TypeError(f"{text!r} can mean {' or '.join(meanings)}; give the full name")
+    word = re.sub(r"^(torch\.|ACL_|DT_)", "", word)
+    if meanings := _TWO_MEANINGS.get(word.lower()):
+        word = meanings[0]
+    for spelling in (_SHORT.get(word.lower(), word), word.lower()):
         with contextlib.suppress(TypeError):
             return as_element(spelling)
         if spelling in (*SMALL_FLOATS, *NIBBLE_TYPES, NIBBLE_PAIR):  # known without ml_dtypes
@@ -36,8 +42,12 @@ def read_type(text: str, *, as_numpy: bool) -> Element:
     raise TypeError(f"expected an element type such as float16, not {text!r}")
 
 
-def notes_on_type(text: str, element: Element) -> list[str]:
-    """Say how a name was read, if it means different types in different places."""
-    meanings = _TWO_MEANINGS.get(text.strip().lower(), ())
-    others = [name for name in meanings if name != element.name]
-    return [f"the type {text} was read as {element}, not as {others[0]}"] if others else []
+def python_type(dtype: object, name: str) -> Element:
+    """Return the type that an argument names: NumPy's, or else as `read_type` has it."""
+    try:
+        return as_element(dtype, name)
+    except TypeError:
+        if not isinstance(dtype, str):
+            raise
+    with about(name):
+        return read_type(dtype)

@@ -71,7 +71,7 @@ def test_both_answers_are_shown_where_gather_changes_them(explain):
 
 
 def test_findings_and_warnings_are_printed(explain):
-    text = explain("--shape 13,197 --dtype f16 --target ascend950 --cores 40")
+    text = explain("--shape 13,197 --dtype fp16 --target ascend950 --cores 40")
     assert "finding    the formulas ask for 41 cores, but only 40 exist" in text
     text = explain("--shape 999,1000 --target ascend950 --cores 100")
     assert "near the 4,000,000-byte threshold" in text

@@ -48,7 +48,7 @@ def test_info(run):
         ("permute --pattern 'a, b, c -> b a'", 2, "'a,' is not a name"),
         ("permute --pattern 'a (b c) -> a c b' --sizes b=7,b=10", 2, "b as both 7 and 10"),
         ("permute --axes 1,0 --threads 5000", 2, "threads must be from 1 to 1024"),
-        ("permute --axes 1,0 --shape 6,-10 --dtype f16", 2, "negative extent"),
+        ("permute --axes 1,0 --shape 6,-10 --dtype fp16", 2, "negative extent"),
         ("permute --axes 1,0 --thread 2", 2, "unrecognized arguments: --thread"),
         ("convert --from NCHW --to NC1HWC0", 1, "but NCHW is stored with rank 4"),
         ("convert --from NCHW --to NDC1HWC0", 1, "do not hold the same tensor"),

@@ -178,7 +178,9 @@ def test_shards_codecs_and_a_cast(run):
     x = X.astype("f4") * 100
     options = {"compressors": zarr.codecs.BloscCodec(cname="lz4"), "fill_value": 0.1}
     zarr.create_array("a.zarr", data=x, chunks=(1, 5, 7), shards=(2, 10, 7), **options)
-    assert "beyond the range of float16" in run("permute a.zarr b.zarr --axes 2,1,0 --cast f16").err
+    assert (
+        "beyond the range of float16" in run("permute a.zarr b.zarr --axes 2,1,0 --cast fp16").err
+    )
     array = zarr.open_array("b.zarr")
     assert (array.chunks, array.shards, array.fill_value) == (
         (7, 5, 1),

@@ -225,7 +225,7 @@ def test_two_ports_are_undone_in_turn():
 def test_a_reversal_reports_what_was_lost():
     w = np.array([[1.0001, 1e6], [3, -1e6]], "float32")
     save_file({"w": w, "mask": values(2), "other": values(1)}, "x.safetensors")
-    rules = [{"from": "w", "cast": "f16", "shard": 1}, {"from": "mask", "drop": True}]
+    rules = [{"from": "w", "cast": "fp16", "shard": 1}, {"from": "mask", "drop": True}]
     recipe = {"others": "drop", "rule": rules}
     report = files.apply(recipe, "x.safetensors", "y", shards=2)
     assert sorted(tensor.name for tensor in report.dropped) == ["mask", "other"]

@@ -80,30 +80,36 @@ def test_overflows_are_counted_once_each(source, cast):
 
 
 @pytest.mark.parametrize(
-    ("word", "on_command_line", "in_python", "is_noted"),
+    ("word", "name"),
+    [("f32", "float32"), ("i16", "int16"), ("BF16", "bfloat16"), ("torch.float", "float32")],
+)
+def test_a_name_with_one_meaning(run, word, name):
+    Path("x.bin").touch()
+    assert run(f"info x.bin --shape 0 --dtype {word}").out.splitlines()[2].split()[1] == name
+    assert files.info("x.bin", shape=[0], dtype=word)[0].tensors[0].dtype == name
+
+
+@pytest.mark.parametrize(
+    ("word", "elsewhere", "in_numpy"),
     [
-        ("i8", "int8", "int64", True),
-        ("u8", "uint8", "uint64", True),
-        ("i4", "int32", "int32", True),
-        ("f8", "float64", "float64", True),
-        ("float", "float32", "float64", True),
-        ("f32", "float32", "float32", False),
-        ("i16", "int16", "int16", False),
-        ("BF16", "bfloat16", "bfloat16", False),
-        ("torch.float", "float32", "float32", False),
-        ("int8", "int8", "int8", False),
+        ("i8", "int8", "int64"),
+        ("u8", "uint8", "uint64"),
+        ("i4", "int4", "int32"),
+        ("f8", "float8_e4m3fn", "float64"),
+        ("float", "float32", "float64"),
+        ("int", "int32", "int64"),
     ],
 )
-def test_short_names_keep_their_meanings(run, word, on_command_line, in_python, is_noted):
+def test_a_name_with_two_meanings_is_numpys_or_refused(run, word, elsewhere, in_numpy):
     Path("x.bin").touch()
-    outcome = run(f"info x.bin --shape 0 --dtype {word}")
-    assert outcome.out.splitlines()[2].split()[1] == on_command_line
-    assert (f"{word} was read as {on_command_line}," in outcome.err) == is_noted
+    both = f"{elsewhere} or {in_numpy}"
+    assert both in run(f"info x.bin --shape 0 --dtype {word}", 2).err
+    assert both in run(f"permute x.npy y.npy --axes 0 --cast {word.upper()}", 2).err
+    assert both in run(f"explain --shape 2,3 --dtype {word}", 2).err
+    with pytest.raises(TypeError, match=both):
+        files.apply({"rule": [{"from": "x", "cast": word}]}, "x.npy", "y.npy")
     report = files.permute("x.bin", "y.bin", shape=[0], dtype=word)
-    assert report.tensors[0].after.dtype == in_python
-    assert [f"{word} was read as {in_python}," in note for note in report.notes] == [
-        True
-    ] * is_noted
+    assert (report.tensors[0].after.dtype, report.notes) == (in_numpy, ())
 
 
 @pytest.mark.parametrize(

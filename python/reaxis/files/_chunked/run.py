@@ -213,7 +213,7 @@ class ChunkedRun(contextlib.ExitStack):
             traits.lost = [f"the {name}" for name, value in has.items() if value]
         report = Report(
             (TensorReport(given.tensor.info(), after.info(), None),),
-            (*settings.notes, *given.notes),
+            given.notes,
             nbytes=after.nbytes,
         )
         if settings.dry_run:

@@ -13,7 +13,7 @@ from reaxis.files._recipes.rule import Recipe, Rule
 from reaxis.files._source import Source
 from reaxis.files._steps import NOT_SELECTED, Decision, Input, Step, copy_step, inputs_by_name
 from reaxis.files._stored import StoredType, Tensor
-from reaxis.files._type_names import read_type
+from reaxis.files._type_names import python_type
 
 
 @contextlib.contextmanager
@@ -61,7 +61,7 @@ def _check_names_differ(steps: list[Step]) -> None:
 def forward(recipe: Recipe, shards: int | None, source: Source) -> Decision:
     """Return the steps to a checkpoint for each of ``shards`` ranks."""
     inputs, ranks = inputs_by_name(source.files), shards or 1
-    decision = Decision([], list(recipe.notes))
+    decision = Decision([])
     back, port = Matcher(recipe, reverse=True), Port(ranks)
     known: dict[object, geometry.Geometry] = {}
     rounded: dict[Rule, list[str]] = {}
@@ -152,7 +152,7 @@ def _original_type(rule: Rule, first: Tensor, port: Port | None) -> tuple[Stored
         is_unknown = rule.cast is not None and port is None
         unknown = f"{cast}, and no file records another type, so that one stays"
         return first.type, unknown if is_unknown else None
-    original = StoredType.of(read_type(port.dtypes[first.name], as_numpy=True))
+    original = StoredType.of(python_type(port.dtypes[first.name], "dtypes"))
     if _holds_all(first.type, original):
         return original, None
     return original, f"{cast}; they are {original} again, but what the cast lost stays lost"
@@ -166,7 +166,7 @@ def backward(recipe: Recipe, source: Source) -> Decision:
     port = recorded or Port(len(ranks))
     if port.shards != len(ranks):
         raise ValueError(f"it was cut into {port.shards} shards, but {len(ranks)} are given")
-    decision = Decision([], list(recipe.notes), ledger.metadata())
+    decision = Decision([], metadata=ledger.metadata())
     known: dict[object, geometry.Geometry] = {}
     casts: dict[str, list[str]] = {}
     for group in Matcher(recipe, reverse=True).groups(ranks[0], port.origins):

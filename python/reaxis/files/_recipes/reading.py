@@ -19,7 +19,7 @@ from reaxis.files._json import parse_object
 from reaxis.files._recipes import template
 from reaxis.files._recipes.rule import Recipe, Rule, Side, words_of
 from reaxis.files._stored import StoredType
-from reaxis.files._type_names import notes_on_type, read_type
+from reaxis.files._type_names import read_type
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -215,9 +215,7 @@ def _check_combination(table: Mapping[str, Any], rule: Rule) -> None:
         raise ValueError("axis needs a list in from or to, or parts")
 
 
-def _rule(
-    number: int, value: Any, shared: dict[str, int], numbers: _Numbers, notes: list[str]
-) -> Rule:
+def _rule(number: int, value: Any, shared: dict[str, int], numbers: _Numbers) -> Rule:
     table = _table(value, "a rule", _RULE_KEYS)
 
     def get(key: str, parse: Callable[[Any, str], T]) -> T | None:
@@ -234,9 +232,8 @@ def _rule(
         return tuple(numbers.size(part, f"each of {name}") for part in named)
 
     def stored_type(value: Any, name: str) -> StoredType:
-        element = read_type(as_text(value, name), as_numpy=False)
-        notes.extend(notes_on_type(value, element))
-        return StoredType.of(element)
+        with about(name):
+            return StoredType.of(read_type(as_text(value, name)))
 
     pattern = get("pattern", as_text)
     words = words_of(pattern or "")
@@ -285,8 +282,7 @@ def read_recipe(recipe: Path | Mapping[str, Any], config_path: Path) -> Recipe:
         with about("sizes"):
             sizes = numbers.sizes(document.get("sizes", {}))
         rules = []
-        notes: list[str] = []
         for number, table in enumerate(tables, 1):
             with about(f"rule {number}"):
-                rules.append(_rule(number, table, sizes, numbers, notes))
-    return Recipe(rules, others, list(dict.fromkeys(notes)))
+                rules.append(_rule(number, table, sizes, numbers))
+    return Recipe(rules, others)

@@ -102,4 +102,3 @@ class Recipe:
 
     rules: Sequence[Rule]
     others: str
-    notes: Sequence[str]
