@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cpu/direct.hpp"
-#include "cpu/nibbles.hpp"
-#include "cpu/sweeps.hpp"
+#include "cpu/int4/nibbles.hpp"
+#include "cpu/run/direct.hpp"
+#include "cpu/run/sweeps.hpp"
 
 namespace reaxis::cpu {
 namespace {

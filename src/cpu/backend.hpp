@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/executor.hpp"
-#include "cpu/choice.hpp"
+#include "cpu/planner/choice.hpp"
 
 namespace reaxis::cpu {
 

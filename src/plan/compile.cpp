@@ -7,7 +7,7 @@
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
 #include "cuda/timing_rig.hpp"
-#include "plan/contest.hpp"
+#include "plan/autotuner.hpp"
 
 namespace reaxis {
 namespace {
@@ -65,9 +65,9 @@ std::unique_ptr<Executor> compile_for_gpu(const Problem& problem, const PlanOpti
     const auto candidate = [&](unsigned variant) {
       return cuda::compile(problem, options, static_cast<int>(std::bit_width(variant)));
     };
-    Contest contest(candidate, cuda::kCandidates - 1, rig.clock);
-    while (!contest.is_settled()) contest.run(rig.src, rig.dst, {});
-    best = contest.take_best();
+    Autotuner autotuner(candidate, cuda::kCandidates - 1, rig.clock);
+    while (!autotuner.is_settled()) autotuner.run(rig.src, rig.dst, {});
+    best = autotuner.take_best();
   });
   return best;
 }
@@ -80,14 +80,14 @@ std::unique_ptr<Executor> compile(const Problem& problem, const PlanOptions& opt
     return compile_for_gpu(problem, options);
   }
   if (!is_worth_measuring(problem, options.effort)) return cpu::compile(problem, options);
-  auto contest = std::make_unique<Contest>(
+  auto autotuner = std::make_unique<Autotuner>(
       [=](unsigned variant) { return cpu::compile(problem, options, variant); }, cpu::kChanges);
-  if (options.effort == Effort::settle) return contest;
+  if (options.effort == Effort::settle) return autotuner;
 
   const StandIn src(source_bytes(problem));
   const StandIn dst(destination_bytes(problem));
-  while (!contest->is_settled()) contest->run(src.data(), dst.data(), {});
-  return contest->take_best();
+  while (!autotuner->is_settled()) autotuner->run(src.data(), dst.data(), {});
+  return autotuner->take_best();
 }
 
 }  // namespace reaxis

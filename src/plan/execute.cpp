@@ -7,8 +7,8 @@
 #include "core/overlap.hpp"
 #include "core/per_thread.hpp"
 #include "core/simplify.hpp"
-#include "cpu/direct.hpp"
 #include "cpu/isa.hpp"
+#include "cpu/run/direct.hpp"
 #include "runtime/threads.hpp"
 
 namespace reaxis {

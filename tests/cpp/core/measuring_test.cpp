@@ -1,11 +1,11 @@
-// Contests run on a clock that the test moves, so nothing here depends on the machine's speed.
+// Autotuners run on a clock that the test moves, so nothing here depends on the machine's speed.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 #include <numeric>
 #include <thread>
 
-#include "plan/contest.hpp"
+#include "plan/autotuner.hpp"
 #include "reaxis/reaxis.hpp"
 #include "support/reference.hpp"
 
@@ -21,11 +21,11 @@ class Stopwatch {
 
   /// Returns the winner.
   unsigned hold(int changes) {
-    const Contest contest(
+    const Autotuner autotuner(
         [&](unsigned variant) { return std::make_unique<Way>(*this, variant & effective_); },
         changes, [&] { return now_; });
-    while (!contest.is_settled()) contest.run(nullptr, nullptr, {});
-    EXPECT_EQ(contest.info().kernel, std::to_string(ran.back()));
+    while (!autotuner.is_settled()) autotuner.run(nullptr, nullptr, {});
+    EXPECT_EQ(autotuner.info().kernel, std::to_string(ran.back()));
     return ran.back();
   }
 
@@ -57,7 +57,7 @@ class Stopwatch {
   double now_ = 0;
 };
 
-TEST(Contest, KeepsTheChangesThatHelp) {
+TEST(Autotuner, KeepsTheChangesThatHelp) {
   Stopwatch watch([](unsigned variant, Index) {
     return ((variant & 1U) != 0 ? 0.8 : 1) * ((variant & 2U) != 0 ? 1.3 : 1) *
            ((variant & 4U) != 0 ? 0.7 : 1);
@@ -66,11 +66,11 @@ TEST(Contest, KeepsTheChangesThatHelp) {
   EXPECT_EQ(watch.ran, (std::vector<unsigned>{0, 0, 0, 1, 1, 3, 3, 5, 5, 0, 0, 5}));
 }
 
-TEST(Contest, ASmallGainDoesNotUnseatTheEstimate) {
+TEST(Autotuner, ASmallGainDoesNotUnseatTheEstimate) {
   EXPECT_EQ(Stopwatch([](unsigned variant, Index) { return variant == 0 ? 1 : 0.97; }).hold(4), 0U);
 }
 
-TEST(Contest, AColdStartOrASingleSlowRunMisleadsNobody) {
+TEST(Autotuner, AColdStartOrASingleSlowRunMisleadsNobody) {
   const auto cold = [](unsigned variant, Index run) {
     return run < 3 ? 9 : variant == 0 ? 1 : 1.5;
   };
@@ -81,13 +81,13 @@ TEST(Contest, AColdStartOrASingleSlowRunMisleadsNobody) {
   EXPECT_EQ(Stopwatch(jolted).hold(2), 1U);
 }
 
-TEST(Contest, SpendsNoRunOnAChangeThatChangesNothing) {
+TEST(Autotuner, SpendsNoRunOnAChangeThatChangesNothing) {
   Stopwatch watch([](unsigned, Index) { return 1.0; }, 4);
   watch.hold(5);
   EXPECT_EQ(watch.ran, (std::vector<unsigned>{0, 0, 0, 4, 4, 0}));
 }
 
-TEST(Contest, AChallengerWithoutMemoryLeavesTheJobToTheBest) {
+TEST(Autotuner, AChallengerWithoutMemoryLeavesTheJobToTheBest) {
   Stopwatch watch([](unsigned variant, Index) {
     if (variant != 0) throw Error(ErrorCode::out_of_memory, "no scratch");
     return 1.0;

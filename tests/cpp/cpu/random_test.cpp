@@ -6,8 +6,8 @@
 #include <map>
 
 #include "cpu/backend.hpp"
-#include "cpu/choice.hpp"
 #include "cpu/epilogue/epilogue.hpp"
+#include "cpu/planner/choice.hpp"
 #include "reaxis/reaxis.hpp"
 #include "support/random_problems.hpp"
 

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "core/integer.hpp"
-#include "cpu/sweeps.hpp"
+#include "cpu/run/sweeps.hpp"
 #include "reaxis/permute.hpp"
 #include "support/random_problems.hpp"
 

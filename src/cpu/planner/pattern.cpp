@@ -1,4 +1,4 @@
-#include "cpu/pattern.hpp"
+#include "cpu/planner/pattern.hpp"
 
 #include <algorithm>
 #include <limits>

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "cpu/tiling.hpp"
+#include "cpu/planner/tiling.hpp"
 
 namespace reaxis::cpu {
 

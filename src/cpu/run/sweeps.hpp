@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/executor.hpp"
-#include "cpu/sweep.hpp"
+#include "cpu/run/sweep.hpp"
 
 namespace reaxis::cpu {
 

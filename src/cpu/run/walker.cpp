@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/integer.hpp"
-#include "cpu/sweep.hpp"
-#include "cpu/writer.hpp"
+#include "cpu/run/sweep.hpp"
+#include "cpu/run/writer.hpp"
 
 namespace reaxis::cpu {
 

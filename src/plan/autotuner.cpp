@@ -1,4 +1,4 @@
-#include "plan/contest.hpp"
+#include "plan/autotuner.hpp"
 
 #include <chrono>
 #include <cstdlib>
@@ -39,14 +39,14 @@ bool measuring_is_on() {
   return text != "0";
 }
 
-Contest::Contest(Compile compile, int changes, Clock clock)
+Autotuner::Autotuner(Compile compile, int changes, Clock clock)
     : compile_(std::move(compile)), changes_(changes), clock_(std::move(clock)), trial_(kMargin) {
   entrants_.push_back({0, compile_(0)});
   best_ = entrants_[0].executor.get();
   workspace_bytes_ = entrants_[0].executor->workspace_bytes();
 }
 
-void Contest::run(const std::byte* src, std::byte* dst, const RunOptions& options) const {
+void Autotuner::run(const std::byte* src, std::byte* dst, const RunOptions& options) const {
   if (settled_ || timing_.exchange(true)) {
     return run_with_enough_workspace(*best_, src, dst, options);
   }
@@ -64,7 +64,7 @@ void Contest::run(const std::byte* src, std::byte* dst, const RunOptions& option
   run_with_enough_workspace(*best_, src, dst, options);
 }
 
-bool Contest::enter_challenger() const try {
+bool Autotuner::enter_challenger() const try {
   const PlanInfo to_beat = info();
   while (next_change_ < changes_) {
     const unsigned variant = entrants_[trial_.best()].variant | 1U << next_change_++;
@@ -81,7 +81,7 @@ bool Contest::enter_challenger() const try {
   return false;
 }
 
-void Contest::run_timed(const std::byte* src, std::byte* dst, const RunOptions& options) const {
+void Autotuner::run_timed(const std::byte* src, std::byte* dst, const RunOptions& options) const {
   const double start = clock_();
   run_with_enough_workspace(*entrants_[trial_.current()].executor, src, dst, options);
   // The first run often pays for page faults.

@@ -1,4 +1,4 @@
-#include "cpu/sweeps.hpp"
+#include "cpu/run/sweeps.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "cpu/pattern.hpp"
+#include "cpu/planner/pattern.hpp"
 
 namespace reaxis::cpu {
 

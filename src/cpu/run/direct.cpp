@@ -1,4 +1,4 @@
-#include "cpu/direct.hpp"
+#include "cpu/run/direct.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "cpu/unpacked.hpp"
+#include "cpu/int4/unpacked.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,7 +1,7 @@
 // Cuts a move into tiles, and gives each axis of a tile its part in a `Block`.
 #pragma once
 
-#include "cpu/choice.hpp"
+#include "cpu/planner/choice.hpp"
 
 namespace reaxis::cpu {
 

@@ -20,11 +20,11 @@ bool measuring_is_on();
 /// An executor whose first runs find the fastest way to do its job. A back end offers changes to
 /// its estimate, one for each bit of a variant. They are tried in turn, each on top of those that
 /// won. Every run does the real job once, so none is wasted, and `beta` is safe.
-class Contest final : public Executor {
+class Autotuner final : public Executor {
  public:
   using Compile = std::function<std::unique_ptr<Executor>(unsigned variant)>;
 
-  Contest(Compile compile, int changes, Clock clock = steady_seconds);
+  Autotuner(Compile compile, int changes, Clock clock = steady_seconds);
 
   /// While one thread times a run, others take the best so far.
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override;
@@ -34,7 +34,7 @@ class Contest final : public Executor {
   [[nodiscard]] Index workspace_bytes() const override { return workspace_bytes_; }
 
   [[nodiscard]] bool is_settled() const { return settled_; }
-  /// Ends the contest's use.
+  /// Ends its use.
   std::unique_ptr<Executor> take_best() { return std::move(entrants_[trial_.best()].executor); }
 
  private:

@@ -1,11 +1,11 @@
 // The estimate, and its variants. The sizes were measured on AMD's Zen 3 and Zen 4 (where
 // `likes_write_bursts`), and on Intel's Sapphire Rapids.
-#include "cpu/choice.hpp"
+#include "cpu/planner/choice.hpp"
 
 #include <algorithm>
 
 #include "core/integer.hpp"
-#include "cpu/costs.hpp"
+#include "cpu/planner/costs.hpp"
 
 namespace reaxis::cpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cpu/tiling.hpp"
+#include "cpu/planner/tiling.hpp"
 
 namespace reaxis::cpu {
 

@@ -1,10 +1,10 @@
-#include "cpu/costs.hpp"
+#include "cpu/planner/costs.hpp"
 
 #include <algorithm>
 #include <bit>
 
 #include "core/integer.hpp"
-#include "cpu/pattern.hpp"
+#include "cpu/planner/pattern.hpp"
 
 namespace reaxis::cpu {
 namespace {

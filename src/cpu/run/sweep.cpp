@@ -1,10 +1,10 @@
-#include "cpu/sweep.hpp"
+#include "cpu/run/sweep.hpp"
 
 #include <algorithm>
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
-#include "cpu/writer.hpp"
+#include "cpu/run/writer.hpp"
 
 namespace reaxis::cpu {
 namespace {

@@ -1,7 +1,7 @@
 // Any move of 4-bit elements, a tile at a time: unpack it to bytes, move those, and pack them.
 #pragma once
 
-#include "cpu/sweep.hpp"
+#include "cpu/run/sweep.hpp"
 
 namespace reaxis::cpu {
 

@@ -5,15 +5,15 @@
 //        a0 a1 | a2 a3    bytes move    a0 a1 | c0 c1    halves swap    a0 b0 | c0 d0
 //        b0 b1 | b2 b3        ->        b0 b1 | d0 d1        ->         a1 b1 | c1 d1
 //   3. Each tile is unpacked to a byte for each element, moved, and packed again.
-#include "cpu/nibbles.hpp"
+#include "cpu/int4/nibbles.hpp"
 
 #include <algorithm>
 #include <optional>
 
 #include "core/fail.hpp"
 #include "core/simplify.hpp"
-#include "cpu/sweeps.hpp"
-#include "cpu/unpacked.hpp"
+#include "cpu/int4/unpacked.hpp"
+#include "cpu/run/sweeps.hpp"
 #include "runtime/scratch.hpp"
 
 namespace reaxis::cpu {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/epilogue/epilogue.hpp"
-#include "cpu/tables.hpp"
+#include "cpu/planner/tables.hpp"
 
 namespace reaxis::cpu {
 

@@ -1,4 +1,4 @@
-#include "cpu/tables.hpp"
+#include "cpu/planner/tables.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "cpu/tiling.hpp"
+#include "cpu/planner/tiling.hpp"
 
 #include <algorithm>
 #include <memory>

@@ -1,4 +1,4 @@
-#include "cpu/writer.hpp"
+#include "cpu/run/writer.hpp"
 
 #include <algorithm>
 
