@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <iterator>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
-#include "reaxis/element_type.hpp"
 #include "reaxis/error.hpp"
 #include "reaxis/view.hpp"
 
@@ -82,6 +82,57 @@ template <class A>
 concept ArrayInMemory =
     LikeMdspan<A> || LikeEigenMatrix<A> || LikeEigenTensor<A> || LikeXtensor<A> || Contiguous<A>;
 
+template <class A>
+inline constexpr bool kHoldsItsElements = std::is_array_v<A> || requires {
+  std::tuple_size<A>::value;
+};
+template <class T>
+inline constexpr bool kHoldsItsElements<std::initializer_list<T>> = true;
+
+/// It frees nothing, and has no room of its own.
+template <class A>
+concept Handle = std::is_trivially_destructible_v<A> && !kHoldsItsElements<A>;
+
+/// How an xtensor view holds its array: by reference, or by value if that was a temporary.
+template <class A>
+struct ClosureOf {};
+template <template <class...> class SlicedView, class Closure, class... Slices>
+struct ClosureOf<SlicedView<Closure, Slices...>> : std::type_identity<Closure> {};
+template <template <class, class, auto, class> class StridedView, class Closure, class Shape,
+          auto kLayout, class Storage>
+struct ClosureOf<StridedView<Closure, Shape, kLayout, Storage>> : std::type_identity<Closure> {};
+
+/// Whether the elements are still there when an `Array`, which may be a reference, is gone.
+template <class Array>
+constexpr bool borrows_its_elements() {
+  using A = std::remove_cvref_t<Array>;
+  if constexpr (std::is_lvalue_reference_v<Array>) {
+    return true;
+  } else if constexpr (requires { typename A::container_closure_type; }) {
+    using Closure = typename A::container_closure_type;
+    return std::is_reference_v<Closure> || Handle<std::remove_cv_t<Closure>>;
+  } else if constexpr (LikeXtensor<A> && requires(A & array, ClosureOf<A> closure) {
+                         array.expression();
+                         typename decltype(closure)::type;
+                       }) {
+    return borrows_its_elements<typename ClosureOf<A>::type>();
+  } else if constexpr (requires { typename A::PlainObject; }) {
+    return Handle<A> && !std::is_base_of_v<typename A::PlainObject, A>;
+  } else if constexpr (LikeEigenTensor<A>) {
+    return Handle<A> && requires { typename A::PointerType; };
+  } else if constexpr (HasDataHandle<A> || !HasData<const A>) {
+    return Handle<A>;
+  } else {
+    // A container's elements are constant when it is; a span's are not.
+    return Handle<A> && std::is_same_v<decltype(std::declval<A&>().data()),
+                                       decltype(std::declval<const A&>().data())>;
+  }
+}
+
+/// A view of a temporary that owns its elements would dangle: give the array a name.
+template <class Array>
+concept OutlivesItsView = borrows_its_elements<Array>();
+
 inline Dims backwards(Dims dims) {
   std::reverse(dims.begin(), dims.end());
   return dims;
@@ -97,7 +148,8 @@ using ViewOf = std::conditional_t<std::is_const_v<T>, ConstView, View>;
 
 template <class T>
 ViewOf<T> dense_view(T* first, const Dims& shape, StorageOrder order = StorageOrder::row_major) {
-  constexpr DType kType = element_type<std::remove_const_t<T>>();
+  constexpr DType kType = DType::of<std::remove_const_t<T>>();
+  static_assert(kType.bits == 8 * sizeof(T), "DType::of<T>() must be as wide as T");
   return {first, shape, strides_in_order(shape, kType, order), kType};
 }
 
@@ -195,7 +247,7 @@ auto contiguous_view(T* first, Dims shape) {
 /// The memory of a contiguous container, an mdspan, or an array of Eigen or xtensor, with its own
 /// shape, strides and element type: a `View`, or a `ConstView` if its elements are constant.
 template <class Array>
-requires detail::ArrayInMemory<std::remove_reference_t<Array>>
+requires detail::ArrayInMemory<std::remove_reference_t<Array>> && detail::OutlivesItsView<Array>
 [[nodiscard]] auto view(Array&& array) {
   using A = std::remove_reference_t<Array>;
   if constexpr (detail::LikeMdspan<A>) {
@@ -214,7 +266,7 @@ requires detail::ArrayInMemory<std::remove_reference_t<Array>>
 
 /// The same elements under another shape. Throws unless they fill it, and are dense in `order`.
 template <class Array>
-requires detail::ArrayInMemory<std::remove_reference_t<Array>>
+requires detail::ArrayInMemory<std::remove_reference_t<Array>> && detail::OutlivesItsView<Array>
 [[nodiscard]] auto view(Array&& array, const Dims& shape,
                         StorageOrder order = StorageOrder::row_major) {
   auto result = reaxis::view(array);

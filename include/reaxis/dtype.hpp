@@ -1,12 +1,25 @@
 #pragma once
 
 #include <complex>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 
 #include "reaxis/dims.hpp"
+
+// GCC 12 defines the macro on AArch64 too, where only its C has the type.
+#if defined(__FLT16_MAX__) && !defined(__CUDACC__) && \
+    (defined(__clang__) || defined(__SSE2__) || __GNUC__ >= 13)
+#define REAXIS_HAS_FLOAT16
+#endif
+
+// CUDA's small floats have no `std::numeric_limits` to be known by.
+struct __half;
+struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace reaxis {
 
@@ -24,6 +37,30 @@ enum class DTypeKind : std::uint8_t {
   /// A flag on any of the others: the bytes of each number are in the other order.
   swapped = 0x80,
 };
+
+namespace detail {
+
+/// The kind of a float of 16 bits or fewer, of the compiler or of another library; else opaque.
+template <class T>
+constexpr DTypeKind small_float_kind() {
+#ifdef REAXIS_HAS_FLOAT16
+  if (std::is_same_v<T, _Float16>) return DTypeKind::ieee_float;
+#endif
+#if defined(__BFLT16_MAX__) && !defined(__CUDACC__)
+  if (std::is_same_v<T, __bf16>) return DTypeKind::brain_float;
+#endif
+  if (std::is_same_v<T, __half> || std::is_same_v<T, __nv_fp8_e5m2>) return DTypeKind::ieee_float;
+  if (std::is_same_v<T, __nv_bfloat16>) return DTypeKind::brain_float;
+  if (std::is_same_v<T, __nv_fp8_e4m3>) return DTypeKind::finite_float;
+  if constexpr (std::is_class_v<T> && sizeof(T) == 2) {
+    using Limits = std::numeric_limits<T>;
+    if (Limits::digits == 11 && Limits::max_exponent == 16) return DTypeKind::ieee_float;
+    if (Limits::digits == 8 && Limits::max_exponent == 128) return DTypeKind::brain_float;
+  }
+  return DTypeKind::opaque;
+}
+
+}  // namespace detail
 
 /// An element type: any whole number of bytes, or 4 bits.
 struct DType {
@@ -51,7 +88,7 @@ struct DType {
                          std::is_same_v<T, std::complex<double>>) {
       return {DTypeKind::complex, kBits};
     } else {
-      return opaque(sizeof(T));
+      return {detail::small_float_kind<T>(), kBits};
     }
   }
 

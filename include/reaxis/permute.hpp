@@ -1,9 +1,9 @@
 // Axes follow NumPy: `dst.shape[i] == src.shape[axes[i]]`, and negative axes count from the end.
 #pragma once
 
+#include <array>
 #include <type_traits>
 
-#include "reaxis/element_type.hpp"
 #include "reaxis/plan.hpp"
 #include "reaxis/view.hpp"
 
@@ -38,16 +38,27 @@ REAXIS_API void permute(const ConstView& src, const View& dst, const Dims& axes,
 namespace detail {
 REAXIS_API void permute_dense(const void* src, DType src_dtype, void* dst, DType dst_dtype,
                               const Dims& shape, const Dims& axes, const Options& options);
-}
 
-/// Dense buffers: `permute(nchw, nhwc, {8, 3, 224, 224}, {0, 2, 3, 1})`.
+template <class T>
+inline constexpr bool kOnlyBytes = Byte<std::remove_all_extents_t<T>>;
+template <class T, std::size_t kCount>
+inline constexpr bool kOnlyBytes<std::array<T, kCount>> = kOnlyBytes<T>;
+
+/// Throws if both types are opaque, and so would be taken for one.
+REAXIS_API void check_different_types(DType src, DType dst);
+}  // namespace detail
+
+/// Dense buffers: `permute(nchw, nhwc, {8, 3, 224, 224}, {0, 2, 3, 1})`. Numbers are cast.
 template <class From, class To>
 requires(!std::is_void_v<From> &&
          !std::is_void_v<To>) void permute(const From* src, To* dst, const Dims& shape,
                                            const Dims& axes, const Options& options = {}) {
   using Source = std::remove_cv_t<From>;
-  detail::permute_dense(src, detail::element_type_beside<Source, To>(), dst,
-                        detail::element_type_beside<To, Source>(), shape, axes, options);
+  if constexpr (!std::is_same_v<Source, To> && !detail::kOnlyBytes<Source> &&
+                !detail::kOnlyBytes<To>) {
+    detail::check_different_types(DType::of<Source>(), DType::of<To>());
+  }
+  detail::permute_dense(src, DType::of<Source>(), dst, DType::of<To>(), shape, axes, options);
 }
 
 }  // namespace reaxis

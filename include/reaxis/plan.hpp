@@ -79,11 +79,11 @@ struct PlanInfo {
 };
 
 namespace detail {
-/// As `check_pointer` for both sides of a problem, and throws if their numbers are too wide.
-REAXIS_API void check_pointers(Index src_alignment, Index dst_alignment, const Problem& problem);
+/// As `check_pointer` for both sides of a problem, and throws for narrower elements too.
+REAXIS_API void check_pointers(Pointee src, Pointee dst, const Problem& problem);
 
 template <class From, class To>
-concept EitherWideNumber = !std::is_const_v<To> && (WideNumber<From> || WideNumber<To>);
+concept EitherNumber = !std::is_const_v<To> && (Number<From> || Number<To>);
 }  // namespace detail
 
 /// A prepared job: immutable, cheap to copy, free of data pointers, and safe to run from many
@@ -99,16 +99,16 @@ class REAXIS_API Plan {
     run(src, dst, options);
   }
 
-  /// With typed pointers, strides must be multiples of their alignment, and elements at least as
-  /// wide as their numbers, unless they have 4 bits.
+  /// Pointers to numbers must have the plan's types, or be unsigned and as wide, and strides must
+  /// be multiples of their alignment.
   template <class From, class To>
-  requires detail::EitherWideNumber<From, To>
+  requires detail::EitherNumber<From, To>
   void run(const From* src, To* dst, const RunOptions& options = {}) const {
-    detail::check_pointers(detail::kNumberAlignment<From>, detail::kNumberAlignment<To>, problem());
+    detail::check_pointers(detail::pointee<From>(), detail::pointee<To>(), problem());
     run(static_cast<const void*>(src), static_cast<void*>(dst), options);
   }
   template <class From, class To>
-  requires detail::EitherWideNumber<From, To>
+  requires detail::EitherNumber<From, To>
   void operator()(const From* src, To* dst, const RunOptions& options = {}) const {
     run(src, dst, options);
   }
@@ -135,9 +135,9 @@ REAXIS_API void execute(const Problem& problem, const void* src, void* dst,
                         const Options& options = {});
 
 template <class From, class To>
-requires detail::EitherWideNumber<From, To>
+requires detail::EitherNumber<From, To>
 void execute(const Problem& problem, const From* src, To* dst, const Options& options = {}) {
-  detail::check_pointers(detail::kNumberAlignment<From>, detail::kNumberAlignment<To>, problem);
+  detail::check_pointers(detail::pointee<From>(), detail::pointee<To>(), problem);
   execute(problem, static_cast<const void*>(src), static_cast<void*>(dst), options);
 }
 

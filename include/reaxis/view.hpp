@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <type_traits>
 
@@ -60,27 +61,41 @@ REAXIS_API void check_destination(const TensorDesc& tensor, const char* name);
 
 namespace detail {
 
-/// The alignment that a pointer to numbers promises. Other pointers say nothing of their elements.
-template <class T>
-inline constexpr Index kNumberAlignment = 1;
-template <class T>
-requires std::is_arithmetic_v<T>
-inline constexpr Index kNumberAlignment<T> = alignof(T);
-template <class T>
-inline constexpr Index kNumberAlignment<std::complex<T>> = alignof(T);
+/// What a pointer's type says of its elements. One to bytes, a record or `void` says nothing.
+struct Pointee {
+  DType dtype = DType::opaque(1);
+  Index alignment = 1;
+};
 
 template <class T>
-concept WideNumber = (kNumberAlignment<std::remove_cv_t<T>> > 1);
+concept Byte =
+    std::is_same_v<T, char> || std::is_same_v<T, unsigned char> || std::is_same_v<T, std::byte>;
 
-/// Throws if a stride cuts apart what a pointer of this alignment points to. Narrower elements are
-/// taken to lie in its memory as in any buffer.
-REAXIS_API void check_pointer(Index alignment, const TensorDesc& tensor);
+template <class T>
+constexpr Pointee pointee() {
+  using Plain = std::remove_cv_t<T>;
+  if constexpr (std::is_object_v<T> && requires { sizeof(T); }) {
+    if constexpr (std::is_trivially_copyable_v<Plain> && !Byte<Plain>) {
+      constexpr DType kType = DType::of<Plain>();
+      static_assert(kType.bits == 8 * sizeof(T), "DType::of<T>() must be as wide as T");
+      if (kType.kind != DTypeKind::opaque || std::is_arithmetic_v<T>) return {kType, alignof(T)};
+    }
+  }
+  return {};
+}
+
+template <class T>
+concept Number = (pointee<T>().dtype != Pointee{}.dtype);
+
+/// Throws if the elements are other numbers than those pointed to, or a stride cuts those apart.
+/// Narrower elements are taken to lie in the pointer's memory as in any buffer.
+REAXIS_API void check_pointer(Pointee pointee, const TensorDesc& tensor);
 
 }  // namespace detail
 
 /// A tensor that someone else owns. `data` points to the element at index 0 on every axis.
 ///
-/// With a typed pointer, strides must be multiples of its alignment. A `void*` is taken on trust.
+/// A pointer to numbers is held to their type and alignment. A `void*` is taken on trust.
 template <class Void>
 struct BasicView : TensorDesc {
   Void* data = nullptr;
@@ -92,16 +107,16 @@ struct BasicView : TensorDesc {
   BasicView(Void* first, const Dims& extents, const Dims& steps, DType type, Device where = {})
       : TensorDesc(extents, steps, type, where), data(first) {}
 
-  template <detail::WideNumber T>
+  template <detail::Number T>
   requires std::convertible_to<T*, Void*> BasicView(T* first, const TensorDesc& tensor)
       : TensorDesc(tensor), data(first) {
-    detail::check_pointer(detail::kNumberAlignment<std::remove_cv_t<T>>, *this);
+    detail::check_pointer(detail::pointee<T>(), *this);
   }
-  template <detail::WideNumber T>
+  template <detail::Number T>
   requires std::convertible_to<T*, Void*> BasicView(T* first, const Dims& extents, DType type,
                                                     Device where = {})
       : BasicView(first, TensorDesc(extents, type, where)) {}
-  template <detail::WideNumber T>
+  template <detail::Number T>
   requires std::convertible_to<T*, Void*> BasicView(T* first, const Dims& extents,
                                                     const Dims& steps, DType type,
                                                     Device where = {})
@@ -114,7 +129,7 @@ struct BasicView : TensorDesc {
   template <class T>
   requires(!std::is_void_v<T>) BasicView(T* first, const Dims& extents, const Dims& steps)
       : TensorDesc(extents, steps, DType::of<std::remove_cv_t<T>>()), data(first) {
-    detail::check_pointer(alignof(T), *this);
+    detail::check_pointer({dtype, alignof(T)}, *this);
   }
 
   template <class Other>

@@ -3,14 +3,17 @@
 Fresh shared pages take several times as long to get as to fill. A batch leaves the worker as a file
 descriptor that holds a lock on its memory. The system releases that lock only when every copy of
 the descriptor is closed and unmapped, in every process: just when the memory may be used again.
+
+That memory is in no file system. Kept in /dev/shm, which is often small, it would take the room
+that other workers and loaders need.
 """
 
 import contextlib
+import ctypes
 import fcntl
 import math
 import mmap
 import os
-import tempfile
 import weakref
 from typing import Any
 
@@ -20,22 +23,26 @@ from reaxis import _core
 
 # Each is a batch that is prefetched, in use or being filled: 4 with PyTorch's defaults.
 _MOST_BLOCKS = 8
+_MFD_CLOEXEC = 1
 
 
 class _Block:
     def __init__(self, size: int) -> None:
         self.size = size
-        self._file = tempfile.TemporaryFile(dir="/dev/shm", buffering=0)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        os.posix_fallocate(self._file.fileno(), 0, size)
+        # Conda's Python has no os.memfd_create.
+        self._descriptor = ctypes.CDLL(None).memfd_create(b"reaxis-batch", _MFD_CLOEXEC)
+        if self._descriptor < 0:
+            raise OSError("memfd_create failed")
+        weakref.finalize(self, os.close, self._descriptor)
+        os.posix_fallocate(self._descriptor, 0, size)
         # This mapping lasts, so writing through it takes no page faults.
-        mapping = mmap.mmap(self._file.fileno(), size, mmap.MAP_SHARED | mmap.MAP_POPULATE)
+        mapping = mmap.mmap(self._descriptor, size, mmap.MAP_SHARED | mmap.MAP_POPULATE)
         self.storage = torch.frombuffer(mapping, dtype=torch.uint8).untyped_storage()
 
     def lend(self) -> Any:
         """Return a storage that PyTorch can send, or ``None`` while an earlier one lives."""
         # Opened anew, since a duplicate would share its lock with ours.
-        with open(f"/proc/self/fd/{self._file.fileno()}", "r+b", buffering=0) as file:
+        with open(f"/proc/self/fd/{self._descriptor}", "r+b", buffering=0) as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -52,7 +59,7 @@ def shared_batch(shape: tuple[int, ...], dtype: Any) -> tuple[Any, Any]:
     storages = None
     sends_descriptors = torch.multiprocessing.get_sharing_strategy() == "file_descriptor"
     if _core.is_worth_caching(size) and sends_descriptors:
-        with contextlib.suppress(OSError):  # no /proc, or no room, which PyTorch then reports
+        with contextlib.suppress(OSError, AttributeError):  # no /proc, memory or memfd_create
             storages = _reused(size)
     filled, sent = storages or [torch.UntypedStorage._new_shared(size)] * 2
     return _tensor(filled, shape, dtype), _tensor(sent, shape, dtype)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -16,6 +16,8 @@ from reaxis._rearrange import rearrange
 from reaxis._shared_batches import shared_batch
 
 __all__ = ["Collate", "Rearrange", "ToTensor"]
+
+_MOST_CHANNELS = 4  # RGBA
 
 
 class Rearrange(torch.nn.Module):  # type: ignore[misc]
@@ -38,20 +40,31 @@ class Rearrange(torch.nn.Module):  # type: ignore[misc]
 
 
 class _Normalizer:
-    """Writes HWC images as CHW: ``(x / largest - mean) / std``."""
+    """Writes images as CHW: ``(x / largest - mean) / std``."""
 
-    def __init__(self, mean: Any = None, std: Any = None, dtype: Any = torch.float32) -> None:
+    def __init__(
+        self,
+        mean: Any = None,
+        std: Any = None,
+        dtype: Any = torch.float32,
+        *,
+        channels: Literal["first", "last"] | None = None,
+    ) -> None:
+        if channels not in ("first", "last", None):
+            raise ValueError(f"channels must be 'first' or 'last', not {channels!r}")
         if not isinstance(dtype, torch.dtype) or not dtype.is_floating_point:
             raise TypeError(f"dtype must be a floating-point torch.dtype, not {dtype!r}")
         self.mean, self.std = _per_channel(mean, 0, "mean"), _per_channel(std, 1, "std")
-        self.dtype = dtype
+        self.dtype, self.channels = dtype, channels
         if 0 in self.std:
             raise ValueError(f"std is {self.std}, and cannot be divided by")
         if len({len(self.mean), len(self.std)} - {1}) > 1:
             raise ValueError(f"mean has {len(self.mean)} values, but std has {len(self.std)}")
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(mean={self.mean}, std={self.std}, dtype={self.dtype})"
+        channels = f", channels={self.channels!r}" if self.channels else ""
+        settings = f"mean={self.mean}, std={self.std}, dtype={self.dtype}{channels}"
+        return f"{type(self).__name__}({settings})"
 
     def _write(self, images: list[Any], out: Any) -> None:
         channels, given = images[0].shape[2], max(len(self.mean), len(self.std))
@@ -74,17 +87,19 @@ class _Normalizer:
 class ToTensor(_Normalizer):
     """torchvision's ``ToTensor`` and ``Normalize`` in one pass: ``(x / 255 - mean) / std``, as CHW.
 
-    An image is from Pillow, or an array of shape HWC or HW. 16-bit ones are divided by 65535, and
-    floats and signed integers by nothing.
+    An image is from Pillow, or an array of shape HWC, CHW or HW. 16-bit ones are divided by 65535,
+    and floats and signed integers by nothing.
 
     Args:
         mean: One number, or one for each channel.
         std: Likewise.
         dtype: The element type of the result.
+        channels: Where an image has them. By default Pillow's and NumPy's are last, and a tensor's
+            at whichever end has at most 4.
     """
 
     def __call__(self, image: Any) -> Any:
-        pixels = _pixels(image, "the image")
+        pixels = _pixels(image, "the image", self.channels)
         height, width, channels = pixels.shape
         out = _empty((channels, height, width), self.dtype)
         self._write([pixels], out[None])
@@ -102,9 +117,15 @@ class Collate(_Normalizer):
     """
 
     def __init__(
-        self, mean: Any = None, std: Any = None, dtype: Any = torch.float32, *, field: Any = 0
+        self,
+        mean: Any = None,
+        std: Any = None,
+        dtype: Any = torch.float32,
+        *,
+        field: Any = 0,
+        channels: Literal["first", "last"] | None = None,
     ) -> None:
-        super().__init__(mean, std, dtype)
+        super().__init__(mean, std, dtype, channels=channels)
         self.field = field
 
     def __call__(self, samples: Sequence[Any]) -> Any:
@@ -126,7 +147,10 @@ class Collate(_Normalizer):
             ) from None
 
     def _batch(self, images: Sequence[Any]) -> Any:
-        pixels = [_pixels(image, f"the image of sample {i}") for i, image in enumerate(images)]
+        pixels = [
+            _pixels(image, f"the image of sample {i}", self.channels)
+            for i, image in enumerate(images)
+        ]
         for index, image in enumerate(pixels):
             if (image.shape, image.dtype) != (pixels[0].shape, pixels[0].dtype):
                 raise ValueError(
@@ -151,13 +175,30 @@ def _per_channel(values: Any, default: float, name: str) -> tuple[float, ...]:
     return tuple(map(float, numbers))
 
 
-def _pixels(image: Any, name: str) -> Any:
+def _pixels(image: Any, name: str, channels: str | None) -> Any:
+    """Return the image as a NumPy view of shape HWC."""
     pixels = image.numpy() if isinstance(image, torch.Tensor) else as_numpy(image, name)
     if pixels.ndim not in (2, 3):
-        raise ValueError(f"{name} has shape {pixels.shape}, which is neither HWC nor HW")
+        raise ValueError(f"{name} has shape {pixels.shape}, which is neither HWC, CHW nor HW")
     if pixels.dtype.kind == "b" or not pixels.dtype.isnative:  # Pillow's modes 1 and I;16B
         pixels = pixels.astype(np.int8 if pixels.dtype.kind == "b" else pixels.dtype.type)
-    return pixels if pixels.ndim == 3 else pixels[..., None]
+    if pixels.ndim == 2:
+        return pixels[..., None]
+    if channels is None and isinstance(image, torch.Tensor):
+        channels = _end_with_channels(pixels.shape, name)
+    # Pillow's own images say where their channels are.
+    is_first = channels == "first" and not hasattr(image, "getbands")
+    return pixels.transpose(1, 2, 0) if is_first else pixels
+
+
+def _end_with_channels(shape: tuple[int, ...], name: str) -> str:
+    first, last = shape[0] <= _MOST_CHANNELS, shape[-1] <= _MOST_CHANNELS
+    if first == last:
+        raise ValueError(
+            f"{name} is a tensor of shape {shape}, which could be CHW or HWC; pass "
+            "channels='first' or channels='last'"
+        )
+    return "first" if first else "last"
 
 
 def _spelled(pixels: Any) -> str:

@@ -109,10 +109,12 @@ struct RealType {
     return truncated(x > -0x1p52 && x < 0x1p52 ? (x + rounder) - rounder : x);
   }
 
-  /// PyTorch leaves open what 64 bits cannot hold. It gets what x86 gives: only the top bit.
-  [[nodiscard]] REAXIS_HOST_DEVICE static std::uint64_t truncated(double x) {
+  /// PyTorch leaves open what 64 bits cannot hold. It gets this type's extremes, and NaN what x86
+  /// gives: only the top bit.
+  [[nodiscard]] REAXIS_HOST_DEVICE std::uint64_t truncated(double x) const {
     if (x > -0x1p63 && x < 0x1p63) return static_cast<std::uint64_t>(static_cast<std::int64_t>(x));
-    return x > 0 && x < 0x1p64 ? static_cast<std::uint64_t>(x) : std::uint64_t{1} << 63;
+    if (x > 0) return x < 0x1p64 ? static_cast<std::uint64_t>(x) : greatest();
+    return x < 0 ? least() : std::uint64_t{1} << 63;
   }
 
   friend REAXIS_HOST_DEVICE bool operator==(RealType a, RealType b) {

@@ -9,12 +9,6 @@ namespace {
 
 static_assert(std::is_trivially_copyable_v<Arithmetic>, "every call copies it");
 
-// `DType::of<bool>()` was opaque in version 0.1, and so could meet an opaque byte.
-bool is_same_bytes(DType src, DType dst) {
-  constexpr DType kByte = DType::opaque(1);
-  return src == dst || (src == kBool && dst == kByte) || (src == kByte && dst == kBool);
-}
-
 // Null if arithmetic is defined.
 const char* obstacle(DType src, DType dst) {
   if (!is_number(src) || !is_number(dst)) return "they can only be moved";
@@ -33,7 +27,7 @@ void check_real(std::complex<double> scalar, const char* name, DType dst) {
 }  // namespace
 
 void check_arithmetic(DType src, DType dst, const Arithmetic& arithmetic) {
-  if (!is_same_bytes(src, dst) && !(is_number(src) && is_number(dst))) {
+  if (src != dst && !(is_number(src) && is_number(dst))) {
     fail(ErrorCode::invalid_type, "cannot cast ", src, " to ", dst, ": ",
          is_number(src) ? dst : src, " elements can only be moved");
   }

@@ -37,6 +37,7 @@ typedef uint16_t aclFloat16;
 #define ACL_ERROR_BAD_ALLOC 200000
 #define ACL_ERROR_RT_MEMORY_ALLOCATION 207001
 #define ACL_ERROR_INTERNAL_ERROR 500000
+#define ACL_ERROR_FAILURE 500001
 
 /* clang-format off */
 typedef REAXIS_ACL_ENUM(aclDataType) {

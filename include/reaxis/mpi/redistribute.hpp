@@ -70,13 +70,13 @@ class REAXIS_API RedistributePlan {
   void run(const void* local, void* out) const;
   /// Typed pointers are held to their types, as by `Plan::run`.
   template <class From, class To>
-  requires reaxis::detail::EitherWideNumber<From, To>
+  requires reaxis::detail::EitherNumber<From, To>
   void run(const From* local_data, To* out_data) const {
     ConstView source;
     View result;
     try {
-      using reaxis::detail::kNumberAlignment;
-      reaxis::detail::check_pointers(kNumberAlignment<From>, kNumberAlignment<To>,
+      using reaxis::detail::pointee;
+      reaxis::detail::check_pointers(pointee<From>(), pointee<To>(),
                                      {{}, local().dtype, out().dtype});
       source = ConstView(local_data, local());
       result = View(out_data, out());

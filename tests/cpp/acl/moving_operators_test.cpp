@@ -1,6 +1,7 @@
 // The operators that join, cut, pad, repeat and cast. The first case of each has the arguments of
 // CANN's own example; the expected values are PyTorch's, or NumPy's for StridedSlice.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "aclnnop/aclnn_cast.h"
@@ -266,6 +267,31 @@ TEST(Casting, FollowsPyTorch) {
   EXPECT_EQ(bytes, (std::vector<uint8_t>{0, 0, 254, 44, 0, 254, 44}));
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnCast, x, ACL_INT8, x), 561103, "out has dtype ACL_FLOAT"));
   EXPECT_REFUSED("not one of", aclnnCast, x, ACL_STRING, x);
+}
+
+static_assert(ACL_ERROR_FAILURE == 500001, "CANN's examples return it");
+
+TEST(Casting, InfinitiesBecomeTheExtremes) {
+  const auto check = []<class T>(T /*zero*/, aclDataType type) {
+    using Limits = std::numeric_limits<T>;
+    for (const int64_t count : {4, 400}) {
+      Floats in;
+      std::vector<T> expected;
+      while (std::ssize(in) < count) {
+        in.insert(in.end(), {HUGE_VALF, -HUGE_VALF, 1e30F, 7.9F});
+        expected.insert(expected.end(), {Limits::max(), Limits::min(), Limits::max(), 7});
+      }
+      std::vector<T> out(count);
+      const Tensor x({count}, in.data(), {ACL_FLOAT});
+      ASSERT_EQ(REAXIS_CALL(aclnnCast, x, type, Tensor({count}, out.data(), {type})), 0);
+      EXPECT_EQ(out, expected);
+    }
+  };
+  check(int8_t{}, ACL_INT8);
+  check(uint8_t{}, ACL_UINT8);
+  check(int32_t{}, ACL_INT32);
+  check(int64_t{}, ACL_INT64);
+  check(uint64_t{}, ACL_UINT64);
 }
 
 TEST(Casting, JoinsInThePromotedType) {

@@ -313,20 +313,11 @@ TEST(Arithmetic, APlanRunsAgainWithOtherScalars) {
   EXPECT_EQ(b, (std::vector<float>{0, 15, 5, 20, 10, 25}));
 }
 
-TEST(Arithmetic, BoolsStillMeetOpaqueBytes) {
-  const std::uint8_t bytes[] = {0, 1, 1, 0, 1, 1};
-  bool flags[6] = {};
-  std::uint8_t back[6] = {};
-  permute(ConstView(bytes, {2, 3}, DType::opaque(1)), View(flags, {3, 2}), {1, 0});
-  EXPECT_TRUE(!flags[1] && flags[2]);
-  permute(ConstView(flags, {3, 2}), View(back, {2, 3}, DType::opaque(1)), {1, 0});
-  EXPECT_TRUE(std::ranges::equal(back, bytes));
-}
-
 TEST(Arithmetic, RefusesWhatIsNotDefined) {
   const auto refused = [](DType src, DType dst, Arithmetic arithmetic, const char* words) {
     return refuses([&] { check_arithmetic(src, dst, arithmetic); }, words, ErrorCode::invalid_type);
   };
+  EXPECT_TRUE(refused(DType::opaque(1), kBool, {}, "can only be moved"));
   EXPECT_TRUE(refused(DType::opaque(8), kFloat32, {}, "cannot cast 8-byte to float32"));
   EXPECT_TRUE(refused(kInt8, kNibble, {}, "4-bit elements can only be moved"));
   EXPECT_TRUE(refused(kInt64, kInt32, {.alpha = 2}, "give the result a float type"));

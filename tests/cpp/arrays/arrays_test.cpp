@@ -16,6 +16,14 @@ struct OwnHalf {
 };
 }  // namespace
 
+// As CUDA declares them.
+struct __half {
+  std::uint16_t bits;
+};
+struct __nv_bfloat16 {
+  std::uint16_t bits;
+};
+
 template <>
 constexpr reaxis::DType reaxis::DType::of<OwnHalf>() {
   return kFloat16;
@@ -73,6 +81,11 @@ static_assert(Writable<const std::span<float>> && !Writable<std::span<const floa
 static_assert(Writable<const Strided<float>> && !Writable<Strided<const float>>);
 static_assert(!Viewable<std::vector<bool>> && !Viewable<std::deque<float>> && !Viewable<float*>);
 static_assert(!Viewable<WithPolicies<float>>, "an accessor that computes its values");
+static_assert(!ViewableAsTemporary<Floats> && !ViewableAsTemporary<const Floats>);
+static_assert(!ViewableAsTemporary<std::array<float, 3>> && !ViewableAsTemporary<float[3]>);
+static_assert(!ViewableAsTemporary<std::array<const float, 3>>);
+static_assert(!ViewableAsTemporary<std::string> && ViewableAsTemporary<std::string_view>);
+static_assert(!ViewableAsTemporary<std::initializer_list<float>>);
 
 TEST(Arrays, AContainerHasOneAxis) {
   const Floats values = counted(6);
@@ -86,7 +99,7 @@ TEST(Arrays, AContainerTakesAShapeInEitherOrder) {
   const Floats values = counted(6);
   EXPECT_EQ(transposed(view(values, {2, 3})), (Floats{0, 3, 1, 4, 2, 5}));
   EXPECT_EQ(transposed(view(values, {2, 3}, StorageOrder::column_major)), values);
-  EXPECT_EQ(transposed(view(Floats(), {0, 3})), Floats());
+  EXPECT_EQ(transposed(view(std::span<float>(), {0, 3})), Floats());
 }
 
 TEST(Arrays, AShapeMustBeFilledByDenseElements) {
@@ -137,6 +150,13 @@ TEST(Arrays, AUsersHalfTypeIsCast) {
   EXPECT_EQ(back, values);
 }
 
+TEST(Arrays, CudasHalfTypesAreCast) {
+  const __half half{0x3e00};
+  __nv_bfloat16 brain{};
+  permute(&half, &brain, {1}, {0});
+  EXPECT_EQ(brain.bits, 0x3fc0);
+}
+
 #ifdef REAXIS_HAS_FLOAT16
 TEST(Arrays, TheCompilersHalfTypeIsCast) {
   const Floats values{0.1F, -2, 1e-6F, 2049};
@@ -147,9 +167,6 @@ TEST(Arrays, TheCompilersHalfTypeIsCast) {
   Floats back(4);
   permute(halves.data(), back.data(), {2, 2}, {1, 0});
   EXPECT_EQ(back[2], -2);
-  std::array<std::array<std::uint8_t, 2>, 4> bytes{};
-  permute(halves.data(), bytes.data(), {4}, {0});
-  EXPECT_EQ(bytes[1][1], 0xC0);
 }
 #endif
 

@@ -20,6 +20,14 @@ static_assert(!Writable<Eigen::TensorMap<const Eigen::Tensor<float, 2>>>);
 static_assert(!Viewable<decltype(MatrixXf() + MatrixXf())>);
 static_assert(!Viewable<decltype((-MatrixXf()).transpose())>);
 static_assert(!Viewable<decltype(MatrixXf().reverse())>);
+static_assert(!ViewableAsTemporary<MatrixXf> && !ViewableAsTemporary<Eigen::Array33f>);
+static_assert(!ViewableAsTemporary<Eigen::Ref<const MatrixXf>>, "it may hold a copy");
+static_assert(!ViewableAsTemporary<Eigen::Tensor<float, 2>>);
+static_assert(!ViewableAsTemporary<Eigen::TensorFixedSize<float, Eigen::Sizes<2>>>);
+static_assert(Writable<Eigen::Map<MatrixXf>> && Writable<Eigen::Ref<MatrixXf>>);
+static_assert(Writable<Eigen::Transpose<MatrixXf>> && Writable<Eigen::Diagonal<MatrixXf>>);
+static_assert(Writable<Eigen::ArrayWrapper<MatrixXf>> && Writable<Eigen::Matrix3f::RowXpr>);
+static_assert(ViewableAsTemporary<Eigen::Block<const Eigen::Ref<const MatrixXf>>>);
 
 template <class Array>
 Array numbered(Array array) {
@@ -76,7 +84,8 @@ TEST(Eigen, TensorsAndTheirMapsKeepTheirOrder) {
   }
   using Map = Eigen::TensorMap<Eigen::Tensor<float, 2, Eigen::RowMajor>>;
   EXPECT_EQ(view(Map(result.data(), 4, 6)), TensorDesc({4, 6}, kFloat32));
-  EXPECT_EQ(view(Eigen::Tensor<double, 0>()), TensorDesc(Dims(), kFloat64));
+  const Eigen::Tensor<double, 0> scalar;
+  EXPECT_EQ(view(scalar), TensorDesc(Dims(), kFloat64));
 }
 
 TEST(Eigen, ItsHalfTypesAreCast) {
@@ -89,6 +98,17 @@ TEST(Eigen, ItsHalfTypesAreCast) {
     EXPECT_EQ(float(halves[i]), float(Eigen::half(values[i])));
     EXPECT_EQ(float(brains[i]), float(Eigen::bfloat16(values[i])));
   }
+}
+
+TEST(Eigen, ItsHalfTypesNeverExchangeBits) {
+  const Eigen::half half(1.5F);
+  Eigen::bfloat16 brain(0.0F);
+  permute(&half, &brain, {1}, {0});
+  EXPECT_EQ(float(brain), 1.5F);
+  brain = Eigen::bfloat16(0.0F);
+  permute(ConstView(&half, {1}), View(&brain, {1}), {0});
+  EXPECT_EQ(float(brain), 1.5F);
+  EXPECT_THROW(plan({1}, {0}, kFloat16)(&half, &brain), Error);
 }
 
 }  // namespace

@@ -10,6 +10,12 @@ concept Viewable = requires(Array array) {
 };
 
 template <class Array>
+concept ViewableAsTemporary = requires {
+  reaxis::view(std::declval<Array>());
+}
+|| requires { reaxis::view(std::declval<Array>(), Dims{}); };
+
+template <class Array>
 concept Writable = std::same_as<decltype(reaxis::view(std::declval<Array>())), View>;
 
 }  // namespace reaxis::test

@@ -20,6 +20,16 @@ static_assert(Writable<XArray&> && !Writable<const XArray&>);
 static_assert(!Writable<decltype(xt::view(std::declval<const XArray&>(), 1))>);
 static_assert(!Viewable<decltype(XArray() + XArray())>);
 static_assert(!Viewable<decltype(xt::view(std::declval<XArray&>(), xt::keep(0, 1, 3)))>);
+static_assert(!ViewableAsTemporary<XArray> && !ViewableAsTemporary<xt::xtensor<float, 2>>);
+static_assert(!ViewableAsTemporary<xt::xtensor_fixed<float, xt::xshape<2>>>);
+static_assert(!ViewableAsTemporary<decltype(xt::view(XArray(), 1))>);
+static_assert(!ViewableAsTemporary<decltype(xt::transpose(XArray()))>);
+static_assert(!ViewableAsTemporary<decltype(xt::adapt(std::vector<float>()))>);
+static_assert(Writable<decltype(xt::transpose(std::declval<XArray&>()))>);
+static_assert(Writable<decltype(xt::view(xt::view(std::declval<XArray&>(), 1), 1))>);
+static_assert(Writable<decltype(xt::adapt(std::declval<std::vector<float>&>()))>);
+static_assert(
+    Writable<decltype(xt::adapt(std::declval<float*>(), 1UL, xt::no_ownership(), std::array{1}))>);
 
 template <class Array>
 Array filled(const typename Array::shape_type& shape) {

@@ -30,7 +30,51 @@ TEST(TypedPointers, NumbersWiderThanTheElementsAreRefused) {
   };
   refused([&] { planned.run(doubles.data(), floats.data()); }, "the source pointer");
   refused([&] { planned(floats.data(), doubles.data()); }, "the destination pointer");
-  refused([&] { execute(planned.problem(), doubles.data(), doubles.data()); }, "8 bytes");
+  refused([&] { execute(planned.problem(), doubles.data(), doubles.data()); }, "float64");
+}
+
+TEST(TypedPointers, OtherNumbersAreRefused) {
+  std::array<float, 6> floats{6};
+  std::array<std::int32_t, 6> ints{};
+  std::array<std::int8_t, 6> small{};
+  std::array<bool, 6> flags{};
+  const auto planned = [](DType dtype) { return plan({2, 3}, {1, 0}, dtype); };
+  const auto refused = [](const std::function<void()>& call) {
+    EXPECT_TRUE(refuses(call, "void pointer", ErrorCode::invalid_type));
+  };
+  refused([&] { planned(kFloat32)(floats.data(), ints.data()); });
+  refused([&] { planned(kFloat64)(floats.data(), floats.data()); });
+  refused([&] { planned(kUInt8)(small.data(), small.data()); });
+  refused([&] { planned(kInt8)(small.data(), flags.data()); });
+  refused([&] { planned(DType::opaque(4))(floats.data(), ints.data()); });
+  refused([&] { execute(planned(kInt32).problem(), floats.data(), ints.data()); });
+  refused([&] { View(ints.data(), {2, 3}, kFloat32); });
+  refused([&] { View(floats.data(), {2, 3}, kFloat64); });
+  EXPECT_EQ(ints[0], 0);
+
+  std::array<std::uint32_t, 6> words{};
+  std::array<unsigned char, 24> bytes{};
+  refused([&] { planned(kFloat64)(words.data(), words.data()); });
+  planned(kFloat32)(floats.data(), words.data());
+  planned(kFloat32)(words.data(), bytes.data());
+  planned(kFloat32)(bytes.data(), static_cast<void*>(ints.data()));
+  EXPECT_EQ(ints[0], 0x40c00000);
+}
+
+TEST(TypedPointers, DifferentRecordsExchangeNoBits) {
+  struct Rgb {
+    std::uint8_t red, green, blue;
+  };
+  struct Bgr {
+    std::uint8_t blue, green, red;
+  };
+  const Rgb rgb{1, 2, 3};
+  Bgr bgr{};
+  std::array<std::uint8_t, 3> bytes{};
+  EXPECT_TRUE(refuses([&] { permute(&rgb, &bgr, {1}, {0}); }, "two different types",
+                      ErrorCode::invalid_type));
+  permute(&rgb, &bytes, {1}, {0});
+  EXPECT_EQ(bytes[2], 3);
 }
 
 TEST(TypedPointers, WhatCutsNoNumberApartIsAccepted) {

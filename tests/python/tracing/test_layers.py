@@ -103,6 +103,27 @@ def test_images_of_each_mode(pixels, largest):
     assert np.array_equal(reaxis.rearrange([image, image], "n ... -> ... n")[..., 1], pixels)
 
 
+@pytest.mark.parametrize(
+    ("shape", "given", "channels"),
+    [
+        ((5, 7, 3), torch.from_numpy, None),
+        ((5, 7, 3), lambda x: torch.from_numpy(x.transpose(2, 0, 1).copy()), None),
+        ((5, 7, 1), lambda x: torch.from_numpy(x).permute(2, 0, 1), None),
+        ((2, 4, 3), torch.from_numpy, "last"),
+        ((5, 7, 9), lambda x: torch.from_numpy(x).permute(2, 0, 1), "first"),
+        ((5, 7, 3), lambda x: x.transpose(2, 0, 1).copy(), "first"),
+        ((3, 7, 9), np.asarray, None),
+        ((5, 7, 3), Image.fromarray, "first"),
+    ],
+)
+def test_channels_at_either_end(shape, given, channels):
+    pixels = random_array(shape, "uint8")
+    mean = np.linspace(0, 1, shape[2])
+    expected = normalized(pixels, mean)
+    assert_close(ToTensor(mean, channels=channels)(given(pixels)), expected)
+    assert_close(Collate(mean, channels=channels)([given(pixels)] * 2)[1], expected)
+
+
 def test_buffers_are_arrays():
     data = bytes(range(6))
     expected = np.arange(6, dtype="u1").reshape(2, 3).T
@@ -148,7 +169,10 @@ def test_other_fields_are_collated_as_by_default(make, field):
         (lambda: Collate()([{"image": photo()}]), ValueError, "sample 0 has no field 0"),
         (lambda: Collate()([]), ValueError, "no samples"),
         (lambda: ToTensor(MEAN)(photo(shape=(5, 7, 4))), ValueError, "3 channels, but .* has 4"),
-        (lambda: ToTensor()(np.ones(3)), ValueError, "neither HWC nor HW"),
+        (lambda: ToTensor()(np.ones(3)), ValueError, "neither HWC, CHW nor HW"),
+        (lambda: ToTensor()(torch.ones(3, 9, 4)), ValueError, "pass channels="),
+        (lambda: Collate()([torch.ones(8, 9, 9)]), ValueError, "sample 0 .* pass channels="),
+        (lambda: Collate(channels=0), ValueError, "'first' or 'last'"),
         (lambda: ToTensor(MEAN, [1, 2]), ValueError, "mean has 3 values, but std has 2"),
         (lambda: ToTensor(std=0), ValueError, "cannot be divided by"),
         (lambda: ToTensor("imagenet"), TypeError, "mean must be a number"),
@@ -192,6 +216,12 @@ def test_a_batchs_memory_is_reused_only_once_nothing_holds_it():
     assert inode(shared_batch(shape, torch.uint8)[1]) != first_inode
     os.close(in_flight)
     assert inode(shared_batch(shape, torch.uint8)[1]) == first_inode
+
+
+def test_memory_that_is_kept_takes_no_room_in_dev_shm():
+    batch = shared_batch((1, 1 << 20), torch.uint8)[1]
+    descriptor = batch.untyped_storage()._share_fd_cpu_()[0]
+    assert os.fstat(descriptor).st_dev != os.stat("/dev/shm").st_dev
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*")

@@ -136,14 +136,17 @@ void round_to_long(const std::byte* from, Index count, std::byte* to, StepTerms 
   });
 }
 
-void truncate_to_long(const std::byte* from, Index count, std::byte* to, StepTerms /*terms*/) {
+void truncate_to_long(const std::byte* from, Index count, std::byte* to, StepTerms range) {
   for_blocks(count, kBlock / 2, [=](Index i) REAXIS_INLINED {
     auto v = load<HalfDoubles>(from + 8 * i);
+    const auto below = (LongWords)(v <= -0x1p63);
+    const auto above = (LongWords)(v >= 0x1p64);
     v = v > -0x1p63 && v < 0x1p64 ? v : 0x1p63 - HalfDoubles{};
     const auto negative = (LongWords)(v < 0);
     const HalfDoubles size = v < 0 ? -v : v;
     const auto rounded_up = (LongWords)(size < 0x1p52 && (size + 0x1p52) - 0x1p52 > size);
-    store(to + 8 * i, ((nearest_long(size) + rounded_up) ^ negative) - negative);
+    const LongWords within = ((nearest_long(size) + rounded_up) ^ negative) - negative;
+    store(to + 8 * i, (within & ~(below | above)) | (below & range.low) | (above & range.high));
   });
 }
 
