@@ -2,7 +2,7 @@
 # interface, so the tests link the same objects as reaxis_internal.
 
 set(sources)
-foreach(folder core runtime plan cpu layout ascend pipeline files inplace capi)
+foreach(folder core runtime plan cpu layout ops ascend pipeline files inplace capi)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(APPEND sources ${found})
 endforeach()

@@ -11,6 +11,10 @@
 
 namespace reaxis {
 
+namespace ops {
+struct ParsedPattern;
+}
+
 /// The extent of an axis that a pattern names.
 struct AxisSize {
   std::string name;
@@ -32,6 +36,11 @@ class REAXIS_API Rearrangement {
   /// Each thread remembers the patterns that it has parsed.
   Rearrangement(const Dims& shape, std::string_view pattern, const AxisSizes& sizes = {},
                 PatternOptions options = {});
+  /// For the library's own use.
+  Rearrangement(const Dims& shape, const ops::ParsedPattern& pattern, const AxisSizes& sizes,
+                bool pad);
+  /// A permutation, which splits and joins nothing.
+  [[nodiscard]] static Rearrangement of_axes(const Dims& shape, const Dims& axes);
 
   [[nodiscard]] const Dims& source_shape() const { return source_shape_; }
   /// The source's shape with its zeros.
@@ -47,12 +56,29 @@ class REAXIS_API Rearrangement {
   [[nodiscard]] Rearrangement inverse() const;
 
  private:
+  Rearrangement() = default;
+
   Dims source_shape_;
   Dims padded_shape_;
   Dims result_shape_;
   Dims factors_;
   Dims axes_;
 };
+
+/// For each axis on either side of a pattern, the names or numbers of its factors, slowest first.
+/// A unit axis has none, and "..." counts as a name.
+struct PatternSides {
+  std::vector<std::vector<std::string>> left;
+  std::vector<std::vector<std::string>> right;
+};
+[[nodiscard]] REAXIS_API PatternSides pattern_sides(std::string_view pattern, bool repeat = false);
+
+/// Whether a pattern has an axis of this name.
+[[nodiscard]] REAXIS_API bool pattern_names(std::string_view pattern, std::string_view name,
+                                            bool repeat = false);
+
+/// The pattern with its sides exchanged, which leads back where the sizes tell its factors apart.
+[[nodiscard]] REAXIS_API std::string reversed_pattern(std::string_view pattern);
 
 /// Whether the left side of a pattern has room for exactly `rank` axes. Throws if it is malformed.
 [[nodiscard]] REAXIS_API bool pattern_takes_rank(std::string_view pattern, int rank);

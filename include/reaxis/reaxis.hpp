@@ -14,6 +14,7 @@
 #include "reaxis/inplace.hpp"
 #include "reaxis/layout.hpp"
 #include "reaxis/move.hpp"
+#include "reaxis/operation.hpp"
 #include "reaxis/pack.hpp"
 #include "reaxis/permute.hpp"
 #include "reaxis/plan.hpp"

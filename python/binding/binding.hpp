@@ -20,6 +20,7 @@ void bind_dlpack(nb::module_& module);
 void bind_cuda(nb::module_& module);
 void bind_layouts(nb::module_& module);
 void bind_patterns(nb::module_& module);
+void bind_operations(nb::module_& module);
 void bind_threads(nb::module_& module);
 void bind_tiling(nb::module_& module);
 void bind_files(nb::module_& module);

@@ -1,11 +1,13 @@
 #include "reaxis/files.hpp"
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "binding/callback.hpp"
 #include "reaxis/compose.hpp"
 #include "reaxis/convert.hpp"
+#include "reaxis/operation.hpp"
 #include "reaxis/permute.hpp"
 #include "reaxis/rearrange.hpp"
 
@@ -33,6 +35,25 @@ Problem placed_problem(const FileJob& job) {
 
 void bind_job(nb::module_& module) {
   nb::class_<FileJob>(module, "FileJob", "Work between two views whose addresses are file offsets.")
+      .def_static(
+          "of",
+          [](const Operation& operation, const View& src, const View& dst) {
+            return job_between(src, dst, operation.lower(src, dst));
+          },
+          "operation"_a, "src"_a, "dst"_a)
+      .def_static(
+          "routes",
+          [](const Operation& operation, const std::vector<View>& sources,
+             const std::vector<View>& results) {
+            std::vector<std::tuple<Index, Index, FileJob>> jobs;
+            for (auto& [from, to, problem] : operation.routes(sources, results)) {
+              jobs.emplace_back(from, to,
+                                job_between(sources[from], results[to], std::move(problem)));
+            }
+            return jobs;
+          },
+          "operation"_a, "sources"_a, "results"_a,
+          "A job for each source and result between which something moves, after their numbers.")
       .def_static(
           "permute",
           [](const View& src, const View& dst, const Dims& axes) {

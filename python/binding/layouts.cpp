@@ -13,7 +13,7 @@ namespace {
 
 using namespace nb::literals;
 
-class LayoutChange : public Operation {
+class LayoutChange : public OldOperation {
  public:
   explicit LayoutChange(Conversion conversion) : conversion_(std::move(conversion)) {}
 
@@ -70,7 +70,7 @@ void bind_convert(nb::module_& module) {
   module.def("packed_shape", packed_shape, "nibbles"_a, "item"_a);
   module.def("logical_shape", logical_shape, "src_shape"_a, "conversion"_a);
   module.def("converted_shape", converted_shape, "src_shape"_a, "conversion"_a, "dst_dtype"_a);
-  nb::class_<LayoutChange, Operation>(module, "LayoutChange")
+  nb::class_<LayoutChange, OldOperation>(module, "LayoutChange")
       .def(nb::init<const Conversion&>(), "conversion"_a);
 }
 

@@ -67,6 +67,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_cuda(module);
   bind_layouts(module);
   bind_patterns(module);
+  bind_operations(module);
   bind_threads(module);
   bind_tiling(module);
   bind_files(module);

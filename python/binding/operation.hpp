@@ -9,12 +9,12 @@ namespace reaxis::python {
 
 /// What an array function does, apart from its arrays. Immutable, and valid for any shape: it
 /// checks for itself whatever depends on shapes and strides.
-class Operation {
+class OldOperation {
  public:
   /// Moves the data. It needs no GIL, and must not outlive its operation.
   using Step = std::function<void(const View& src, const View& dst, const Options& options)>;
 
-  virtual ~Operation() = default;
+  virtual ~OldOperation() = default;
 
   [[nodiscard]] virtual Dims result_shape(const TensorDesc& src, DType dtype) const = 0;
 

@@ -23,7 +23,7 @@ AxisSizes as_axis_sizes(const NamedSizes& sizes) {
   return named;
 }
 
-class Pattern : public Operation {
+class Pattern : public OldOperation {
  public:
   /// With `undoes`, it leads back to a source of that shape.
   Pattern(std::string text, const NamedSizes& sizes, bool repeats, bool pads,
@@ -68,7 +68,7 @@ void bind_rearrange(nb::module_& module) {
       .def_prop_ro("factors", &Rearrangement::factors)
       .def_prop_ro("axes", &Rearrangement::axes);
   module.def("pattern_takes_rank", pattern_takes_rank, "pattern"_a, "rank"_a);
-  nb::class_<Pattern, Operation>(module, "Pattern")
+  nb::class_<Pattern, OldOperation>(module, "Pattern")
       .def(
           nb::init<const std::string&, const NamedSizes&, bool, bool, const std::optional<Dims>&>(),
           "text"_a, "sizes"_a, "repeats"_a, "pads"_a, "undoes"_a.none())

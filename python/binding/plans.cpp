@@ -38,7 +38,7 @@ void check_operand(const TensorDesc& planned, const TensorDesc& actual, const ch
   }
 }
 
-class Permutation : public Operation {
+class Permutation : public OldOperation {
  public:
   /// Without `axes`, they are reversed.
   explicit Permutation(const std::optional<Dims>& axes) : axes_(axes) {}
@@ -59,7 +59,7 @@ class Permutation : public Operation {
 };
 
 /// A plan with the tensors that it was made for, since Python callers pass arrays, not pointers.
-class PermutePlan : public Operation {
+class PermutePlan : public OldOperation {
  public:
   PermutePlan(const TensorDesc& src, const TensorDesc& dst, const Dims& axes, int threads,
               bool measure)
@@ -101,24 +101,24 @@ void bind_plan_info(nb::module_& module) {
       .def_ro("workspace_bytes", &PlanInfo::workspace_bytes);
 }
 
-void bind_operations(nb::module_& module) {
-  nb::class_<Operation>(module, "Operation")
+void bind_old_operations(nb::module_& module) {
+  nb::class_<OldOperation>(module, "OldOperation")
       .def(
           "result_shape",
-          [](const Operation& self, const View& src, DType dtype) {
+          [](const OldOperation& self, const View& src, DType dtype) {
             return self.result_shape(src, dtype);
           },
           "source"_a, "dtype"_a)
       .def(
           "run",
-          [](const Operation& self, const View& src, const View& dst, const Options& options) {
+          [](const OldOperation& self, const View& src, const View& dst, const Options& options) {
             self.prepare(src, dst)(src, dst, options);
           },
           "source"_a, "result"_a, "options"_a, WithoutGil());
-  nb::class_<Permutation, Operation>(module, "Permutation")
+  nb::class_<Permutation, OldOperation>(module, "Permutation")
       .def(nb::init<const std::optional<Dims>&>(), "axes"_a.none())
       .def("order", &Permutation::order, "rank"_a);
-  nb::class_<PermutePlan, Operation>(module, "PermutePlan")
+  nb::class_<PermutePlan, OldOperation>(module, "PermutePlan")
       .def(nb::init<const View&, const View&, const Dims&, int, bool>(), "src"_a, "dst"_a, "axes"_a,
            "threads"_a, "measure"_a, "The views' addresses are not used.")
       .def_prop_ro("info", [](const PermutePlan& self) { return self.plan().info(); })
@@ -138,7 +138,7 @@ void bind_plans(nb::module_& module) {
           },
           "threads"_a, "arithmetic"_a.none(), "stream"_a, nb::keep_alive<1, 3>());
   bind_plan_info(module);
-  bind_operations(module);
+  bind_old_operations(module);
 
   module.def("normalize_axes", normalize_axes, "axes"_a, "rank"_a);
   module.def("reversed_axes", reversed_axes, "rank"_a);

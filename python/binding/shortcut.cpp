@@ -45,8 +45,8 @@ class KnownCall {
   /// `identities` keeps alive the objects whose addresses are in the call's key.
   KnownCall(const Lesson& lesson, PyObject* result_dtype, int x_index,
             std::vector<nb::object> identities)
-      : operation_(nb::isinstance<Operation>(lesson.operation)
-                       ? nb::cast<const Operation*>(lesson.operation)
+      : operation_(nb::isinstance<OldOperation>(lesson.operation)
+                       ? nb::cast<const OldOperation*>(lesson.operation)
                        : nullptr),
         result_dtype_(nb::borrow(result_dtype)),
         src_dtype_(lesson.src_dtype),
@@ -94,11 +94,11 @@ class KnownCall {
 
  private:
   struct Prepared {
-    Prepared(const TensorDesc& from, const TensorDesc& to, Operation::Step run)
+    Prepared(const TensorDesc& from, const TensorDesc& to, OldOperation::Step run)
         : src(from), dst(to), step(std::move(run)) {}
     TensorDesc src;
     TensorDesc dst;
-    Operation::Step step;
+    OldOperation::Step step;
   };
 
   [[nodiscard]] nb::object replay(nb::object tensor) const {
@@ -118,7 +118,7 @@ class KnownCall {
     return {array, numpy::view_of(array.ptr(), dst_dtype_)};
   }
 
-  const Operation* operation_;
+  const OldOperation* operation_;
   nb::object result_dtype_;
   DType src_dtype_;
   DType dst_dtype_;
@@ -269,7 +269,7 @@ void bind_shortcut(nb::module_& module) {
       [](nb::object operation, nb::object x, nb::object result, const View& src, const View& dst,
          const Options& options) {
         // Tables for channels belong to one shape.
-        if (wanted_lesson == nullptr || !nb::isinstance<Operation>(operation) ||
+        if (wanted_lesson == nullptr || !nb::isinstance<OldOperation>(operation) ||
             options.arithmetic.channels != nullptr || dst.dtype.bits == 0) {
           return;
         }

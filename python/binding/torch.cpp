@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/pair.h>
 
+#include "binding/package.hpp"
 #include "binding/torch_allocator.hpp"
 #include "core/fail.hpp"
 #include "reaxis/runtime.hpp"
@@ -57,11 +58,6 @@ const Torch* loaded_torch = nullptr;
 const Torch& load_torch() {
   if (loaded_torch == nullptr) loaded_torch = new Torch;
   return *loaded_torch;
-}
-
-nb::object checked(PyObject* result) {
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
 }
 
 nb::object get(nb::handle object, nb::handle name) {

@@ -55,7 +55,7 @@ Dims axes_of(const std::int64_t* axes, int rank) {
   return axes == nullptr ? reversed_axes(rank) : dims_of(axes, rank, "axes");
 }
 
-Rearrangement rearrangement_of(const reaxis_pattern* pattern, const Dims& shape) {
+Operation operation_of(const reaxis_pattern* pattern) {
   const reaxis_pattern& given = required(pattern, "pattern");
   if (given.size_count < 0) refuse("pattern->size_count is ", given.size_count, ", below 0");
   AxisSizes sizes;
@@ -63,13 +63,11 @@ Rearrangement rearrangement_of(const reaxis_pattern* pattern, const Dims& shape)
     const reaxis_axis_size& size = (&required(given.sizes, "pattern->sizes"))[i];
     sizes.push_back({&required(size.name, "a name in pattern->sizes"), size.extent});
   }
-  return {shape,
-          &required(given.text, "pattern->text"),
-          sizes,
-          {.repeat = given.repeat != 0, .pad = given.pad != 0}};
+  return Operation::pattern(&required(given.text, "pattern->text"), std::move(sizes),
+                            {.repeat = given.repeat != 0, .pad = given.pad != 0});
 }
 
-Conversion conversion_of(const reaxis_conversion* conversion) {
+Operation operation_of(const reaxis_conversion* conversion) {
   const reaxis_conversion& given = required(conversion, "conversion");
   Conversion result{Layout(&required(given.from, "conversion->from")),
                     Layout(&required(given.to, "conversion->to"),
@@ -77,7 +75,7 @@ Conversion conversion_of(const reaxis_conversion* conversion) {
   if (given.shape != nullptr || given.rank != 0) {
     result.shape = dims_of(given.shape, given.rank, "conversion");
   }
-  return result;
+  return Operation::layout(std::move(result));
 }
 
 Options options_of(const reaxis_options* options) {

@@ -4,8 +4,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
-#include "reaxis/convert.hpp"
-#include "reaxis/rearrange.hpp"
+#include "reaxis/operation.hpp"
 #include "reaxis/reaxis.h"
 
 namespace reaxis::capi {
@@ -20,8 +19,8 @@ T& required(T* pointer, const char* name) {
 DType dtype_of(std::int32_t code, const char* name);
 TensorDesc tensor_of(const reaxis_tensor* tensor, const char* name);
 Dims axes_of(const std::int64_t* axes, int rank);
-Rearrangement rearrangement_of(const reaxis_pattern* pattern, const Dims& shape);
-Conversion conversion_of(const reaxis_conversion* conversion);
+Operation operation_of(const reaxis_pattern* pattern);
+Operation operation_of(const reaxis_conversion* conversion);
 Options options_of(const reaxis_options* options);
 
 /// Owns what its `Arithmetic` points to.

@@ -65,16 +65,40 @@ void give_shape(const Dims& result, int64_t* shape, int32_t* rank) {
   *rank = result.size();
 }
 
-template <class Lower>
+// `operation(rank)` reads the caller's arguments, which may throw too.
+template <class MakeOperation>
+reaxis_status run_once(const reaxis_tensor* src, const void* src_data, const reaxis_tensor* dst,
+                       void* dst_data, const reaxis_scaling* scaling, const reaxis_options* options,
+                       MakeOperation operation) {
+  return guarded([&] {
+    const ConstView from(src_data, tensor_of(src, "src"));
+    const View to(dst_data, tensor_of(dst, "dst"));
+    const Scaling terms(scaling, to);
+    Options all = options_of(options);
+    all.arithmetic = terms.arithmetic();
+    operation(from.rank()).run(from, to, all);
+  });
+}
+
+template <class MakeOperation>
 reaxis_status make_plan(const reaxis_tensor* src, const reaxis_tensor* dst, int threads,
-                        reaxis_plan** result, Lower lower) {
+                        reaxis_plan** result, MakeOperation operation) {
   return guarded([&] {
     required(result, "plan") = nullptr;
     const TensorDesc from = tensor_of(src, "src");
     const TensorDesc to = tensor_of(dst, "dst");
-    const Plan plan(lower(from, to), {.threads = threads});
+    const Plan plan(operation(from.rank()).lower(from, to), {.threads = threads});
     *result = new reaxis_plan{plan, to, to_string(plan)};
   });
+}
+
+auto permuting(const int64_t* axes) {
+  return [axes](int rank) { return Operation::permutation(axes_of(axes, rank)); };
+}
+
+template <class Description>
+auto doing(const Description* description) {
+  return [description](int /*rank*/) { return operation_of(description); };
 }
 
 }  // namespace
@@ -100,14 +124,7 @@ reaxis_status reaxis_permute(const reaxis_tensor* src, const void* src_data,
 reaxis_status reaxis_permute_scaled(const reaxis_tensor* src, const void* src_data,
                                     const reaxis_tensor* dst, void* dst_data, const int64_t* axes,
                                     const reaxis_scaling* scaling, const reaxis_options* options) {
-  return guarded([&] {
-    const ConstView from(src_data, tensor_of(src, "src"));
-    const View to(dst_data, tensor_of(dst, "dst"));
-    const Scaling terms(scaling, to);
-    Options all = options_of(options);
-    all.arithmetic = terms.arithmetic();
-    permute(from, to, axes_of(axes, from.rank()), all);
-  });
+  return run_once(src, src_data, dst, dst_data, scaling, options, permuting(axes));
 }
 
 reaxis_status reaxis_permute_inplace(const reaxis_tensor* tensor, void* data, const int64_t* axes,
@@ -124,60 +141,47 @@ reaxis_status reaxis_permute_inplace(const reaxis_tensor* tensor, void* data, co
 reaxis_status reaxis_rearranged_shape(const reaxis_tensor* src, const reaxis_pattern* pattern,
                                       int64_t* shape, int32_t* rank) {
   return guarded([&] {
-    give_shape(rearrangement_of(pattern, tensor_of(src, "src").shape).result_shape(), shape, rank);
+    const TensorDesc from = tensor_of(src, "src");
+    give_shape(operation_of(pattern).result_shape(from, from.dtype), shape, rank);
   });
 }
 
 reaxis_status reaxis_rearrange(const reaxis_tensor* src, const void* src_data,
                                const reaxis_tensor* dst, void* dst_data,
                                const reaxis_pattern* pattern, const reaxis_options* options) {
-  return guarded([&] {
-    const ConstView from(src_data, tensor_of(src, "src"));
-    const View to(dst_data, tensor_of(dst, "dst"));
-    rearrange(from, to, rearrangement_of(pattern, from.shape), options_of(options));
-  });
+  return run_once(src, src_data, dst, dst_data, nullptr, options, doing(pattern));
 }
 
 reaxis_status reaxis_converted_shape(const reaxis_tensor* src, const reaxis_conversion* conversion,
                                      int32_t dst_dtype, int64_t* shape, int32_t* rank) {
   return guarded([&] {
-    const Dims result = converted_shape(tensor_of(src, "src").shape, conversion_of(conversion),
-                                        dtype_of(dst_dtype, "the result"));
-    give_shape(result, shape, rank);
+    const TensorDesc from = tensor_of(src, "src");
+    const DType dtype = dtype_of(dst_dtype, "the result");
+    give_shape(operation_of(conversion).result_shape(from, dtype), shape, rank);
   });
 }
 
 reaxis_status reaxis_convert(const reaxis_tensor* src, const void* src_data,
                              const reaxis_tensor* dst, void* dst_data,
                              const reaxis_conversion* conversion, const reaxis_options* options) {
-  return guarded([&] {
-    const ConstView from(src_data, tensor_of(src, "src"));
-    const View to(dst_data, tensor_of(dst, "dst"));
-    convert(from, to, conversion_of(conversion), options_of(options));
-  });
+  return run_once(src, src_data, dst, dst_data, nullptr, options, doing(conversion));
 }
 
 reaxis_status reaxis_plan_permute(const reaxis_tensor* src, const reaxis_tensor* dst,
                                   const int64_t* axes, int32_t threads, reaxis_plan** plan) {
-  return make_plan(src, dst, threads, plan, [&](const TensorDesc& from, const TensorDesc& to) {
-    return lower_permute(from, to, axes_of(axes, from.rank()));
-  });
+  return make_plan(src, dst, threads, plan, permuting(axes));
 }
 
 reaxis_status reaxis_plan_rearrange(const reaxis_tensor* src, const reaxis_tensor* dst,
                                     const reaxis_pattern* pattern, int32_t threads,
                                     reaxis_plan** plan) {
-  return make_plan(src, dst, threads, plan, [&](const TensorDesc& from, const TensorDesc& to) {
-    return lower_rearrange(from, to, rearrangement_of(pattern, from.shape));
-  });
+  return make_plan(src, dst, threads, plan, doing(pattern));
 }
 
 reaxis_status reaxis_plan_convert(const reaxis_tensor* src, const reaxis_tensor* dst,
                                   const reaxis_conversion* conversion, int32_t threads,
                                   reaxis_plan** plan) {
-  return make_plan(src, dst, threads, plan, [&](const TensorDesc& from, const TensorDesc& to) {
-    return lower_convert(from, to, conversion_of(conversion));
-  });
+  return make_plan(src, dst, threads, plan, doing(conversion));
 }
 
 reaxis_status reaxis_plan_run(const reaxis_plan* plan, const void* src_data, void* dst_data,

@@ -2,12 +2,12 @@
 #include <numeric>
 
 #include "input.hpp"
-#include "layout/pattern.hpp"
+#include "ops/pattern_parser.hpp"
 
 namespace reaxis::fuzz {
 namespace {
 
-using layout::Pattern;
+using ops::ParsedPattern;
 using Groups = std::vector<Pattern::Group>;
 
 constexpr Index kMaxElements = 2000;
@@ -114,7 +114,7 @@ void check_extreme_sizes(Input& input, Dims shape, AxisSizes sizes) {
 }
 
 void check_pattern(Input input) {
-  const auto pattern = unless_refused([&] { return layout::parse_pattern(input.text()); });
+  const auto pattern = unless_refused([&] { return *ops::parse_pattern(input.text()); });
   if (!pattern) return;
   const std::string respelt =
       spell(*pattern, pattern->left) + "->" + spell(*pattern, pattern->right);

@@ -2,26 +2,25 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
-#include "layout/batch.hpp"
-#include "layout/pattern.hpp"
 #include "layout/pieces.hpp"
+#include "ops/pattern_parser.hpp"
+#include "ops/stack.hpp"
 #include "plan/execute.hpp"
 #include "reaxis/permute.hpp"
 
 namespace reaxis {
 namespace {
 
-using layout::Pattern;
+using ops::ParsedPattern;
 
 constexpr Index kUnknown = -1;
 
 // The extent of every name of a pattern, for one shape.
-class Extents {
+class AxisExtents {
  public:
-  Extents(const Dims& shape, std::string_view text, const AxisSizes& sizes, PatternOptions options)
-      : text_(text),
-        pads_(options.pad),
-        pattern_(layout::parse_pattern(text, options.repeat)),
+  AxisExtents(const Dims& shape, const ParsedPattern& pattern, const AxisSizes& sizes, bool pads)
+      : pads_(pads),
+        pattern_(pattern),
         extents_(pattern_.names.size(), kUnknown),
         padded_shape_(shape) {
     const int named_rank = pattern_.named_rank();
@@ -36,7 +35,7 @@ class Extents {
         reject("the new axis ", quote(pattern_.names[name]), " needs a size");
     }
     int axis = 0;
-    for (const Pattern::Group& group : pattern_.left) {
+    for (const ParsedPattern::Group& group : pattern_.left) {
       if (pattern_.is_ellipsis(group)) {
         while (unnamed_.size() < shape.size() - named_rank) unnamed_.push_back(shape[axis++]);
       } else {
@@ -46,7 +45,7 @@ class Extents {
     }
   }
 
-  [[nodiscard]] const Pattern& pattern() const { return pattern_; }
+  [[nodiscard]] const ParsedPattern& pattern() const { return pattern_; }
   [[nodiscard]] const Dims& padded_shape() const { return padded_shape_; }
 
   // One extent, or all that the ellipsis stands for.
@@ -63,7 +62,7 @@ class Extents {
  private:
   template <class... Parts>
   [[noreturn]] void reject(const Parts&... parts) const {
-    refuse("pattern ", quote(text_), ": ", parts...);
+    refuse("pattern ", quote(pattern_.text), ": ", parts...);
   }
 
   void set(const AxisSize& size) {
@@ -77,7 +76,7 @@ class Extents {
   }
 
   // "n = 12, d = 64"
-  [[nodiscard]] std::string known_sizes(const Pattern::Group& group) const {
+  [[nodiscard]] std::string known_sizes(const ParsedPattern::Group& group) const {
     std::string text;
     for (const int name : group.names) {
       if (extents_[name] == kUnknown) continue;
@@ -87,7 +86,7 @@ class Extents {
   }
 
   // Returns the extent with its padding.
-  Index solve(const Pattern::Group& group, int axis, Index extent) {
+  Index solve(const ParsedPattern::Group& group, int axis, Index extent) {
     const auto where = [&] {
       return concat("axis ", axis, ", ", quote(pattern_.spell(group)), ", has extent ", extent);
     };
@@ -117,9 +116,8 @@ class Extents {
     return times(extents_[open], known);
   }
 
-  std::string_view text_;
   bool pads_;
-  const Pattern& pattern_;
+  const ParsedPattern& pattern_;
   std::vector<Index> extents_;
   Dims padded_shape_;
   Dims unnamed_;
@@ -222,9 +220,13 @@ class Placement {
 
 Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const AxisSizes& sizes,
                              PatternOptions options)
+    : Rearrangement(shape, *ops::parse_pattern(pattern, options.repeat), sizes, options.pad) {}
+
+Rearrangement::Rearrangement(const Dims& shape, const ParsedPattern& pattern,
+                             const AxisSizes& sizes, bool pad)
     : source_shape_(shape) {
   bool empty = element_count(shape) == 0;
-  const Extents extents(shape, pattern, sizes, options);
+  const AxisExtents extents(shape, pattern, sizes, pad);
   padded_shape_ = extents.padded_shape();
   for (const AxisSize& size : sizes) empty |= size.extent == 0;
   const auto moves = [empty](Index extent) { return !empty && extent != 1; };
@@ -236,7 +238,7 @@ Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const 
       if (moves(extent)) factors_.push_back(extent);
     }
   }
-  for (const Pattern::Group& group : extents.pattern().right) {
+  for (const ParsedPattern::Group& group : extents.pattern().right) {
     const bool spread = extents.pattern().is_ellipsis(group);
     if (!spread) result_shape_.push_back(1);
     for (const int name : group.names) {
@@ -251,6 +253,22 @@ Rearrangement::Rearrangement(const Dims& shape, std::string_view pattern, const 
   static_cast<void>(element_count(result_shape_));
 }
 
+Rearrangement Rearrangement::of_axes(const Dims& shape, const Dims& axes) {
+  Rearrangement made;
+  made.source_shape_ = made.padded_shape_ = shape;
+  made.result_shape_ = permuted_shape(shape, axes);
+  if (element_count(shape) == 0) return made;
+  Dims factor_of;
+  for (const Index extent : shape) {
+    factor_of.push_back(made.factors_.size());
+    if (extent != 1) made.factors_.push_back(extent);
+  }
+  for (const Index axis : normalize_axes(axes, shape.size())) {
+    if (shape[axis] != 1) made.axes_.push_back(factor_of[axis]);
+  }
+  return made;
+}
+
 Rearrangement Rearrangement::inverse() const {
   if (element_count(source_shape_) != element_count(result_shape_)) {
     refuse("a pattern that repeats or pads has no inverse");
@@ -261,10 +279,6 @@ Rearrangement Rearrangement::inverse() const {
   back.factors_ = permuted_shape(factors_, axes_);
   back.axes_ = inverse_axes(axes_);
   return back;
-}
-
-bool pattern_takes_rank(std::string_view pattern, int rank) {
-  return layout::parse_pattern(pattern).takes_rank(rank);
 }
 
 Dims rearranged_shape(const Dims& shape, std::string_view pattern, const AxisSizes& sizes) {
@@ -306,34 +320,23 @@ void repeat(const ConstView& src, const View& dst, std::string_view pattern, con
   rearrange(src, dst, Rearrangement(src.shape, pattern, sizes, {.repeat = true}), options);
 }
 
-void stack(std::span<const ConstView> items, const View& dst, const Rearrangement& rearrangement,
-           const Options& options) {
-  if (items.empty()) refuse("there are no items to stack");
-  const ConstView& first = items[0];
-  for (const ConstView& item : items) {
-    check_tensor(item, "an item");
-    if (item.shape != first.shape || item.device != first.device) {
-      refuse("item ", &item - items.data(), " has shape ", item.shape, " on ", item.device,
-             ", but item 0 has shape ", first.shape, " on ", first.device);
-    }
-  }
-  Dims shape{items.size()};
-  for (const Index extent : first.shape) shape.push_back(extent);
-  if (!check_operands({shape, first.dtype}, dst, rearrangement)) return;
+void ops::lower_stacked(Tensors items, const TensorDesc& dst, const Rearrangement& rearrangement,
+                        AddPart add) {
+  const Dims shape = stacked_shape(items);
+  for (Index i = 0; i < items.size(); ++i) check_tensor(items[i], "an item");
+  if (!check_operands({shape, items[0].dtype}, dst, rearrangement)) return;
 
   const Placement placement(dst, rearrangement);
-  layout::Batch batch(dst, options);
   std::vector<Move> moves;
   for (Index i = 0; i < shape[0]; ++i) {
     if (i == 0 || items[i].strides != items[i - 1].strides) moves = placement.moves_from(items[i]);
-    batch.add(moves, items[i], 0, dst, placement.offset_of_item(i));
+    add({i, 0, moves, 0, placement.offset_of_item(i)});
   }
   // An item that only pads the list is one whose every element is padding.
   for (Move& move : moves) move.axes.push_back({1, 0, 0, 1});
   for (Index i = shape[0]; i < rearrangement.padded_shape()[0]; ++i) {
-    batch.add(moves, items.back(), 0, dst, placement.offset_of_item(i));
+    add({shape[0] - 1, 0, moves, 0, placement.offset_of_item(i)});
   }
-  batch.run();
 }
 
 }  // namespace reaxis

@@ -48,9 +48,18 @@ class Reader {
   Reader(const Move& move, Index width)
       : position_(move.src_offset / width), offset_(move.dst_offset) {
     for (const Axis& axis : move.axes) {
-      if (axis.extent > 1) {
-        levels_.push_back({axis.extent, axis.src_stride / width, axis.dst_stride});
+      if (axis.extent == 1) continue;
+      if (axis.src_stride == 0) {
+        repeats_.push_back(axis);
+        continue;
       }
+      Level level{axis.extent, axis.src_stride / width, axis.dst_stride};
+      if (level.step < 0) {
+        position_ += (level.extent - 1) * level.step;
+        offset_ += (level.extent - 1) * level.stride;
+        level = {level.extent, -level.step, -level.stride};
+      }
+      levels_.push_back(level);
     }
     std::sort(levels_.begin(), levels_.end(), [](Level a, Level b) { return a.step > b.step; });
     for (Comb rest = comb(); !rest.levels.empty(); rest = rest.cell(0)) {
@@ -61,11 +70,14 @@ class Reader {
   }
 
   [[nodiscard]] Comb comb() const { return {position_, offset_, levels_}; }
+  // The axes along which it reads the same elements again.
+  [[nodiscard]] const std::vector<Axis>& repeats() const { return repeats_; }
 
  private:
   Index position_;
   Index offset_;
   std::vector<Level> levels_;
+  std::vector<Axis> repeats_;
 };
 
 class Intersection {
@@ -160,7 +172,11 @@ Problem compose(const Problem& first, const Problem& second) {
   const std::vector<Reader> destinations = readers_of(without_padding(second));
   Intersection both;
   for (const Reader& destination : destinations) {
+    const std::size_t begin = both.moves.size();
     for (const Reader& source : sources) both.add(source.comb(), destination.comb());
+    for (Move& move : std::span(both.moves).subspan(begin)) {
+      for (const Axis& axis : destination.repeats()) move.axes.push_back(axis);
+    }
   }
   return simplify(Problem{std::move(both.moves), first.src_dtype, second.dst_dtype,
                           first.src_device, second.dst_device});

@@ -1,12 +1,14 @@
-#include "layout/batch.hpp"
+#include "ops/batch.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <exception>
 #include <limits>
+#include <map>
 
 #include "core/channels.hpp"
+#include "core/checks.hpp"
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
@@ -15,7 +17,7 @@
 #include "runtime/machine.hpp"
 #include "runtime/threads.hpp"
 
-namespace reaxis::layout {
+namespace reaxis::ops {
 namespace {
 
 // Less work than this is done before a sleeping thread has woken.
@@ -54,10 +56,47 @@ Index stripe_length(const Problem& problem) {
   return std::max(kStripeBytes / slowest.dst_stride, ceil_div(kMinStripeElements, elements));
 }
 
-}  // namespace
+class Batch {
+ public:
+  /// `bytes` is the size of all results.
+  Batch(Index bytes, const Options& options);
 
-Batch::Batch(const TensorDesc& whole, const Options& options)
-    : bytes_(whole.dense_bytes()), options_(options) {
+  /// Plans the moves from `src` to `dst`, whose offsets count from the given ones.
+  void add(std::vector<Move> moves, const ConstView& src, Index src_offset, const View& dst,
+           Index dst_offset);
+
+  /// If a source overlaps a destination, the result is as if all had been copied first.
+  void run();
+
+ private:
+  struct Planned {
+    Plan plan;
+    Range read;
+    Range written;
+  };
+  struct Job {
+    const Planned* planned;
+    const std::byte* src;
+    std::byte* dst;
+  };
+
+  [[nodiscard]] bool keeps_channels(Index dst_shift) const;
+  void add_stripes(Problem problem, Index length, const std::byte* src, std::byte* dst);
+  [[nodiscard]] const Planned& plan_for(const Problem& problem, bool one_thread);
+  [[nodiscard]] bool overlaps(const std::vector<Job>& parts) const;
+  void run_side_by_side();
+  void run_through_buffer(const std::vector<Job>& parts) const;
+
+  Index bytes_;
+  Options options_;
+  std::map<std::vector<Index>, Planned> plans_;
+  /// Each of these runs on one thread, beside the others.
+  std::vector<Job> small_;
+  /// Each of these has all threads in turn.
+  std::vector<Job> large_;
+};
+
+Batch::Batch(Index bytes, const Options& options) : bytes_(bytes), options_(options) {
   options_.threads = resolve_threads(options.threads);
 }
 
@@ -135,17 +174,17 @@ const Batch::Planned& Batch::plan_for(const Problem& problem, bool one_thread) {
 }
 
 void Batch::run() {
-  std::vector<Part> all = large_;
+  std::vector<Job> all = large_;
   all.insert(all.end(), small_.begin(), small_.end());
   if (overlaps(all)) return run_through_buffer(all);
-  for (const Part& part : large_) {
+  for (const Job& part : large_) {
     part.planned->plan.run(part.src, part.dst, {options_.arithmetic, options_.stream});
   }
   run_side_by_side();
 }
 
 // Exact enough, since one side is a single array.
-bool Batch::overlaps(const std::vector<Part>& parts) const {
+bool Batch::overlaps(const std::vector<Job>& parts) const {
   std::vector<Range> read;
   std::vector<Range> written;
   for (const auto& [planned, src, dst] : parts) {
@@ -158,8 +197,8 @@ bool Batch::overlaps(const std::vector<Part>& parts) const {
 }
 
 void Batch::run_side_by_side() {
-  const auto written = [](const Part& part) { return addresses(part.dst, part.planned->written); };
-  std::ranges::sort(small_, {}, [&](const Part& part) { return written(part).begin; });
+  const auto written = [](const Job& part) { return addresses(part.dst, part.planned->written); };
+  std::ranges::sort(small_, {}, [&](const Job& part) { return written(part).begin; });
   // A thread takes a stretch of the destination, with all the parts that begin in it.
   std::vector<std::size_t> starts;
   Index covered = 0;
@@ -193,7 +232,7 @@ void Batch::run_side_by_side() {
   }
 }
 
-void Batch::run_through_buffer(const std::vector<Part>& parts) const {
+void Batch::run_through_buffer(const std::vector<Job>& parts) const {
   struct Halves {
     Plan gather;
     Plan scatter;
@@ -202,7 +241,7 @@ void Batch::run_through_buffer(const std::vector<Part>& parts) const {
   const PlanOptions planning{.threads = options_.threads};
   std::vector<Halves> halves;
   Index bytes = 0;
-  for (const Part& part : parts) {
+  for (const Job& part : parts) {
     const BufferedProblem buffered = through_buffer(part.planned->plan.problem());
     halves.push_back(
         {cached_plan(buffered.gather, planning), cached_plan(buffered.scatter, planning), bytes});
@@ -226,4 +265,21 @@ void Batch::run_through_buffer(const std::vector<Part>& parts) const {
   }
 }
 
-}  // namespace reaxis::layout
+}  // namespace
+
+void run_batch(FunctionRef<void(AddPart)> lower, std::span<const ConstView> sources,
+               std::span<const View> results, const Options& options) {
+  if (results.size() > 1 && options.arithmetic.channels != nullptr) {
+    refuse("several results take no scale or offset per channel");
+  }
+  Index bytes = 0;
+  for (const View& result : results) bytes = std::min(bytes + result.dense_bytes(), kMaxOffset);
+  Batch batch(bytes, options);
+  lower([&](const Part& part) {
+    batch.add({part.moves.begin(), part.moves.end()}, sources[part.source], part.src_offset,
+              results[part.result], part.dst_offset);
+  });
+  batch.run();
+}
+
+}  // namespace reaxis::ops

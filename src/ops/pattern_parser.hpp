@@ -1,22 +1,25 @@
 // The parser of einops' patterns.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "reaxis/dims.hpp"
+#include "reaxis/regrouping.hpp"
 
-namespace reaxis::layout {
+namespace reaxis::ops {
 
-struct Pattern {
+struct ParsedPattern {
   /// One axis of a tensor: the names of its factors, slowest first. None for a unit axis.
   struct Group {
     std::vector<int> names;
     bool parenthesised = false;
   };
 
+  /// As it was given, for messages.
+  std::string text;
   /// In the order of the left side, and then those that only the right has, which may be numbers.
   /// The ellipsis is the name "...".
   std::vector<std::string> names;
@@ -45,11 +48,17 @@ struct Pattern {
   [[nodiscard]] std::string spell(const Group& group) const;
 };
 
-/// From the calling thread's cache. The result is valid until that thread's next call.
-/// With `repeats`, the right side may have axes of its own.
-const Pattern& parse_pattern(std::string_view text, bool repeats = false);
+/// From the calling thread's cache. With `repeats`, the right side may have axes of its own.
+std::shared_ptr<const ParsedPattern> parse_pattern(std::string_view text, bool repeats = false);
 
-/// The words of a pattern such as "b * d", which are distinct names and one star.
-std::vector<std::string_view> parse_packing(std::string_view text);
+/// For a source of this rank.
+detail::Regrouping regrouping_of(const ParsedPattern& pattern, int rank);
 
-}  // namespace reaxis::layout
+/// How many axes a pattern such as "b * d" names on either side of its star.
+struct AroundStar {
+  int leading;
+  int trailing;
+};
+AroundStar parse_packing(std::string_view text);
+
+}  // namespace reaxis::ops

@@ -1,0 +1,110 @@
+// `Operation` for the package. Shapes are tuples, and a view's address is never used in lowering.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "binding/extents.hpp"
+#include "reaxis/operation.hpp"
+
+namespace reaxis::python {
+namespace {
+
+using namespace nb::literals;
+
+std::vector<TensorDesc> dense_tensors(const std::vector<Dims>& shapes) {
+  std::vector<TensorDesc> tensors;
+  tensors.reserve(shapes.size());
+  for (const Dims& shape : shapes) tensors.emplace_back(shape, DType{});
+  return tensors;
+}
+
+void bind_makers(nb::class_<Operation>& operation) {
+  operation
+      .def_static(
+          "permutation",
+          [](const std::optional<Dims>& axes) {
+            return axes ? Operation::permutation(*axes) : Operation::permutation();
+          },
+          "axes"_a.none(), "None reverses the axes.")
+      .def_static(
+          "pattern",
+          [](std::string_view text, const std::vector<std::pair<std::string, Index>>& sizes,
+             bool repeat, bool pad) {
+            AxisSizes named;
+            for (const auto& [name, extent] : sizes) named.push_back({name, extent});
+            return Operation::pattern(text, std::move(named), {repeat, pad});
+          },
+          "text"_a, "sizes"_a = nb::tuple(), nb::kw_only(), "repeat"_a = false, "pad"_a = false)
+      .def_static(
+          "layout", [](const Conversion& conversion) { return Operation::layout(conversion); },
+          "conversion"_a)
+      .def_static("reshape", Operation::reshape, "shape"_a)
+      .def_static("slice", Operation::slice, "axis"_a, "start"_a, "count"_a, "step"_a = 1)
+      .def_static("pad", Operation::pad, "axis"_a, "before"_a, "after"_a, "between"_a = 0)
+      .def_static("cast", Operation::cast, "dtype"_a)
+      .def_static("stack", Operation::stack)
+      .def_static("concatenate", Operation::concatenate, "axis"_a)
+      .def_static("split", Operation::split, "axis"_a, "lengths"_a);
+}
+
+void bind_uses(nb::class_<Operation>& operation) {
+  const nb::arg_v dtype = "dtype"_a.sig("...") = DType{};
+  operation.def("then", &Operation::then, "next"_a)
+      .def_prop_ro("joins", &Operation::joins)
+      .def_prop_ro("splits", &Operation::splits)
+      .def_prop_ro("result_dtype", &Operation::result_dtype)
+      .def("result_shape",
+           nb::overload_cast<const Dims&, DType>(&Operation::result_shape, nb::const_), "shape"_a,
+           dtype, "`dtype` is the result's, and only decides a layout's open C0.")
+      .def(
+          "result_shapes",
+          [](const Operation& self, const std::vector<Dims>& shapes, DType type) {
+            return self.result_shapes(dense_tensors(shapes), type);
+          },
+          "shapes"_a, dtype)
+      .def(
+          "inverse",
+          [](const Operation& self, const std::vector<Dims>& shapes, DType type) {
+            return self.inverse(dense_tensors(shapes), type);
+          },
+          "shapes"_a, dtype, "What takes the results back to sources of these shapes.")
+      .def(
+          "factoring",
+          [](const Operation& self, nb::handle shape) { return self.factoring(to_extents(shape)); },
+          "shape"_a)
+      .def("axes", &Operation::axes, "rank"_a)
+      .def(
+          "run",
+          [](const Operation& self, const View& src, const View& dst, int threads) {
+            self.run(src, dst, {.threads = threads});
+          },
+          "src"_a, "dst"_a, "threads"_a = 0, WithoutGil());
+}
+
+}  // namespace
+
+void bind_operations(nb::module_& module) {
+  nb::class_<Factoring>(module, "Factoring")
+      .def_ro("names", &Factoring::names)
+      .def_prop_ro(
+          "extents", [](const Factoring& self) { return to_python(self.extents); },
+          nb::sig("def extents(self) -> tuple[typing.Any, ...]"))
+      .def_ro("source", &Factoring::source)
+      .def_ro("result", &Factoring::result);
+  nb::class_<Operation> operation(module, "Operation");
+  bind_makers(operation);
+  bind_uses(operation);
+  module.def(
+      "pattern_sides",
+      [](std::string_view pattern, bool repeat) {
+        const PatternSides sides = pattern_sides(pattern, repeat);
+        return std::pair(sides.left, sides.right);
+      },
+      "pattern"_a, "repeat"_a = false);
+  module.def("reversed_pattern", reversed_pattern, "pattern"_a);
+}
+
+}  // namespace reaxis::python

@@ -1,0 +1,13 @@
+// One job on many separate arrays: a list that is stacked, or the parts that are joined or split.
+#pragma once
+
+#include "ops/kind.hpp"
+
+namespace reaxis::ops {
+
+/// Runs the parts that `lower` adds. If a source overlaps a result, it is as if all had been copied
+/// first. Nothing is written before `lower` has returned.
+void run_batch(FunctionRef<void(AddPart)> lower, std::span<const ConstView> sources,
+               std::span<const View> results, const Options& options);
+
+}  // namespace reaxis::ops
