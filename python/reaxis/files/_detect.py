@@ -27,7 +27,6 @@ _SNIFFED_BYTES = 4096
 _REFUSED = {
     b"version https://git-lfs": "it is a Git LFS pointer; fetch the data with 'git lfs pull'",
     b"/annex/objects/": "it is a git-annex pointer; fetch the data with 'git annex get'",
-    b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": _pytorch.OLD_FORMAT,
     b"GGUF": "it is a GGUF file, which reaxis does not read",
     b"<!DOCTYPE": "it is a web page, perhaps from a failed download",
     b"<!doctype": "it is a web page, perhaps from a failed download",
@@ -183,6 +182,8 @@ def _read(file: BinaryIO, name: str, raw: RawOptions) -> tuple[str, Contents]:
                 names = (name.rpartition("/")[2] for name in contents.other_members)
                 if not contents.tensors and any(name in ZARR_DOCUMENTS for name in names):
                     raise ValueError("it is a Zarr store in a ZIP archive; unpack it to a folder")
+    elif _pytorch.begins_legacy(start):
+        found, contents = "pytorch", _pytorch.read_legacy(file, size, name)
     elif found == "safetensors":
         contents = _safetensors.read(file, size)
     else:

@@ -6,7 +6,7 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._packed import NIBBLE
 from reaxis.files._errors import Unfit
-from reaxis.files._stored import StoredType, Tensor
+from reaxis.files._stored import PACKED_BITS, StoredType, Tensor
 
 
 def core_type(stored: StoredType, bits: int | None) -> _core.DType:
@@ -15,6 +15,8 @@ def core_type(stored: StoredType, bits: int | None) -> _core.DType:
         raise Unfit("a pickled array", "it is a pickled array of Python objects")
     if stored.bits == 6:
         raise Unfit("6-bit elements, whose packing is not specified")
+    if stored.name in PACKED_BITS:
+        raise Unfit(f"{stored} items, whose packing is not specified")
     if bits is None or stored.bits == bits:
         return stored.core
     if not re.fullmatch(r"u?int\d+", str(stored)):

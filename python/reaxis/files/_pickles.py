@@ -4,9 +4,9 @@ import io
 import pickle
 import pickletools
 from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import IO, Any, ClassVar, NamedTuple, NoReturn
 
-from reaxis.files._errors import quote
+from reaxis.files._errors import shortened
 
 STORAGE_TYPES = {
     "DoubleStorage": "float64",
@@ -22,11 +22,17 @@ STORAGE_TYPES = {
     "ComplexFloatStorage": "complex64",
     "ComplexDoubleStorage": "complex128",
 }
+QUANTISED_BYTES = {"QInt8": 1, "QUInt8": 1, "QUInt4x2": 1, "QUInt2x4": 1, "QInt32": 4}
 _DTYPES = {*STORAGE_TYPES.values(), "uint16", "uint32", "uint64", "float4_e2m1fn_x2"}
 _DTYPES |= {f"float8_{kind}" for kind in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")}
+_DTYPES |= {"complex32", "bits8", "bits16", "bits4x2", "bits2x4", "bits1x8"}
 
+MAX_BYTES = 100_000_000
+# Each takes a class.
+_MAX_FOREIGN_NAMES = 10_000
 # Hashing a key recurses through all its tuples, without a limit of its own.
 _MAX_NESTED_TUPLES = 1000
+_LEAVE_THEIR_OBJECT = ("BUILD", "APPENDS", "SETITEMS", "ADDITEMS")
 
 
 class _Inert:
@@ -37,10 +43,10 @@ class _Inert:
 
 
 class Storage(_Inert):
-    """A member of the archive."""
+    """The bytes of one or more tensors. ``dtype`` is a quantised one's class, such as QInt8."""
 
-    def __init__(self, key: str, dtype: str) -> None:
-        self.key, self.dtype = key, dtype
+    def __init__(self, key: str, dtype: str, offset: int = 0) -> None:
+        self.key, self.dtype, self.offset = key, dtype, offset
 
 
 class PickledTensor(_Inert):
@@ -49,7 +55,7 @@ class PickledTensor(_Inert):
     def __init__(self, storage: Any, dtype: Any, layout: tuple[Any, Any, Any], flags: Any) -> None:
         if not isinstance(storage, Storage) or not isinstance(dtype, _Name | None):
             raise ValueError("its pickle has a tensor without a storage or a type")
-        self.key = storage.key
+        self.storage = storage
         self.dtype = storage.dtype if dtype is None else dtype.meaning.dtype
         self.offset, self.shape, self.strides = layout
         self.flags = flags
@@ -60,6 +66,69 @@ class _Table(dict[Any, Any]):
 
     def __setstate__(self, state: object) -> None:
         pass
+
+
+class Foreign:
+    """Stands for an object of any other class, and only keeps what it is given.
+
+    Each name gets a subclass, since the unpickler makes instances of nothing but classes.
+    """
+
+    name: ClassVar[str]
+    given: list[Any]
+    # Those of a kind of dict or list, such as a defaultdict.
+    items: dict[Any, Any]
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> "Foreign":
+        if cls.name in _MAKE_INSTANCES and arguments and is_foreign_class(arguments[0]):
+            cls = arguments[0]
+        self = super().__new__(cls)
+        self.given, self.items = [arguments, keywords], {}
+        return self
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __call__(self, *arguments: Any) -> "Foreign":
+        return type(self)(self, *arguments)
+
+    def __setstate__(self, state: object) -> None:
+        self.given.append(state)
+
+    def __setitem__(self, key: object, value: object) -> None:
+        self.items[key] = value
+
+    def append(self, value: object) -> None:
+        self.items[len(self.items)] = value
+
+    add = append
+
+
+# These take the class as their first argument.
+_MAKE_INSTANCES = ("copyreg._reconstructor", "copy_reg._reconstructor")
+
+
+def is_foreign_class(value: object) -> bool:
+    """Return whether a value stands for a class, a function or a constant."""
+    return isinstance(value, type) and issubclass(value, Foreign)
+
+
+def holds_data(value: object, plain: set[int]) -> bool:
+    """Return whether a tensor or a storage lies in a value. ``plain`` gains what has none."""
+    waiting, seen = [value], set()
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, Storage | PickledTensor):
+            return True
+        if id(value) in seen or id(value) in plain:
+            continue
+        seen.add(id(value))
+        if isinstance(value, Foreign):
+            waiting += value.given, value.items
+        elif isinstance(value, dict | list | tuple):
+            waiting += dict.values(value) if isinstance(value, dict) else value
+    plain |= seen
+    return False
 
 
 class _Meaning(NamedTuple):
@@ -87,8 +156,8 @@ def _tensor_v3(storage: Any, offset: Any, shape: Any, strides: Any, *rest: Any) 
     return PickledTensor(storage, rest[2], (offset, shape, strides), rest[3] if rest[3:] else None)
 
 
-def _parameter(data: Any, *_: Any) -> PickledTensor:
-    if not isinstance(data, PickledTensor):
+def _wrapped(data: Any, *_: Any) -> PickledTensor | Foreign:
+    if not isinstance(data, PickledTensor | Foreign):
         raise ValueError("its pickle has a parameter that is no tensor")
     return data
 
@@ -103,8 +172,10 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "torch._utils._rebuild_tensor": _tensor_v2,
     "torch._utils._rebuild_tensor_v2": _tensor_v2,
     "torch._utils._rebuild_tensor_v3": _tensor_v3,
-    "torch._utils._rebuild_parameter": _parameter,
-    "torch._utils._rebuild_parameter_with_state": _parameter,
+    "torch._utils._rebuild_parameter": _wrapped,
+    "torch._utils._rebuild_parameter_with_state": _wrapped,
+    "torch._utils._rebuild_device_tensor_from_cpu_tensor": _wrapped,
+    "torch.nn.parameter.Parameter": _wrapped,
     "torch._tensor._rebuild_from_type_v2": _with_attributes,
 }
 # Values that may stand beside tensors, and are left out like numbers and strings.
@@ -114,36 +185,73 @@ _CALLS |= dict.fromkeys(
     lambda *_: _Inert(),
 )
 _MEANINGS = {name: _Meaning(call) for name, call in _CALLS.items()}
-_MEANINGS |= dict.fromkeys(["torch.Tensor", "torch.nn.parameter.Parameter"], _Meaning())
 _MEANINGS |= {f"torch.{name}": _Meaning(dtype=name) for name in _DTYPES}
-_MEANINGS |= {f"torch.{name}": _Meaning(dtype=dtype) for name, dtype in STORAGE_TYPES.items()}
+_MEANINGS |= {
+    f"{module}.{name}": _Meaning(dtype=dtype)
+    for module in ("torch", "torch.cuda")
+    for name, dtype in STORAGE_TYPES.items()
+}
+_MEANINGS |= {f"torch.{name}Storage": _Meaning(dtype=name) for name in QUANTISED_BYTES}
 _MEANINGS["torch.storage.UntypedStorage"] = _Meaning(dtype="uint8")
 
 
 class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> _Name:
-        text = f"{module}.{name}"
-        if text not in _MEANINGS:
-            raise ValueError(
-                f"its pickle names {quote(text)}, which is no part of a state dict of dense "
-                "tensors; reaxis runs no code from a file"
-            )
-        return _Name(text, _MEANINGS[text])
+    def __init__(self, data: bytes) -> None:
+        # Python 2 wrote text and bytes alike.
+        super().__init__(io.BytesIO(data), encoding="utf-8", errors="surrogateescape")
+        self.storages: dict[str, Storage] = {}
+        self._classes: dict[str, type[Foreign]] = {}
 
-    def persistent_load(self, description: Any) -> Storage:
+    def find_class(self, module: str, name: str) -> _Name | type[Foreign]:
+        text = f"{module}.{name}"
+        if text in _MEANINGS:
+            return _Name(text, _MEANINGS[text])
+        if text not in self._classes:
+            if len(self._classes) == _MAX_FOREIGN_NAMES:
+                raise ValueError(f"its pickle names more than {_MAX_FOREIGN_NAMES} classes")
+            self._classes[text] = type("Foreign", (Foreign,), {"name": shortened(text)})
+        return self._classes[text]
+
+    def persistent_load(self, description: Any) -> Any:
         match description:
-            case ("storage", _Name(meaning=_Meaning(dtype=str(dtype))), str(key), _, int()):
-                return Storage(key, dtype)
+            case ("storage", _Name(meaning=_Meaning(dtype=str(dtype))), str(key), _, int(), *view):
+                self.storages.setdefault(key, Storage(key, dtype))
+                match view:
+                    case [] | [None]:
+                        return Storage(key, dtype)
+                    case [(_, int(offset), _)] if offset >= 0:
+                        return Storage(key, dtype, offset)
+            case ("module", kind, *_):  # a class with its source, in the format before ZIP
+                return kind
         raise ValueError("its pickle refers to something other than a storage")
 
 
-def _check_operations(data: bytes) -> None:
+class _Recording:
+    """Reads no further than the limit, whatever length a pickle claims, and keeps what it read."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.data = file, bytearray()
+
+    def _kept(self, chunk: bytes) -> bytes:
+        self.data += chunk
+        if len(self.data) > MAX_BYTES:
+            raise ValueError(f"it is longer than the limit of {MAX_BYTES} bytes")
+        return chunk
+
+    def read(self, count: int) -> bytes:
+        return self._kept(self._file.read(min(count, MAX_BYTES + 1)))
+
+    def readline(self) -> bytes:
+        return self._kept(self._file.readline(MAX_BYTES + 1))
+
+
+def _check_operations(stream: Any) -> None:
     """Refuse what would harm the unpickler itself, before it calls on us."""
     # For each item of the unpickler's stack and memo, how many tuples hashing it would visit.
     stack: list[int] = []
     marks: list[int] = []
     memo: dict[Any, int] = {}
-    for operation, argument, _ in pickletools.genops(data):
+    for operation, argument, _ in pickletools.genops(stream):
         name, taken = operation.name, operation.stack_before
         if name.startswith("EXT"):  # which may skip `find_class`
             raise ValueError("it names an object by a code")
@@ -152,32 +260,44 @@ def _check_operations(data: bytes) -> None:
         elif name.endswith("GET"):
             stack.append(memo[argument])
         elif name.endswith("PUT") or name == "MEMOIZE":
-            if (argument or 0) > len(data):  # its table would be that long
+            if (argument or 0) > len(stream.data):  # its table would be that long
                 raise ValueError("an index is out of range")
             memo[len(memo) if argument is None else argument] = stack[-1]
-        elif name in ("DUP", "POP", "POP_MARK"):
-            raise ValueError(f"no state dict needs {name}")
+        elif name == "DUP":
+            stack.append(stack[-1])
+        elif name == "POP":
+            (marks if marks[-1:] == [len(stack)] else stack).pop()
         else:
             start = len(stack) - len(taken)
             if pickletools.markobject in taken:
                 start = marks.pop() - taken.index(pickletools.markobject)
             if "TUPLE" in name:
                 tuples = sum(stack[start:]) + 1
-            else:  # BUILD leaves its object
-                tuples = stack[start] if name == "BUILD" else 0
+            else:  # BUILD leaves its object, and so do the others when they have no items
+                tuples = stack[start] if name in _LEAVE_THEIR_OBJECT else 0
             if tuples > _MAX_NESTED_TUPLES:
                 raise ValueError(f"a tuple holds more than {_MAX_NESTED_TUPLES} others")
             stack[start:] = [tuples] * len(operation.stack_after)
 
 
-def load(data: bytes) -> Any:
-    """Return dicts, lists and tuples, with a `PickledTensor` for each tensor."""
+class Loaded(NamedTuple):
+    """``value`` has dicts, lists and tuples, a `PickledTensor` for each tensor, and `Foreign`s."""
+
+    value: Any
+    storages: dict[str, Storage]
+    size: int
+
+
+def load(file: IO[bytes]) -> Loaded:
+    """Read one pickle, and leave the file at its end."""
+    stream = _Recording(file)
     try:
-        _check_operations(data)
+        _check_operations(stream)
     except (LookupError, ValueError) as error:
         raise ValueError(f"its pickle is damaged: {error}") from error
     try:
-        return _Unpickler(io.BytesIO(data)).load()
+        unpickler = _Unpickler(bytes(stream.data))
+        return Loaded(unpickler.load(), unpickler.storages, len(stream.data))
     except (
         pickle.UnpicklingError,
         EOFError,

@@ -22,6 +22,8 @@ _MAX_BYTES = 1 << 60
 # ml_dtypes gives each of these a byte, and files pack two into one. PyTorch names the pair.
 NIBBLE_TYPES = ("float4_e2m1fn", "int4", "uint4")
 NIBBLE_PAIR = "float4_e2m1fn_x2"
+# PyTorch's bytes of several fields, which have no stated order.
+PACKED_BITS = ("bits4x2", "bits2x4", "bits1x8")
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,12 @@ def test_the_cause_is_named(run, rule, words):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (b'others = "error"', "no rule matches 'a.k', 'a.q', 'b.k' and 4 more"),
+        (
+            b'others = "error"\n[[rule]]\nfrom = "n"',
+            "no rule matches 'a.k', 'a.q', 'b.k' and 3 more",
+        ),
+        (b"", "it has no rule"),
+        (b'# [[rule]]\nothers = "drop"', "it has no rule"),
         (b'others = "copy"', "others must be"),
         (b'[[rules]]\nfrom = "n"', "did you mean rule?"),
         (b'[rule]\nfrom = "n"', "double brackets"),
@@ -93,6 +98,16 @@ def test_a_recipe_as_windows_saves_it_with_a_rule_that_may_match_nothing(run):
     Path("r.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     run("apply r.toml in out.safetensors")
     assert "größe" in load_file("out.safetensors")
+
+
+def test_a_whole_number_may_be_written_as_a_fraction(run):
+    rule = '[[rule]]\nfrom = "n"\npattern = "(a b) -> a b"\nsizes.a = "config:heads"'
+    Path("r.toml").write_text(rule)
+    Path("in/config.json").write_text('{"heads": 2.0}')
+    run("apply r.toml in out.safetensors")
+    assert load_file("out.safetensors")["n"].shape == (2, 2)
+    Path("in/config.json").write_text('{"heads": 2.5}')
+    assert "2.5" in run("apply r.toml in other.safetensors", 1).err
 
 
 def test_what_a_reversal_refuses(run):

@@ -1,22 +1,28 @@
 """Files of torch.save, against torch.load."""
 
+import argparse
 import collections
+import enum
 import io
 import json
 import os
 import pickle
 import random
+import re
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
 from files.samples import read_metadata
 from reaxis import files
+
+AS_THEY_ARE = {"rule": [{"from": "{name}"}]}
 
 
 def assert_equal(actual, expected):
@@ -58,7 +64,7 @@ def test_views_come_out_as_torch_loads_them(run, compression):
     torch.save(views(), "saved.pt")
     repack("saved.pt", "x.pt", compression=compression)
     expected = torch.load("x.pt", weights_only=True)
-    files.apply({}, "x.pt", "y.safetensors")
+    files.apply(AS_THEY_ARE, "x.pt", "y.safetensors")
     assert_equal(load_file("y.safetensors"), expected)
     assert read_metadata("y.safetensors") == {"format": "pt"}
     run("diff x.pt y.safetensors")
@@ -68,10 +74,36 @@ def test_views_come_out_as_torch_loads_them(run, compression):
     )
 
 
-def test_a_newer_protocol():
-    torch.save(views(), "x.pt", pickle_protocol=5)
-    files.apply({}, "x.pt", "y.safetensors")
+@pytest.mark.parametrize("protocol", [2, 5])
+@pytest.mark.parametrize("as_zip", [True, False])
+def test_both_formats_in_any_protocol(protocol, as_zip):
+    tensors = views() | {"wide": torch.arange(6).to(torch.uint16), "half": torch.rand(3).bfloat16()}
+    torch.save(tensors, "x.pt", pickle_protocol=protocol, _use_new_zipfile_serialization=as_zip)
+    files.apply(AS_THEY_ARE, "x.pt", "y.safetensors")
+    assert_equal(load_file("y.safetensors"), tensors)
+
+
+def test_an_archive_without_checksums():
+    torch.serialization.set_crc32_options(False)
+    try:
+        torch.save(views(), "x.pt")
+    finally:
+        torch.serialization.set_crc32_options(True)
+    files.apply(AS_THEY_ARE, "x.pt", "y.safetensors")
     assert_equal(load_file("y.safetensors"), views())
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+@pytest.mark.parametrize("name", ["complex32", "bits8", "bits16", "bits4x2"])
+def test_types_that_only_pytorch_has(name):
+    raw = torch.arange(48, dtype=torch.uint8).reshape(3, 16)
+    torch.save({"x": raw.view(getattr(torch, name)), "y": torch.ones(2, 3)}, "x.pt")
+    assert files.info("x.pt")[0].tensors[0].dtype == name
+    assert files.diff("x.pt", "x.pt").equal
+    files.permute("x.pt", "y.npz")
+    found = np.load("y.npz")["x"]
+    items = raw.numpy().view(found.dtype)
+    assert found.tobytes() == (items if name == "bits4x2" else items.T).tobytes()
 
 
 def test_every_dtype():
@@ -85,7 +117,7 @@ def test_every_dtype():
         for n in names.split()
     }
     torch.save(tensors, "x.pth")
-    files.apply({}, "x.pth", "y.safetensors")
+    files.apply(AS_THEY_ARE, "x.pth", "y.safetensors")
     assert_equal(load_file("y.safetensors"), tensors)
 
 
@@ -94,7 +126,7 @@ def test_a_big_endian_file():
     torch.save({"x": x.T}, "little.pt")
     swapped = {"little/byteorder": b"big", "little/data/0": x.numpy().byteswap().tobytes()}
     repack("little.pt", "big.pt", swapped.get)
-    files.apply({}, "big.pt", "y.safetensors")
+    files.apply(AS_THEY_ARE, "big.pt", "y.safetensors")
     assert_equal(load_file("y.safetensors"), torch.load("big.pt", weights_only=True))
     assert files.diff("little.pt", "big.pt").equal
 
@@ -145,6 +177,50 @@ class MakesAFolder:
         return os.mkdir, ("ran",)
 
 
+class Stage(enum.Enum):
+    TRAIN = 1
+
+
+class Settings(dict):
+    pass
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("protocol", "as_zip"), [(2, True), (2, False), (5, True)])
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: argparse.Namespace(lr=0.1, stage=Stage.TRAIN), "argparse.Namespace"),
+        (lambda: Path("data"), "PosixPath"),
+        (lambda: np.float32(1), "scalar"),
+        (lambda: np.random.RandomState(0).get_state(), "'other.1' ('numpy"),
+        (lambda: torch.strided, "_get_layout"),
+        (lambda: {Stage.TRAIN: collections.deque([1])}, "Stage.0'"),
+        (lambda: MakesAFolder(), "mkdir"),
+        (lambda: torch.nn.Linear(1, 1), "hold tensors in another form, 'other'"),
+        (lambda: torch.eye(2).to_sparse(), "hold tensors in another form, 'other'"),
+        (lambda: torch.quantize_per_tensor(torch.ones(2), 1, 0, torch.qint32), "_rebuild_qtensor"),
+        (lambda: torch.ones(2, device="meta"), "meta_tensor"),
+    ],
+)
+def test_a_foreign_object_is_named_and_the_tensors_are_read(make, words, protocol, as_zip):
+    x = torch.rand(2, 3)
+    saved = {"other": make(), "x": x}
+    torch.save(saved, "x.pt", pickle_protocol=protocol, _use_new_zipfile_serialization=as_zip)
+    report = files.permute("x.pt", "y.safetensors")
+    assert words in "\n".join(report.notes)
+    assert_equal(load_file("y.safetensors"), {"x": x.T})
+    assert sorted(os.listdir()) == ["x.pt", "y.safetensors"]
+
+
+def test_tensors_in_a_foreign_kind_of_dict_are_read():
+    x, shared = torch.rand(3), Settings()
+    shared["w"] = x
+    torch.save(collections.defaultdict(list, a=shared, b=shared), "x.pt")
+    files.apply(AS_THEY_ARE, "x.pt", "y.safetensors")
+    assert_equal(load_file("y.safetensors"), {"a.w": x, "b.w": x})
+
+
 def held_many_times():
     nested = [torch.ones(1)]
     for _ in range(60):
@@ -161,7 +237,7 @@ def holds_itself():
 @pytest.mark.parametrize(
     ("saved", "words"),
     [
-        (lambda: {"x": torch.ones(1), "y": MakesAFolder()}, ".mkdir'"),
+        (lambda: {"y": MakesAFolder()}, ".mkdir'"),
         (lambda: torch.nn.Linear(1, 1), "'torch.nn.modules.linear.Linear'"),
         (lambda: {"x": torch.eye(2).to_sparse()}, "_rebuild_sparse_tensor"),
         (lambda: {"x": torch.tensor([1j]).conj()}, "'x': it is a conjugated"),
@@ -178,7 +254,10 @@ def test_what_is_refused(run, saved, words):
 
 def test_damage(run):
     torch.save({"x": torch.ones(9)}, "old.pt", _use_new_zipfile_serialization=False)
-    assert "before version 1.6" in run("info old.pt", 1).err
+    old = Path("old.pt").read_bytes()
+    for end in range(20, len(old), 7):
+        Path("cut.pt").write_bytes(old[:end])
+        assert re.search("truncated|damaged", run("info cut.pt", 1).err)
     torch.save({"x": torch.ones(9), "y": torch.ones(2, 2).T}, "x.pt")
     repack("x.pt", "short.pt", lambda name, data: data[:-1] if "data/0" in name else data)
     assert "beyond the 35 bytes of its storage" in run("info short.pt", 1).err
@@ -200,7 +279,7 @@ def test_damage(run):
     for _ in range(300):
         repack(original, "flipped.pt", flip)
         try:
-            files.apply({}, "flipped.pt", "y.safetensors", dry_run=True)
+            files.apply(AS_THEY_ARE, "flipped.pt", "y.safetensors", dry_run=True)
         except ValueError:
             refused += 1
     assert refused > 150

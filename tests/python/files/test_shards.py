@@ -93,7 +93,7 @@ def test_a_cancelled_port_leaves_the_old_ranks(run):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        files.apply({}, "in", "out", shards=3, force=True, progress=cancel)
+        files.apply({"rule": [{"from": "{x}"}]}, "in", "out", shards=3, force=True, progress=cancel)
     assert "rank-2 would be taken for one more" in run("apply r.toml in out --shards 2 -f", 1).err
     assert snapshot() == before
 

@@ -80,6 +80,11 @@ def _texts(value: Any, name: str) -> list[str]:
     return list(texts)
 
 
+def _whole(value: Any) -> Any:
+    """JSON has one kind of number, so programs write 2 as 2.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 @dataclass
 class _Numbers:
     """Gives the value of a size: a number, or a key of the checkpoint's config.json."""
@@ -98,7 +103,8 @@ class _Numbers:
                 raise ValueError(f'{name} must be a number or "{_CONFIG}KEY", not {quote(value)}')
             with about(f"{name} = {quote(value)}"):
                 name, value = f"its value in {self.config_path}", self._look_up(value)
-                return self.size(as_int(value, name), name)
+                return self.size(as_int(_whole(value), name), name)
+        value = _whole(value)
         if as_int(value, name) < 0:
             raise ValueError(f"{name} is negative: {value}")
         return int(value)
@@ -278,6 +284,8 @@ def read_recipe(recipe: Path | Mapping[str, Any], config_path: Path) -> Recipe:
         tables = document.get("rule", [])
         if not isinstance(tables, list | tuple):
             raise ValueError("each rule must begin with [[rule]], in double brackets")
+        if not tables:
+            raise ValueError("it has no rule; each begins with [[rule]]")
         numbers = _Numbers(config_path)
         with about("sizes"):
             sizes = numbers.sizes(document.get("sizes", {}))
