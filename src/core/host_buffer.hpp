@@ -11,6 +11,14 @@
 
 namespace reaxis {
 
+/// Calls `attempt`, and if that returns false, once more without the kept pages of freed results.
+template <class Attempt>
+bool allocate_or_make_room(Attempt attempt) {
+  if (attempt()) return true;
+  empty_cache();
+  return attempt();
+}
+
 /// Uninitialised host memory that starts on a cache line.
 class HostBuffer {
  public:
@@ -18,9 +26,7 @@ class HostBuffer {
 
   /// `purpose` completes the error "cannot allocate N bytes for ...".
   HostBuffer(Index bytes, const char* purpose) : size_(bytes) {
-    if (bytes <= 0 || try_allocate()) return;
-    empty_cache();
-    if (!try_allocate()) {
+    if (bytes > 0 && !allocate_or_make_room([this] { return try_allocate(); })) {
       fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes for ", purpose);
     }
   }

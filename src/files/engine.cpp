@@ -7,6 +7,7 @@
 #include <deque>
 #include <future>
 #include <optional>
+#include <system_error>
 
 #include "files/io.hpp"
 #include "files/overflows.hpp"
@@ -184,7 +185,7 @@ class FileStages {
     if (full.task.piece.destination.buffer_bytes < kMinBackgroundWrite) {
       write(full);
     } else {
-      writing_ = std::async(std::launch::async, [this, &full] { write(full); });
+      writing_ = start_thread([this, &full] { write(full); });
     }
   }
 
@@ -284,7 +285,7 @@ class FileStages {
     if (flushing_.valid() && flushing_.wait_for(now) != std::future_status::ready) return;
     wait_for(flushing_);
     if (!can_flush()) return;
-    flushing_ = std::async(std::launch::async, [this] {
+    flushing_ = start_thread([this] {
       while (!abandoned_ && can_flush()) {
         for (WriteBehind& file : behind_) {
           if (!abandoned_ && file.can_step()) file.step();
@@ -295,6 +296,15 @@ class FileStages {
 
   [[nodiscard]] bool can_flush() const {
     return std::any_of(behind_.begin(), behind_.end(), std::mem_fn(&WriteBehind::can_step));
+  }
+
+  // A thread's stack may need the room that the kept pages of freed results have.
+  template <class Work>
+  static std::future<void> start_thread(const Work& work) try {
+    return std::async(std::launch::async, work);
+  } catch (const std::system_error&) {
+    empty_cache();
+    return std::async(std::launch::async, work);
   }
 
   void wait_for(std::future<void>& work) {

@@ -26,9 +26,12 @@ Scratch::Scratch(Index bytes, Index budget) {
   }
   // Memory that malloc hands out again would keep the small pages that it has.
   mapped_bytes_ = std::max(bytes, huge_bytes) + kHugePageBytes;
-  mapping_ =
-      mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping_ == MAP_FAILED) {
+  const auto try_map = [&] {
+    mapping_ =
+        mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapping_ != MAP_FAILED;
+  };
+  if (!allocate_or_make_room(try_map)) {
     fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes for ", kPurpose);
   }
   data_ = static_cast<std::byte*>(mapping_) +

@@ -1,6 +1,8 @@
-// What the operating system says about the caches and the cores that this process may use.
+// What the operating system says about the caches, the cores and the memory that this process may
+// use.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -23,17 +25,32 @@ const Caches& caches();
 /// The affinity mask, capped by the cgroup quota.
 int allowed_cores();
 
-/// The tightest CPU quota, in whole cores, of the groups that `membership` (the format of
-/// /proc/self/cgroup) names and of their ancestors, under cgroup v1 or v2 mounted at `root`.
-std::optional<int> cgroup_cores(const std::string& membership, const std::string& root);
+/// Where to read of cgroups: the groups that the process is in, and the mount point of v1 or v2.
+struct Cgroups {
+  std::string membership = "/proc/self/cgroup";
+  std::string root = "/sys/fs/cgroup";
+};
+
+/// The tightest CPU quota of those groups and of their ancestors, in whole cores.
+std::optional<Index> cgroup_cores(const Cgroups& groups = {});
+/// The same for their memory, in bytes: where it is throttled, or else where it ends.
+std::optional<Index> cgroup_memory(const Cgroups& groups = {});
+
+struct ProcessStatus {
+  /// Whether it began as a fork, and has run no new program since.
+  bool is_forked;
+  Index threads;
+};
+std::optional<ProcessStatus> process_status();
 
 /// Whether operands of this total size are better written past the cache.
 inline bool outgrows(const Caches& cache, Index bytes) {
-  // Other data and other cores take most of the last level.
-  if (bytes > cache.last_level / 4) return true;
+  // Other data and other cores take much of the last level. AMD's is private to a few cores, and
+  // ordinary stores to it beat streaming ones for as long as the operands stay there.
+  if (cache.likes_write_bursts) return bytes > cache.last_level / 2;
   // A Xeon fetches scattered lines for writing from its last level five times slower than it
   // streams.
-  return !cache.likes_write_bursts && bytes > 3 * cache.l2;
+  return bytes > std::min(cache.last_level / 4, 3 * cache.l2);
 }
 
 }  // namespace reaxis

@@ -4,14 +4,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
+#include "runtime/machine.hpp"
+
 namespace reaxis {
 namespace {
-
-// On x86-64, and on AArch64 with 4 KiB pages. Elsewhere it is a harmless alignment.
-constexpr Index kHugePageBytes = Index{2} << 20;
 
 // Put on each huge page that is offered. One that the system took reads as zeros.
 constexpr std::byte kMark{1};
@@ -22,8 +22,8 @@ std::byte* map_pages(Index bytes) noexcept {
   void* const mapped = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
-  const Index lead = -reinterpret_cast<std::uintptr_t>(mapped) % kHugePageBytes;
-  std::byte* const first = static_cast<std::byte*>(mapped) + lead;
+  std::byte* const first = huge_page_above(static_cast<std::byte*>(mapped));
+  const Index lead = first - static_cast<std::byte*>(mapped);
   if (lead > 0) munmap(mapped, lead);
   munmap(first + bytes, kHugePageBytes - lead);
 #ifdef MADV_HUGEPAGE
@@ -34,22 +34,36 @@ std::byte* map_pages(Index bytes) noexcept {
 
 void unmap_pages(std::byte* first, Index bytes) noexcept { munmap(first, bytes); }
 
-void offer_pages(std::byte* first, Index bytes) noexcept {
-  for (Index at = 0; at < bytes; at += kHugePageBytes) first[at] = kMark;
-  // Locked pages are refused, and then stay as their owner asked.
-  madvise(first, bytes, MADV_FREE);
+std::byte* grow_pages(std::byte* first, Index bytes, Index new_bytes) noexcept {
+#ifdef MREMAP_FIXED
+  // Pages that a user has locked or protected in part cannot be moved. The system may or may not
+  // have unmapped their new place by then, so that is given up, and it happens only once.
+  static constinit std::atomic<bool> has_failed{false};
+  if (std::byte* const place = has_failed ? nullptr : map_pages(new_bytes)) {
+    if (mremap(first, bytes, new_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, place) == place)
+      return place;
+    has_failed = true;
+  }
+#endif
+  unmap_pages(first, bytes);
+  return map_pages(new_bytes);
+}
+
+bool offer_pages(std::byte* first, Index bytes) noexcept {
+  for (std::byte* at = first; at < first + bytes; at = huge_page_above(at + 1)) *at = kMark;
+  return madvise(first, bytes, MADV_FREE) == 0;
 }
 
 bool withdraw_pages(std::byte* first, Index bytes) noexcept {
   bool whole = true;
   // It is the write that withdraws the offer.
-  for (Index at = 0; at < bytes && whole; at += kHugePageBytes) {
-    whole = std::atomic_ref(first[at]).exchange(std::byte{0}) == kMark;
+  for (std::byte* at = first; at < first + bytes && whole; at = huge_page_above(at + 1)) {
+    whole = std::atomic_ref(*at).exchange(std::byte{0}) == kMark;
   }
   return whole;
 }
 
-Index memory_ceiling() noexcept {
+Index memory_ceiling() {
   Index ceiling = Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     rlimit limit{};
@@ -57,7 +71,7 @@ Index memory_ceiling() noexcept {
       ceiling = static_cast<Index>(limit.rlim_cur);
     }
   }
-  return ceiling;
+  return std::min(ceiling, cgroup_memory().value_or(ceiling));
 }
 
 }  // namespace reaxis

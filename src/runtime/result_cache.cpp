@@ -6,18 +6,17 @@
 #include <atomic>
 #include <bit>
 #include <cstdlib>
-#include <list>
 #include <mutex>
 #include <new>
 #include <sstream>
 #include <string_view>
-#include <unordered_map>
 
 #include "core/cache_line.hpp"
 #include "core/checks.hpp"
 #include "core/integer.hpp"
 #include "core/text.hpp"
 #include "reaxis/runtime.hpp"
+#include "runtime/kept_pages.hpp"
 #include "runtime/pages.hpp"
 
 namespace reaxis {
@@ -32,12 +31,8 @@ constexpr Index kDefaultCacheLimit = Index{1} << 30;
 constexpr Index kMemoryPerCachedByte = 8;
 
 // Sizes are rounded up to one of this many steps between powers of two, so that results whose
-// shapes vary a little share blocks. At most an eighth is wasted.
+// shapes vary a little leave no scraps. At most an eighth is wasted.
 constexpr Index kSizesPerDoubling = 8;
-
-// The newest blocks, up to this much, are not yet offered to the system. An offer interrupts every
-// thread of the process, and slows the next write of each page. glibc's malloc holds as much.
-constexpr Index kUnofferedBytes = Index{32} << 20;
 
 Index block_size_for(Index bytes) {
   return round_up(bytes, std::bit_floor(static_cast<std::uint64_t>(bytes)) / kSizesPerDoubling);
@@ -66,59 +61,39 @@ Index default_cache_limit() {
   return std::min(kDefaultCacheLimit, memory_ceiling() / kMemoryPerCachedByte);
 }
 
-struct ResultBlock {
-  std::byte* data = nullptr;
-  Index bytes = 0;
-  bool mapped = false;  // or else from the heap, and never kept
-  bool offered = false;
-
-  static ResultBlock from_system(Index bytes, bool mapped) {
-    void* const memory = mapped ? map_pages(bytes) : std::aligned_alloc(kLineBytes, bytes);
-    return {static_cast<std::byte*>(memory), bytes, mapped};
-  }
-  void return_to_system() const { mapped ? unmap_pages(data, bytes) : std::free(data); }
-};
-
+// Nothing is allocated under the lock, so that a failed allocation can always take it.
 class ResultCache {
  public:
-  std::byte* lend(Index bytes) {
+  std::byte* lend(Index bytes) try {
     const bool mapped = detail::is_worth_caching(bytes);
-    const Index size = mapped ? block_size_for(bytes) : round_up(bytes, kLineBytes);
+    KeptPages::Spares spares;
+    for (int i = mapped ? 0 : 2; i < 3; ++i) spares[i] = Extents{{nullptr, {}}}.extract(nullptr);
+    if (mapped) drop_kept_when_new_fails();
+    const auto take = [&] {
+      return mapped ? kept_.take(block_size_for(bytes), spares)
+                    : from_heap(round_up(bytes, kLineBytes), spares[2]);
+    };
     const std::lock_guard lock(mutex_);
-    ResultBlock block = mapped ? take_kept(size) : ResultBlock{};
-    if (block.data == nullptr) block = ResultBlock::from_system(size, mapped);
-    if (block.data == nullptr) {
-      shrink_to(0);
-      block = ResultBlock::from_system(size, mapped);
-      if (block.data == nullptr) return nullptr;
+    Extents::node_type extent = take();
+    if (!extent) {
+      kept_.shrink_to(0);
+      extent = take();
     }
-    try {
-      lent_.emplace(block.data, block);
-    } catch (const std::bad_alloc&) {
-      block.return_to_system();
-      return nullptr;
-    }
-    return block.data;
+    return extent ? lent_.insert(std::move(extent)).position->first : nullptr;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
   }
 
-  void take_back(const void* memory) noexcept {
+  void take_back(std::byte* memory) noexcept {
     const std::lock_guard lock(mutex_);
-    const ResultBlock block = lent_.extract(memory).mapped();
-    const Index limit = limit_.load();
-    if (!block.mapped || block.bytes > limit) return block.return_to_system();
-    shrink_to(limit - block.bytes);
-    try {
-      kept_.push_front(block);
-    } catch (const std::bad_alloc&) {
-      return block.return_to_system();
-    }
-    kept_bytes_ += block.bytes;
-    offer_older_blocks();
+    Extents::node_type extent = lent_.extract(memory);
+    if (extent.mapped().mapping == 0) return std::free(memory);
+    kept_.keep(std::move(extent), limit_.load());
   }
 
-  Index capacity(const void* memory) {
+  Index capacity(std::byte* memory) {
     const std::lock_guard lock(mutex_);
-    return lent_.at(memory).bytes;
+    return lent_.find(memory)->second.bytes;
   }
 
   Index limit() {
@@ -131,17 +106,20 @@ class ResultCache {
   void set_limit(Index bytes) {
     const std::lock_guard lock(mutex_);
     limit_.store(bytes);
-    shrink_to(bytes);
+    kept_.shrink_to(bytes);
   }
 
   Index kept_bytes() {
     const std::lock_guard lock(mutex_);
-    return kept_bytes_;
+    return kept_.bytes();
   }
 
-  void drop_kept() {
+  // Returns whether anything was kept.
+  bool drop_kept() {
     const std::lock_guard lock(mutex_);
-    shrink_to(0);
+    const bool any = kept_.bytes() > 0;
+    kept_.shrink_to(0);
+    return any;
   }
 
   // Never destroyed: results may be freed while the process exits.
@@ -154,7 +132,7 @@ class ResultCache {
   static int register_fork_handlers() {
     return pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
                           [] {
-                            instance().shrink_to(0);
+                            instance().kept_.shrink_to(0);
                             instance().mutex_.unlock();
                           });
   }
@@ -162,48 +140,28 @@ class ResultCache {
  private:
   static constexpr Index kUnknown = -1;
 
-  // The newest block of this size, which is likeliest to be in the processor's cache; or else one
-  // that is a single step larger.
-  ResultBlock take_kept(Index size) {
-    for (const Index wanted : {size, block_size_for(size + 1)}) {
-      const auto found = std::ranges::find(kept_, wanted, &ResultBlock::bytes);
-      if (found == kept_.end()) continue;
-      const ResultBlock block{found->data, wanted, true};
-      const bool whole = !found->offered || withdraw_pages(block.data, wanted);
-      kept_.erase(found);
-      kept_bytes_ -= wanted;
-      if (whole) return block;
-      block.return_to_system();
-    }
-    return {};
+  static Extents::node_type from_heap(Index bytes, Extents::node_type& spare) {
+    spare.key() = static_cast<std::byte*>(std::aligned_alloc(kLineBytes, bytes));
+    spare.mapped() = {bytes};
+    return spare.key() == nullptr ? Extents::node_type{} : std::move(spare);
   }
 
-  void shrink_to(Index bytes) noexcept {
-    while (kept_bytes_ > bytes) {
-      kept_bytes_ -= kept_.back().bytes;
-      kept_.back().return_to_system();
-      kept_.pop_back();
-    }
-  }
-
-  // Under the lock, since an offer that came after the block was lent again would lose its data.
-  void offer_older_blocks() noexcept {
-    Index held = 0;
-    for (ResultBlock& block : kept_) {
-      if (block.offered) continue;
-      block.offered = held + block.bytes > kUnofferedBytes;
-      if (block.offered) {
-        offer_pages(block.data, block.bytes);
-      } else {
-        held += block.bytes;
-      }
-    }
+  // `new` calls its handler until it succeeds, wherever in the process it is. The handler that was
+  // there before has its turn once nothing is kept.
+  static void drop_kept_when_new_fails() {
+    static constinit std::atomic<bool> is_set{false};
+    static constinit std::atomic<std::new_handler> earlier{nullptr};
+    if (is_set.exchange(true)) return;
+    earlier = std::set_new_handler([] {
+      if (instance().drop_kept()) return;
+      const std::new_handler next = earlier;
+      next != nullptr ? next() : throw std::bad_alloc();
+    });
   }
 
   std::mutex mutex_;
-  std::unordered_map<const void*, ResultBlock> lent_;
-  std::list<ResultBlock> kept_;  // newest first
-  Index kept_bytes_ = 0;
+  Extents lent_;
+  KeptPages kept_;
   std::atomic<Index> limit_{kUnknown};
 };
 
@@ -222,7 +180,7 @@ ResultMemory allocate_result(Index bytes) {
 }
 
 void FreeResult::operator()(void* memory) const noexcept {
-  if (memory != nullptr) ResultCache::instance().take_back(memory);
+  if (memory != nullptr) ResultCache::instance().take_back(static_cast<std::byte*>(memory));
 }
 
 Index cache_limit() { return ResultCache::instance().limit(); }
@@ -239,7 +197,7 @@ void empty_cache() { ResultCache::instance().drop_kept(); }
 bool detail::is_worth_caching(Index bytes) { return bytes >= kMinCachedBytes && cache_limit() > 0; }
 
 Index detail::result_capacity(const void* memory) {
-  return ResultCache::instance().capacity(memory);
+  return ResultCache::instance().capacity(static_cast<std::byte*>(const_cast<void*>(memory)));
 }
 
 }  // namespace reaxis

@@ -111,7 +111,7 @@ TEST(Threads, TheAffinityMaskLimitsTheDefault) {
   }).join();
 }
 
-TEST(Threads, TheTightestCgroupQuotaCounts) {
+TEST(Threads, TheTightestLimitsOfTheCgroupsCount) {
   namespace fs = std::filesystem;
   const fs::path root = fs::path(testing::TempDir()) / ("cgroup" + std::to_string(getpid()));
   const auto write = [&](const fs::path& name, const char* text) {
@@ -120,7 +120,7 @@ TEST(Threads, TheTightestCgroupQuotaCounts) {
   };
   const auto cores = [&](const char* membership) {
     write("membership", membership);
-    return cgroup_cores(root / "membership", root);
+    return cgroup_cores({root / "membership", root});
   };
   write("pod/cpu.max", "250000 100000\n");
   write("pod/job/cpu.max", "max 100000\n");
@@ -130,6 +130,19 @@ TEST(Threads, TheTightestCgroupQuotaCounts) {
   EXPECT_EQ(cores("0::/elsewhere\n"), std::nullopt);
   EXPECT_EQ(cores("5:cpuset:/\n4:cpu,cpuacct:/docker/1f\n"), 1);
   EXPECT_EQ(cores("5:cpuset:/\n"), std::nullopt);
+
+  const auto memory = [&](const char* membership) {
+    write("membership", membership);
+    return cgroup_memory({root / "membership", root});
+  };
+  write("pod/memory.max", "4096\n");
+  write("pod/job/memory.max", "max\n");
+  write("pod/throttled/memory.high", "1024\n");
+  write("memory/memory.limit_in_bytes", "2048\n");
+  EXPECT_EQ(memory("0::/pod/job\n"), 4096);
+  EXPECT_EQ(memory("0::/pod/throttled\n"), 1024);
+  EXPECT_EQ(memory("0::/elsewhere\n"), std::nullopt);
+  EXPECT_EQ(memory("7:memory:/docker/1f\n4:cpu:/\n"), 2048);
   fs::remove_all(root);
 }
 

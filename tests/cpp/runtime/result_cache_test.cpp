@@ -1,9 +1,14 @@
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <new>
+#include <random>
 #include <thread>
 #include <vector>
 
@@ -45,24 +50,80 @@ TEST_F(ResultCacheTest, EverySizeIsAlignedAndWritableToItsEnd) {
   }
 }
 
-TEST_F(ResultCacheTest, ABlockServesOnlyResultsOfAboutItsSize) {
+TEST_F(ResultCacheTest, KeptPagesAreSplitAndJoined) {
   const std::uintptr_t kept = use_block(8 * kMiB);
-  EXPECT_EQ(cached_bytes(), 8 * kMiB);
+  {
+    const ResultMemory first = allocate_result(3 * kMiB);
+    const ResultMemory second = allocate_result(4 * kMiB);
+    EXPECT_EQ(address_of(first), kept);
+    EXPECT_EQ(address_of(second), kept + 4 * kMiB);
+    EXPECT_EQ(cached_bytes(), kMiB);
+  }
   EXPECT_EQ(use_block(8 * kMiB - 5), kept);
-  EXPECT_EQ(use_block(7 * kMiB + 1), kept);
-  EXPECT_NE(use_block(8 * kMiB + 1), kept);
-  EXPECT_NE(use_block(4 * kMiB), kept);
+  EXPECT_EQ(cached_bytes(), 8 * kMiB);
 }
 
-TEST_F(ResultCacheTest, TheOldestBlocksMakeRoom) {
+TEST_F(ResultCacheTest, ALargerResultBeginsWithTheKeptPages) {
+  std::memset(allocate_result(4 * kMiB).get(), 7, 4 * kMiB);
+  const ResultMemory larger = allocate_result(10 * kMiB);
+  EXPECT_EQ(cached_bytes(), 0);
+  EXPECT_EQ(address_of(larger) % (2 * kMiB), 0U);
+  EXPECT_EQ(std::count(larger.get(), larger.get() + 10 * kMiB, std::byte{7}), 4 * kMiB);
+}
+
+TEST_F(ResultCacheTest, ResultsOfAnySizesNeverSharePagesOrPassTheLimit) {
+  set_cache_limit(100 * kMiB);
+  std::mt19937 random(1);
+  std::vector<std::pair<ResultMemory, Index>> held(6);
+  for (int round = 0; round < 400; ++round) {
+    const std::size_t slot = random() % held.size();
+    auto& [memory, bytes] = held[slot];
+    const auto mark = static_cast<std::byte>(slot + 2);
+    for (Index at = 0; at < bytes; at += kMiB / 8) ASSERT_EQ(memory.get()[at], mark) << round;
+    memory.reset();
+    ASSERT_LE(cached_bytes(), 100 * kMiB);
+    bytes = random() % 3 == 0 ? 0 : kMiB + random() % (kMiB << random() % 7);
+    memory = allocate_result(bytes);
+    ASSERT_EQ(address_of(memory) % (bytes == 0 ? 64 : 2 * kMiB), 0U);
+    for (Index at = 0; at < bytes; at += kMiB / 8) memory.get()[at] = mark;
+  }
+  held.clear();
+  empty_cache();
+  EXPECT_EQ(cached_bytes(), 0);
+}
+
+TEST_F(ResultCacheTest, TheOldestPagesMakeRoom) {
   set_cache_limit(10 * kMiB);
-  for (const Index mebibytes : {2, 3, 4, 6}) use_block(mebibytes * kMiB);
-  EXPECT_EQ(cached_bytes(), 10 * kMiB);
-  use_block(11 * kMiB);
+  std::vector<ResultMemory> results;
+  for (const Index mebibytes : {2, 3, 4, 6, 11})
+    results.push_back(allocate_result(mebibytes * kMiB));
+  for (ResultMemory& result : results) result.reset();
   use_block(kMiB / 2);
   EXPECT_EQ(cached_bytes(), 10 * kMiB);
   set_cache_limit(7 * kMiB);
   EXPECT_EQ(cached_bytes(), 6 * kMiB);
+}
+
+TEST_F(ResultCacheTest, PagesThatTheSystemWillNotTakeAreNotKept) {
+  ResultMemory large = allocate_result(64 * kMiB);
+  // The sanitizers make `mlock` do nothing, and an emulator may take any advice.
+  if (syscall(SYS_mlock, large.get(), 1) != 0 || madvise(large.get(), 1, MADV_FREE) == 0) {
+    GTEST_SKIP() << "no page can be locked";
+  }
+  unsigned char resident = 0;
+  std::byte* const first = large.get();
+  large.reset();
+  EXPECT_EQ(cached_bytes(), 0);
+  EXPECT_NE(mincore(first, 1, &resident), 0) << "it is still mapped";
+}
+
+TEST_F(ResultCacheTest, AFailingNewDropsWhatIsKeptBeforeItThrows) {
+  use_block(2 * kMiB);
+  const std::new_handler on_failure = std::get_new_handler();
+  ASSERT_NE(on_failure, nullptr);
+  on_failure();
+  EXPECT_EQ(cached_bytes(), 0);
+  EXPECT_THROW(on_failure(), std::bad_alloc);
 }
 
 TEST_F(ResultCacheTest, BadSizesAreErrors) {
