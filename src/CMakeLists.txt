@@ -15,6 +15,7 @@ list(FILTER sources EXCLUDE REGEX ${kernel_pattern})
 add_library(reaxis_objects OBJECT ${sources})
 reaxis_configure(reaxis_objects)
 reaxis_join_sources(reaxis_objects)
+target_compile_options(reaxis_objects PRIVATE -fno-semantic-interposition)
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS REAXIS_VERSION="${PROJECT_VERSION}")
 
@@ -46,7 +47,7 @@ function(reaxis_add_isa isa)
   endif()
 endfunction()
 
-reaxis_embed(reaxis_objects Threads::Threads)
+reaxis_embed(reaxis_objects Threads::Threads ${CMAKE_DL_LIBS})
 reaxis_add_isa(baseline SOURCES ${kernel_sources})
 reaxis_embed(reaxis_baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -68,6 +69,8 @@ endforeach()
 if(REAXIS_SHARED AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Pool threads run the library's code for as long as the process lives.
   target_link_options(reaxis PRIVATE LINKER:-z,nodelete)
+  # A tiny call is mostly calls between exported functions, which need not be replaceable.
+  target_link_options(reaxis PRIVATE LINKER:-Bsymbolic-functions)
 endif()
 reaxis_publish(reaxis reaxis)
 

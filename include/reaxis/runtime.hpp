@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -15,7 +16,8 @@ namespace reaxis {
 inline constexpr int kMaxThreads = 1024;
 
 /// The most threads that a call uses unless it says otherwise. The default is REAXIS_NUM_THREADS,
-/// else OMP_NUM_THREADS, else the cores that the affinity mask and the cgroup quota allow.
+/// else OMP_NUM_THREADS, else the cores that the affinity mask and the cgroup quota allow; but for
+/// the first, no more than an OpenMP runtime in the process is set to use.
 [[nodiscard]] REAXIS_API int num_threads();
 
 /// Applies to plans made afterwards. 0 restores the default.
@@ -42,11 +44,11 @@ struct FreeResult {
 using ResultMemory = std::unique_ptr<std::byte, FreeResult>;
 
 /// Uninitialised host memory that starts on a cache line. A large block lies on huge pages and is
-/// kept once freed, so that the next result of about its size costs no page faults.
+/// kept once freed, so that later results, of any size, cost no page faults.
 [[nodiscard]] REAXIS_API ResultMemory allocate_result(Index bytes);
 
 /// The most bytes of freed results that are kept; 0 keeps none. The default is REAXIS_CACHE_LIMIT,
-/// else 1 GiB or an eighth of the machine's memory or of RLIMIT_AS, whichever is least.
+/// else 1 GiB or an eighth of the machine's memory, the cgroup's or RLIMIT_AS, whichever is least.
 [[nodiscard]] REAXIS_API Index cache_limit();
 REAXIS_API void set_cache_limit(Index bytes);
 
@@ -57,6 +59,10 @@ REAXIS_API void set_cache_limit(Index bytes);
 REAXIS_API void empty_cache();
 
 namespace detail {
+/// When this thread's calls run on the process's OpenMP team. Its threads go on spinning, which
+/// suits a caller whose next work is for them, and hinders one that has other threads.
+enum class TeamUse : std::uint8_t { once_started, always, never };
+REAXIS_API void use_openmp_team(TeamUse use);
 /// Whether a result of this size gains from `allocate_result`.
 [[nodiscard]] REAXIS_API bool is_worth_caching(Index bytes);
 /// The usable size of memory from `allocate_result`.

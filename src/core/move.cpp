@@ -9,16 +9,8 @@
 namespace reaxis {
 namespace {
 
-template <class RangeOf>
-Range bytes_of_all(const Problem& problem, DType dtype, RangeOf range_of) {
-  Range all;
-  for (const Move& move : problem.moves) {
-    const Range range = range_of(move, dtype.width());
-    if (range.empty()) continue;
-    all =
-        all.empty() ? range : Range{std::min(all.begin, range.begin), std::max(all.end, range.end)};
-  }
-  return dtype.is_nibble() ? Range{floor_div(all.begin, 2), floor_div(all.end + 1, 2)} : all;
+Range in_bytes(Range range, DType dtype) {
+  return dtype.is_nibble() ? Range{floor_div(range.begin, 2), floor_div(range.end + 1, 2)} : range;
 }
 
 Dims column(const Move& move, Index Axis::*field) {
@@ -56,11 +48,11 @@ Move restrict_axis(const Move& move, int axis, Range positions) {
 }
 
 Range source_bytes(const Problem& problem) {
-  return bytes_of_all(problem, problem.src_dtype, source_range);
+  return in_bytes(source_range(problem.moves, problem.src_dtype.width()), problem.src_dtype);
 }
 
 Range destination_bytes(const Problem& problem) {
-  return bytes_of_all(problem, problem.dst_dtype, destination_range);
+  return in_bytes(destination_range(problem.moves, problem.dst_dtype.width()), problem.dst_dtype);
 }
 
 std::string to_string(const Move& move) {

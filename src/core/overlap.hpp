@@ -2,14 +2,21 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "reaxis/move.hpp"
 
 namespace reaxis {
 
-/// The least range that holds all that the move reads, or writes; `width` is `DType::width()`.
-[[nodiscard]] Range source_range(const Move& move, Index width);
-[[nodiscard]] Range destination_range(const Move& move, Index width);
+/// The least range that holds all that the moves read, or write; `width` is `DType::width()`.
+[[nodiscard]] Range source_range(std::span<const Move> moves, Index width);
+[[nodiscard]] Range destination_range(std::span<const Move> moves, Index width);
+[[nodiscard]] inline Range source_range(const Move& move, Index width) {
+  return source_range({&move, 1}, width);
+}
+[[nodiscard]] inline Range destination_range(const Move& move, Index width) {
+  return destination_range({&move, 1}, width);
+}
 
 enum class Overlap { none, found, undecided };
 

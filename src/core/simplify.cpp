@@ -55,7 +55,7 @@ void merge_neighbours(Move& move) {
   axes.resize(kept);
 }
 
-void simplify_in_place(Move& move) {
+[[gnu::flatten]] void simplify_in_place(Move& move) {
   drop_unit_axes(move);
   make_destination_ascend(move);
   sort_by_destination(move);

@@ -1,7 +1,9 @@
 #include "cpu/backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 
+#include "core/fail.hpp"
 #include "cpu/int4/nibbles.hpp"
 #include "cpu/run/direct.hpp"
 #include "cpu/run/sweeps.hpp"
@@ -9,63 +11,94 @@
 namespace reaxis::cpu {
 namespace {
 
-// Whether there is arithmetic is known only at run time, so a plan of numbers holds both ways.
+// Preparing tiles for a move this small would cost more than they can ever save.
+bool is_direct(const Problem& problem, const PlanOptions& options) {
+  constexpr Index kMaxElements = 128;
+  constexpr Index kMaxWidth = 64;
+  const Move& move = problem.moves[0];
+  if (problem.moves.size() > 1 || move.has_padding()) return false;
+  if (options.strategy) return options.strategy == Strategy::direct;
+  return move.element_count() <= kMaxElements && problem.src_dtype.width() <= kMaxWidth;
+}
+
+PlanInfo direct_info(const Move& move) {
+  PlanInfo info;
+  info.kernel = "loops on the calling thread";
+  info.move = move;
+  for (int axis = 0; axis < move.axes.size(); ++axis) {
+    info.tile.push_back(move.axes[axis].extent);
+    info.tile_order.push_back(axis);
+  }
+  info.tile_count = 1;
+  return info;
+}
+
 class ByteExecutor final : public Executor {
  public:
   ByteExecutor(const Problem& problem, const PlanOptions& options, unsigned variant,
                const Caches& cache)
-      : src_dtype_(problem.src_dtype), dst_dtype_(problem.dst_dtype), isa_(active_isa()) {
-    const auto jobs = [&](bool converting) {
-      std::vector<Job> all;
-      all.reserve(problem.moves.size());
-      for (const Move& move : problem.moves) {
-        all.push_back({move, src_dtype_.width(), dst_dtype_.width(), converting});
-      }
-      return all;
-    };
-    if (dst_dtype_ == kBool || src_dtype_.kind != DTypeKind::opaque)
-      converting_.emplace(jobs(true), options, variant, cache);
-    if (src_dtype_ != dst_dtype_) return;
-    const Move& move = problem.moves[0];
-    const bool tiny = is_tiny(move.element_count(), src_dtype_.width());
-    if (problem.moves.size() == 1 && !move.has_padding() &&
-        (options.strategy ? options.strategy == Strategy::direct : tiny)) {
-      direct_ = move;
-    } else {
-      plain_.emplace(jobs(false), options, variant, cache);
-    }
+      : problem_(problem),
+        setting_{&active_isa(), cache, options},
+        variant_(variant),
+        casts_(problem.src_dtype != problem.dst_dtype) {
+    if (!is_direct(problem, options)) sweeps_ = prepare(casts_);
   }
+  ~ByteExecutor() override { delete arithmetic_sweeps_.load(); }
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
-    if (src_dtype_ != dst_dtype_ || !options.arithmetic.is_identity()) {
-      const Epilogue epilogue(src_dtype_, dst_dtype_, options.arithmetic, dst, isa_);
-      converting_->run({src, dst, &epilogue}, options.workspace);
-    } else if (direct_) {
-      move_directly(direct_->axes, src_dtype_.width(), src + direct_->src_offset,
-                    dst + direct_->dst_offset);
-    } else {
-      plain_->run({src, dst, nullptr}, options.workspace);
-    }
+    if (!casts_ && options.arithmetic.is_identity()) return run({src, dst, nullptr}, options);
+    const Epilogue epilogue(problem_.src_dtype, problem_.dst_dtype, options.arithmetic, dst,
+                            *setting_.isa);
+    run({src, dst, &epilogue}, options);
   }
 
   [[nodiscard]] PlanInfo info() const override {
-    PlanInfo info = direct_ ? direct_info(*direct_) : plain_ ? plain_->info() : converting_->info();
-    info.workspace_bytes = workspace_bytes();
-    return info;
+    return sweeps_ ? sweeps_->info() : direct_info(problem_.moves[0]);
   }
 
   [[nodiscard]] Index workspace_bytes() const override {
-    return std::max(plain_ ? plain_->workspace_bytes() : 0,
-                    converting_ ? converting_->workspace_bytes() : 0);
+    if (!sweeps_) return 0;
+    const bool has_numbers = problem_.src_dtype.kind != DTypeKind::opaque;
+    return std::max(sweeps_->workspace_bytes(), has_numbers ? converting().workspace_bytes() : 0);
   }
 
  private:
-  DType src_dtype_;
-  DType dst_dtype_;
-  const Isa& isa_;
-  std::optional<Move> direct_;
-  std::optional<Sweeps> plain_;
-  std::optional<Sweeps> converting_;
+  void run(const Operands& operands, const RunOptions& options) const {
+    if (sweeps_) {
+      (operands.epilogue != nullptr ? converting() : *sweeps_).run(operands, options.workspace);
+    } else {
+      move_directly(problem_.moves, {operands, problem_.src_dtype.width(),
+                                     problem_.dst_dtype.width(), *setting_.isa->kernels});
+    }
+  }
+
+  [[nodiscard]] std::unique_ptr<const Sweeps> prepare(bool converting) const {
+    std::vector<Job> jobs;
+    jobs.reserve(problem_.moves.size());
+    for (const Move& move : problem_.moves) {
+      jobs.push_back({move, problem_.src_dtype.width(), problem_.dst_dtype.width(), converting});
+    }
+    return std::make_unique<const Sweeps>(std::move(jobs), setting_, variant_);
+  }
+
+  // Whether there is arithmetic is known only at run time, and most plans never see any. Threads
+  // that race here each prepare the same, since a lock could be lost in a fork.
+  [[nodiscard]] const Sweeps& converting() const try {
+    if (casts_) return *sweeps_;
+    const Sweeps* known = arithmetic_sweeps_.load();
+    if (known != nullptr) return *known;
+    std::unique_ptr<const Sweeps> made = prepare(true);
+    return arithmetic_sweeps_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::out_of_memory, "cannot allocate a plan");
+  }
+
+  Problem problem_;
+  Setting setting_;
+  unsigned variant_;
+  bool casts_;
+  std::unique_ptr<const Sweeps> sweeps_;  // null for the direct strategy
+  mutable std::atomic<const Sweeps*> arithmetic_sweeps_{nullptr};
 };
 
 }  // namespace

@@ -21,7 +21,9 @@ bool is_same_way(const PlanInfo& a, const PlanInfo& b) {
 
 void run_with_enough_workspace(const Executor& executor, const std::byte* src, std::byte* dst,
                                RunOptions options) {
-  if (std::ssize(options.workspace) < executor.workspace_bytes()) options.workspace = {};
+  if (!options.workspace.empty() && std::ssize(options.workspace) < executor.workspace_bytes()) {
+    options.workspace = {};
+  }
   executor.run(src, dst, options);
 }
 
@@ -44,7 +46,7 @@ Autotuner::Autotuner(Compile compile, int changes, Clock clock)
     : compile_(std::move(compile)), changes_(changes), clock_(std::move(clock)), trial_(kMargin) {
   entrants_.push_back({0, compile_(0)});
   best_ = entrants_[0].executor.get();
-  workspace_bytes_ = entrants_[0].executor->workspace_bytes();
+  estimate_ = best_;
 }
 
 void Autotuner::run(const std::byte* src, std::byte* dst, const RunOptions& options) const {
@@ -86,9 +88,10 @@ void Autotuner::run_timed(const std::byte* src, std::byte* dst, const RunOptions
   const double start = clock_();
   run_with_enough_workspace(*entrants_[trial_.current()].executor, src, dst, options);
   // The first run often pays for page faults.
-  if (std::exchange(warm_, true) && trial_.record(clock_() - start)) {
-    best_ = entrants_[trial_.best()].executor.get();
-  }
+  const int runner = trial_.current();
+  if (!std::exchange(warm_, true) || !trial_.record(clock_() - start)) return;
+  best_ = entrants_[trial_.best()].executor.get();
+  if (runner != trial_.best()) entrants_[runner].executor.reset();
 }
 
 }  // namespace reaxis

@@ -31,7 +31,7 @@ class Autotuner final : public Executor {
 
   [[nodiscard]] PlanInfo info() const override { return best_.load()->info(); }
   /// The estimate's. A way that needs more than the caller gave uses the thread's scratch.
-  [[nodiscard]] Index workspace_bytes() const override { return workspace_bytes_; }
+  [[nodiscard]] Index workspace_bytes() const override { return estimate_->workspace_bytes(); }
 
   [[nodiscard]] bool is_settled() const { return settled_; }
   /// Ends its use.
@@ -52,11 +52,11 @@ class Autotuner final : public Executor {
   Compile compile_;
   int changes_;
   Clock clock_;
-  Index workspace_bytes_;
+  const Executor* estimate_;
   mutable std::atomic<const Executor*> best_;
   mutable std::atomic<bool> settled_{false};
 
-  // Whoever sets `timing_` owns the rest. Losers stay, since other threads may be running them.
+  // Whoever sets `timing_` owns the rest. Former winners stay: other threads may be running them.
   mutable std::atomic<bool> timing_{false};
   mutable std::vector<Entrant> entrants_;
   mutable Trial<kRunsEach> trial_;

@@ -1,96 +1,143 @@
-// The plan cache, and the calls that plan and run in one step.
+// The calls that plan and run in one step. A problem runs directly until it has cost so much time,
+// in one call or in many, that making a plan is a small part of it.
 #include "plan/execute.hpp"
 
 #include <algorithm>
-#include <vector>
 
+#include "core/checks.hpp"
 #include "core/overlap.hpp"
 #include "core/per_thread.hpp"
-#include "core/simplify.hpp"
-#include "cpu/isa.hpp"
 #include "cpu/run/direct.hpp"
-#include "runtime/threads.hpp"
+#include "plan/plan_cache.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis {
 namespace {
 
-// Enough for the distinct permutations of a training step. Each takes some 10 to 100 KiB.
-constexpr std::size_t kCachedPlans = 48;
+// No plan moves this little faster than it is found and started.
+constexpr Index kMaxUnplannedBytes = 1024;
+// Ten times what it takes to plan a move, with the planner's code out of the cache.
+constexpr Index kCyclesPerPlan = 300'000;
 
-struct CachedPlan {
-  Problem problem;
-  PlanOptions options;
-  const cpu::Isa* isa;
-  Plan plan;
-};
+ProblemView view_of(const Problem& problem) {
+  return {problem.moves, problem.src_dtype, problem.dst_dtype, problem.src_device,
+          problem.dst_device};
+}
 
-// Each thread has its own, so there is no lock to wait for or to lose in a fork. The plan is
-// returned by value: running it may re-enter here through the caller's scheduler.
-template <class Matches, class MakeProblem>
-Plan recall_or_plan(PlanOptions options, Matches matches, MakeProblem make_problem) {
-  auto& latest_first = per_thread<std::vector<std::unique_ptr<CachedPlan>>>();
-  options.threads = resolve_threads(options.threads);
-  const cpu::Isa* const isa = &cpu::active_isa();
-  auto found = std::ranges::find_if(latest_first, [&](const auto& entry) {
-    return matches(entry->problem) && entry->options == options && entry->isa == isa;
-  });
-  if (found == latest_first.end()) {
-    Problem problem = make_problem();
-    const Plan plan(problem, options);
-    if (latest_first.size() == kCachedPlans) latest_first.pop_back();
-    found = latest_first.insert(latest_first.end(), std::make_unique<CachedPlan>(CachedPlan{
-                                                        std::move(problem), options, isa, plan}));
+class Call {
+ public:
+  Call(const ProblemView& problem, const void* src, void* dst, const Options& options)
+      : problem_(problem),
+        src_(static_cast<const std::byte*>(src)),
+        dst_(static_cast<std::byte*>(dst)),
+        options_(options),
+        src_width_(problem.src_dtype.width()),
+        dst_width_(problem.dst_dtype.width()),
+        bytes_(moved_bytes()),
+        converting_(problem.src_dtype != problem.dst_dtype || !options.arithmetic.is_identity()) {}
+
+  // `check` is called unless a plan vouches for the problem.
+  template <class Check>
+  void run(Check check) const {
+    if (bytes_ <= kMaxUnplannedBytes) {
+      check();
+      if (needs_no_plan()) return run_directly(1);
+    }
+    const bool alone = is_on_cpu() && workers_for(bytes_, 2) == 1 && has_valid_threads();
+    const PlanOptions planning{.threads = alone ? 1 : resolve_threads(options_.threads),
+                               .effort = Effort::settle};
+    const std::uint64_t hash = hash_of(problem_);
+    auto& cache = per_thread<PlanCache>();
+    if (const std::optional<Plan> plan = cache.find(problem_, hash, planning))
+      return run_plan(*plan);
+    check();
+    if (needs_no_plan() && !outgrows(caches(), 2 * bytes_)) {
+      const int workers = workers_for(bytes_, planning.threads);
+      const Index spent = cache.charge(hash, direct_cycles() / workers);
+      if (spent < std::ssize(problem_.moves) * kCyclesPerPlan) return run_directly(workers);
+    }
+    run_plan(cache.make(problem_, hash, planning));
   }
-  std::rotate(latest_first.begin(), found, found + 1);
-  return latest_first.front()->plan;
-}
 
-PlanOptions planning(const Options& options) {
-  return {.threads = options.threads, .effort = Effort::settle};
-}
+ private:
+  [[nodiscard]] bool is_on_cpu() const {
+    return problem_.src_device.is_cpu() && problem_.dst_device.is_cpu();
+  }
+  [[nodiscard]] bool has_valid_threads() const {
+    return options_.threads >= 0 && options_.threads <= kMaxThreads;
+  }
 
-// Anything that may be a mistake is left to a plan, which names it.
-bool needs_no_plan(const Move& move, const ConstView& src, const View& dst,
-                   const Options& options) {
-  const Index width = src.dtype.width();
-  const bool only_moves_bytes = width > 0 && src.dtype == dst.dtype && !src.dtype.is_nibble() &&
-                                options.arithmetic.is_identity();
-  const bool valid = src.data != nullptr && dst.data != nullptr && options.threads >= 0 &&
-                     options.threads <= kMaxThreads;
-  return cpu::is_tiny(move.element_count(), width) && src.device.is_cpu() && dst.device.is_cpu() &&
-         only_moves_bytes && valid &&
-         !ranges_overlap(src.data, source_range(move, width), dst.data,
-                         destination_range(move, width));
-}
+  // Unsigned, because the problem may not have been checked yet.
+  [[nodiscard]] Index moved_bytes() const {
+    std::uint64_t elements = 0;
+    for (const Move& move : problem_.moves) elements += move.element_count();
+    return static_cast<Index>(elements * std::max(src_width_, dst_width_));
+  }
+
+  // Anything that may be a mistake is left to a plan, which names it.
+  [[nodiscard]] bool needs_no_plan() const {
+    const bool whole_bytes = src_width_ > 0 && src_width_ <= cpu::kMaxDirectWidth &&
+                             !problem_.src_dtype.is_nibble() && !problem_.dst_dtype.is_nibble();
+    return is_on_cpu() && whole_bytes && src_ != nullptr && dst_ != nullptr &&
+           has_valid_threads() &&
+           !ranges_overlap(src_, source_range(problem_.moves, src_width_), dst_,
+                           destination_range(problem_.moves, dst_width_));
+  }
+
+  [[nodiscard]] Index direct_cycles() const {
+    Index cycles = 0;
+    for (const Move& move : problem_.moves) {
+      cycles += cpu::direct_cycles(move, src_width_, converting_, *cpu::active_isa().kernels);
+    }
+    return cycles;
+  }
+
+  void run_directly(int workers) const {
+    const cpu::Isa& isa = cpu::active_isa();
+    const auto run_with = [&](const cpu::Epilogue* epilogue) {
+      const cpu::Transfer transfer{{src_, dst_, epilogue}, src_width_, dst_width_, *isa.kernels};
+      cpu::move_directly(problem_.moves, transfer, workers, bytes_);
+    };
+    if (!converting_) return run_with(nullptr);
+    check_arithmetic(problem_.src_dtype, problem_.dst_dtype, options_.arithmetic);
+    const cpu::Epilogue epilogue(problem_.src_dtype, problem_.dst_dtype, options_.arithmetic, dst_,
+                                 isa);
+    run_with(&epilogue);
+  }
+
+  void run_plan(const Plan& plan) const {
+    plan.run(src_, dst_, {.arithmetic = options_.arithmetic, .stream = options_.stream});
+  }
+
+  const ProblemView& problem_;
+  const std::byte* src_;
+  std::byte* dst_;
+  const Options& options_;
+  Index src_width_;
+  Index dst_width_;
+  Index bytes_;
+  bool converting_;
+};
 
 }  // namespace
 
 Plan cached_plan(const Problem& problem, const PlanOptions& options) {
-  return recall_or_plan(
-      options, [&](const Problem& known) { return known == problem; }, [&] { return problem; });
+  PlanOptions resolved = options;
+  resolved.threads = resolve_threads(options.threads);
+  const auto view = view_of(problem);
+  const std::uint64_t hash = hash_of(view);
+  auto& cache = per_thread<PlanCache>();
+  std::optional<Plan> plan = cache.find(view, hash, resolved);
+  return plan ? *std::move(plan) : cache.make(view, hash, resolved);
 }
 
 void execute(const Problem& problem, const void* src, void* dst, const Options& options) {
-  cached_plan(problem, planning(options))
-      .run(src, dst, {.arithmetic = options.arithmetic, .stream = options.stream});
+  Call(view_of(problem), src, dst, options).run([&] { check_problem(problem); });
 }
 
-void execute_move(Move& move, const ConstView& src, const View& dst, const Options& options) {
-  if (move.element_count() != 0 && needs_no_plan(move, src, dst, options)) {
-    simplify_in_place(move);
-    cpu::move_directly(move.axes, src.dtype.width(),
-                       static_cast<const std::byte*>(src.data) + move.src_offset,
-                       static_cast<std::byte*>(dst.data) + move.dst_offset);
-    return;
-  }
-  const auto matches = [&](const Problem& known) {
-    return known.moves.size() == 1 && known.moves[0] == move && known.src_dtype == src.dtype &&
-           known.dst_dtype == dst.dtype && known.src_device == src.device &&
-           known.dst_device == dst.device;
-  };
-  recall_or_plan(planning(options), matches, [&] {
-    return Problem{{move}, src.dtype, dst.dtype, src.device, dst.device};
-  }).run(src.data, dst.data, {.arithmetic = options.arithmetic, .stream = options.stream});
+void execute_checked(const ProblemView& problem, const void* src, void* dst,
+                     const Options& options) {
+  Call(problem, src, dst, options).run([] {});
 }
 
 }  // namespace reaxis

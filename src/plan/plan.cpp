@@ -40,7 +40,6 @@ struct Plan::State {
   Range source;
   Range destination;
   std::unique_ptr<Executor> executor;  // null when nothing moves
-  Index workspace_bytes = 0;
 };
 
 Plan::Plan(const Problem& problem, const PlanOptions& options) try {
@@ -55,7 +54,6 @@ Plan::Plan(const Problem& problem, const PlanOptions& options) try {
   state->source = source_bytes(state->problem);
   state->destination = destination_bytes(state->problem);
   state->executor = compile(state->problem, state->options);
-  if (state->executor) state->workspace_bytes = state->executor->workspace_bytes();
   state_ = std::move(state);
 } catch (const std::bad_alloc&) {
   fail(ErrorCode::out_of_memory, "cannot allocate a plan");
@@ -70,9 +68,9 @@ void Plan::run(const void* src, void* dst, const RunOptions& options) const {
   if (!state.executor) return;
   if (src == nullptr && !state.source.empty()) refuse("the source pointer is null");
   if (dst == nullptr) refuse("the destination pointer is null");
-  if (!options.workspace.empty() && std::ssize(options.workspace) < state.workspace_bytes) {
+  if (!options.workspace.empty() && std::ssize(options.workspace) < workspace_bytes()) {
     refuse("the workspace has ", options.workspace.size(), " bytes, but the plan needs ",
-           state.workspace_bytes);
+           workspace_bytes());
   }
   if (problem.src_device == problem.dst_device &&
       ranges_overlap(src, state.source, dst, state.destination)) {
@@ -85,12 +83,15 @@ void Plan::run(const void* src, void* dst, const RunOptions& options) const {
 const Problem& Plan::problem() const { return state_->problem; }
 
 PlanInfo Plan::info() const {
-  if (state_->executor) return state_->executor->info();
-  PlanInfo nothing;
-  nothing.kernel = "none: there is nothing to move";
-  return nothing;
+  PlanInfo info;
+  info.kernel = "none: there is nothing to move";
+  if (state_->executor) info = state_->executor->info();
+  info.workspace_bytes = workspace_bytes();
+  return info;
 }
 
-Index Plan::workspace_bytes() const { return state_->workspace_bytes; }
+Index Plan::workspace_bytes() const {
+  return state_->executor ? state_->executor->workspace_bytes() : 0;
+}
 
 }  // namespace reaxis

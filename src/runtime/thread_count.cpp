@@ -1,5 +1,6 @@
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
@@ -9,6 +10,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "runtime/machine.hpp"
+#include "runtime/openmp.hpp"
 #include "runtime/threads.hpp"
 
 namespace reaxis {
@@ -16,6 +18,7 @@ namespace {
 
 constinit std::atomic<int> chosen_threads{0};
 constinit std::atomic<int> default_threads{0};
+constinit std::atomic<bool> default_follows_openmp{false};
 
 // A forked worker often narrows its affinity mask before its first call.
 const int recount_on_fork = pthread_atfork(nullptr, nullptr, [] { default_threads.store(0); });
@@ -33,7 +36,9 @@ std::optional<int> parse_count(std::string_view text) {
 }
 
 int detect_threads() {
-  if (const std::string_view own = environment("REAXIS_NUM_THREADS"); !own.empty()) {
+  const std::string_view own = environment("REAXIS_NUM_THREADS");
+  default_follows_openmp = own.empty();
+  if (!own.empty()) {
     if (const auto count = parse_count(own)) return *count;
     refuse("REAXIS_NUM_THREADS must be a number from 1 to ", kMaxThreads, ", not ", quote(own));
   }
@@ -53,10 +58,11 @@ void check_threads(int threads) {
 
 int num_threads() {
   if (const int chosen = chosen_threads.load(std::memory_order_relaxed)) return chosen;
-  if (const int known = default_threads.load(std::memory_order_relaxed)) return known;
-  const int detected = detect_threads();
-  default_threads.store(detected, std::memory_order_relaxed);
-  return detected;
+  int threads = default_threads;
+  if (threads == 0) default_threads = threads = detect_threads();
+  // Its count may change at any time, as by `torch.set_num_threads`.
+  return default_follows_openmp ? std::clamp(openmp_threads().value_or(threads), 1, threads)
+                                : threads;
 }
 
 void set_num_threads(int threads) {

@@ -13,12 +13,18 @@
 #include <vector>
 
 #include "core/cache_line.hpp"
+#include "runtime/openmp.hpp"
 
 namespace reaxis {
 namespace {
 
 // A sleeping thread takes 20 to 60 us to wake, so it pays to wait about that long for more work.
 constexpr std::chrono::microseconds kSpinTime{60};
+// But only between calls that follow each other this closely. In a longer gap the caller has other
+// work, which may want the cores.
+constexpr std::chrono::microseconds kBurstGap{25};
+// The caller alone writes less than this before a sleeping thread is of much help.
+constexpr Index kMinBytesToWake = Index{2} << 20;
 
 using Task = FunctionRef<void(int)>;
 
@@ -83,8 +89,10 @@ class alignas(kLineBytes) Helper {
 
   [[nodiscard]] bool started() const { return started_; }
 
-  void post(const Task& task) {
+  /// With `lingers` the thread spins afterwards, in wait for the next task.
+  void post(const Task& task, bool lingers) {
     task_ = &task;
+    lingers_.store(lingers, std::memory_order_relaxed);
     callers_core_.store(current_core(), std::memory_order_relaxed);
     // If it woke up on this core, it needs a moment to leave.
     if (set(State::posted)) sched_yield();
@@ -125,7 +133,10 @@ class alignas(kLineBytes) Helper {
   // should still leave it spinning, ready for the next one.
   void await(State state) {
     const auto reached = [&] { return state_.load() == state; };
-    while (!spin_until(reached)) {
+    const auto spins = [&] {
+      return state == State::idle || lingers_.load(std::memory_order_relaxed);
+    };
+    while (!(spins() ? spin_until(reached) : reached())) {
       std::unique_lock lock(mutex_);
       ++sleepers_;
       if (!reached()) changed_.wait(lock);
@@ -138,6 +149,7 @@ class alignas(kLineBytes) Helper {
   std::atomic<State> state_{State::idle};
   std::atomic<int> sleepers_{0};
   std::atomic<int> callers_core_{-1};
+  std::atomic<bool> lingers_{false};
   const Task* task_ = nullptr;
   int worker_;
   bool started_ = false;
@@ -148,19 +160,24 @@ class alignas(kLineBytes) Helper {
 class Pool {
  public:
   /// False if another call is using the pool.
-  bool try_run(int workers, const Task& task) {
+  bool try_run(int workers, const Task& task, Index bytes) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
-    grow(workers - 1);
-    const int helping = std::min(workers - 1, size_);
-    for (int i = 0; i < helping; ++i) helpers_[i]->post(task);
+    const bool in_burst = std::chrono::steady_clock::now() - last_end_ < kBurstGap;
+    const int wanted = in_burst || bytes >= kMinBytesToWake ? workers - 1 : 0;
+    grow(wanted);
+    const int helping = std::min(wanted, size());
+    for (int i = 0; i < helping; ++i) helpers_[i]->post(task, in_burst);
     task(0);
     for (int worker = 1; worker < workers; ++worker) {
       if (worker > helping || helpers_[worker - 1]->withdraw()) task(worker);
     }
     for (int i = 0; i < helping; ++i) helpers_[i]->await_idle();
+    last_end_ = std::chrono::steady_clock::now();
     busy_.store(false, std::memory_order_release);
     return true;
   }
+
+  [[nodiscard]] int size() const { return size_.load(std::memory_order_relaxed); }
 
  private:
   // If the system refuses a thread, the work is shared among those there are.
@@ -173,7 +190,8 @@ class Pool {
   }
 
   std::atomic<bool> busy_{false};
-  int size_ = 0;
+  std::chrono::steady_clock::time_point last_end_;
+  std::atomic<int> size_{0};
   Helper* helpers_[kMaxThreads] = {};
 
   friend void forget_threads();
@@ -197,14 +215,14 @@ const int pool_fork_handler = pthread_atfork(nullptr, nullptr, forget_threads);
 
 }  // namespace
 
-void run_workers(int workers, Task task) {
+void run_workers(int workers, Task task, Index bytes) {
   if (workers > 1) {
     const SchedulerNode* node = current_scheduler.load(std::memory_order_acquire);
     if (node != nullptr && node->scheduler) {
       node->scheduler(workers, std::cref(task));
       return;
     }
-    if (pool.try_run(workers, task)) return;
+    if (try_run_on_openmp(workers, task, pool.size()) || pool.try_run(workers, task, bytes)) return;
   }
   for (int worker = 0; worker < workers; ++worker) task(worker);
 }

@@ -23,15 +23,19 @@ Range WorkShares::claim(int worker) {
   return {};
 }
 
-void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range, int)> body) {
+void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range, int)> body,
+                  Index bytes) {
   if (workers == 1) {
     for (Index at = 0; at < count; at += grain) body({at, std::min(at + grain, count)}, 0);
     return;
   }
   WorkShares shares(count, workers, grain);
-  run_workers(workers, [&](int worker) {
-    for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
-  });
+  run_workers(
+      workers,
+      [&](int worker) {
+        for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
+      },
+      bytes);
 }
 
 int workers_for(Index bytes, int threads) {

@@ -30,8 +30,9 @@ class WorkShares {
 };
 
 /// Runs `body` on each range of a `WorkShares`. No two calls with the same `worker` run at once.
+/// `bytes` is as in `run_workers`.
 void parallel_for(Index count, int workers, Index grain,
-                  FunctionRef<void(Range items, int worker)> body);
+                  FunctionRef<void(Range items, int worker)> body, Index bytes = INT64_MAX);
 
 /// How many of at most `threads` are worth waking to write this much.
 int workers_for(Index bytes, int threads);

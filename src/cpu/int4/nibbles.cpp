@@ -94,7 +94,8 @@ class NibbleExecutor final : public Executor {
       }
       job ? jobs.push_back(*job) : unpack_in_tiles(move, options, unpacked_);
     }
-    if (!jobs.empty()) bytes_.emplace(std::move(jobs), options, variant);
+    if (!jobs.empty())
+      bytes_.emplace(std::move(jobs), Setting{&active_isa(), caches(), options}, variant);
     for (const Unpacked& part : unpacked_)
       scratch_bytes_ = std::max(scratch_bytes_, part.scratch_bytes());
   }

@@ -50,9 +50,7 @@ struct Block {
   Index cell_bytes;
   Index row_step;
   Index column_step;
-  /// A hint: from this row on, the output lies on whole cache lines.
-  Index aligned_row = 0;
-  /// Another: the output is not in this core's cache, and should be fetched ahead.
+  /// A hint: the output is not in this core's cache, and should be fetched ahead.
   bool is_far = false;
   const Pattern* pattern = nullptr;
 };

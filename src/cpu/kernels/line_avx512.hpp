@@ -15,7 +15,9 @@
 #define REAXIS_LINE_REGISTERS
 
 #ifdef REAXIS_SIMDE
+#include <simde/x86/avx512/cast.h>
 #include <simde/x86/avx512/cmpge.h>
+#include <simde/x86/avx512/insert.h>
 #include <simde/x86/avx512/permutex2var.h>
 #include <simde/x86/avx512/permutexvar.h>
 #include <simde/x86/avx512/shuffle.h>
@@ -84,6 +86,59 @@ REAXIS_INLINE Vector512 bytes_across(Vector512 low, Vector512 high, Index start)
   (std::make_integer_sequence<std::uint8_t, kLineBytes>{});
   const Vector512 picks = ramp + static_cast<std::uint8_t>(start);
   return (Vector512)REAXIS_512(permutex2var_epi8, (__m512i)low, (__m512i)picks, (__m512i)high);
+}
+
+/// A vector of 1, 2 or 4 lanes, of which `lane(i)` gives each.
+template <int Lanes, class LaneAt>
+REAXIS_INLINE auto gather_lanes(LaneAt lane) {
+  if constexpr (Lanes == 1) {
+    return lane(0);
+  } else if constexpr (Lanes == 2) {
+    return join_lanes(lane(0), lane(1));
+  } else {
+    auto all = REAXIS_512(castsi128_si512, (__m128i)lane(0));
+    all = REAXIS_512(inserti32x4, all, (__m128i)lane(1), 1);
+    all = REAXIS_512(inserti32x4, all, (__m128i)lane(2), 2);
+    return (Vector512)REAXIS_512(inserti32x4, all, (__m128i)lane(3), 3);
+  }
+}
+
+/// Byte i becomes byte `source(i)`, which is known at compile time.
+template <class V, class Source>
+REAXIS_INLINE V rearranged(V value, Source /*source*/) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) REAXIS_INLINED {
+    return (V)__builtin_shufflevector(value, value, (Source{}(I) % sizeof(V))...);
+  }
+  (std::make_integer_sequence<int, sizeof(V)>{});
+}
+
+/// For 1 to 64.
+REAXIS_INLINE std::uint64_t first_bits(Index count) { return ~std::uint64_t{0} >> (64 - count); }
+
+/// These two touch only the first `bytes`, at least one. The others are read as zeros.
+template <class V>
+REAXIS_INLINE V load_prefix(const std::byte* from, Index bytes) {
+#ifdef REAXIS_SIMDE
+  V value{};
+  std::memcpy(&value, from, bytes);
+  return value;
+#else
+  if constexpr (sizeof(V) == 16) return (V)_mm_maskz_loadu_epi8(first_bits(bytes), from);
+  if constexpr (sizeof(V) == 32) return (V)_mm256_maskz_loadu_epi8(first_bits(bytes), from);
+  if constexpr (sizeof(V) == 64) return (V)_mm512_maskz_loadu_epi8(first_bits(bytes), from);
+#endif
+}
+
+template <class V>
+REAXIS_INLINE void store_prefix(std::byte* to, V value, Index bytes) {
+#ifdef REAXIS_SIMDE
+  std::memcpy(to, &value, bytes);
+#else
+  if (__builtin_constant_p(bytes) && bytes == sizeof(V)) return store(to, value);
+  if constexpr (sizeof(V) == 16) _mm_mask_storeu_epi8(to, first_bits(bytes), (__m128i)value);
+  if constexpr (sizeof(V) == 32) _mm256_mask_storeu_epi8(to, first_bits(bytes), (__m256i)value);
+  if constexpr (sizeof(V) == 64) _mm512_mask_storeu_epi8(to, first_bits(bytes), (__m512i)value);
+#endif
 }
 
 REAXIS_INLINE void stream(std::byte* to, Vector512 value) {

@@ -27,6 +27,18 @@ REAXIS_INLINE void zip_rounds(V (&rows)[Count]) {
   }
 }
 
+/// How many rows come before the output reaches a line, if that is the same in every column.
+template <int Width>
+REAXIS_INLINE Index rows_before_line(const Block& b) {
+  // Shorter rows gain less from aligned stores than another ragged edge costs.
+  constexpr Index kMinRowBytes = 4 * kLineBytes;
+  if (b.rows * Width < kMinRowBytes || b.columns < 2 ||
+      (b.out_columns[1] - b.out_columns[0]) % kLineBytes != 0) {
+    return 0;
+  }
+  return -address_of(b.out + b.items->out + b.out_columns[0]) % kLineBytes / Width;
+}
+
 /// A vector that starts with these bytes.
 template <int Bytes>
 REAXIS_INLINE auto load_first(const std::byte* from) {

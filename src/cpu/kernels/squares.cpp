@@ -1,8 +1,9 @@
-// Covers a block with the largest register transpose that fits it. The last one along each side is
-// moved back to end with the block, so ragged edges need no code of their own.
+// Without masks, covers a block with the largest register transpose that fits it. The last one
+// along each side is moved back to end with the block, so ragged edges need no code of their own.
 #include "cpu/kernels/per_isa.hpp"
 #include "cpu/kernels/square.hpp"
 
+#ifndef REAXIS_LINE_REGISTERS
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
@@ -13,7 +14,8 @@ template <int Width, int Rows, int Columns>
                            : Width % 3 == 0                ? 4 * Columns
                                                            : 2 * Columns;
   const Block b = block;
-  const Index second_row = b.aligned_row % Rows == 0 ? Rows : b.aligned_row % Rows;
+  const Index lead = Width % 3 == 0 ? 0 : rows_before_line<Width>(b) % Rows;
+  const Index second_row = lead == 0 ? Rows : lead;
   Pacer pacer(pump);
   for (const Offsets* item = b.items; item != b.items + b.item_count; ++item) {
     const std::byte* const src = b.src + item->src;
@@ -72,16 +74,6 @@ void choose_spread(const Block& block, Pump* pump) {
   copy_cells<false>(block, pump);
 }
 
-// A wide square does the work of four narrow ones at the cost of three, or more if its stores
-// straddle lines.
-REAXIS_INLINE bool prefers_wide_squares(const Block& block, Index side) {
-  const auto count = [&](Index n) {
-    return (block.rows + n - 1) / n * ((block.columns + n - 1) / n);
-  };
-  return lesser(block.rows, block.columns) >= side && 7 * count(side) <= 2 * count(side / 2) &&
-         (block.out_columns[1] - block.out_columns[0]) % kLineBytes == 0;
-}
-
 }  // namespace
 
 void transpose_squares(const Block& block, Pump* pump) {
@@ -91,13 +83,9 @@ void transpose_squares(const Block& block, Pump* pump) {
   REAXIS_REQUIRE(block.cell_bytes <= kLaneBytes && __builtin_popcountll(block.cell_bytes) == 1);
   unroll<5>([&](auto power) REAXIS_INLINED {
     constexpr int kWidth = 1 << power;
-    if (block.cell_bytes != kWidth) return;
-    if constexpr (kRegisterBytes > kVectorBytes) {
-      constexpr int kSide = kRegisterBytes / kWidth;
-      if (prefers_wide_squares(block, kSide)) return cover<kWidth, kSide, kSide>(block, pump);
-    }
-    choose_square<kWidth>(block, pump);
+    if (block.cell_bytes == kWidth) choose_square<kWidth>(block, pump);
   });
 }
 
 }  // namespace reaxis::cpu::REAXIS_ISA
+#endif

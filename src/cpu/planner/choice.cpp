@@ -1,4 +1,4 @@
-// The estimate, and its variants. The sizes were measured on AMD's Zen 3 and Zen 4 (where
+// The estimate, and its variants. The sizes were measured on AMD's Zen 3 to Zen 5 (where
 // `likes_write_bursts`), and on Intel's Sapphire Rapids.
 #include "cpu/planner/choice.hpp"
 
@@ -19,6 +19,7 @@ struct Runs {
   Index dst;
 };
 constexpr Runs kCachedRuns{256, 512};
+constexpr Runs kLongCachedRuns{1024, 1024};
 constexpr Runs kSequentialRuns{512, 2048};
 // For write bursts. Rows that start anywhere in a line overlap the next tile, which a longer run
 // makes up for.
@@ -47,7 +48,8 @@ constexpr Runs kJoinedNarrowRuns{1024, 128};
 constexpr Index kMinJoinedRowBytes = 4096;
 // See `Caches::likes_write_bursts`.
 constexpr Index kCollidingBytes = 4096;
-// AMD's last level feeds a core without prefetching, up to this many times the second.
+// Other cores need no prefetching for as much as their second levels hold, up to this many. AMD's
+// need none from the last level either.
 constexpr int kNearCacheSizes = 4;
 // This far past the size that outgrows the cache, ordinary stores are not worth a trial.
 constexpr Index kDoubtFactor = 8;
@@ -141,9 +143,9 @@ class Chooser {
     const Index bytes = setting_.bytes;
     const bool in_doubt = bytes >= 2 * cache.l2 && !outgrows(cache, bytes / kDoubtFactor);
     choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
-    const int near_caches =
-        bursts() ? kNearCacheSizes : std::clamp(setting_.options.threads, 1, kNearCacheSizes);
-    choice_.prefetching = choice_.streaming || asked || bytes > near_caches * cache.l2;
+    const int near_caches = std::clamp(setting_.options.threads, 1, kNearCacheSizes);
+    const bool is_far = bursts() ? outgrows(cache, bytes) : bytes > near_caches * cache.l2;
+    choice_.prefetching = choice_.streaming || asked || is_far;
   }
 
   void set_runs(Runs runs) {
@@ -155,6 +157,7 @@ class Chooser {
     choice_.method = method;
     set_runs(method != Method::squares ? kSequentialRuns
              : choice_.streaming       ? kRaggedRuns
+             : bursts()                ? kLongCachedRuns
                                        : kCachedRuns);
     choice_.source_order = choice_.streaming;
   }
@@ -171,7 +174,7 @@ class Chooser {
     const Method plain = suits_squares(matrix, width) ? Method::squares : Method::cells;
     if (setting_.isa->kernels->shuffles[0] == nullptr || job_.pair_axis >= 0) return plain;
 
-    const double cost = matrix_cost(matrix, width, plain);
+    const double cost = matrix_cost(matrix, width, plain, *setting_.isa->kernels);
     const bool narrow = forced == Strategy::narrow;
     const bool wide = plain == Method::squares && fills_lines(matrix, width);
     const bool other = has(Change::producer);

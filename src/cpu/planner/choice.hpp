@@ -48,8 +48,8 @@ struct Setting {
   const Isa* isa;
   Caches caches;
   PlanOptions options;
-  /// Read and written by the whole problem.
-  Index bytes;
+  /// Read and written by the whole problem. `Sweeps` counts them.
+  Index bytes = 0;
 };
 
 /// What wins on some processors or shapes. Each is a bit of a variant, and they are tried in this

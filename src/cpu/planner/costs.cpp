@@ -13,6 +13,7 @@ namespace {
 constexpr Index kBlockCycles = 15;
 constexpr Index kColumnCycles = 8;
 constexpr Index kSquareCycles = 6;
+constexpr Index kStripCycles = 3;
 // The kernels are unrolled for this many terms. With more of a lane, squares are cheaper.
 constexpr Index kMostTerms = 8;
 // A window of a line against one of a lane. Its loads straddle lines, and it has no twin.
@@ -28,7 +29,27 @@ double window_cycles(const Terms& terms, Index windows) {
 
 }  // namespace
 
-double matrix_cost(const Tiling& tiling, Index width, Method method) {
+Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const Kernels& kernels) {
+  if (method == Method::squares && kernels.vector_bytes == kLineBytes) {
+    // A strip loads a lane of each row, two in a cycle, and stores each column.
+    const int shift = std::bit_width(static_cast<std::uint64_t>(cell - 1));
+    const Index stacks = ceil_div(rows << shift, kLineBytes);
+    const Index strips = ceil_div(columns << shift, kLaneBytes);
+    const Index loads = round_up(rows << shift, kLaneBytes) >> shift;
+    return kBlockCycles + strips * (loads / 2 + stacks * kStripCycles) + stacks * columns;
+  }
+  if (method == Method::squares && std::min(rows, columns) >= (cell == 1 ? 4 : 2)) {
+    const auto side = [&](Index count) {
+      const Index longest = (divides_lane(cell) ? 2 * kLaneBytes : 12) / cell;
+      return std::min<Index>(std::bit_floor(static_cast<std::uint64_t>(count)), longest);
+    };
+    return kBlockCycles + ceil_div(rows, side(rows)) * ceil_div(columns, side(columns)) *
+                              (side(rows) + side(columns) + kSquareCycles);
+  }
+  return kBlockCycles + columns * (kColumnCycles + rows * (1 + cell / (2 * kLaneBytes)));
+}
+
+double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels) {
   const auto valid = [&](const Places& places) {
     Index count = 1;
     for (const int axis : places) {
@@ -36,22 +57,11 @@ double matrix_cost(const Tiling& tiling, Index width, Method method) {
     }
     return count;
   };
-  const Index cell = valid(tiling.cell) * width;
-  const Index rows = valid(tiling.rows);
-  const Index columns = valid(tiling.columns);
-  Index cycles = columns * (kColumnCycles + rows * (1 + cell / (2 * kLaneBytes)));
-  if (method == Method::squares && std::min(rows, columns) >= (cell == 1 ? 4 : 2)) {
-    const auto side = [&](Index count) {
-      const Index longest = (divides_lane(cell) ? 2 * kLaneBytes : 12) / cell;
-      return std::min<Index>(std::bit_floor(static_cast<std::uint64_t>(count)), longest);
-    };
-    cycles = ceil_div(rows, side(rows)) * ceil_div(columns, side(columns)) *
-             (side(rows) + side(columns) + kSquareCycles);
-  }
+  const Index cycles = matrix_cycles(valid(tiling.cell) * width, valid(tiling.rows),
+                                     valid(tiling.columns), method, kernels);
   const Index elements =
       tiling.count(tiling.cell) * tiling.count(tiling.rows) * tiling.count(tiling.columns);
-  return static_cast<double>((cycles + kBlockCycles) * kLaneBytes) /
-         static_cast<double>(elements * width);
+  return static_cast<double>(cycles * kLaneBytes) / static_cast<double>(elements * width);
 }
 
 double shuffle_cost(const Tiling& tiling, Index width) {

@@ -9,8 +9,10 @@ namespace reaxis::cpu {
 
 inline constexpr double kImpossible = std::numeric_limits<double>::infinity();
 
-/// Of cells or of squares.
-double matrix_cost(const Tiling& tiling, Index width, Method method);
+/// For one matrix of cells of this many bytes, by cells or by squares, in all.
+Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const Kernels& kernels);
+
+double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels);
 double shuffle_cost(const Tiling& tiling, Index width);
 
 }  // namespace reaxis::cpu

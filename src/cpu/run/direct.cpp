@@ -1,112 +1,188 @@
+// Threads, padding and casts all come down to smaller boxes, found by halving.
 #include "cpu/run/direct.hpp"
 
-#include <cstring>
+#include <bit>
 
-#include "cpu/isa.hpp"
+#include "core/integer.hpp"
+#include "core/simplify.hpp"
+#include "cpu/run/box.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::cpu {
 namespace {
 
-// The longest side of a matrix whose row tables go on the stack.
-constexpr Index kMaxSide = 64;
-// Smaller matrices are done before a kernel is found.
-constexpr Index kMinSheetElements = 32;
+// Values wait on the stack for their conversion, and a thread's may be as small as 64 KiB.
+constexpr Index kStagedBytes = 8192;
+// A longer run of the source is converted where it lies.
+constexpr Index kMinUnstagedElements = 64;
+// A worker that starts late leaves most of its pieces to the others.
+constexpr unsigned kPiecesPerWorker = 4;
+// Ordinary stores to the second and third level, and the conversion of a common pair.
+constexpr Index kCachedBytesPerCycle = 16;
+constexpr Index kConvertedPerCycle = 2;
 
-template <class Inner>
-void for_each_index(const Axis* axis, const Axis* end, const std::byte* src, std::byte* dst,
-                    const Inner& inner) {
-  if (axis == end) return inner(src, dst);
-  const auto [extent, src_stride, dst_stride, padding] = *axis;
-  for (Index i = 0; i < extent; ++i) {
-    if (axis + 1 == end) {
-      inner(src + i * src_stride, dst + i * dst_stride);
-    } else {
-      for_each_index(axis + 1, end, src + i * src_stride, dst + i * dst_stride, inner);
+alignas(kLineBytes) constexpr std::byte kZeros[kMaxDirectWidth] = {};
+
+// The axis whose halving leaves the longest runs on both sides; null if there is one element.
+Axis* axis_to_halve(Move& move, const Transfer& transfer) {
+  Axis* best = nullptr;
+  Index best_reach = 0;
+  for (Axis& axis : move.axes) {
+    // In the same unit. Writing in short runs costs more than reading in them.
+    const Index in_source = 2 * magnitude(axis.src_stride) / transfer.src_width;
+    const Index in_destination = axis.dst_stride / transfer.dst_width;
+    const Index reach =
+        axis.extent * (in_source == 0 ? in_destination : std::min(in_source, in_destination));
+    if (axis.extent > 1 && reach > best_reach) {
+      best = &axis;
+      best_reach = reach;
     }
+  }
+  return best;
+}
+
+// Whole lines of any element, where the extent allows.
+Index first_half(Index extent) {
+  const Index unit = std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(extent / 4, 1)));
+  return round_up(extent / 2, std::min(unit, kLineBytes));
+}
+
+void skip(Move& move, const Axis& axis, Index positions) {
+  move.src_offset += positions * axis.src_stride;
+  move.dst_offset += positions * axis.dst_stride;
+}
+
+// Converts runs along `*run`, whose values are dense, for each position of the axes before it.
+void convert_runs(const Axis* axis, const Axis* run, const std::byte* values, std::byte* dst,
+                  const Epilogue& epilogue) {
+  if (axis == run) return epilogue.store(values, run->extent, dst, run->dst_stride);
+  for (Index i = 0; i < axis->extent; ++i) {
+    convert_runs(axis + 1, run, values + i * axis->src_stride, dst + i * axis->dst_stride,
+                 epilogue);
   }
 }
 
-// A `Width` of 0 takes it at run time.
-template <Index Width>
-void copy_elements(const Axis* axes, const Axis* end, Index width, const std::byte* src,
-                   std::byte* dst) {
-  const Axis row = axes == end ? Axis(1, 0, 0) : *--end;
-  const Axis column = axes == end ? Axis(1, 0, 0) : *--end;
-  for_each_index(axes, end, src, dst, [=](const std::byte* from, std::byte* to) {
-    for (Index i = 0; i < column.extent; ++i) {
-#pragma GCC unroll 1
-      for (Index j = 0; j < row.extent; ++j) {
-        std::memcpy(to + i * column.dst_stride + j * row.dst_stride,
-                    from + i * column.src_stride + j * row.src_stride, Width > 0 ? Width : width);
-      }
+[[gnu::noinline]] void convert_staged(const Move& move, const Transfer& transfer) {
+  alignas(kLineBytes) std::byte staged[kStagedBytes];
+  Move step;
+  const auto through_buffer = [&](Index Axis::*stride) {
+    step = move;
+    Index bytes = transfer.src_width;
+    for (int place = step.axes.size() - 1; place >= 0; --place) {
+      step.axes[place].*stride = bytes;
+      bytes *= step.axes[place].extent;
     }
-  });
+    drop_unit_axes(step);
+    merge_neighbours(step);
+  };
+  through_buffer(&Axis::dst_stride);
+  copy_box(step.axes, transfer.src_width, transfer.operands.src + move.src_offset, staged,
+           transfer.kernels);
+  through_buffer(&Axis::src_stride);
+  if (step.axes.empty()) step.axes.push_back({1, 0, transfer.dst_width});
+  convert_runs(step.axes.begin(), &step.axes.back(), staged,
+               transfer.operands.dst + move.dst_offset, *transfer.operands.epilogue);
 }
 
-// Uses a register kernel if the last two axes are a transposition.
-bool try_transpose(const Axis* axes, const Axis* end, Index width, const std::byte* src,
-                   std::byte* dst) {
-  if (end - axes < 2) return false;
-  const Axis rows = end[-1];
-  const Axis columns = end[-2];
-  if (rows.extent * columns.extent < kMinSheetElements || rows.dst_stride != width ||
-      columns.src_stride != width || !has_squares(width) || rows.extent > kMaxSide ||
-      columns.extent > kMaxSide) {
-    return false;
+void convert_in_halves(Move& move, const Transfer& transfer) {
+  if (move.element_count() * transfer.src_width <= kStagedBytes) {
+    return convert_staged(move, transfer);
   }
-  Index src_rows[kMaxSide];
-  Index out_rows[kMaxSide];
-  for (Index i = 0; i < rows.extent; ++i) src_rows[i] = i * rows.src_stride;
-  for (Index i = 0; i < columns.extent; ++i) out_rows[i] = i * columns.dst_stride;
-  const Offsets once{0, 0};
-  const Producer squares = active_isa().kernels->squares;
-  for_each_index(axes, end - 2, src, dst, [&](const std::byte* from, std::byte* to) {
-    squares(
-        {from, to, &once, 1, src_rows, rows.extent, out_rows, columns.extent, width, width, width},
-        nullptr);
-  });
+  Axis& axis = *axis_to_halve(move, transfer);
+  const Index extent = axis.extent;
+  const Index half = axis.extent = first_half(extent);
+  convert_in_halves(move, transfer);
+  skip(move, axis, half);
+  axis.extent = extent - half;
+  convert_in_halves(move, transfer);
+  skip(move, axis, -half);
+  axis.extent = extent;
+}
+
+void run_unpadded(Move& move, const Transfer& transfer) {
+  const auto& [src, dst, epilogue] = transfer.operands;
+  const Axes& axes = move.axes;
+  if (epilogue == nullptr) {
+    copy_box(axes, transfer.src_width, src + move.src_offset, dst + move.dst_offset,
+             transfer.kernels);
+  } else if (!axes.empty() && axes.back().src_stride == transfer.src_width &&
+             axes.back().extent >= kMinUnstagedElements) {
+    convert_runs(axes.begin(), &axes.back(), src + move.src_offset, dst + move.dst_offset,
+                 *epilogue);
+  } else {
+    convert_in_halves(move, transfer);
+  }
+}
+
+// Writes the padding of one axis, as a move from zeros.
+[[gnu::noinline]] void pad(const Move& move, int padded, Transfer transfer) {
+  Move zeros = restrict_axis(move, padded, {move.axes[padded].valid(), move.axes[padded].extent});
+  zeros.src_offset = 0;
+  Index bytes = transfer.src_width;
+  for (int place = zeros.axes.size() - 1; place >= 0; --place) {
+    Axis& axis = zeros.axes[place];
+    axis = {axis.extent, bytes * axis.extent <= kMaxDirectWidth ? bytes : 0, axis.dst_stride};
+    if (axis.src_stride != 0) bytes *= axis.extent;
+  }
+  simplify_in_place(zeros);
+  transfer.operands.src = kZeros;
+  run_unpadded(zeros, transfer);
+}
+
+// Writes all the padding, and leaves the rest of the move. Returns whether there is any.
+bool remove_padding(Move& move, const Transfer& transfer, bool writes) {
+  for (int place = 0; place < move.axes.size(); ++place) {
+    Axis& axis = move.axes[place];
+    if (axis.padding == 0) continue;
+    if (writes) pad(move, place, transfer);
+    axis = {axis.valid(), axis.src_stride, axis.dst_stride};
+    if (axis.extent == 0) return false;
+  }
   return true;
+}
+
+// Narrows a move to piece `number` of `count`, a power of two: each bit picks a half. Returns
+// whether anything is left.
+bool take_piece(Move& move, Index number, Index count, const Transfer& transfer) {
+  while ((count /= 2) > 0) {
+    const bool second = (number & count) != 0;
+    Axis* const axis = axis_to_halve(move, transfer);
+    if (axis == nullptr) return number % (2 * count) == 0;
+    const Index half = first_half(axis->extent);
+    if (second) skip(move, *axis, half);
+    axis->extent = second ? axis->extent - half : half;
+  }
+  drop_unit_axes(move);
+  return true;
+}
+
+void run_piece(std::span<const Move> moves, Index number, Index count, const Transfer& transfer) {
+  for (Move move : moves) {
+    if (move.element_count() == 0 || !remove_padding(move, transfer, number == 0)) continue;
+    simplify_in_place(move);
+    if (count == 1 || take_piece(move, number, count, transfer)) run_unpadded(move, transfer);
+  }
 }
 
 }  // namespace
 
-void move_directly(std::span<const Axis> move, Index width, const std::byte* src, std::byte* dst) {
-  const Axis* axes = move.data();
-  const Axis* end = axes + move.size();
-  if (axes != end && end[-1].src_stride == width && end[-1].dst_stride == width) {
-    width *= (--end)->extent;
-  }
-  if (try_transpose(axes, end, width, src, dst)) return;
-  switch (width) {
-    case 1:
-      return copy_elements<1>(axes, end, width, src, dst);
-    case 2:
-      return copy_elements<2>(axes, end, width, src, dst);
-    case 4:
-      return copy_elements<4>(axes, end, width, src, dst);
-    case 8:
-      return copy_elements<8>(axes, end, width, src, dst);
-    case 16:
-      return copy_elements<16>(axes, end, width, src, dst);
-    case 32:
-      return copy_elements<32>(axes, end, width, src, dst);
-    case 64:
-      return copy_elements<64>(axes, end, width, src, dst);
-    default:
-      return copy_elements<0>(axes, end, width, src, dst);
-  }
+void move_directly(std::span<const Move> moves, const Transfer& transfer, int workers,
+                   Index bytes) {
+  if (workers == 1) return run_piece(moves, 0, 1, transfer);
+  const Index pieces = std::bit_ceil(kPiecesPerWorker * workers);
+  parallel_for(
+      pieces, workers, 1,
+      [&](Range numbers, int /*worker*/) { run_piece(moves, numbers.begin, pieces, transfer); },
+      bytes);
 }
 
-PlanInfo direct_info(const Move& move) {
-  PlanInfo info;
-  info.kernel = "loops on the calling thread";
-  info.move = move;
-  for (int axis = 0; axis < move.axes.size(); ++axis) {
-    info.tile.push_back(move.axes[axis].extent);
-    info.tile_order.push_back(axis);
-  }
-  info.tile_count = 1;
-  return info;
+Index direct_cycles(const Move& move, Index src_width, bool converting, const Kernels& kernels) {
+  const Index elements = move.element_count();
+  // Padding takes several boxes, each with short runs.
+  if (elements == 0 || move.has_padding()) return elements;
+  return std::max(box_cycles(simplify(move).axes, src_width, kernels),
+                  elements * src_width / kCachedBytesPerCycle) +
+         (converting ? elements / kConvertedPerCycle : 0);
 }
 
 }  // namespace reaxis::cpu

@@ -1,24 +1,26 @@
-// The direct strategy: loops with no tables on the heap, no staging and no threads.
+// Runs a move with no plan, and without the heap.
 #pragma once
 
-#include <cstddef>
-#include <span>
-
-#include "reaxis/plan.hpp"
+#include "cpu/run/sweep.hpp"
 
 namespace reaxis::cpu {
 
-inline constexpr Index kMaxTinyElements = 128;
+/// A wider element has no zeros to be padded from.
+inline constexpr Index kMaxDirectWidth = 1024;
 
-/// Whether finding a plan would cost more than this strategy loses.
-constexpr bool is_tiny(Index elements, Index width) {
-  constexpr Index kMaxWidth = 64;
-  return elements <= kMaxTinyElements && width <= kMaxWidth;
-}
+/// What all the moves of a problem share.
+struct Transfer {
+  Operands operands;
+  Index src_width;
+  Index dst_width;
+  const Kernels& kernels;
+};
 
-/// Runs the axes of a non-empty move without padding, best a simplified one.
-void move_directly(std::span<const Axis> move, Index width, const std::byte* src, std::byte* dst);
+/// For checked moves of whole bytes. `bytes` is as in `run_workers`.
+void move_directly(std::span<const Move> moves, const Transfer& transfer, int workers = 1,
+                   Index bytes = 0);
 
-PlanInfo direct_info(const Move& move);
+/// About how long a move takes one thread, if the operands are in the cache.
+Index direct_cycles(const Move& move, Index src_width, bool converting, const Kernels& kernels);
 
 }  // namespace reaxis::cpu

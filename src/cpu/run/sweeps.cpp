@@ -36,22 +36,20 @@ std::unique_ptr<const Sweep> prepare(Job& job, const Setting& setting, unsigned 
 
 }  // namespace
 
-Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant,
-               const Caches& cache) {
-  Setting setting{&active_isa(), cache, options, 0};
-  Index written = 0;
+Sweeps::Sweeps(std::vector<Job> jobs, Setting setting, unsigned variant) {
+  const Caches& cache = setting.caches;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const Index elements = jobs[i].move.element_count();
     setting.bytes += elements * (jobs[i].src_width + jobs[i].dst_width);
-    written += elements * std::max(jobs[i].src_width, jobs[i].dst_width);
+    written_ += elements * std::max(jobs[i].src_width, jobs[i].dst_width);
     if (elements > jobs[largest_].move.element_count()) largest_ = i;
   }
   strategy_ = strategy_of(jobs[largest_]);
-  workers_ = workers_for(written, options.threads);
+  workers_ = workers_for(written_, setting.options.threads);
 
   // The lines that several jobs share wait in the second-level cache.
   const Index claim_bytes = jobs.size() == 1 ? kMaxClaimBytes : cache.l2 / 4;
-  const Index share = workers_ == 1 ? kMaxTileBytes : written / workers_ / kClaimsPerWorker * 2;
+  const Index share = workers_ == 1 ? kMaxTileBytes : written_ / workers_ / kClaimsPerWorker * 2;
   const Index tile_bytes =
       std::min({share, claim_bytes / std::ssize(jobs), cache.l2 / kTilesInCache});
   sweeps_.reserve(jobs.size());
@@ -63,7 +61,7 @@ Sweeps::Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned varia
   }
   workers_ = static_cast<int>(std::min<Index>(workers_, steps_));
   const Index claims =
-      std::max(ceil_div(written, claim_bytes), workers_ == 1 ? 1 : workers_ * kClaimsPerWorker);
+      std::max(ceil_div(written_, claim_bytes), workers_ == 1 ? 1 : workers_ * kClaimsPerWorker);
   grain_ = std::max<Index>(steps_ / claims, 1);
 }
 
@@ -73,20 +71,23 @@ Index Sweeps::workspace_bytes() const {
 
 void Sweeps::run(const Operands& operands, std::span<std::byte> workspace) const {
   const ScratchLoan scratch(workspace_bytes(), workspace);
-  parallel_for(steps_, workers_, grain_, [&](Range steps, int worker) {
-    std::byte* const own = scratch.data() + worker * scratch_bytes_;
-    if (sweeps_.size() == 1) return sweeps_[0]->run(steps, operands, own);
-    // Staggered, so that jobs of a single tile do not all fall to the last step.
-    Index stagger = 0;
-    for (const auto& sweep : sweeps_) {
-      const auto tile_at = [&](Index step) {
-        return static_cast<Index>((__int128_t{step} * sweep->tile_count() + stagger) / steps_);
-      };
-      const Range tiles{tile_at(steps.begin), tile_at(steps.end)};
-      if (!tiles.empty()) sweep->run(tiles, operands, own);
-      stagger += steps_ / std::ssize(sweeps_);
-    }
-  });
+  parallel_for(
+      steps_, workers_, grain_,
+      [&](Range steps, int worker) {
+        std::byte* const own = scratch.data() + worker * scratch_bytes_;
+        if (sweeps_.size() == 1) return sweeps_[0]->run(steps, operands, own);
+        // Staggered, so that jobs of a single tile do not all fall to the last step.
+        Index stagger = 0;
+        for (const auto& sweep : sweeps_) {
+          const auto tile_at = [&](Index step) {
+            return static_cast<Index>((__int128_t{step} * sweep->tile_count() + stagger) / steps_);
+          };
+          const Range tiles{tile_at(steps.begin), tile_at(steps.end)};
+          if (!tiles.empty()) sweep->run(tiles, operands, own);
+          stagger += steps_ / std::ssize(sweeps_);
+        }
+      },
+      written_);
 }
 
 PlanInfo Sweeps::info() const {

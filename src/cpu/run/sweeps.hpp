@@ -9,8 +9,7 @@ namespace reaxis::cpu {
 /// tiles, so that lines which several of them share are still in the cache.
 class Sweeps {
  public:
-  Sweeps(std::vector<Job> jobs, const PlanOptions& options, unsigned variant,
-         const Caches& cache = caches());
+  Sweeps(std::vector<Job> jobs, Setting setting, unsigned variant);
 
   [[nodiscard]] Index workspace_bytes() const;
   void run(const Operands& operands, std::span<std::byte> workspace) const;
@@ -20,6 +19,7 @@ class Sweeps {
   std::vector<std::unique_ptr<const Sweep>> sweeps_;
   std::size_t largest_ = 0;
   Strategy strategy_ = Strategy::copy;
+  Index written_ = 0;
   int workers_ = 1;
   /// All tiles, and how many of them a worker claims at a time.
   Index steps_ = 0;

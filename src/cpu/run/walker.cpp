@@ -143,7 +143,7 @@ class Sweep::Walker {
       if (writer_) {
         run_buffered(tile, at, block);
       } else if (!sweep_.carries()) {
-        run_direct(tile, at, block);
+        run_direct(at, block);
       } else {
         carry_ != nullptr ? run_carrying(tile, at, block) : run_on_lines(at, block);
       }
@@ -221,11 +221,10 @@ class Sweep::Walker {
                    pump());
   }
 
-  void run_direct(const Tile& tile, Offsets at, const Ranges& ranges) {
+  void run_direct(Offsets at, const Ranges& ranges) {
     const Index first_row = tables_.rows.in(ranges).begin;
     Block block = block_of(at.src, ranges, tables_.direct,
                            dst_ + at.out + first_row * tables_.direct.row_step);
-    if (tile.first[kDst] == 0) block.aligned_row = shifts_[kDst].begin;
     block.is_far = sweep_.choice_.prefetching;
     produce(block, streaming_ && (!sweep_.long_cells_ || block.cell_bytes >= kAnyAlignmentBytes));
   }

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "reaxis/reaxis.hpp"
+#include "runtime/machine.hpp"
 #include "support/random_problems.hpp"
 
 namespace {
@@ -47,15 +48,44 @@ TEST(Allocation, APlanThatRunsAgainAllocatesNothing) {
   }
 }
 
-TEST(Allocation, ARepeatedOneShotCallAllocatesNothing) {
-  const std::vector<float> src(300'000, 1.0F);
-  std::vector<float> dst(src.size());
-  for (const Dims& shape : {Dims{2, 3, 5}, Dims{30, 100, 100}}) {
-    permute(src.data(), dst.data(), shape, {2, 0, 1});
-    const long before = allocations;
-    permute(src.data(), dst.data(), shape, {2, 0, 1});
-    EXPECT_EQ(allocations, before);
+TEST(Allocation, TheFirstCallOnASmallProblemAllocatesNothing) {
+  RandomProblems random(42);
+  (void)caches();
+  for (int i = 0; i < 300; ++i) {
+    const Problem problem = random.any(random.pick({100, 4'000}));
+    ASSERT_TRUE(matches_reference(problem, {}, [&](const std::byte* src, std::byte* dst) {
+      const long before = allocations;
+      execute(problem, src, dst, {.threads = 1});
+      EXPECT_EQ(allocations, before) << Plan(problem);
+    }));
   }
+}
+
+TEST(Allocation, ARepeatedCallIsPlannedOnceItHasCostEnoughAndThenAllocatesNothing) {
+  const std::vector<std::uint8_t> src(30'000, 1);
+  std::vector<float> dst(src.size());
+  (void)caches();
+  std::vector<int> allocating;
+  for (int call = 0; call < 200; ++call) {
+    const long before = allocations;
+    permute(src.data(), dst.data(), {100, 100, 3}, {2, 0, 1});
+    if (allocations != before) allocating.push_back(call);
+  }
+  ASSERT_EQ(allocating.size(), 1U);
+  EXPECT_GT(allocating[0], 2);
+}
+
+TEST(Allocation, ManyShapesInACycleAreSeldomPlanned) {
+  const std::vector<float> src(10'000, 1.0F);
+  std::vector<float> dst(src.size());
+  constexpr int kCalls = 60'000;
+  int planned = 0;
+  for (int call = 0; call < kCalls; ++call) {
+    const long before = allocations;
+    permute(src.data(), dst.data(), {call % 200 + 400, 16}, {1, 0});
+    planned += allocations != before ? 1 : 0;
+  }
+  EXPECT_LT(planned, kCalls / 50);
 }
 
 TEST(Allocation, AFailureIsReportedBeforeAnythingIsWritten) {

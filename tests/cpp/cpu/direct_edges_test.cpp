@@ -6,9 +6,9 @@
 namespace reaxis::test {
 namespace {
 
-// The row tables are on the stack, and a longer side must do without them.
+// The row tables are on the stack, and a longer side is taken in parts.
 TEST(DirectEdges, SidesAroundTheLengthOfTheRowTablesAreExact) {
-  for (const Index side : {63, 64, 65, 66}) {
+  for (const Index side : {255, 256, 257, 513}) {
     for (const Dims& shape : {Dims{side, 9}, Dims{9, side}}) {
       const Problem problem =
           lower_permute({shape, kUInt32}, {{shape[1], shape[0]}, kUInt32}, {1, 0});

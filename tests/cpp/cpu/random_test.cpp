@@ -8,6 +8,7 @@
 #include "cpu/backend.hpp"
 #include "cpu/epilogue/epilogue.hpp"
 #include "cpu/planner/choice.hpp"
+#include "cpu/run/direct.hpp"
 #include "reaxis/reaxis.hpp"
 #include "support/random_problems.hpp"
 
@@ -55,10 +56,27 @@ class EveryIsa : public testing::TestWithParam<int> {
     const auto run = [&](const std::byte* src, std::byte* dst) { executor->run(src, dst, {}); };
     auto result = matches_reference(problem, placement, run);
     if (result) result = matches_beside_guard_pages(problem, run);
+    if (result) result = check_directly(problem, placement);
     return result << "\n"
                   << to_string(info.move) << "\n"
                   << info.kernel << ", tiles of " << to_string(Dims(info.tile))
                   << (info.streaming ? ", streaming" : "");
+  }
+
+  // Even the smallest problem is cut into pieces for several workers.
+  [[nodiscard]] testing::AssertionResult check_directly(const Problem& problem,
+                                                        Placement placement) const {
+    const Index width = problem.src_dtype.width();
+    if (problem.src_dtype.is_nibble() || width > cpu::kMaxDirectWidth) {
+      return testing::AssertionSuccess();
+    }
+    const auto run = [&](const std::byte* src, std::byte* dst) {
+      cpu::move_directly(problem.moves, {{src, dst, nullptr}, width, width, *isa.kernels},
+                         turn % 4 == 0 ? 3 : 1);
+    };
+    auto result = turn % 3 == 0 ? matches_reference(problem, placement, run)
+                                : matches_beside_guard_pages(problem, run);
+    return result << " with no plan";
   }
 
   [[nodiscard]] Index kernels_with(const char* words, const char* but_not = "?") const {
@@ -240,7 +258,7 @@ TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
     const auto offset = static_cast<int>(random.pick({0, 16, 32, 48, 4}));
     ASSERT_TRUE(check(problem, {random.placement().src, offset}, options)) << i;
   }
-  EXPECT_GE(kernels_with("byte shuffles", "buffer"), shuffles() ? 100 : 0);
+  EXPECT_GE(kernels_with("byte shuffles", "buffer"), shuffles() ? 80 : 0);
 }
 
 TEST_P(EveryIsa, AnyAxisMayBeAllPadding) {
@@ -337,6 +355,7 @@ TEST_P(EveryIsa, CastsAndScalingAreExactThroughEveryWriter) {
     // Every byte alike, so that old values are ordinary numbers wherever they start.
     Bytes expected(written.size() + 128, std::byte{0x3F});
     Bytes actual = expected;
+    Bytes unplanned = expected;
 
     const cpu::Epilogue epilogue(problem.src_dtype, problem.dst_dtype, arithmetic, nullptr, isa);
     const std::byte zeros[4] = {};
@@ -349,6 +368,11 @@ TEST_P(EveryIsa, CastsAndScalingAreExactThroughEveryWriter) {
     const Plan plan(problem, {.threads = 2, .streaming = random.one_in(2)});
     plan.run(src, actual.data() + origin, {.arithmetic = arithmetic});
     ASSERT_TRUE(actual == expected) << i << "\n" << plan;
+    cpu::move_directly(
+        problem.moves,
+        {{src, unplanned.data() + origin, &epilogue}, width, width * factor, *isa.kernels},
+        1 + i % 2);
+    ASSERT_TRUE(unplanned == expected) << i << ", with no plan\n" << plan;
   }
 }
 

@@ -20,7 +20,7 @@ PlanInfo planned(const Problem& problem, int threads, const Caches& cache = {},
     jobs.push_back({move, problem.src_dtype.width(), problem.dst_dtype.width(),
                     problem.src_dtype != problem.dst_dtype});
   }
-  return Sweeps(jobs, {.threads = threads}, variant, cache).info();
+  return Sweeps(jobs, {&active_isa(), cache, {.threads = threads}}, variant).info();
 }
 
 Problem transpose_of(Index rows, Index columns, DType dtype) {

@@ -1,0 +1,168 @@
+// Covers a block with strips, where the instruction set has masks. A strip is a line of rows by a
+// lane of columns. Each lane of a register gathers its own rows, so no shuffle crosses lanes, and
+// masks take the ragged edges. For 4-byte cells:
+//
+//   rows 0 4 8 12  |a0 a1 a2 a3|e0 ..|i0 ..|m0 ..|       column 0  |a0 b0 c0 d0|e0 ..|i0 ..|m0 ..|
+//   rows 1 5 9 13  |b0 b1 b2 b3|f0 ..|j0 ..|n0 ..|  ->   column 1  |a1 b1 c1 d1|e1 ..|i1 ..|m1 ..|
+//   ...                                            zips  ...
+//
+// A cell of an odd size is spread to the next power of two first, and packed again after.
+#include "cpu/kernels/per_isa.hpp"
+#include "cpu/kernels/square.hpp"
+
+#ifdef REAXIS_LINE_REGISTERS
+namespace reaxis::cpu::REAXIS_ISA {
+namespace {
+
+struct Columns {
+  const Index* out;
+  Index count;
+};
+
+template <int Cell>
+struct Strips {
+  static constexpr int kWidth = Cell <= 2 ? Cell : Cell <= 4 ? 4 : Cell <= 8 ? 8 : 16;
+  static constexpr int kColumns = kLaneBytes / kWidth;
+  static constexpr int kRows = kLineBytes / kWidth;
+  // A square of narrower cells does not fit the registers.
+  static constexpr bool kHasSquares = Cell == kWidth && Cell >= 4;
+  // The processor prefetches along this many rows of the source.
+  static constexpr int kBandRows = kRows < 32 ? 32 : 2 * kRows;
+
+  // Of `Lanes` lanes of rows, `rows` are stored. Unless `Whole`, only `columns` are read.
+  template <int Lanes, bool Whole>
+  REAXIS_INLINE static void transpose(const std::byte* from, const Index* src_rows, Index rows,
+                                      std::byte* to, const Index* out_columns, Index columns) {
+    using V = typename VectorOf<1, Lanes * kLaneBytes>::Type;
+    V cells[kColumns];
+    unroll<kColumns>([&](int i) REAXIS_INLINED {
+      cells[i] = gather_lanes<Lanes>([&](int lane) REAXIS_INLINED {
+        const std::byte* const row = from + src_rows[lane * kColumns + i];
+        return Whole ? load<Lane>(row) : load_prefix<Lane>(row, columns * Cell);
+      });
+      if constexpr (Cell < kWidth) {
+        cells[i] = rearranged(cells[i], [](int at) {
+          return at / kLaneBytes * kLaneBytes + at % kLaneBytes / kWidth * Cell + at % kWidth;
+        });
+      }
+    });
+    zip_rounds<kWidth>(cells);
+    unroll<kColumns>([&](int i) REAXIS_INLINED {
+      if (!Whole && i > 0 && i >= columns) return;
+      if constexpr (Cell < kWidth) {
+        cells[i] = rearranged(cells[i], [](int at) { return at / Cell * kWidth + at % Cell; });
+      }
+      store_prefix(to + out_columns[i], cells[i], rows * Cell);
+    });
+  }
+
+  // Four strips at once, from whole lines.
+  REAXIS_INLINE static void square(const std::byte* from, const Index* src_rows, std::byte* to,
+                                   const Index* out_columns) {
+    if constexpr (kHasSquares) {
+      from = opaque(from);
+      src_rows = opaque(src_rows);
+      out_columns = opaque(out_columns);
+      transpose_square<Cell, kRows, kRows>([=](int i) REAXIS_INLINED { return from + src_rows[i]; },
+                                           [=](int i)
+                                               REAXIS_INLINED { return to + out_columns[i]; });
+    }
+  }
+
+  // The strips of some rows, from column `left` to `right`.
+  template <int Lanes>
+  REAXIS_INLINE static void across(const std::byte* src, const Index* src_rows, Index rows,
+                                   std::byte* to, Columns columns, Index left, Index right) {
+    if constexpr (Lanes > 0) {
+      // A whole lane is read, which may be more than a strip's cells.
+      const Index end = lesser(right, columns.count - (kLaneBytes - 1) / Cell);
+#pragma GCC unroll 1
+      for (; left < end; left += kColumns) {
+        transpose<Lanes, true>(opaque(src + left * Cell), opaque(src_rows), rows, to,
+                               columns.out + left, kColumns);
+      }
+#pragma GCC unroll 1
+      for (; left < right; left += kColumns) {
+        transpose<Lanes, false>(opaque(src + left * Cell), opaque(src_rows), rows, to,
+                                columns.out + left, lesser(kColumns, right - left));
+      }
+    }
+  }
+
+  // Rows from `first` on: whole strips, and then an edge that takes `EdgeLanes`.
+  template <int EdgeLanes>
+  [[gnu::noinline]] static void cover(const Block& block, Index first, Index rows, Pump* pump) {
+    const Index* const src_rows = block.src_rows + first;
+    const Columns columns{block.out_columns, block.columns};
+    const Index whole = rows & -kRows;
+    // The edge's first row is read in place of those that are missing.
+    Index edge[EdgeLanes * kColumns + 1];
+    for (Index i = 0; i < EdgeLanes * kColumns; ++i) {
+      edge[i] = *opaque(src_rows + (whole + i < rows ? whole + i : whole));
+    }
+    const bool is_far = block.is_far;
+    Pacer pacer(pump);
+    for (const Offsets *item = block.items, *end = item + block.item_count; item != end; ++item) {
+      const std::byte* const src = block.src + item->src;
+      std::byte* const out = block.out + item->out + first * Cell;
+      if (EdgeLanes > 0 && whole == 0) {
+        across<EdgeLanes>(src, edge, rows, out, columns, 0, columns.count);
+        pacer.add(rows * Cell * columns.count);
+        continue;
+      }
+      for (Index top = 0, bottom = 0; top < whole; top = bottom) {
+        bottom = lesser(top + kBandRows, whole);
+        // A source line is used up before the next rows can evict it.
+        for (Index left = 0; left < columns.count; left += kRows) {
+          const Index right = lesser(left + kRows, columns.count);
+#pragma GCC unroll 1
+          for (Index row = top; row < bottom; row += kRows) {
+            // The next columns' output, since a store that misses holds up all that follow.
+            for (Index i = right; is_far && i < lesser(right + kRows, columns.count); ++i) {
+              prefetch(address_of(out + row * Cell + columns.out[i]));
+            }
+            if (kHasSquares && right - left == kRows) {
+              square(src + left * Cell, src_rows + row, out + row * Cell, columns.out + left);
+            } else {
+              across<4>(src, src_rows + row, kRows, out + row * Cell, columns, left, right);
+            }
+            pacer.add(kRows * Cell * (right - left));
+          }
+          if (EdgeLanes > 0 && bottom == whole) {
+            across<EdgeLanes>(src, edge, rows - whole, out + whole * Cell, columns, left, right);
+            pacer.add((rows - whole) * Cell * (right - left));
+          }
+        }
+      }
+    }
+  }
+
+  REAXIS_INLINE static void cover(const Block& block, Index first, Index rows, Pump* pump) {
+    const Index edge = rows % kRows;
+    if (edge == 0) return cover<0>(block, first, rows, pump);
+    if (edge <= kColumns) return cover<1>(block, first, rows, pump);
+    if (edge <= 2 * kColumns) return cover<2>(block, first, rows, pump);
+    cover<4>(block, first, rows, pump);
+  }
+
+  static void cover(const Block& b, Pump* pump) {
+    const Index lead = Cell == kWidth ? rows_before_line<Cell>(b) : 0;
+    if (lead > 0) cover(b, 0, lead, pump);
+    cover(b, lead, b.rows - lead, pump);
+  }
+};
+
+}  // namespace
+
+void transpose_squares(const Block& block, Pump* pump) {
+  REAXIS_REQUIRE(block.row_step == block.cell_bytes && block.column_step == block.cell_bytes);
+  unroll<kLaneBytes>([&](auto i) REAXIS_INLINED {
+    constexpr int kCell = i + 1;
+    if constexpr (has_squares(kCell)) {
+      if (block.cell_bytes == kCell) Strips<kCell>::cover(block, pump);
+    }
+  });
+}
+
+}  // namespace reaxis::cpu::REAXIS_ISA
+#endif

@@ -1,0 +1,20 @@
+// Copies a box of elements with no plan: two or three short tables of offsets on the stack, and the
+// same producers as a plan has.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "cpu/kernels/kernels.hpp"
+#include "reaxis/move.hpp"
+
+namespace reaxis::cpu {
+
+/// The axes are those of a simplified move that is not empty, and has no padding.
+void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std::byte* dst,
+              const Kernels& kernels);
+
+/// About how long that takes, if the operands are in the first-level cache.
+Index box_cycles(std::span<const Axis> axes, Index width, const Kernels& kernels);
+
+}  // namespace reaxis::cpu
