@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(channels_last LANGUAGES CXX)
+project(reaxis_examples LANGUAGES CXX)
 
 # Either an installed reaxis, or with -DREAXIS_SOURCE=<checkout> one built along with this project.
 if(REAXIS_SOURCE)
@@ -8,5 +8,7 @@ else()
   find_package(reaxis REQUIRED)
 endif()
 
-add_executable(channels_last channels_last.cpp)
-target_link_libraries(channels_last PRIVATE reaxis::reaxis)
+foreach(example channels_last shard_qkv)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE reaxis::reaxis)
+endforeach()

@@ -6,6 +6,7 @@
 #include "reaxis/ascend/ascendc.hpp"
 #include "reaxis/ascend/scenes.hpp"
 #include "reaxis/ascend/tiling.hpp"
+#include "reaxis/block_scales.hpp"
 #include "reaxis/compose.hpp"
 #include "reaxis/convert.hpp"
 #include "reaxis/cuda.hpp"

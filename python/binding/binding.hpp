@@ -24,6 +24,7 @@ void bind_operations(nb::module_& module);
 void bind_threads(nb::module_& module);
 void bind_tiling(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_block_scales(nb::module_& module);
 void bind_inplace(nb::module_& module);
 
 /// Lets other Python threads run while it lives.

@@ -71,5 +71,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_threads(module);
   bind_tiling(module);
   bind_files(module);
+  bind_block_scales(module);
   bind_inplace(module);
 }

@@ -117,6 +117,7 @@ def _add_apply(commands: Commands) -> None:
     add = parser.add_argument
     add("recipe", metavar="RECIPE", help="a TOML file of rules")
     add("--reverse", action="store_true", help="restore what the recipe made IN from")
+    add("--reshard", action="store_true", help="go from the ranks in IN to --shards others")
     add("--shards", type=values.positive, metavar="N", help="write OUT/rank-0 to OUT/rank-(N-1)")
     _add_run_options(parser)
     parser.set_defaults(run=_apply)

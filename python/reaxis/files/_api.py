@@ -300,6 +300,7 @@ def apply(
     target: PathLike,
     *,
     reverse: bool = False,
+    reshard: bool = False,
     shards: int | None = None,
     max_file_size: int | None = None,
     memory: int = _core.DEFAULT_FILE_MEMORY,
@@ -316,6 +317,7 @@ def apply(
     Args:
         recipe: A TOML file, or a dict with the same keys.
         reverse: Restore what the recipe made ``source`` from.
+        reshard: Go from the ranks that the recipe made to ``shards`` others.
         shards: Write this many checkpoints, to rank-0 and so on in ``target``. In reverse they
             are in ``source``, and are counted if this is not given.
     """
@@ -324,9 +326,14 @@ def apply(
         run = _run(source, target, settings)
         run.target_is_folder |= run.target.is_dir()
         shards = _count(shards, "shards", MAX_SHARDS)
+    if reshard and (reverse or shards is None):
+        raise OptionError(
+            f"{option('reshard')} needs {option('shards')}, the new number of ranks, "
+            f"and does not go with {option('reverse')}"
+        )
     folder = run.source if run.source.is_dir() else run.source.parent
     read = functools.partial(read_source, run.source, RawOptions(), run.target, as_one=True)
-    if reverse and (ranks := shards or count_ranks(run.source)):
+    if (reverse or reshard) and (ranks := (reverse and shards) or count_ranks(run.source)):
         if shards is None and (own := sorted(run.source.glob("*.safetensors"))):
             raise OptionError(
                 f"{run.source} holds both ranks and {own[0].name}; give {option('shards')} "
@@ -336,9 +343,11 @@ def apply(
     given = recipe if isinstance(recipe, Mapping) else _path(recipe, "recipe")
     rules = read_recipe(given, folder / "config.json")
     if reverse:
-        return run.apply(read, functools.partial(porting.backward, rules))
+        return run.apply(read, functools.partial(porting.backward, rules, folder))
     run.ranks = shards
-    return run.apply(read, functools.partial(porting.forward, rules, shards))
+    if reshard and shards:
+        return run.apply(read, functools.partial(porting.reshard, rules, shards, folder))
+    return run.apply(read, functools.partial(porting.forward, rules, shards, folder))
 
 
 def diff(

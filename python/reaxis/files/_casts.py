@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 
 from reaxis.files._errors import option
+from reaxis.files._quantized import is_quantized
 from reaxis.files._stored import StoredType, Tensor
 
 # What FP8, GPTQ, AWQ, bitsandbytes, MLX and Ascend checkpoints keep beside a quantized weight.
 _SCALE = re.compile(r"scale|zero|offset|absmax|amax|quant_map|^SCB$|biases$")
-_QUANTIZED = re.compile(r"float[468]_\w+|u?int(4|8|16|32)")
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -24,7 +24,7 @@ def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
     """
     quantized: set[str] = set()
     for tensor in tensors:
-        if _QUANTIZED.fullmatch(tensor.type.name):
+        if is_quantized(tensor.type):
             parts = re.split(r"[./]", tensor.name)
             quantized.update(".".join(parts[:end]) for end in range(1, len(parts) + 1))
             quantized.add(_split(tensor.name)[0])

@@ -22,7 +22,7 @@ STORAGE_TYPES = {
     "ComplexFloatStorage": "complex64",
     "ComplexDoubleStorage": "complex128",
 }
-QUANTISED_BYTES = {"QInt8": 1, "QUInt8": 1, "QUInt4x2": 1, "QUInt2x4": 1, "QInt32": 4}
+QUANTIZED_BYTES = {"QInt8": 1, "QUInt8": 1, "QUInt4x2": 1, "QUInt2x4": 1, "QInt32": 4}
 _DTYPES = {*STORAGE_TYPES.values(), "uint16", "uint32", "uint64", "float4_e2m1fn_x2"}
 _DTYPES |= {f"float8_{kind}" for kind in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")}
 _DTYPES |= {"complex32", "bits8", "bits16", "bits4x2", "bits2x4", "bits1x8"}
@@ -43,7 +43,7 @@ class _Inert:
 
 
 class Storage(_Inert):
-    """The bytes of one or more tensors. ``dtype`` is a quantised one's class, such as QInt8."""
+    """The bytes of one or more tensors. ``dtype`` is a quantized one's class, such as QInt8."""
 
     def __init__(self, key: str, dtype: str, offset: int = 0) -> None:
         self.key, self.dtype, self.offset = key, dtype, offset
@@ -191,7 +191,7 @@ _MEANINGS |= {
     for module in ("torch", "torch.cuda")
     for name, dtype in STORAGE_TYPES.items()
 }
-_MEANINGS |= {f"torch.{name}Storage": _Meaning(dtype=name) for name in QUANTISED_BYTES}
+_MEANINGS |= {f"torch.{name}Storage": _Meaning(dtype=name) for name in QUANTIZED_BYTES}
 _MEANINGS["torch.storage.UntypedStorage"] = _Meaning(dtype="uint8")
 
 

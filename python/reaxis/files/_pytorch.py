@@ -110,7 +110,7 @@ def _leaves(root: Any, room: int) -> Iterator[tuple[str, Any]]:
 
 
 def _stored_type(name: str | None, *, big_endian: bool) -> StoredType:
-    if name is None or name in _pickles.QUANTISED_BYTES:
+    if name is None or name in _pickles.QUANTIZED_BYTES:
         raise ValueError("its type is no dtype")
     if bits := _OPAQUE_BITS.get(name):
         if big_endian and bits > 8:
@@ -229,7 +229,7 @@ def read_legacy(file: IO[bytes], size: int, lone_name: str) -> Contents:
     for key in listed:
         dtype = saved.storages[key].dtype
         width = (
-            _pickles.QUANTISED_BYTES.get(dtype) or _stored_type(dtype, big_endian=False).bits // 8
+            _pickles.QUANTIZED_BYTES.get(dtype) or _stored_type(dtype, big_endian=False).bits // 8
         )
         file.seek(end)
         count = int.from_bytes(file.read(_LEGACY_COUNT_BYTES), "little")

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from reaxis.files import _formats, _output, _placement
 from reaxis.files._changes import copy_job
-from reaxis.files._compare import Comparer
 from reaxis.files._detect import open_regular
 from reaxis.files._engine import Engine, Handle, Place, Work
-from reaxis.files._errors import OptionError, about, quote, trying_to
+from reaxis.files._errors import OptionError, about, trying_to
 from reaxis.files._placement import Placement
 from reaxis.files._report import Report
 from reaxis.files._result_file import store_in_fortran_order
@@ -20,6 +19,7 @@ from reaxis.files._settings import Settings
 from reaxis.files._source import Source
 from reaxis.files._steps import Decision
 from reaxis.files._stored import Identity
+from reaxis.files._twins import check_twins
 from reaxis.files._writer import write_files
 
 
@@ -93,11 +93,11 @@ class Run:
                 total += other.stat().st_size if isinstance(other, Path) else len(other[0])
         if placement.files[0].format != "npz":  # which may be compressed
             _output.check_space(target, total)
-        total += sum(first.tensor.nbytes for first, _ in decision.twins)
+        total += sum(twins.nbytes for twins in decision.twins)
 
         def engine(temp_dir: Path) -> Engine:
             made = self.settings.engine(temp_dir, report, total)
-            _check_twins(made, decision)
+            check_twins(made, decision.twins)
             return made
 
         last_check = source.check_unchanged
@@ -120,16 +120,6 @@ def _check_nothing_is_lost(placement: Placement) -> None:
             raise ValueError(
                 f"{file.path}: replacing it would lose {what}; give the result another name"
             )
-
-
-def _check_twins(engine: Engine, decision: Decision) -> None:
-    with Comparer(engine) as comparer:
-        for first, other in decision.twins:
-            if comparer.compare(first.tensor.name, first, other) is not None:
-                raise ValueError(
-                    f"tensor {quote(first.tensor.name)} differs between {first.file.path} and "
-                    f"{other.file.path}, but its rule has no shard to join them along"
-                )
 
 
 def _write_folder(

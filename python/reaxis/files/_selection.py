@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from reaxis.files._casts import check_cast, spared_by_cast
 from reaxis.files._changes import Operation
+from reaxis.files._conversion import Conversion
 from reaxis.files._errors import NotNeeded, Unfit, about, nearest_name, option, quote
+from reaxis.files._scales import check_scales
 from reaxis.files._source import Source
 from reaxis.files._steps import NOT_SELECTED, Decision, Input, Step, Transfer, copy_step
 from reaxis.files._stored import StoredType, Tensor
@@ -88,4 +90,12 @@ class Selection:
                 raise ValueError(
                     f"the options do not fit {'the array' if lone else scope}: {unfit[first]}"
                 )
-        return Decision(steps)
+        decision = Decision(steps)
+        unrecorded = operation.from_ if isinstance(operation, Conversion) else None
+        check_scales(
+            (step.inputs[0] for step in steps),
+            decision,
+            source.folder or files[0].path,
+            follows_moves=unrecorded is None or unrecorded.is_plain,
+        )
+        return decision

@@ -56,6 +56,19 @@ class Step:
                 yield TensorReport(before.info(), after.info(), *rest)
 
 
+class Twins(NamedTuple):
+    """Only the first is used, which is right only if the two are equal.
+
+    With ``jobs``, that holds for the piece of each that they write to the start of a file.
+    """
+
+    first: Input
+    other: Input
+    reason: str  # why they should be
+    nbytes: int
+    jobs: tuple[_core.FileJob, ...] = ()
+
+
 @dataclass
 class Decision:
     """All that rules make of a source. A ``None`` in ``metadata`` removes its key."""
@@ -64,8 +77,7 @@ class Decision:
     notes: list[str] = field(default_factory=list)
     metadata: dict[str, str | None] = field(default_factory=dict)
     dropped: list[Tensor] = field(default_factory=list)
-    # Only the first of each pair is used, which is right only if the two are equal.
-    twins: list[tuple[Input, Input]] = field(default_factory=list)
+    twins: list[Twins] = field(default_factory=list)
 
 
 def copy_step(source: Input, name: str, ranks: int = 1) -> Step:

@@ -32,6 +32,7 @@ class Matcher:
             for rule in recipe.rules
             if not (reverse and rule.drop)
         }
+        self._counting = [(rule, side) for rule, side in self._sides.items() if side.counted]
 
     def origin(self, name: str) -> Origin:
         """Return the first match."""
@@ -40,8 +41,45 @@ class Matcher:
                 return rule.number, *found
         return NO_RULE
 
-    def groups(self, names: Iterable[str], known: Mapping[str, Origin]) -> list[Group]:
-        """Return complete groups, in the order of their first tensors. ``known`` needs no match."""
+    def left_out(self, name: str, taker: Rule | None) -> tuple[int, Rule, str] | None:
+        """Return the number, the rule and its placeholder, if a rule's count stops short of a name.
+
+        That is no oversight where an earlier rule takes the name, or a later one asks for it.
+        """
+        for rule, side in self._counting:
+            if taker is not None and taker.number <= rule.number:
+                break
+            if (found := side.beyond_count(name)) is None:
+                continue
+            template, key, values = found
+            if taker is not None:
+                later = self._sides[taker]
+                takes_any = later.match(template.fill(values | {key: values[key] + "0" * 9}))
+                if not takes_any or template.text in (each.text for each in later.templates):
+                    return None
+            return int(values[key][:18]), rule, key
+        return None
+
+    def _check_families(self, takers: Mapping[str, Rule | None]) -> None:
+        """Refuse a rule that takes some tensors of a numbered family, and leaves the others."""
+        strays = [
+            (*found, name)
+            for name, taker in (takers.items() if self._counting else ())
+            if (found := self.left_out(name, taker))
+        ]
+        if strays:
+            number, rule, key, name = min(strays, key=lambda stray: stray[0])
+            raise ValueError(
+                f"{rule} takes {key} from 0 to {rule.sizes[key] - 1}, which leaves out number "
+                f"{number}, {quote(name)}; correct the size of {key}, or list the wanted in names"
+            )
+
+    def groups(self, names: Iterable[str], recorded: Mapping[str, Origin] | None) -> list[Group]:
+        """Return complete groups, in the order of their first tensors.
+
+        ``recorded`` is what the port that made the names wrote down of those that do not lead back.
+        """
+        known = recorded or {}
         groups: dict[object, Group] = {}
         takers = {}
         for name in names:
@@ -55,6 +93,8 @@ class Matcher:
         for group in groups.values():
             self._check_partners(group, takers)
         self._check_rules_are_used(takers)
+        if recorded is None:
+            self._check_families(takers)
         others = [quote(name) for name, rule in takers.items() if rule is None]
         if others and self._recipe.others == "error":
             raise ValueError(f'no rule matches {some_of(others)}, and others is "error"')

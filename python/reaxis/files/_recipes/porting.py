@@ -1,17 +1,30 @@
 """Decides what a recipe makes of a checkpoint, forwards or in reverse."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from reaxis.files._errors import Unfit, about, quote, some_of
-from reaxis.files._recipes import geometry
+from reaxis.files._quantized import scaled_weights
+from reaxis.files._recipes import geometry, resharding
 from reaxis.files._recipes.ledger import Ledger, Port
 from reaxis.files._recipes.matching import NO_RULE, Group, Matcher
 from reaxis.files._recipes.rule import Recipe, Rule
+from reaxis.files._scales import check_scales
 from reaxis.files._source import Source
-from reaxis.files._steps import NOT_SELECTED, Decision, Input, Step, copy_step, inputs_by_name
+from reaxis.files._steps import (
+    NOT_SELECTED,
+    Decision,
+    Input,
+    Step,
+    Transfer,
+    Twins,
+    copy_step,
+    inputs_by_name,
+)
 from reaxis.files._stored import StoredType, Tensor
 from reaxis.files._type_names import python_type
 
@@ -37,6 +50,17 @@ def _renamed(group: Group, first: Input, name: str, ranks: int) -> Step:
     return step
 
 
+def _copied(step: Step, names: list[str]) -> Step:
+    """Return a step that writes its one result under each name."""
+    results = [result.renamed(name) for result in step.results for name in names]
+    transfers = [
+        Transfer(input, result * len(names) + i, job, is_repeat or i > 0)
+        for input, result, job, is_repeat in step.transfers
+        for i in range(len(names))
+    ]
+    return replace(step, results=results, transfers=transfers)
+
+
 def _is_dropped(group: Group, recipe: Recipe) -> bool:
     return recipe.others == "drop" if group.rule is None else group.rule.drop
 
@@ -58,14 +82,17 @@ def _check_names_differ(steps: list[Step]) -> None:
             makers[result.name] = step
 
 
-def forward(recipe: Recipe, shards: int | None, source: Source) -> Decision:
-    """Return the steps to a checkpoint for each of ``shards`` ranks."""
-    inputs, ranks = inputs_by_name(source.files), shards or 1
+def _port(
+    recipe: Recipe, ranks: int, inputs: Mapping[str, Input], ledger: Ledger, config: Path
+) -> Decision:
     decision = Decision([])
     back, port = Matcher(recipe, reverse=True), Port(ranks)
+    scaled = {
+        each.tensor.name for w, scales in scaled_weights(inputs.values()) for each in (w, *scales)
+    }
     known: dict[object, geometry.Geometry] = {}
     rounded: dict[Rule, list[str]] = {}
-    for group in Matcher(recipe, reverse=False).groups(inputs, {}):
+    for group in Matcher(recipe, reverse=False).groups(inputs, None):
         rule, taken = group.rule, [inputs[name] for _, name in sorted(group.names.items())]
         first = taken[0].tensor
         if _is_dropped(group, recipe):
@@ -73,13 +100,15 @@ def forward(recipe: Recipe, shards: int | None, source: Source) -> Decision:
             continue
         names = [first.name] if rule is None else rule.target.names(group.values)
         if rule is None or rule.only_renames(ranks):
-            decision.steps.append(_renamed(group, taken[0], names[0], ranks))
+            step = _renamed(group, taken[0], names[0], ranks)
         else:
-            key = (rule, *(each.tensor.form for each in taken))
+            has_scales = first.name in scaled
+            key = (rule, has_scales, *(each.tensor.form for each in taken))
             if key not in known:
                 with _about(rule, first):
-                    known[key] = geometry.forward(rule, [each.tensor for each in taken], ranks)
-            decision.steps.append(_step(rule, taken, names, known[key]))
+                    tensors = [each.tensor for each in taken]
+                    known[key] = geometry.forward(rule, tensors, ranks, has_scales=has_scales)
+            step = _step(rule, taken, names[: rule.made.slots], known[key])
             if rule.cast not in (None, first.type):
                 port.dtypes[names[0]] = (
                     first.type.descr if first.type.big_endian else first.type.name
@@ -88,18 +117,20 @@ def forward(recipe: Recipe, shards: int | None, source: Source) -> Decision:
                 rounded.setdefault(rule, []).append(quote(first.name))
             if shapes := known[key].hidden_shapes:
                 port.shapes[names[0]] = shapes
+        decision.steps.append(_copied(step, names) if rule and rule.copy else step)
         for slot, name in enumerate(names):
             origin = NO_RULE if rule is None else (rule.number, slot, group.values)
-            if back.origin(name) != origin:
+            if back.origin(name) != origin or back.left_out(name, rule):
                 port.origins[name] = origin
     _check_names_differ(decision.steps)
+    if recipe.check_scales and scaled:
+        check_scales(inputs.values(), decision, config)
     decision.notes += (
         f"{rule} casts integers to {rule.cast}, which may round them: {some_of(names)}"
         for rule, names in rounded.items()
     )
     if ranks > 1 and all(rule.shard is None for rule in recipe.rules):
         decision.notes.append("no rule has shard, so every rank gets every tensor whole")
-    ledger = Ledger(source.files)
     ledger.push(recipe, port)
     decision.metadata = ledger.metadata()
     return decision
@@ -158,40 +189,93 @@ def _original_type(rule: Rule, first: Tensor, port: Port | None) -> tuple[Stored
     return original, f"{cast}; they are {original} again, but what the cast lost stays lost"
 
 
-def backward(recipe: Recipe, source: Source) -> Decision:
-    """Return the steps to the checkpoint that `forward` was given."""
+def _equal(first: Input, other: Input, reason: str) -> Twins:
+    return Twins(first, other, reason, first.tensor.nbytes)
+
+
+def _twins(rule: Rule | None, given: list[str], ranks: list[dict[str, Input]]) -> Iterator[Twins]:
+    """Yield the whole tensors that a group holds several times."""
+    cuts = 1 if rule is None or rule.shard is None else len(ranks)
+    for rank in ranks[cuts:]:
+        for name in given:
+            yield _equal(ranks[0][name], rank[name], "its rule has no shard to join them along")
+    if rule is not None and rule.copy:
+        for rank in ranks[:cuts]:
+            for name in given[1:]:
+                yield _equal(rank[given[0]], rank[name], f"{rule} has them for copies")
+
+
+def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
     ranks = _inputs_of_ranks(source)
-    ledger = Ledger(source.files)
-    recorded = ledger.pop(recipe)
     port = recorded or Port(len(ranks))
     if port.shards != len(ranks):
         raise ValueError(f"it was cut into {port.shards} shards, but {len(ranks)} are given")
-    decision = Decision([], metadata=ledger.metadata())
+    decision = Decision([])
     known: dict[object, geometry.Geometry] = {}
     casts: dict[str, list[str]] = {}
-    for group in Matcher(recipe, reverse=True).groups(ranks[0], port.origins):
+    for group in Matcher(recipe, reverse=True).groups(ranks[0], port.origins if recorded else None):
         rule, given = group.rule, [name for _, name in sorted(group.names.items())]
         first = ranks[0][given[0]].tensor
         if _is_dropped(group, recipe):
             decision.dropped.append(first)
             continue
-        cuts = 1 if rule is None or rule.shard is None else len(ranks)
-        taken = [rank[name] for rank in ranks[:cuts] for name in given]
-        decision.twins += [(ranks[0][name], rank[name]) for rank in ranks[cuts:] for name in given]
+        decision.twins += _twins(rule, given, ranks)
         names = _original_names(group, first)
         if rule is None or rule.only_renames(len(ranks)):
-            decision.steps.append(_renamed(group, taken[0], names[0], 1))
+            decision.steps.append(_renamed(group, ranks[0][given[0]], names[0], 1))
             continue
+        holders = ranks[:1] if rule.shard is None else ranks
+        taken = [rank[name] for rank in holders for name in given[: rule.made.slots]]
         type, loss = _original_type(rule, first, recorded)
         if loss is not None:
             casts.setdefault(loss, []).extend(map(quote, names))
+        if rule.pad is not None and recorded is None:
+            trimmed = f"rule {rule.number} pads, so whatever its padding held is left out"
+            casts.setdefault(trimmed, []).extend(map(quote, names))
         shapes = port.shapes.get(first.name)
         key = (rule, type, *(shapes or ()), *(each.tensor.form for each in taken))
         if key not in known:
             with _about(rule, first):
                 tensors = [each.tensor for each in taken]
-                known[key] = geometry.backward(rule, tensors, cuts, type, shapes)
+                known[key] = geometry.backward(rule, tensors, len(ranks), type, shapes)
         decision.steps.append(_step(rule, taken, names, known[key]))
+        decision.twins += (
+            Twins(taken[a], taken[b], f"{rule} has a part of them for replicas", nbytes, jobs)
+            for (a, b), jobs, nbytes in known[key].shared
+        )
     _check_names_differ(decision.steps)
     decision.notes += _losses(recipe, casts)
     return decision
+
+
+def _without_dropped(recipe: Recipe) -> Recipe:
+    """Return the recipe for what its reversal gives, which lacks all that it drops."""
+    rules = [replace(rule, optional=True) if rule.drop else rule for rule in recipe.rules]
+    return replace(recipe, rules=rules)
+
+
+def forward(recipe: Recipe, shards: int | None, config: Path, source: Source) -> Decision:
+    """Return the steps to a checkpoint for each of ``shards`` ranks."""
+    return _port(recipe, shards or 1, inputs_by_name(source.files), Ledger(source.files), config)
+
+
+def backward(recipe: Recipe, config: Path, source: Source) -> Decision:
+    """Return the steps to the checkpoint that `forward` was given."""
+    ledger = Ledger(source.files)
+    recorded = ledger.pop(recipe)
+    decision = _restore(recipe, source, recorded)
+    decision.metadata = ledger.metadata()
+    # A port that was recorded is undone, whatever it did. Any other must be one that could be made.
+    if recorded is None and recipe.check_scales:
+        whole = resharding.restored(decision)
+        if any(scaled_weights(whole.values())):
+            _port(_without_dropped(recipe), len(source.ranks) or 1, whole, Ledger(()), config)
+    return decision
+
+
+def reshard(recipe: Recipe, shards: int, config: Path, source: Source) -> Decision:
+    """Return the steps from the ranks that `forward` made to another number of them."""
+    ledger = Ledger(source.files)
+    back = _restore(recipe, source, ledger.pop(recipe))
+    onward = _port(_without_dropped(recipe), shards, resharding.restored(back), ledger, config)
+    return resharding.composed(back, onward)

@@ -5,19 +5,17 @@ import itertools
 import math
 import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_axes, as_dims, as_int, as_text
 from reaxis._layout import as_layout
-from reaxis.files._detect import open_regular
-from reaxis.files._errors import about, quote, reading_header
-from reaxis.files._json import parse_object
+from reaxis.files._config import read_text
+from reaxis.files._errors import about, quote
 from reaxis.files._recipes import template
-from reaxis.files._recipes.rule import Recipe, Rule, Side, words_of
+from reaxis.files._recipes.rule import Pad, Pattern, Recipe, Rule, Side
+from reaxis.files._recipes.sizes import Numbers
 from reaxis.files._stored import StoredType
 from reaxis.files._type_names import read_type
 
@@ -26,23 +24,14 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-MAX_TEXT_BYTES = 16 << 20
 # Each pair of a source and a result is looked at once.
 MAX_TENSORS_OF_RULE = 1 << 16
 
-_RULE_KEYS = ["from", "to", "names", "sizes", "axes", "pattern", "axis", "parts", "shard", "cast"]
-_RULE_KEYS += ["layout", "from_layout", "c0", "bits", "drop", "optional"]
-_CONFIG = "config:"
+_RULE_KEYS = ["from", "to", "names", "sizes", "axes", "pattern", "axis", "parts", "pad", "shard"]
+_RULE_KEYS += ["replicate", "uneven", "then", "cast", "layout", "from_layout", "c0", "bits"]
+_RULE_KEYS += ["copy", "drop", "optional"]
 
 T = TypeVar("T")
-
-
-def _read_text(path: Path) -> bytes:
-    with open_regular(path) as file, reading_header(path):
-        text = file.read(MAX_TEXT_BYTES + 1)
-        if len(text) > MAX_TEXT_BYTES:
-            raise ValueError(f"it is longer than the limit of {MAX_TEXT_BYTES} bytes")
-        return text
 
 
 def _parse_toml(text: bytes) -> dict[str, Any]:
@@ -80,51 +69,6 @@ def _texts(value: Any, name: str) -> list[str]:
     return list(texts)
 
 
-def _whole(value: Any) -> Any:
-    """JSON has one kind of number, so programs write 2 as 2.0."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-@dataclass
-class _Numbers:
-    """Gives the value of a size: a number, or a key of the checkpoint's config.json."""
-
-    config_path: Path
-
-    @cached_property
-    def _config(self) -> dict[str, Any]:
-        if not self.config_path.exists():
-            raise ValueError(f"it needs {self.config_path}, which does not exist")
-        return parse_object(_read_text(self.config_path), str(self.config_path))
-
-    def size(self, value: Any, name: str) -> int:
-        if isinstance(value, str):
-            if not value.startswith(_CONFIG):
-                raise ValueError(f'{name} must be a number or "{_CONFIG}KEY", not {quote(value)}')
-            with about(f"{name} = {quote(value)}"):
-                name, value = f"its value in {self.config_path}", self._look_up(value)
-                return self.size(as_int(_whole(value), name), name)
-        value = _whole(value)
-        if as_int(value, name) < 0:
-            raise ValueError(f"{name} is negative: {value}")
-        return int(value)
-
-    def sizes(self, table: Any) -> dict[str, int]:
-        return {name: self.size(size, name) for name, size in _table(table, "sizes").items()}
-
-    def _look_up(self, reference: str) -> Any:
-        key = reference.removeprefix(_CONFIG).strip()
-        found: Any = self._config
-        for word in [key] if key in found else key.split("."):
-            if not isinstance(found, dict) or word not in found:
-                known = list(found) if isinstance(found, dict) else []
-                nearest = difflib.get_close_matches(word[:80], known, n=1)
-                hint = f"; did you mean {quote(nearest[0])}?" if nearest else ""
-                raise ValueError(f"{self.config_path} has no key {quote(word)}{hint}")
-            found = found[word]
-        return found
-
-
 def _placeholders(texts: list[str], key: str) -> list[str]:
     """Return those that all names of a side have."""
     first, *rest = (template.parse(text)[0] for text in texts)
@@ -142,57 +86,96 @@ def _check_unambiguous(text: str, choices: Collection[str]) -> None:
             raise ValueError(f"nothing tells where {{{a}}} ends and {{{b}}} begins")
 
 
-def _sides(table: Mapping[str, Any], words: list[str], sizes: dict[str, int]) -> tuple[Side, Side]:
+def _values(table: Mapping[str, Any]) -> tuple[dict[str, list[str]], dict[str, dict[str, str]]]:
+    """Return the values that placeholders may take in ``from``, and how ``to`` renames them."""
+    choices, spellings = {}, {}
+    for name, values in _table(table.get("names", {}), "names").items():
+        key = f"names.{name}"
+        if isinstance(values, Mapping):
+            renamed = _texts(list(values.values()), key)
+            spellings[name] = dict(zip(_texts(list(values), key), renamed, strict=True))
+        choices[name] = _texts(list(values) if name in spellings else values, key)
+    return choices, spellings
+
+
+def _sides(table: Mapping[str, Any], words: set[str], sizes: dict[str, int]) -> tuple[Side, Side]:
     if "from" not in table:
         raise ValueError("it needs from")
     sources = _texts(table["from"], "from")
     if len(sources) > 1 and "to" not in table and table.get("drop") is not True:
         raise ValueError("a list in from needs to, the name of the joined tensor")
     targets = _texts(table.get("to", sources[0]), "to")
-    if len(sources) > 1 and len(targets) > 1:
+    copies = table.get("copy") is True
+    if len(sources) > 1 and len(targets) > 1 and not copies:
         raise ValueError("from and to cannot both be lists")
     in_from, in_to = _placeholders(sources, "from"), _placeholders(targets, "to")
-    choices = {}
-    for name, values in _table(table.get("names", {}), "names").items():
-        if name not in in_from + in_to:
-            raise ValueError(f"names has {quote(name)}, which is no placeholder of from or to")
-        choices[name] = _texts(values, f"names.{name}")
+    choices, spellings = _values(table)
+    if stray := [name for name in choices if name not in in_from + in_to]:
+        raise ValueError(f"names has {quote(stray[0])}, which is no placeholder of from or to")
+    if stray := [name for name in spellings if name not in in_from or name not in in_to]:
+        raise ValueError(
+            f"names.{stray[0]} renames values, so from and to both need {{{stray[0]}}}"
+        )
+    listed = set(choices)
 
-    def axes(own: list[str], other: list[str], key: str) -> dict[str, list[str]]:
+    def side(texts: list[str], own: list[str], other: list[str], key: str) -> Side:
+        axes = {}
         for name in (name for name in own if name not in other):
             lone = f"{{{name}}} is only in {key}"
-            if name not in words and (key == "to" or name in choices):
-                raise ValueError(f"{lone}, so it must be an axis of pattern")
-            if name in words and name not in choices:
-                if not 0 < sizes.get(name, 0) <= MAX_TENSORS_OF_RULE:
+            if name in words or (copies and key == "to"):
+                if name not in choices and not 0 < sizes.get(name, 0) <= MAX_TENSORS_OF_RULE:
                     limit = f"a size from 1 to {MAX_TENSORS_OF_RULE}"
                     raise ValueError(f"{lone}, so it needs names.{name}, or {limit} to count to")
-                choices[name] = list(map(str, range(sizes[name])))
-        return {name: choices[name] for name in own if name not in other and name in words}
+                axes[name] = choices.get(name) or list(map(str, range(sizes[name])))
+            elif key == "to" or name in choices:
+                raise ValueError(f"{lone}, so it must be an axis of pattern")
+        renamed = spellings if key == "to" else {}
+        values = choices | axes | {name: list(new.values()) for name, new in renamed.items()}
+        for text in texts if key == "from" else ():
+            _check_unambiguous(text, values)
+        counted = [name for name in axes if name not in listed]
+        return Side([template.Template(text, values) for text in texts], axes, counted, renamed)
 
-    merged, split = axes(in_from, in_to, "from"), axes(in_to, in_from, "to")
-    pairs = math.prod(map(len, [sources, targets, *merged.values(), *split.values()]))
+    source, target = side(sources, in_from, in_to, "from"), side(targets, in_to, in_from, "to")
+    pairs = math.prod([len(sources), len(targets), *source.extents, *target.extents])
     if pairs > MAX_TENSORS_OF_RULE:
         raise ValueError(f"its sources times its results exceed the limit, {MAX_TENSORS_OF_RULE}")
-    for text in sources:
-        _check_unambiguous(text, choices)
-    return (
-        Side([template.Template(text, choices) for text in sources], merged),
-        Side([template.Template(text, choices) for text in targets], split),
+    return source, target
+
+
+def _names_by_half(text: str) -> list[set[str]]:
+    """Return the names on the left and on the right, which differ by the sides' axes."""
+    try:
+        # On the right of a repeating pattern, any name may stand by itself.
+        halves = [f"{'...' * ('...' in half)} -> {half}" for half in text.split("->", 1)]
+        left, right = (set().union(*_core.pattern_sides(half, True)[1]) for half in halves)
+    except ValueError:
+        Pattern.parse(text)  # says the same of what the user wrote
+        raise
+    return [left, right]
+
+
+def _whole_pattern(text: str, halves: list[set[str]], source: Side, made: Side) -> Pattern:
+    """Return the pattern from the stacked sources to the stacked results."""
+    ends = ((source, "from", "left"), (made, "to", "right"))
+    for (side, key, place), names in zip(ends, halves, strict=True):
+        for name in side.axes.keys() & names:
+            fate = f"numbers the tensors of {key}, so leave it out on the {place} of pattern"
+            raise ValueError(f"{{{name}}} {fate}")
+    left, arrow, right = text.partition("->")
+    return Pattern.parse(
+        " ".join([*source.axes, left.strip(), arrow, *made.axes, right.strip()]).strip()
     )
 
 
-def _whole_pattern(text: str, source: Side, target: Side) -> str:
-    """Return the pattern from the stacked sources to the stacked results."""
-    left, arrow, right = text.partition("->")
-    for side, half, key, place in ((source, left, "from", "left"), (target, right, "to", "right")):
-        for name in side.axes.keys() & words_of(half):
-            if arrow:
-                fate = f"numbers the tensors of {key}, so leave it out on the {place} of pattern"
-                raise ValueError(f"{{{name}}} {fate}")
-    whole = " ".join([*source.axes, left.strip(), arrow, *target.axes, right.strip()]).strip()
-    _core.pattern_takes_rank(whole, 0)  # refuses a malformed one
-    return whole
+def _check_shard(rule: Rule) -> None:
+    if not isinstance(rule.shard, tuple):
+        return
+    named = set().union(*rule.pattern.right[len(rule.made.axes) :]) if rule.pattern else set()
+    if stray := [name for name in rule.shard if name not in named - {"..."}]:
+        raise ValueError(
+            f"shard must be a number, or a name on the right of pattern, not {quote(stray[0])}"
+        )
 
 
 def _check_combination(table: Mapping[str, Any], rule: Rule) -> None:
@@ -203,6 +186,11 @@ def _check_combination(table: Mapping[str, Any], rule: Rule) -> None:
     for key, partner in (("c0", "layout"), ("from_layout", "layout"), ("parts", "axis")):
         if key in table and partner not in table:
             raise ValueError(f"{key} needs {partner}")
+    if rule.shard is None and (rule.replicate or rule.uneven):
+        raise ValueError(f"{'replicate' if rule.replicate else 'uneven'} needs shard")
+    if rule.copy and rule.target.slots == 1 and not rule.target.axes:
+        raise ValueError("copy needs several names in to")
+    _check_shard(rule)
     for a, b in (("axes", "pattern"), ("bits", "cast")):
         if a in table and b in table:
             raise ValueError(f"give either {a} or {b}, not both")
@@ -210,10 +198,10 @@ def _check_combination(table: Mapping[str, Any], rule: Rule) -> None:
         raise ValueError(f"bits must be 4, not {rule.bits}")
     if rule.from_layout is not None and not rule.from_layout.is_plain:
         raise ValueError(f"from_layout must be an order of axes, not {rule.from_layout.name}")
-    listed = max(len(rule.source.templates), len(rule.target.templates))
+    listed = max(len(rule.source.templates), len(rule.made.templates))
     if listed > 1 and rule.axis is None:
-        raise ValueError("a list needs axis, along which its tensors lie")
-    if rule.axis is not None and rule.parts is None and len(rule.target.templates) > 1:
+        raise ValueError("a list needs axis, along which its tensors lie, or in to, copy = true")
+    if rule.axis is not None and rule.parts is None and len(rule.made.templates) > 1:
         raise ValueError("a list in to needs parts, the extent of each along axis")
     if rule.parts is not None and listed not in (1, len(rule.parts)):
         raise ValueError(f"it lists {listed} tensors, but {len(rule.parts)} parts")
@@ -221,8 +209,10 @@ def _check_combination(table: Mapping[str, Any], rule: Rule) -> None:
         raise ValueError("axis needs a list in from or to, or parts")
 
 
-def _rule(number: int, value: Any, shared: dict[str, int], numbers: _Numbers) -> Rule:
+def _rule(number: int, value: Any, shared: dict[str, int], numbers: Numbers) -> Rule:
     table = _table(value, "a rule", _RULE_KEYS)
+    own_sizes = numbers.sizes(_table(table.get("sizes", {}), "sizes"), shared)
+    sizes = shared | own_sizes
 
     def get(key: str, parse: Callable[[Any, str], T]) -> T | None:
         return parse(table[key], key) if key in table else None
@@ -234,63 +224,83 @@ def _rule(number: int, value: Any, shared: dict[str, int], numbers: _Numbers) ->
     def parts(value: Any, name: str) -> Dims:
         if not isinstance(value, list | tuple) or not value:
             raise ValueError(f"parts must be a list of extents, not {quote(value)}")
-        named = (sizes.get(part, part) if isinstance(part, str) else part for part in value)
-        return tuple(numbers.size(part, f"each of {name}") for part in named)
+        return tuple(numbers.size(part, f"each of {name}", sizes) for part in value)
+
+    def pad(value: Any, name: str) -> Pad:
+        keys = _table(value, name, Pad._fields)
+        if missing := [key for key in ("axis", "multiple") if key not in keys]:
+            raise ValueError(f"pad needs {missing[0]}")
+        if (multiple := numbers.size(keys["multiple"], "pad.multiple", sizes)) == 0:
+            raise ValueError("pad.multiple must be at least 1")
+        extent = numbers.size(keys["extent"], "pad.extent", sizes) if "extent" in keys else None
+        per_shard = _flag(keys.get("per_shard", False), "pad.per_shard")
+        return Pad(as_int(keys["axis"], "pad.axis"), multiple, per_shard, extent)
+
+    def shard(value: Any, name: str) -> int | tuple[str, ...]:
+        is_named = isinstance(value, str | list | tuple)
+        return tuple(_texts(value, name)) if is_named else as_int(value, name)
 
     def stored_type(value: Any, name: str) -> StoredType:
         with about(name):
             return StoredType.of(read_type(as_text(value, name)))
 
-    pattern = get("pattern", as_text)
-    words = words_of(pattern or "")
-    own_sizes = numbers.sizes(table.get("sizes", {}))
-    sizes = shared | own_sizes
-    source, target = _sides(table, words, sizes)
+    pattern, copy = get("pattern", as_text), bool(get("copy", _flag))
+    halves = [] if pattern is None else _names_by_half(pattern)
+    source, target = _sides(table, set().union(*halves), sizes)
     for name, values in {**source.axes, **target.axes}.items():
         if sizes.setdefault(name, len(values)) != len(values):
             raise ValueError(f"the size of {name} is {sizes[name]}, but it has {len(values)} names")
+    made = Side([], {}) if copy else target
     rule = Rule(
         number,
         source,
         target,
         drop=bool(get("drop", _flag)),
         optional=bool(get("optional", _flag)),
+        copy=copy,
         axes=get("axes", order),
-        pattern=None if pattern is None else _whole_pattern(pattern, source, target),
-        sizes=tuple((name, size) for name, size in sizes.items() if name in words),
+        pattern=None if pattern is None else _whole_pattern(pattern, halves, source, made),
+        sizes=sizes,
         axis=get("axis", as_int),
         parts=get("parts", parts),
-        shard=get("shard", as_int),
+        pad=get("pad", pad),
+        shard=get("shard", shard),
+        replicate=bool(get("replicate", _flag)),
+        uneven=bool(get("uneven", _flag)),
+        then=get("then", lambda text, name: Pattern.parse(as_text(text, name))),
         cast=get("cast", stored_type),
         layout=get("layout", lambda layout, name: as_layout(layout, name, table.get("c0"))),
         from_layout=get("from_layout", as_layout),
         bits=get("bits", as_int),
     )
     _check_combination(table, rule)
-    if unused := own_sizes.keys() - {*words, *table.get("parts", ())}:
+    used = {*target.axes, *numbers.used}.union(*halves, rule.then.names if rule.then else ())
+    if unused := own_sizes.keys() - used:
         raise ValueError(f"sizes has {quote(min(unused))}, which is in neither pattern nor parts")
     return rule
 
 
 def read_recipe(recipe: Path | Mapping[str, Any], config_path: Path) -> Recipe:
     """Return the recipe in a TOML file, or in the same tables as Python's."""
-    text = _read_text(recipe) if isinstance(recipe, Path) else None
+    text = read_text(recipe) if isinstance(recipe, Path) else None
     with about(recipe if isinstance(recipe, Path) else "recipe"):
-        keys = ("others", "sizes", "rule")
+        keys = ("others", "check_scales", "sizes", "rule")
         document = _table(recipe if text is None else _parse_toml(text), "a recipe", keys)
         others = document.get("others", "keep")
         if others not in ("keep", "drop", "error"):
             raise ValueError(f'others must be "keep", "drop" or "error", not {quote(others)}')
+        check_scales = _flag(document.get("check_scales", True), "check_scales")
         tables = document.get("rule", [])
         if not isinstance(tables, list | tuple):
             raise ValueError("each rule must begin with [[rule]], in double brackets")
         if not tables:
             raise ValueError("it has no rule; each begins with [[rule]]")
-        numbers = _Numbers(config_path)
+        numbers = Numbers(config_path)
         with about("sizes"):
-            sizes = numbers.sizes(document.get("sizes", {}))
+            sizes = numbers.sizes(_table(document.get("sizes", {}), "sizes"), {})
         rules = []
         for number, table in enumerate(tables, 1):
+            numbers.used.clear()
             with about(f"rule {number}"):
                 rules.append(_rule(number, table, sizes, numbers))
-    return Recipe(rules, others)
+    return Recipe(rules, others, check_scales)

@@ -1,21 +1,43 @@
 """A recipe whose keys have been checked."""
 
 import itertools
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from reaxis import _core
-from reaxis._arguments import Dims, Sizes
+from reaxis._arguments import Dims
 from reaxis.files._errors import quote
 from reaxis.files._recipes.template import Template
 from reaxis.files._stored import StoredType
 
 
-def words_of(pattern: str) -> list[str]:
-    """Return the names of a pattern's axes."""
-    return re.findall(r"[^\s()]+", pattern.replace("->", " "))
+class Pattern(NamedTuple):
+    """The names on each axis, as the core's parser gives them."""
+
+    text: str
+    left: list[list[str]]
+    right: list[list[str]]
+
+    @classmethod
+    def parse(cls, text: str) -> "Pattern":
+        """Refuse a malformed one."""
+        return cls(text, *_core.pattern_sides(text))
+
+    @property
+    def names(self) -> set[str]:
+        """Those of both sides."""
+        return set().union(*self.left, *self.right)
+
+    def reversed(self) -> "Pattern":
+        """Return it from right to left."""
+        return Pattern(_core.reversed_pattern(self.text), self.right, self.left)
+
+    def operation(self, sizes: Mapping[str, int]) -> _core.Operation:
+        """Return it with those of the sizes that it names."""
+        names = self.names
+        return _core.Operation.pattern(self.text, [s for s in sizes.items() if s[0] in names])
 
 
 @dataclass(frozen=True)
@@ -28,6 +50,10 @@ class Side:
 
     templates: Sequence[Template]
     axes: Mapping[str, Sequence[str]]
+    # Those of the axes whose values are all numbers below a size.
+    counted: Sequence[str] = ()
+    # How this side writes the values of a placeholder, where that is not as ``from`` does.
+    spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @cached_property
     def choices(self) -> dict[tuple[str, ...], int]:
@@ -39,6 +65,14 @@ class Side:
         """Those of the axes."""
         return tuple(map(len, self.axes.values()))
 
+    @cached_property
+    def _meanings(self) -> dict[str, dict[str, str]]:
+        return {name: {v: k for k, v in table.items()} for name, table in self.spellings.items()}
+
+    @cached_property
+    def _families(self) -> list[Template]:
+        return [template.without_choices(self.counted) for template in self.templates]
+
     @property
     def slots(self) -> int:
         """How many tensors there are."""
@@ -49,16 +83,39 @@ class Side:
         for number, template in enumerate(self.templates):
             if (values := template.match(name)) is not None:
                 choice = self.choices[tuple(map(values.pop, self.axes))]
+                for key, meanings in self._meanings.items():
+                    values[key] = meanings[values[key]]
                 return number * len(self.choices) + choice, values
+        return None
+
+    def beyond_count(self, name: str) -> tuple[Template, str, dict[str, str]] | None:
+        """Return the template, placeholder and values, if a name fails only by a high number."""
+        for template in self._families if self.counted else ():
+            values = template.match(name)
+            if values and all(values[key].isdecimal() for key in self.counted):
+                for key in self.counted:
+                    if values[key] not in self.axes[key]:
+                        return template, key, values
         return None
 
     def names(self, values: Mapping[str, str]) -> list[str]:
         """Return the name of each slot."""
+        if self.spellings:
+            values = {**values, **{key: t[values[key]] for key, t in self.spellings.items()}}
         return [
             template.fill({**values, **dict(zip(self.axes, choice, strict=True))})
             for template in self.templates
             for choice in self.choices
         ]
+
+
+class Pad(NamedTuple):
+    """``extent`` is that of the axis without the zeros, if the recipe tells."""
+
+    axis: int
+    multiple: int
+    per_shard: bool
+    extent: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +127,17 @@ class Rule:
     target: Side
     drop: bool
     optional: bool
+    copy: bool
     axes: Dims | None
-    pattern: str | None  # with the sides' axes before all others
-    sizes: Sizes
+    pattern: Pattern | None  # with the axes of `source` and `made` before all others
+    sizes: Mapping[str, int]
     axis: int | None
     parts: Dims | None
-    shard: int | None
+    pad: Pad | None
+    shard: int | tuple[str, ...] | None
+    replicate: bool
+    uneven: bool
+    then: Pattern | None
     cast: StoredType | None
     layout: _core.Layout | None
     from_layout: _core.Layout | None
@@ -85,14 +147,13 @@ class Rule:
         return f"rule {self.number} ({quote(self.source.templates[0].text)})"
 
     @cached_property
-    def unnamed(self) -> set[str]:
-        """The placeholders whose values no result's name holds."""
-        kept = {*self.source.axes, *self.target.templates[0].placeholders}
-        return set(self.source.templates[0].placeholders) - kept
+    def made(self) -> Side:
+        """The results that differ: of copies, only the first."""
+        return Side(self.target.templates[:1], {}) if self.copy else self.target
 
     def only_renames(self, ranks: int) -> bool:
         """Return whether its tensors keep every byte in place."""
-        given = (self.axes, self.pattern, self.axis, self.cast, self.layout)
+        given = (self.axes, self.pattern, self.axis, self.pad, self.then, self.cast, self.layout)
         return all(key is None for key in given) and (self.shard is None or ranks == 1)
 
 
@@ -102,3 +163,4 @@ class Recipe:
 
     rules: Sequence[Rule]
     others: str
+    check_scales: bool

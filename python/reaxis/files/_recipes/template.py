@@ -1,7 +1,7 @@
 """Names with placeholders, such as ``layers.{n}.weight``. All else in them is plain text."""
 
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from reaxis.files._errors import quote
 
@@ -40,6 +40,11 @@ class Template:
         self._longest = max(self._literals[1:-1], key=len, default="")
         self._choices = {name: set(choices[name]) for name in self.placeholders if name in choices}
         self._lengths = {name: sorted(set(map(len, c))) for name, c in self._choices.items()}
+
+    def without_choices(self, freed: Collection[str]) -> "Template":
+        """Return the one in which these placeholders stand for any text."""
+        kept = {name: list(values) for name, values in self._choices.items() if name not in freed}
+        return Template(self.text, kept)
 
     def fill(self, values: Mapping[str, str]) -> str:
         """Return the name that these values give."""

@@ -1,0 +1,55 @@
+"""The way back from some ranks and the way on to others, composed into one pass."""
+
+from dataclasses import replace
+
+from reaxis import _core
+from reaxis.files._steps import Decision, Input, Step, Transfer
+
+
+def restored(back: Decision) -> dict[str, Input]:
+    """Return the results of a reversal as inputs, though no file will hold them."""
+    return {t.name: Input(step.inputs[0].file, t) for step in back.steps for t in step.results}
+
+
+class _Composer:
+    def __init__(self, back: Decision) -> None:
+        # For each restored tensor: its step, and the transfers that make it.
+        self._makers: dict[str, tuple[Step, list[Transfer]]] = {}
+        for step in back.steps:
+            self._makers |= {result.name: (step, []) for result in step.results}
+            for transfer in step.transfers:
+                self._makers[step.results[transfer.result].name][1].append(transfer)
+        # Layers of one form share their jobs, which the two decisions keep alive.
+        self._known: dict[tuple[int, int], _core.FileJob] = {}
+
+    def _job(
+        self, first: _core.FileJob | None, second: _core.FileJob | None
+    ) -> _core.FileJob | None:
+        if first is None or second is None:
+            return first or second
+        if (key := (id(first), id(second))) not in self._known:
+            self._known[key] = first.then(second)
+        return self._known[key]
+
+    def composed(self, step: Step) -> Step:
+        """Return a step that reads the ranks, in place of the restored tensors."""
+        inputs: dict[int, tuple[int, Input]] = {}
+        transfers = []
+        for onward in step.transfers:
+            maker, ways = self._makers[step.inputs[onward.input].tensor.name]
+            for way in ways:
+                job = self._job(way.job, onward.job)
+                if job is None or job.move_count:
+                    source = maker.inputs[way.input]
+                    number, _ = inputs.setdefault(id(source), (len(inputs), source))
+                    transfers.append(onward._replace(input=number, job=job))
+        transfers.sort(key=lambda transfer: transfer.input)
+        sources = [source for _, source in inputs.values()]
+        first = self._makers[step.inputs[0].tensor.name][0].inputs[0]
+        return replace(step, inputs=sources or [first], transfers=transfers)
+
+
+def composed(back: Decision, onward: Decision) -> Decision:
+    """Return the steps of ``onward``, whose inputs are `restored`, from the inputs of ``back``."""
+    steps = list(map(_Composer(back).composed, onward.steps))
+    return replace(onward, steps=steps, dropped=[*back.dropped, *onward.dropped], twins=back.twins)
