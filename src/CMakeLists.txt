@@ -2,7 +2,8 @@
 # interface, so the tests link the same objects as reaxis_internal.
 
 set(sources)
-foreach(folder core runtime plan cpu layout ops ascend pipeline files inplace capi)
+foreach(folder core runtime plan cpu layout ops ascend/scenes ascend/simulator ascend/tiling
+    pipeline files inplace capi)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(APPEND sources ${found})
 endforeach()
@@ -74,6 +75,7 @@ if(REAXIS_SHARED AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 reaxis_publish(reaxis reaxis)
 
+add_subdirectory(ascend)
 add_subdirectory(cuda)
 add_subdirectory(acl)
 add_subdirectory(mpi)

@@ -15,10 +15,11 @@ using namespace nb::literals;
 using namespace ascend;
 
 // Small records cross as tuples; the package gives them their names.
-std::vector<std::pair<std::string, std::string>> pairs(const std::vector<TilingNote>& notes) {
+template <class Note>
+std::vector<std::pair<std::string, std::string>> pairs(const std::vector<Note>& notes) {
   std::vector<std::pair<std::string, std::string>> result;
   result.reserve(notes.size());
-  for (const TilingNote& note : notes) result.emplace_back(note.name, note.text);
+  for (const Note& note : notes) result.emplace_back(note.name, note.text);
   return result;
 }
 
@@ -48,6 +49,7 @@ void bind_info(nb::module_& module) {
       .def_ro("cores", &Info::cores)
       .def_ro("workspace", &Info::workspace)
       .def_ro("fields", &Info::fields)
+      .def_ro("simt_runs", &Info::simt_runs)
       .def_ro("tiled_shape", &Info::tiled_shape)
       .def_ro("tile_count", &Info::tile_count)
       .def_ro("core_elements", &Info::core_elements)
@@ -63,21 +65,42 @@ void bind_info(nb::module_& module) {
       .def_prop_ro("warnings", [](const Info& info) { return pairs(info.warnings); });
 }
 
+void bind_profile(nb::module_& module) {
+  nb::class_<Profile>(module, "KernelProfile")
+      .def_ro("read_bytes", &Profile::read_bytes)
+      .def_ro("written_bytes", &Profile::written_bytes)
+      .def_ro("bursts", &Profile::bursts)
+      .def_ro("burst_efficiency", &Profile::burst_efficiency)
+      .def_ro("loads", &Profile::loads)
+      .def_ro("overlapped_loads", &Profile::overlapped_loads)
+      .def_prop_ro("findings", [](const Profile& profile) { return pairs(profile.findings); })
+      .def_prop_ro("stages", [](const Profile& profile) {
+        std::vector<std::pair<std::string, Index>> stages;
+        stages.reserve(profile.stages.size());
+        for (const Stage& stage : profile.stages)
+          stages.emplace_back(to_string(stage.pipe), stage.step);
+        return stages;
+      });
+}
+
 }  // namespace
 
 void bind_tiling(nb::module_& module) {
   using Size = std::optional<Index>;
   bind_info(module);
+  bind_profile(module);
   nb::class_<TilingOptions>(module, "TilingOptions")
       .def(
           "__init__",
           [](TilingOptions* self, const std::string& chip, bool gather, bool vconv, Size cores,
-             Size ub_bytes, Size small_shape_bytes, Size share_alignment_bytes) {
+             Size ub_bytes, Size small_shape_bytes, Size share_alignment_bytes, bool simt_runs) {
             new (self) TilingOptions{
-                chip, cores, ub_bytes, gather, vconv, small_shape_bytes, share_alignment_bytes};
+                chip,     cores, ub_bytes, gather, vconv, small_shape_bytes, share_alignment_bytes,
+                simt_runs};
           },
           "chip"_a, "gather"_a, "vconv"_a, "cores"_a = nb::none(), "ub_bytes"_a = nb::none(),
-          "small_shape_bytes"_a = nb::none(), "share_alignment_bytes"_a = nb::none());
+          "small_shape_bytes"_a = nb::none(), "share_alignment_bytes"_a = nb::none(),
+          "simt_runs"_a = false);
   nb::class_<Tiling>(module, "Tiling")
       .def_prop_ro("info", &Tiling::info)
       .def(
@@ -89,7 +112,9 @@ void bind_tiling(nb::module_& module) {
           "position"_a)
       .def(
           "run", [](const Tiling& self, const View& src, const View& dst) { self.run(src, dst); },
-          "src"_a, "dst"_a, WithoutGil());
+          "src"_a, "dst"_a, WithoutGil())
+      .def(
+          "profile", [](const Tiling& self) { return self.profile(); }, WithoutGil());
 
   module.def("tiling", tiling, "shape"_a, "axes"_a, "dtype"_a, "options"_a);
   module.def("tiling_v2", tiling_v2, "shape"_a, "axes"_a, "dtype"_a, "options"_a);

@@ -38,9 +38,9 @@ def run(command, folder, **variables):
     return result.stdout
 
 
-def build_and_run(compiler, source, package, prefix):
-    (pc_file,) = prefix.glob(f"lib*/pkgconfig/{package}.pc")
-    query = ["pkg-config", "--cflags", "--libs", package]
+def build_and_run(compiler, source, packages, prefix):
+    (pc_file,) = prefix.glob("lib*/pkgconfig/reaxis.pc")
+    query = ["pkg-config", "--cflags", "--libs", *packages.split()]
     flags = shlex.split(run(query, prefix, PKG_CONFIG_PATH=str(pc_file.parent)))
     run([*compiler, source, f"-I{HERE}", *flags], source.parent)
     return run(["./a.out"], source.parent)
@@ -59,7 +59,16 @@ def test_cpp_examples(prefix, tmp_path):
             calls.append(f'std::cout << "{page}" << std::endl; example_{number}();\n')
     source = tmp_path / "examples.cpp"
     source.write_text("".join([*includes, *definitions, "int main() {\n", *calls, "}\n"]))
-    assert "README.md" in build_and_run(["c++", "-std=c++20"], source, "reaxis-mpi", prefix)
+    printed = build_and_run(["c++", "-std=c++20"], source, "reaxis-mpi reaxis-ascendc", prefix)
+    assert "README.md" in printed
+
+
+def test_the_ascendc_example(prefix, tmp_path):
+    source = Path(shutil.copy(ROOT / "examples/ascendc/ping_pong.cpp", tmp_path))
+    printed = build_and_run(["c++", "-std=c++20"], source, "reaxis-ascendc", prefix).splitlines()
+    assert printed[0] == "with all waits: the copy is right, and 28 of 32 loads can overlap a store"
+    assert printed[1].startswith("with one missing: the copy is right")
+    assert "a wait for MTE3_MTE2 is missing" in printed[2]
 
 
 def test_c_examples(prefix, tmp_path):

@@ -94,7 +94,7 @@ struct TmpSize {
   Index max_bytes = 0;
 };
 
-/// Throws if a size is beyond AscendC's 32 bits. reaxis itself needs no such space.
+/// Throws if a size is beyond AscendC's 32 bits. Only a kernel needs that space.
 [[nodiscard]] REAXIS_API TmpSize tmp_size(TransposeType type, const Dims& shape, DType dtype);
 
 }  // namespace reaxis::ascend

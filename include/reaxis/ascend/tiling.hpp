@@ -4,10 +4,12 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "reaxis/ascend/simulator.hpp"
 #include "reaxis/view.hpp"
 
 namespace reaxis::ascend {
@@ -40,6 +42,8 @@ struct TilingOptions {
   std::optional<Index> small_shape_bytes{};
   /// SMALL_SHAPE makes each core's share a multiple of this many bytes; by default 128.
   std::optional<Index> share_alignment_bytes{};
+  /// SMALL_SHAPE moves a last axis that stays a run to a thread, rather than an element.
+  bool simt_runs = false;
 };
 
 /// A member of the tiling data, under CANN's name. An array has several values.
@@ -87,6 +91,8 @@ struct TilingInfo {
   /// Bytes of device memory that the operator asks for.
   Index workspace = 0;
   std::vector<TilingField> fields;
+  /// Whether that option was given, and applies.
+  bool simt_runs = false;
 
   /// What the tiles cut up: `reduced_shape`, except that SMALL_SHAPE cuts the flattened output.
   Dims tiled_shape;
@@ -128,10 +134,12 @@ class REAXIS_API Tiling {
   [[nodiscard]] Tile tile(Index number) const;
   [[nodiscard]] Tile tile_at(const Dims& position) const;
 
-  /// Carries the tiling out in host memory, core by core and tile by tile, through a buffer of the
-  /// chip's size. Throws, with `dst` untouched, if a tile does not fit or an element would be
-  /// written twice or never. Only the size of the views' elements has to be the planned one.
-  void run(const ConstView& src, const View& dst) const;
+  /// Runs the key's kernel on the simulator. Throws, with `dst` untouched, if a tile does not fit
+  /// or the simulator finds anything. Only the size of the views' elements has to be the planned
+  /// one. The kernel is given `workspace`, and needs none.
+  void run(const ConstView& src, const View& dst, std::span<std::byte> workspace = {}) const;
+  /// The same on temporary operands, for its counts and findings. See `LaunchOptions` for the wait.
+  [[nodiscard]] Profile profile(std::optional<SourceLine> dropped_wait = {}) const;
 
  private:
   TilingInfo info_;

@@ -1,7 +1,7 @@
 """CANN's tiling planner, as a model that needs no NPU."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from reaxis import _core
@@ -45,6 +45,36 @@ class BufferUse(NamedTuple):
     index_bytes: int
 
 
+class Stage(NamedTuple):
+    """Calls on one pipe with no wait between, and how many stages must run before them."""
+
+    pipe: str
+    step: int
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """What a kernel did on the simulator. It holds no times.
+
+    Attributes:
+        bursts: Each contiguous run of global memory takes one for every 32 bytes, or part of them.
+        burst_efficiency: The bytes read and written, over those of the bursts.
+        loads: The tiles that are loaded into a buffer.
+        overlapped_loads: Those that no wait keeps from running beside a store.
+        findings: The simulator's; none for a kernel that is right.
+        stages: Those of core 0, in the order of the program.
+    """
+
+    read_bytes: int
+    written_bytes: int
+    bursts: int
+    burst_efficiency: float
+    loads: int
+    overlapped_loads: int
+    findings: tuple[TilingNote, ...]
+    stages: tuple[Stage, ...] = field(repr=False)
+
+
 class OperatorChoice(NamedTuple):
     """``Transpose`` or ``TransposeV2``, and why."""
 
@@ -84,6 +114,7 @@ class Tiling:
         cores: The cores that the kernel is launched on.
         workspace: The bytes of device memory that the operator asks for.
         fields: The tiling data under CANN's names: numbers, and lists for its arrays.
+        simt_runs: Whether that option was given, and applies.
         tiled_shape: What the tiles cut up: `reduced_shape`, or SMALL_SHAPE's flattened output.
         core_elements: The elements that each core moves.
         read_burst_bytes: The contiguous bytes of the largest tile in the input.
@@ -105,6 +136,7 @@ class Tiling:
     cores: int
     workspace: int
     fields: Mapping[str, Any]
+    simt_runs: bool
     tiled_shape: Dims
     tile_count: int
     core_elements: tuple[int, ...]
@@ -130,15 +162,29 @@ class Tiling:
         return Tile(*self._operation.core.tile_at(as_dims(position, "position")))
 
     def run(self, x: Any, out: Any = None) -> Any:
-        """Permute ``x`` on the CPU as the chip would: core by core, through its buffers.
+        """Permute ``x`` by this key's AscendC kernel, on the simulator.
 
         ``x`` has the planned shape, and elements of the planned size.
 
         Raises:
-            ValueError: A tile does not fit, or an element would be written twice or never.
-                ``out`` is then untouched.
+            ValueError: A tile does not fit, or the simulator finds a mistake. ``out`` is then
+                untouched.
         """
         return apply(self._operation, x, Request(out))
+
+    def profile(self) -> Profile:
+        """Run the kernel on temporary operands, and return its counts and findings."""
+        counts = self._operation.core.profile()
+        return Profile(
+            counts.read_bytes,
+            counts.written_bytes,
+            counts.bursts,
+            counts.burst_efficiency,
+            counts.loads,
+            counts.overlapped_loads,
+            tuple(TilingNote(*note) for note in counts.findings),
+            tuple(Stage(*stage) for stage in counts.stages),
+        )
 
 
 def _wrap(core: _core.Tiling, element: Element) -> Tiling:
@@ -158,6 +204,7 @@ def _wrap(core: _core.Tiling, element: Element) -> Tiling:
         cores=info.cores,
         workspace=info.workspace,
         fields=fields,
+        simt_runs=info.simt_runs,
         tiled_shape=info.tiled_shape,
         tile_count=info.tile_count,
         core_elements=tuple(info.core_elements),
@@ -176,10 +223,16 @@ def _problem(shape: DimsLike, axes: DimsLike | None, dtype: Any) -> tuple[Dims, 
 
 
 def _options(
-    chip: str, gather: bool = False, vconv: bool = False, **sizes: int | None
+    chip: str,
+    gather: bool = False,
+    vconv: bool = False,
+    simt_runs: bool = False,
+    **sizes: int | None,
 ) -> _core.TilingOptions:
     given = {name: as_int(size, name) for name, size in sizes.items() if size is not None}
-    return _core.TilingOptions(find_chip(chip).name, bool(gather), bool(vconv), **given)
+    return _core.TilingOptions(
+        find_chip(chip).name, bool(gather), bool(vconv), simt_runs=bool(simt_runs), **given
+    )
 
 
 def find_chip(name: str) -> Chip:
@@ -199,6 +252,7 @@ def tiling(
     vconv: bool = False,
     small_shape_bytes: int | None = None,
     share_alignment_bytes: int | None = None,
+    simt_runs: bool = False,
 ) -> Tiling:
     """Return the tiling that the Ascend 950's Transpose operator gives a permutation.
 
@@ -211,12 +265,14 @@ def tiling(
         small_shape_bytes: SMALL_SHAPE takes what is smaller. By default 4,000,000; with ``vconv``,
             as on the one chip that tries it, 1,000,000, or 400,000 where N_LAST would apply.
         share_alignment_bytes: What SMALL_SHAPE rounds each core's share to; by default 128.
+        simt_runs: Whether SMALL_SHAPE moves a last axis that stays a run to a thread.
     """
     extents, order, element = _problem(shape, axes, dtype)
     options = _options(
         chip,
         gather,
         vconv,
+        simt_runs,
         cores=cores,
         ub_bytes=ub_bytes,
         small_shape_bytes=small_shape_bytes,

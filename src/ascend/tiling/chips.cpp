@@ -1,8 +1,9 @@
+#include "ascend/tiling/chips.hpp"
+
 #include <string>
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
-#include "reaxis/ascend/tiling.hpp"
 
 namespace reaxis::ascend {
 namespace {
@@ -10,6 +11,11 @@ namespace {
 constexpr Index kBuffer910 = 196352;  // 192 KiB, less 256 bytes that the runtime keeps
 constexpr Index kBuffer950 = 253952;
 constexpr Index kBufferKirin = 131072;
+
+// The searches for a factor take time in proportion to the buffer, and rely on a tensor that is no
+// small shape being larger than it. Each of two slots needs a block.
+constexpr Range kBufferBytes{64, (Index{2} << 20) + 1};
+constexpr Range kCores{1, 1025};
 
 struct Part {
   std::string_view name;
@@ -70,6 +76,20 @@ Chip find_chip(std::string_view name) {
   refuse("unknown chip ", quote(name),
          ": expected ascend950, ascend910b, ascend910_93, kirinx90, kirin9030, or a part such as "
          "ascend950pr_9599, ascend910b4 or ascend910_9362");
+}
+
+Index within(Range range, Index value, const char* name) {
+  if (value < range.begin || value >= range.end) {
+    refuse(name, " must be from ", range.begin, " to ", range.end - 1, ", not ", value);
+  }
+  return value;
+}
+
+Chip chip_with(std::string_view name, std::optional<Index> cores, std::optional<Index> ub_bytes) {
+  Chip chip = find_chip(name);
+  chip.cores = within(kCores, cores.value_or(chip.cores), "cores");
+  chip.ub_bytes = within(kBufferBytes, ub_bytes.value_or(chip.ub_bytes), "ub_bytes");
+  return chip;
 }
 
 }  // namespace reaxis::ascend

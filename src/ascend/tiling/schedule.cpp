@@ -7,22 +7,19 @@
 
 namespace reaxis::ascend::planner {
 
-Staging::Placement Staging::place(const Dims& extent, Index width) const {
-  Placement placement{extent, width};
+Index Staging::bytes(const Dims& extent, Index width) const {
+  Index size = width;
   for (int inner = 0; inner < order.size(); ++inner) {
     const Index axis = order[order.size() - 1 - inner];
-    if (row_axes > 0 && inner >= row_axes && extent[axis] > 1) {
-      placement.bytes = round_up(placement.bytes, kBlockBytes);
-    }
-    placement.strides[axis] = placement.bytes;
-    placement.bytes *= round_up(extent[axis], multiples.empty() ? 1 : multiples[axis]);
+    if (row_axes > 0 && inner >= row_axes && extent[axis] > 1) size = round_up(size, kBlockBytes);
+    size *= round_up(extent[axis], multiples.empty() ? 1 : multiples[axis]);
   }
-  return placement;
+  return size;
 }
 
 Index Buffers::footprint(const Dims& extent, Index width) const {
   Index most = 0;
-  for (const Staging& staging : stagings) most = std::max(most, staging.place(extent, width).bytes);
+  for (const Staging& staging : stagings) most = std::max(most, staging.bytes(extent, width));
   return most;
 }
 

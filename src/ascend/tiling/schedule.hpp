@@ -1,5 +1,5 @@
 // What a tiling means for the data: which boxes there are, which core takes each, and how a box
-// lies in the core's buffer. Every strategy is expressed this way, so one runner checks them all.
+// lies in the core's buffer. Every strategy is expressed this way, for its sizes and its picture.
 #pragma once
 
 #include <vector>
@@ -21,11 +21,7 @@ struct Staging {
   /// If not empty, what each axis's extent is rounded up to a multiple of.
   Dims multiples{};
 
-  struct Placement {
-    Dims strides;
-    Index bytes = 0;
-  };
-  [[nodiscard]] Placement place(const Dims& extent, Index width) const;
+  [[nodiscard]] Index bytes(const Dims& extent, Index width) const;
 };
 
 struct Buffers {

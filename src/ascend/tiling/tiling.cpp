@@ -1,8 +1,7 @@
 #include "reaxis/ascend/tiling.hpp"
 
-#include "ascend/tiling/run.hpp"
+#include "ascend/tiling/kernel_launch.hpp"
 #include "core/host_buffer.hpp"
-#include "core/overlap.hpp"
 #include "core/text.hpp"
 #include "reaxis/permute.hpp"
 
@@ -39,27 +38,39 @@ Tile Tiling::tile(Index number) const { return schedule_->tile(number); }
 
 Tile Tiling::tile_at(const Dims& position) const { return tile(schedule_->number_at(position)); }
 
-void Tiling::run(const ConstView& src, const View& dst) const {
+void Tiling::run(const ConstView& src, const View& dst, std::span<std::byte> workspace) const {
   check_tensor(src, "the source");
   check_destination(dst, "the destination");
   check_operand(src, info_.shape, info_.dtype, "the source");
   check_operand(dst, permuted_shape(info_.shape, info_.axes), info_.dtype, "the destination");
-  const planner::Job job = planner::job_of(info_);
-  planner::verify(job, *schedule_);
+  for (const TilingNote& note : info_.findings) {
+    if (note.name == "buffer_overflow") fail(ErrorCode::unsupported, note.text);
+  }
 
-  // The operator takes dense arrays that lie apart. Others go through copies, as in aclnnPermute.
-  const Range all{0, job.bytes()};
+  // The operator takes dense arrays that lie apart, and `dst` must stay as it is if it fails.
+  const Index bytes = src.dense_bytes();
   const Dims same_order = identity_order(src.rank());
-  const bool copy_in = !src.is_dense();
-  const bool copy_out =
-      !dst.is_dense() || (!copy_in && ranges_overlap(src.data, all, dst.data, all));
-  const HostBuffer input(copy_in ? job.bytes() : 0, "a dense copy of the source");
-  const HostBuffer output(copy_out ? job.bytes() : 0, "a dense result");
-  if (copy_in) permute(src, View(input.data(), src.shape, src.dtype), same_order);
-  planner::carry_out(job, *schedule_,
-                     copy_in ? input.data() : static_cast<const std::byte*>(src.data),
-                     copy_out ? output.data() : static_cast<std::byte*>(dst.data));
-  if (copy_out) permute(ConstView(output.data(), dst.shape, dst.dtype), dst, same_order);
+  const HostBuffer input(src.is_dense() ? 0 : bytes, "a dense copy of the source");
+  const HostBuffer output(bytes, "a dense result");
+  if (!src.is_dense()) permute(src, View(input.data(), src.shape, src.dtype), same_order);
+  const Profile done = planner::launch_kernel(
+      info_, *schedule_, src.is_dense() ? src.data : input.data(), output.data(), workspace);
+  if (!done.findings.empty()) {
+    fail(ErrorCode::unsupported, "the kernel of ", info_.strategy,
+         " fails: ", done.findings[0].text);
+  }
+  if (done.written_bytes != bytes) {
+    fail(ErrorCode::unsupported, "the kernel of ", info_.strategy, " writes ", done.written_bytes,
+         " of ", bytes, " bytes");
+  }
+  permute(ConstView(output.data(), dst.shape, dst.dtype), dst, same_order);
+}
+
+Profile Tiling::profile(std::optional<SourceLine> dropped_wait) const {
+  const Index bytes = TensorDesc(info_.shape, info_.dtype).dense_bytes();
+  const HostBuffer input(bytes, "a simulation's source");
+  const HostBuffer output(bytes, "a simulation's result");
+  return planner::launch_kernel(info_, *schedule_, input.data(), output.data(), {}, dropped_wait);
 }
 
 }  // namespace reaxis::ascend

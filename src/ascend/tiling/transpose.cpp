@@ -1,4 +1,5 @@
 // The Transpose operator: checks, axis reduction, and the order in which strategies are tried.
+#include "ascend/tiling/chips.hpp"
 #include "ascend/tiling/strategies.hpp"
 #include "reaxis/permute.hpp"
 
@@ -6,10 +7,6 @@ namespace reaxis::ascend {
 namespace planner {
 namespace {
 
-// The searches for a factor take time in proportion to the buffer, and rely on a tensor that is no
-// small shape being larger than it. Each slot needs a block.
-constexpr Range kBufferBytes{2 * kBlockBytes, (Index{2} << 20) + 1};
-constexpr Range kCores{1, 1025};
 // Keeps every product in the formulas within 64 bits.
 constexpr Index kMostBytes = Index{1} << 48;
 
@@ -34,13 +31,6 @@ constexpr Candidate kCandidates[] = {{"VCONV", try_vconv, &TilingOptions::vconv}
                                      {"BIG_DIM", try_big_dim, nullptr},
                                      {"CUT_ONCE", try_cut_once, nullptr},
                                      {"CUT_TWICE", try_cut_twice, nullptr}};
-
-Index within(Range range, Index value, const char* name) {
-  if (value < range.begin || value >= range.end) {
-    refuse(name, " must be from ", range.begin, " to ", range.end - 1, ", not ", value);
-  }
-  return value;
-}
 
 Index default_threshold(const Job& job, bool vconv) {
   if (!vconv) return kSmallShapeBytes;
@@ -86,9 +76,8 @@ void reduce_axes(TilingInfo& info) {
 TilingInfo describe(const Dims& shape, const Dims& axes, DType dtype, const TilingOptions& options,
                     const char* default_chip) {
   TilingInfo info;
-  Chip& chip = info.chip = find_chip(options.chip.empty() ? default_chip : options.chip);
-  chip.cores = within(kCores, options.cores.value_or(chip.cores), "cores");
-  chip.ub_bytes = within(kBufferBytes, options.ub_bytes.value_or(chip.ub_bytes), "ub_bytes");
+  info.chip = chip_with(options.chip.empty() ? default_chip : options.chip, options.cores,
+                        options.ub_bytes);
   info.reduced_shape = info.shape = shape;
   info.reduced_axes = info.axes = normalize_axes(axes, shape.size());
   info.dtype = dtype;
@@ -129,6 +118,7 @@ Tiling tiling(const Dims& shape, const Dims& axes, DType dtype, const TilingOpti
     if (attempt.draft) {
       info.strategy = candidate->name;
       info.reason = attempt.reason;
+      info.simt_runs = options.simt_runs && attempt.draft->schedule.flat && !job.last_axis_moves();
       return review(std::move(info), job, std::move(*attempt.draft));
     }
     info.passed_over.push_back({candidate->name, attempt.reason});

@@ -4,12 +4,11 @@
 
 #include <set>
 
-#include "ascend/tiling/run.hpp"
 #include "reaxis/permute.hpp"
 #include "support/random_problems.hpp"
 #include "support/reference.hpp"
 
-namespace reaxis::ascend::planner {
+namespace reaxis::ascend {
 namespace {
 
 testing::AssertionResult runs_exactly(const Tiling& made) {
@@ -77,42 +76,56 @@ TEST(Tiling, SharesOutEveryElementOfAnyShape) {
   }
 }
 
-class Verify : public testing::Test {
- protected:
-  Verify() {
-    schedule.deal_tiles({0, 2, 4});
-    schedule.buffers = {2, 256, {{{1, 0}, 1}}};
+// With one core, each has several tiles.
+std::vector<Tiling> double_buffered() {
+  const TilingOptions small{.cores = 1, .ub_bytes = 8192, .vconv = true, .small_shape_bytes = 8193};
+  const TilingOptions v2{.cores = 1};
+  std::vector<Tiling> all{
+      tiling({20000}, {0}, kInt8, small), tiling({20, 30, 33}, {1, 0, 2}, kInt8, small),
+      tiling({801, 31}, {1, 0}, kInt64, {.cores = 1, .gather = true}),
+      tiling({50, 90}, {1, 0}, kInt16, small), tiling({80, 30, 31}, {0, 2, 1}, kInt8, small)};
+  for (const DType dtype : {kFloat16, kFloat32}) {
+    all.push_back(tiling_v2({40, 60, 64}, {0, 2, 1}, dtype, v2));
+    all.push_back(tiling_v2({100, 60, 3}, {1, 0, 2}, dtype, v2));
+    all.push_back(tiling_v2({30, 40, 70}, {1, 0, 2}, dtype, v2));
+    all.push_back(tiling_v2({4, 5, 6, 16}, {0, 2, 1, 3}, dtype, v2));
   }
-  testing::AssertionResult fails_with(const char* words) {
-    return test::refuses([&] { verify(job, schedule); }, words, ErrorCode::unsupported);
+  return all;
+}
+
+TEST(Kernels, WithTwoBuffersAllButTheFirstLoadOverlap) {
+  std::set<Index> keys;
+  for (const Tiling& made : double_buffered()) {
+    const Profile profile = made.profile();
+    EXPECT_EQ(profile.loads, made.info().tile_count) << made.info().key;
+    EXPECT_EQ(profile.overlapped_loads, profile.loads - 1) << made.info().key;
+    keys.insert(made.info().key);
   }
-
-  const Job job{{10, 12}, {1, 0}, {12, 10}, 4, 2, 512};
-  Schedule schedule{{10, 12}, {5, 8}, {0, 1}};
-};
-
-TEST_F(Verify, AcceptsASoundSchedule) { EXPECT_NO_THROW(verify(job, schedule)); }
-
-TEST_F(Verify, CountsTheAlignmentOfRows) {
-  schedule.buffers.bytes = 255;  // the elements alone take 160
-  EXPECT_TRUE(fails_with("tile 0 of shape [5, 8] on core 0 does not fit: it needs 256 bytes"));
+  EXPECT_EQ(keys.size(), 13U);
 }
 
-TEST_F(Verify, FindsBuffersThatOutgrowTheChips) {
-  schedule.buffers.index_bytes = 32;
-  EXPECT_TRUE(fails_with("buffers take 544 bytes of 512"));
-}
-
-TEST_F(Verify, FindsAnElementThatIsNeverWritten) {
-  schedule.core_begin = {0, 2, 3};
-  EXPECT_TRUE(fails_with("never writes 20 of 120"));
-}
-
-TEST_F(Verify, FindsAnElementThatIsWrittenTwice) {
-  schedule.add_region({9, 6}, {1, 1});
-  schedule.core_begin = {0, 2, 5};
-  EXPECT_TRUE(fails_with("element 69 twice"));
+TEST(Kernels, EveryWaitIsNeeded) {
+  const TilingOptions small{.cores = 1, .ub_bytes = 2048, .small_shape_bytes = 2049};
+  std::vector<Tiling> all = double_buffered();
+  all.insert(all.end(),
+             {tiling({3000, 3}, {1, 0}, kInt8, small), tiling({90, 100}, {1, 0}, kInt8, small),
+              tiling({4, 4, 4, 4, 4, 4}, reversed_axes(6), kInt8, small),
+              tiling_v2({5, 100, 127}, {0, 2, 1}, kFloat16, {.cores = 1}),
+              tiling_v2({600, 1, 100}, {0, 2, 1}, kFloat32, {.cores = 1})});
+  std::set<Index> keys;
+  for (const Tiling& made : all) {
+    const Profile whole = made.profile();
+    ASSERT_TRUE(whole.findings.empty()) << whole.findings[0].text;
+    EXPECT_GE(whole.waits.size(), 2U);
+    for (const SourceLine wait : whole.waits) {
+      const std::vector<Finding> findings = made.profile(wait).findings;
+      ASSERT_FALSE(findings.empty()) << made.info().key << " needs no " << to_string(wait);
+      EXPECT_EQ(findings[0].name, "unordered");
+    }
+    keys.insert(made.info().key);
+  }
+  EXPECT_EQ(keys.size(), 16U) << "all but SMALL_SHAPE, which has no waits";
 }
 
 }  // namespace
-}  // namespace reaxis::ascend::planner
+}  // namespace reaxis::ascend

@@ -1,6 +1,7 @@
 """The cases of CANN's own unit tests."""
 
 import json
+import math
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ CASES = json.loads((Path(__file__).parents[2] / "data/ascend/tiling_cases.json")
 DTYPES = {0: "float32", 1: "float16", 2: "int8", 3: "int32", 4: "uint8", 9: "int64", 27: "bfloat16"}
 CHECKED_ELSEWHERE = ("ok", "only_if_key_10008")
 WORKSPACE = 16 << 20
+MOST_SIMULATED_BYTES = 32 << 20
 
 
 def plan(case, planner=ascend.tiling, **switches):
@@ -42,6 +44,14 @@ def check_expected(t, expect):
     actual = {"block_count": t.cores, "workspace": t.workspace, "fields": t.fields}
     assert {key: actual[key] for key in stated} == stated
     assert t.workspace == WORKSPACE
+    check_kernel(t)
+
+
+def check_kernel(t):
+    width = 2 if t.dtype == "bfloat16" else np.dtype(t.dtype).itemsize
+    if math.prod(t.shape) * width <= MOST_SIMULATED_BYTES:
+        x = np.random.default_rng(0).integers(0, 256**width, t.shape, f"u{width}")
+        assert np.array_equal(t.run(x), x.transpose(t.axes))
 
 
 @cases("transpose", lambda case: case["expect"]["ok"])
@@ -56,6 +66,7 @@ def test_transpose(case):
 def test_vconv_021_fields(case):
     t = plan(case, gather=True, vconv=True)
     assert t.key == 10008
+    check_kernel(t)
     assert t.fields.items() >= case["expect"]["only_if_key_10008"].items()
 
 

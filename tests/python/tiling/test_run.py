@@ -1,7 +1,9 @@
-"""Tilings carried out on seeded random shapes."""
+"""Tilings carried out by their kernels, on seeded random shapes."""
 
 import collections
+import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,32 +29,70 @@ def check_run(t):
     if any(note.name == "buffer_overflow" for note in t.findings):
         with pytest.raises(ValueError, match="does not fit"):
             t.run(x)
+        assert t.profile().findings, t
         return False
     assert np.array_equal(t.run(x), x.transpose(t.axes)), t
+    p = t.profile()
+    assert (p.read_bytes, p.written_bytes, p.findings) == (x.nbytes, x.nbytes, ()), t
+    assert p.loads == (t.tile_count if t.buffer.slots else 0), t
+    assert p.overlapped_loads == p.loads - t.cores or t.buffer.slots < 2, t
     return True
 
 
-def test_each_transpose_strategy_on_random_shapes():
+def test_each_transpose_kernel_and_width_on_random_shapes():
     rng = np.random.default_rng(1)
     runs = collections.Counter()
-    for _ in range(2500):
-        dtype = rng.choice(["uint8", "float16", "float32", "int64"])
+    wanted = [6] * (7 * 4 + 1 + 3)  # VCONV takes one width, and VCONV_021 three
+    for _ in range(50_000):
+        width = int(rng.choice([1, 2, 4, 8]))
         rank = int(rng.choice([1, 2, 2, 3, 3, 3, 4, 5, 6, 7, 8]))
-        size = rng.choice([rng.integers(1, 300_000), rng.integers(4_200_000, 6_000_000)])
-        shape = random_shape(rng, rank, max(1, size // np.dtype(dtype).itemsize))
+        ub_bytes = int(rng.choice([1000, 16384, 253952]))
+        shape = random_shape(rng, rank, max(1, ub_bytes * 2 ** rng.uniform(-3, 3) // width))
         t = ascend.tiling(
             shape,
             rng.permutation(rank),
-            dtype,
-            cores=int(rng.choice([1, 8, 40, 64, 72])),
-            ub_bytes=int(rng.choice([16384, 196608, 253952])),
-            gather=rng.random() < 0.5,
-            vconv=rng.random() < 0.5,
+            f"uint{8 * width}",
+            cores=int(rng.choice([1, 3, 8, 64])),
+            ub_bytes=ub_bytes,
+            small_shape_bytes=ub_bytes + 1,
+            **{name: rng.random() < 0.5 for name in ("gather", "vconv", "simt_runs")},
         )
-        assert sum(t.core_elements) == math.prod(shape), t
-        if runs[t.strategy] < 10:
-            runs[t.strategy] += check_run(t)
-    assert list(runs.values()) == [10] * 9
+        if runs[t.key, width] < 6:
+            runs[t.key, width] += check_run(t)
+        if list(runs.values()) == wanted:
+            break
+    assert list(runs.values()) == wanted
+
+
+def test_canns_shapes():
+    data = json.loads((Path(__file__).parents[2] / "data/permute/cann_shapes.json").read_text())
+    tiled = [c for c in data["cases"] if c[2] <= 8 and 0 < math.prod(c[0]) * c[2] <= NOISE.size]
+    assert len(tiled) > 150
+    for shape, axes, width in tiled:
+        assert check_run(ascend.tiling(shape, axes, f"uint{8 * width}"))
+
+
+@pytest.mark.parametrize(
+    ("channels", "simt_runs", "efficiency"),
+    [(16, False, 0.0625), (4, True, 0.25), (8, True, 0.5), (16, True, 1)],
+)
+def test_burst_efficiency_of_simt_threads(channels, simt_runs, efficiency):
+    t = ascend.tiling((150, 130, channels), (1, 0, 2), "float16", simt_runs=simt_runs)
+    assert (t.strategy, t.simt_runs) == ("SMALL_SHAPE", simt_runs)
+    assert t.profile().burst_efficiency == efficiency
+    assert not ascend.tiling((15, 13), (1, 0), "float16", simt_runs=simt_runs).simt_runs
+
+
+def test_a_tiling_that_fails_leaves_out_untouched():
+    for t, finding in [
+        (ascend.tiling((10960, 408), (1, 0), "float16"), "out_of_bounds"),
+        (ascend.tiling_v2((3, 2, 20000), (1, 0, 2), "float32"), "zero_factor"),
+    ]:
+        out = np.ones([t.shape[axis] for axis in t.axes], t.dtype)
+        with pytest.raises(ValueError, match="does not fit"):
+            t.run(np.zeros(t.shape, t.dtype), out)
+        assert out.all()
+        assert t.profile().findings[0].name == finding
 
 
 def test_each_v2_kernel_on_random_shapes():
