@@ -56,9 +56,9 @@ aclnnStatus first_phase(const char* function, uint64_t* workspace_size, aclOpExe
   return operator_call(function, [&] {
     required(workspace_size, "workspaceSize", ACLNN_ERR_PARAM_NULLPTR);
     required(executor, "executor", ACLNN_ERR_PARAM_NULLPTR);
-    *executor = static_cast<aclOpExecutor*>(executors().add(std::make_shared<Executor>(plan())));
-    // Plans use their threads' own scratch, which stays in cache from call to call.
-    *workspace_size = 0;
+    auto made = std::make_shared<Executor>(plan());
+    *workspace_size = made->launch.workspace_bytes();
+    *executor = static_cast<aclOpExecutor*>(executors().add(std::move(made)));
   });
 }
 
@@ -71,7 +71,7 @@ aclnnStatus second_phase(const char* function, void* workspace, uint64_t workspa
       reject(ACLNN_ERR_PARAM_NULLPTR, "workspace is null, but workspaceSize is ", workspace_size);
     }
     check_stream(stream, ACLNN_ERR_RUNTIME_ERROR);
-    held->launch.run();
+    held->launch.run({static_cast<std::byte*>(workspace), workspace_size});
   });
 }
 

@@ -31,6 +31,19 @@ void Launch::copy(const Region& src, const Region& dst) {
   permute(src, dst, identity_order(src.rank()));
 }
 
+void Launch::permute(const Region& src, const Region& dst, ascend::Tiling tiling) {
+  tiling_ = std::make_shared<const ascend::Tiling>(std::move(tiling));
+  const Region dense = read_as(src, src.shape);
+  write_as(dst, dst.shape, [&](const Region& result) {
+    permute(dense, result, tiling_->info().axes);
+    steps_.back().by_kernel = true;
+  });
+}
+
+Index Launch::workspace_bytes() const {
+  return tiling_ ? buffer_bytes_ + tiling_->info().workspace : 0;
+}
+
 Region Launch::buffer(const Dims& shape, aclDataType type) {
   Region dense{
       {shape, DType{DTypeKind::opaque, bits_of(type)}}, "a buffer", nullptr, buffer_bytes_, type};
@@ -102,7 +115,8 @@ void Launch::plan() {
   }
   // CANN programs go through the first phase at every call.
   for (Step& step : steps_) {
-    if (!step.plan) step.plan = cached_plan(step.problem, {.effort = Effort::settle});
+    if (!step.plan && !step.by_kernel)
+      step.plan = cached_plan(step.problem, {.effort = Effort::settle});
   }
 }
 
@@ -112,7 +126,13 @@ void* Launch::Memory::checked_address() const {
   return base;
 }
 
-void Launch::run() const {
+void Launch::run(std::span<std::byte> workspace) const {
+  if (workspace.size() < static_cast<std::size_t>(workspace_bytes())) {
+    refuse("workspaceSize is ", workspace.size(), ", but the first phase asked for ",
+           workspace_bytes());
+  }
+  if (tiling_)
+    check_block(workspace.data(), {0, workspace_bytes()}, "workspace", ACLNN_ERR_INNER_NULLPTR);
   const auto addresses_of = [](const std::vector<Memory>& side) {
     std::vector<void*> bases;
     bases.reserve(side.size());
@@ -140,11 +160,20 @@ void Launch::run() const {
     }
   }
 
-  const HostBuffer buffer(buffer_bytes_, "a dense copy of a view");
+  const HostBuffer own(tiling_ ? 0 : buffer_bytes_, "a dense copy of a view");
+  std::byte* buffer = tiling_ ? workspace.data() : own.data();
   for (const Step& step : steps_) {
-    step.plan->run(step.src == kBuffer ? buffer.data() : from[step.src],
-                   step.dst == kBuffer ? buffer.data() : to[step.dst],
-                   {.arithmetic = {.cast = CastRule::pytorch}});
+    const auto* src = step.src == kBuffer ? buffer : static_cast<std::byte*>(from[step.src]);
+    auto* dst = step.dst == kBuffer ? buffer : static_cast<std::byte*>(to[step.dst]);
+    if (!step.by_kernel) {
+      step.plan->run(src, dst, {.arithmetic = {.cast = CastRule::pytorch}});
+      continue;
+    }
+    const ascend::TilingInfo& info = tiling_->info();
+    const Move& move = step.problem.moves.front();
+    tiling_->run({src + move.src_offset, info.shape, info.dtype},
+                 {dst + move.dst_offset, permuted_shape(info.shape, info.axes), info.dtype},
+                 workspace.subspan(buffer_bytes_, info.workspace));
   }
 }
 

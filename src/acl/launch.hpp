@@ -5,6 +5,7 @@
 
 #include "acl/tensor.hpp"
 #include "core/function_ref.hpp"
+#include "reaxis/ascend/tiling.hpp"
 #include "reaxis/plan.hpp"
 
 namespace reaxis::acl {
@@ -22,6 +23,8 @@ class Launch {
   /// Axis `i` of `dst` is axis `order[i]` of `src`. Types that differ are cast as in PyTorch.
   void permute(const Region& src, const Region& dst, const Dims& order);
   void copy(const Region& src, const Region& dst);
+  /// As on a chip: by the tiling's kernel, and through the workspace for what is not dense.
+  void permute(const Region& src, const Region& dst, ascend::Tiling tiling);
 
   /// Dense memory that lasts for one run.
   [[nodiscard]] Region buffer(const Dims& shape, aclDataType type);
@@ -33,7 +36,9 @@ class Launch {
   void write_as(const Region& dst, const Dims& shape, FunctionRef<void(const Region&)> write);
 
   void plan();
-  void run() const;
+  /// 0 but for a kernel: plans use their threads' own scratch, which stays in cache.
+  [[nodiscard]] Index workspace_bytes() const;
+  void run(std::span<std::byte> workspace) const;
 
   /// Why CANN would not repeat this launch; null if it would.
   const char* unrepeatable = nullptr;
@@ -54,6 +59,8 @@ class Launch {
     int dst;
     Problem problem;
     std::optional<Plan> plan{};
+    /// If so, `tiling_` does it.
+    bool by_kernel = false;
   };
   static constexpr int kBuffer = -1;
 
@@ -64,6 +71,7 @@ class Launch {
   std::vector<Memory> destinations_;
   std::vector<Step> steps_;
   Index buffer_bytes_ = 0;
+  std::shared_ptr<const ascend::Tiling> tiling_;
 };
 
 }  // namespace reaxis::acl

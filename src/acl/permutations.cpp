@@ -1,5 +1,6 @@
 // The operators that are a permutation of strided views. Checks come in CANN's order, since the
 // first to fail decides the status.
+#include "acl/chip.hpp"
 #include "acl/executor.hpp"
 #include "aclnnop/aclnn_channel_shuffle.h"
 #include "aclnnop/aclnn_confusion_transpose.h"
@@ -37,8 +38,13 @@ Launch plan_permute(const Operand& self, const aclIntArray* dims, const aclTenso
            ", which is neither ND nor out's format ", out->format);
   }
   const Region src = self.region();
+  const Region dst = out.writable();
   Launch launch;
-  launch.permute(src, out.writable(), order);
+  if (std::optional<ascend::Tiling> tiling = tiling_on_chip(shape, order, src.type)) {
+    launch.permute(src, dst, *std::move(tiling));
+  } else {
+    launch.permute(src, dst, order);
+  }
   return launch;
 }
 

@@ -111,11 +111,17 @@ class CannCases : public testing::Test {
   std::string output_;
 };
 
-TEST_F(CannCases, Permute) {
+class CannCasesOnChip : public CannCases, public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(, CannCasesOnChip, testing::Values("", "ascend910b", "ascend950"));
+
+TEST_P(CannCasesOnChip, Permute) {
+  const OnChip chip(GetParam());
   aclGetRecentErrMsg();
   const std::vector<Row> rows = read_rows("permute.txt");
   ASSERT_EQ(rows.size(), 292U);
   for (const Row& row : rows) {
+    // The larger ones add only time.
+    if (*GetParam() != 0 && count_of(row.shape.value_or(Shape{})) > 1 << 20) continue;
     const Shape order = row.argument.value_or(Shape{});
     const Ints dims(order);
     check(

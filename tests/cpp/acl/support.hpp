@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <numeric>
@@ -57,13 +58,20 @@ struct Block : std::unique_ptr<void, decltype(&aclrtFree)> {
   }
 };
 
+/// Names a chip while it lives.
+struct OnChip {
+  explicit OnChip(const char* chip) { setenv("REAXIS_ACL_CHIP", chip, 1); }
+  ~OnChip() { unsetenv("REAXIS_ACL_CHIP"); }
+};
+
 /// Both phases of an operator; the status of the first that fails.
 template <auto First, auto Second, class... Arguments>
 aclnnStatus call(const Arguments&... arguments) {
   uint64_t workspace = 1;
   aclOpExecutor* executor = nullptr;
   const aclnnStatus status = First(arguments..., &workspace, &executor);
-  return status != ACLNN_SUCCESS ? status : Second(nullptr, workspace, executor, nullptr);
+  if (status != ACLNN_SUCCESS) return status;
+  return Second(workspace > 0 ? Block(workspace).get() : nullptr, workspace, executor, nullptr);
 }
 
 #define REAXIS_CALL(op, ...) (::reaxis::test::call<op##GetWorkspaceSize, op>(__VA_ARGS__))
