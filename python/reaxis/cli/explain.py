@@ -15,7 +15,7 @@ from reaxis.cli.terminal import Commands, UsageError, as_usage, printable
 from reaxis.cli.tile_picture import draw
 from reaxis.files._errors import trying_to
 
-_TUNING = ("gather", "vconv", "small_shape_bytes", "share_alignment_bytes")
+_TUNING = ("gather", "vconv", "small_shape_bytes", "share_alignment_bytes", "simt_runs")
 
 
 def add_commands(commands: Commands) -> None:
@@ -24,7 +24,7 @@ def add_commands(commands: Commands) -> None:
         "explain",
         help="show how a permutation is tiled",
         description="Show the strategy and the tiles that a permutation gets: from reaxis on the "
-        "CPU or a GPU, or from a model of CANN's planner on an Ascend chip. No data is moved.",
+        "CPU or a GPU, or from a model of CANN's planner and kernels on an Ascend chip.",
     )
     add = parser.add_argument
     add("--shape", type=values.integers, required=True, help="such as 8,2048,32,64")
@@ -52,6 +52,7 @@ def add_commands(commands: Commands) -> None:
         metavar="N",
         help="what SMALL_SHAPE rounds a core's share to (default: 128)",
     )
+    add("--simt-runs", action="store_true", help="SMALL_SHAPE moves a last axis that stays in runs")
     add("--json", action="store_true", help="print JSON instead of text")
     add("--svg", type=Path, metavar="FILE", help="draw the tiles, coloured by core")
     add("-f", "--force", action="store_true", help="let --svg replace a file that is no SVG")

@@ -3,7 +3,8 @@
 import textwrap
 from typing import Any
 
-from reaxis.ascend import BufferUse, Chip, Tiling, permute_operator, tiling, tiling_v2
+from reaxis.ascend import BufferUse, Chip, Profile, Tiling, permute_operator, tiling, tiling_v2
+from reaxis.cli.explain_kernel import kernel_data, kernel_lines, simulate
 from reaxis.cli.explanation import LABEL_WIDTH, Explanation, Problem, line
 from reaxis.cli.terminal import counted
 from reaxis.cli.tile_picture import TileMap
@@ -57,14 +58,15 @@ def explain_chip(
         if tuning:
             notes.append(line("note", f"{as_flags(tuning)}: these change nothing on this chip"))
 
+    profile, other_profile = simulate(chosen, problem), simulate(other, problem)
     planned = Chip(chip.name, cores or chip.cores, ub_bytes or chip.ub_bytes)
     lines = [
         problem.as_line(),
         line("target", _describe_chip(planned)),
         line("operator", f"{operator.name} ({operator.reason})"),
-        *(_as_lines(chosen) if chosen else []),
+        *(_as_lines(chosen, profile) if chosen else []),
         *notes,
-        *(["", f"{when[0].upper()}{when[1:]}:", *_as_lines(other)] if other else []),
+        *(["", f"{when[0].upper()}{when[1:]}:", *_as_lines(other, other_profile)] if other else []),
         "",
         _DISCLAIMER,
     ]
@@ -75,8 +77,8 @@ def explain_chip(
         "operator": operator.name,
         "operator_reason": operator.reason,
         "modelled": chosen is not None,
-        **(_as_data(chosen) if chosen else {"strategy": None, "key": None}),
-        "alternative": {"when": when, **_as_data(other)} if other else None,
+        **(_as_data(chosen, profile) if chosen else {"strategy": None, "key": None}),
+        "alternative": {"when": when, **_as_data(other, other_profile)} if other else None,
     }
     title = f"{problem} on {chip.name}"
     maps = [_as_map(chosen, title)] if chosen else []
@@ -130,7 +132,7 @@ def _describe_burst(size: int) -> str:
     return f"{size} bytes: {counted(blocks, 'block')} of {_BLOCK_BYTES}{tail}"
 
 
-def _as_lines(t: Tiling) -> list[str]:
+def _as_lines(t: Tiling, profile: Profile | None) -> list[str]:
     fields = " ".join(f"{name}={value}".replace(" ", "") for name, value in t.fields.items())
     passed_over = [f"{name:<13}{reason}" for name, reason in t.passed_over.items()]
     sections = {
@@ -144,6 +146,7 @@ def _as_lines(t: Tiling) -> list[str]:
         "writes": [f"bursts of {_describe_burst(t.write_burst_bytes)}"],
         "workspace": [f"{t.workspace} bytes"],
         "fields": textwrap.wrap(fields, _TEXT_WIDTH - LABEL_WIDTH, break_long_words=False),
+        **kernel_lines(t, profile),
     }
     lines = [
         line("" if row else label, text)
@@ -154,7 +157,7 @@ def _as_lines(t: Tiling) -> list[str]:
     return lines + [line("warning", note.text) for note in t.warnings]
 
 
-def _as_data(t: Tiling) -> dict[str, Any]:
+def _as_data(t: Tiling, profile: Profile | None) -> dict[str, Any]:
     return {
         "reduced_shape": t.reduced_shape,
         "reduced_axes": t.reduced_axes,
@@ -172,6 +175,8 @@ def _as_data(t: Tiling) -> dict[str, Any]:
         "write_burst_bytes": t.write_burst_bytes,
         "workspace": t.workspace,
         "fields": t.fields,
+        "simt_runs": t.simt_runs,
+        "profile": profile and kernel_data(profile),
         "findings": [note._asdict() for note in t.findings],
         "warnings": [note._asdict() for note in t.warnings],
     }

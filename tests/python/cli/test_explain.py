@@ -26,6 +26,18 @@ def tooltips(path):
     return [title.text for title in titles if " at " in title.text]
 
 
+def test_a_chips_kernel_is_counted_and_drawn(explain):
+    words = "--shape 4,5,6,16 --axes 0,2,1,3 --dtype float16 --target ascend910b --cores 1"
+    text = explain(words)
+    assert "3 of 4 loads can overlap a store" in text
+    assert "MTE2 load    0  1  2  3  .  .\n" in text
+    assert "MTE3 store   .  .  0  1  2  3\n" in text
+    assert json.loads(explain(f"{words} --json"))["alternative"]["profile"]["read_bytes"] == 3840
+    assert "are 50% full" in explain("--shape 9,7,4 --axes 1,0,2 --target ascend950 --simt-runs")
+    assert "fails: " in explain("--shape 10960,408 --dtype float16 --target ascend950")
+    assert "not simulated above" in explain("--shape 100000,100000 --target ascend950")
+
+
 def test_the_cpu_is_the_default_target(explain):
     plan = reaxis.plan((3000, 2000), (1, 0), "float16", threads=3)
     words = "--shape 3000x2000 --axes -1,0 --dtype half --cores 3"
