@@ -165,14 +165,14 @@ inline void DisableDmaAtomic(detail::SourceLine where = detail::SourceLine::curr
 }
 
 template <class T>
-void TransDataTo5HD(const uint64_t (&dst)[16], const uint64_t (&src)[16],
+void TransDataTo5HD(const uint64_t dst[16], const uint64_t src[16],
                     const TransDataTo5HDParams& params,
                     detail::SourceLine where = detail::SourceLine::current()) {
   detail::transpose_squares<T>(dst, src, params, where);
 }
 
 template <class T>
-void TransDataTo5HD(const LocalTensor<T> (&dst)[16], const LocalTensor<T> (&src)[16],
+void TransDataTo5HD(const LocalTensor<T> dst[16], const LocalTensor<T> src[16],
                     const TransDataTo5HDParams& params,
                     detail::SourceLine where = detail::SourceLine::current()) {
   detail::transpose_squares<T>(dst, src, params, where);

@@ -74,3 +74,10 @@ void asc_vf_call(AscendC::detail::Threads threads, const Arguments&... arguments
         kFunction(arguments...);
       });
 }
+
+namespace AscendC {
+using ::asc_vf_call;
+using ::blockDim;
+using ::dim3;
+using ::threadIdx;
+}  // namespace AscendC

@@ -138,7 +138,8 @@ class REAXIS_API Tiling {
   /// or the simulator finds anything. Only the size of the views' elements has to be the planned
   /// one. The kernel is given `workspace`, and needs none.
   void run(const ConstView& src, const View& dst, std::span<std::byte> workspace = {}) const;
-  /// The same on temporary operands, for its counts and findings. See `LaunchOptions` for the wait.
+  /// The same on temporary operands of at most 1 GiB, for its counts and findings. The wait is as
+  /// in `LaunchOptions`.
   [[nodiscard]] Profile profile(std::optional<SourceLine> dropped_wait = {}) const;
 
  private:

@@ -173,7 +173,7 @@ class Tiling:
         return apply(self._operation, x, Request(out))
 
     def profile(self) -> Profile:
-        """Run the kernel on temporary operands, and return its counts and findings."""
+        """Run the kernel on temporary operands of at most 1 GiB; return its counts and findings."""
         counts = self._operation.core.profile()
         return Profile(
             counts.read_bytes,

@@ -22,7 +22,7 @@ def simulate(t: Tiling | None, problem: Problem) -> Profile | None:
 def kernel_lines(t: Tiling, profile: Profile | None) -> dict[str, list[str]]:
     """Return the lines of the text under their labels."""
     if profile is None:
-        return {"kernel": [f"not simulated above {_MOST_SIMULATED_MIB} MiB; Tiling.profile() does"]}
+        return {"kernel": [f"not simulated above {_MOST_SIMULATED_MIB} MiB"]}
     if profile.findings:  # then calls were left out, and the counts mean nothing
         return {"kernel": [f"fails: {note.text}" for note in profile.findings]}
     counts = [

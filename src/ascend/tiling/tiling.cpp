@@ -8,6 +8,9 @@
 namespace reaxis::ascend {
 namespace {
 
+// The simulator needs up to five times as much memory, which a mere shape should not claim.
+constexpr Index kMostProfiledBytes = Index{1} << 30;
+
 void check_operand(const ConstView& view, const Dims& shape, DType dtype, const char* name) {
   if (!view.device.is_cpu()) {
     fail(ErrorCode::unsupported, name, " is on ", view.device, ", but a tiling runs on the CPU");
@@ -68,6 +71,9 @@ void Tiling::run(const ConstView& src, const View& dst, std::span<std::byte> wor
 
 Profile Tiling::profile(std::optional<SourceLine> dropped_wait) const {
   const Index bytes = TensorDesc(info_.shape, info_.dtype).dense_bytes();
+  if (bytes > kMostProfiledBytes) {
+    refuse("a profile is of at most ", kMostProfiledBytes, " bytes, but this tensor has ", bytes);
+  }
   const HostBuffer input(bytes, "a simulation's source");
   const HostBuffer output(bytes, "a simulation's result");
   return planner::launch_kernel(info_, *schedule_, input.data(), output.data(), {}, dropped_wait);

@@ -83,6 +83,11 @@ def test_burst_efficiency_of_simt_threads(channels, simt_runs, efficiency):
     assert not ascend.tiling((15, 13), (1, 0), "float16", simt_runs=simt_runs).simt_runs
 
 
+def test_a_profile_has_a_limit():
+    with pytest.raises(ValueError, match="at most 1073741824 bytes"):
+        ascend.tiling((100_000, 100_000), (1, 0), "float32").profile()
+
+
 def test_a_tiling_that_fails_leaves_out_untouched():
     for t, finding in [
         (ascend.tiling((10960, 408), (1, 0), "float16"), "out_of_bounds"),
