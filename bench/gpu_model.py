@@ -27,9 +27,10 @@ def count_accesses(case, blocks):
         _core.View(array.ctypes.data, extents, None, dtype, _core.Device.cuda(0))
         for array, extents in zip(memory, (shape, _core.permuted_shape(shape, axes)), strict=True)
     )
-    plan = _core.PermutePlan(source, result, axes, 0, measure=False)
+    item = f"V{case['itemsize']}"
+    plan = _core.PermutePlan(source, result, axes, item, item, 0, measure=False)
     with _core.CudaEmulator(counts=True, sampled_blocks=blocks) as emulator:
-        plan.run(source, result, _core.Options(0, None, 0))
+        plan.run(source, result)
         counters = emulator.counters
     reads, writes = counters.reads, counters.writes
     return {

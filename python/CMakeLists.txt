@@ -6,9 +6,11 @@ find_package(nanobind CONFIG REQUIRED)
 
 # Outside a wheel build the module lands in the source package, for PYTHONPATH=python.
 function(reaxis_python_module name)
-  nanobind_add_module(${name} STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN reaxis ${ARGN})
+  nanobind_add_module(${name} STABLE_ABI NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN reaxis ${ARGN})
   reaxis_configure(${name})
   reaxis_join_sources(${name})
+  # nanobind's own choice, -Os, slows a tiny call down, and -O3 only the build.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2>)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/python)
   target_link_libraries(${name} PRIVATE reaxis)
   # The type stubs are generated from the module, so they cannot drift from it.
@@ -26,7 +28,7 @@ function(reaxis_python_module name)
   endif()
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp binding/call/*.cpp)
 reaxis_python_module(_core ${sources})
 target_link_libraries(_core PRIVATE Python::NumPy)
 target_compile_definitions(_core PRIVATE REAXIS_EXPORT_FOR_PYTHON)
@@ -34,8 +36,6 @@ target_link_libraries(_core PRIVATE ${CMAKE_DL_LIBS})
 if(REAXIS_TESTS OR REAXIS_CUDA_EMULATOR)
   target_compile_definitions(_core PRIVATE REAXIS_CUDA_EMULATOR)
 endif()
-# The rest is built for size, but a tiny call's cost is mostly these files.
-set_source_files_properties(binding/numpy.cpp binding/shortcut.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # A process has one libstdc++, chosen by the first module that needs it. A conda environment brings
 # its own, and its packages fail on an older one. So _core prefers that one, if it is new enough.

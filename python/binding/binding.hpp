@@ -4,6 +4,8 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include <exception>
+
 #include "reaxis/dims.hpp"
 
 namespace reaxis::python {
@@ -11,21 +13,38 @@ namespace reaxis::python {
 namespace nb = nanobind;
 
 void bind_types(nb::module_& module);
-void bind_arithmetic(nb::module_& module);
+void bind_arguments(nb::module_& module);
+void bind_elements_of_arrays(nb::module_& module);
+void bind_functions(nb::module_& module);
+void bind_gradients(nb::module_& module);
+void bind_traced_calls(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_numpy(nb::module_& module);
 void bind_torch(nb::module_& module);
-void bind_shortcut(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_cuda(nb::module_& module);
 void bind_layouts(nb::module_& module);
-void bind_patterns(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_threads(nb::module_& module);
 void bind_tiling(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_block_scales(nb::module_& module);
 void bind_inplace(nb::module_& module);
+
+/// Sets Python's error to what was thrown.
+void raise_in_python(const std::exception_ptr& thrown);
+
+/// For a call of Python's C API. An exiting interpreter ends a daemon thread by unwinding it from
+/// wherever it takes the GIL. The destructors on its stack would then abort the process, so it
+/// waits for the exit instead.
+template <class Call>
+std::invoke_result_t<Call> unless_exiting(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    while (true) pause();
+  }
+}
 
 /// Lets other Python threads run while it lives.
 class ReleasedGil {
@@ -34,13 +53,7 @@ class ReleasedGil {
   ReleasedGil(const ReleasedGil&) = delete;
   ReleasedGil& operator=(const ReleasedGil&) = delete;
   ~ReleasedGil() {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (...) {
-      // An interpreter that is exiting ends its daemon threads here by unwinding, which would abort
-      // the process inside a destructor. The thread waits for the exit instead.
-      while (true) pause();
-    }
+    unless_exiting([this] { PyEval_RestoreThread(state_); });
   }
 
  private:
@@ -49,28 +62,20 @@ class ReleasedGil {
 
 using WithoutGil = nb::call_guard<ReleasedGil>;
 
-/// Whether `accept` takes every item of a tuple or list of at most `kMaxRank`.
-template <class Accept>
-bool accepts_items(PyObject* sequence, Accept accept) {
-  const Py_ssize_t size = Py_SIZE(sequence);
-  const auto item = PyTuple_Check(sequence) ? PyTuple_GetItem : PyList_GetItem;
-  for (Py_ssize_t i = 0; i < size; ++i) {
-    if (i == kMaxRank || !accept(item(sequence, i))) return false;
-  }
-  return true;
-}
-
-/// Reads a tuple or list of plain `int`s. False, with no Python error set, for anything else; the
-/// package's `as_dims` accepts more, and says what is wrong.
+/// Reads a tuple or list of plain `int`s. False, with no Python error set, for anything else;
+/// `as_dims` accepts more, and says what is wrong.
 inline bool read_dims(PyObject* object, Dims& dims) noexcept {
-  if (!PyTuple_Check(object) && !PyList_Check(object)) return false;
+  const bool is_tuple = PyTuple_Check(object);
+  if ((!is_tuple && !PyList_Check(object)) || Py_SIZE(object) > kMaxRank) return false;
   dims.resize(0);
-  return accepts_items(object, [&](PyObject* item) {
+  for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
+    PyObject* const item = is_tuple ? PyTuple_GetItem(object, i) : PyList_GetItem(object, i);
     if (!PyLong_CheckExact(item)) return false;
     int overflow = 0;
     dims.push_back(PyLong_AsLongLongAndOverflow(item, &overflow));
-    return overflow == 0;
-  });
+    if (overflow != 0) return false;
+  }
+  return true;
 }
 
 }  // namespace reaxis::python

@@ -22,17 +22,6 @@ class Callback {
   }
 
  private:
-  // An exiting interpreter ends a daemon thread by unwinding it from wherever it takes the GIL.
-  // The destructors on its stack would then abort the process, so it waits for the exit instead.
-  template <class Call>
-  static std::invoke_result_t<Call> unless_exiting(const Call& call) {
-    try {
-      return call();
-    } catch (...) {
-      while (true) pause();
-    }
-  }
-
   // Not `gil_scoped_acquire`, which looks the thread up in tables that an exit takes down.
   struct HeldGil {
     explicit HeldGil(PyThreadState* thread) {

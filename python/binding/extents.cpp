@@ -28,7 +28,7 @@ class PythonSymbol final : public Symbol {
 
 Extent to_extent(nb::handle value) {
   if (PyLong_CheckExact(value.ptr())) return nb::cast<Index>(value);
-  static Imported example("reaxis._symbols", "example");
+  static Imported example("reaxis._tracing.symbols", "example");
   const nb::object known = example(value);
   return {known.is_none() ? 1 : nb::cast<Index>(known), std::make_shared<PythonSymbol>(value)};
 }

@@ -4,7 +4,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "binding/binding.hpp"
-#include "binding/operation.hpp"
 #include "reaxis/ascend/scenes.hpp"
 #include "reaxis/convert.hpp"
 
@@ -12,24 +11,6 @@ namespace reaxis::python {
 namespace {
 
 using namespace nb::literals;
-
-class LayoutChange : public OldOperation {
- public:
-  explicit LayoutChange(Conversion conversion) : conversion_(std::move(conversion)) {}
-
-  [[nodiscard]] Dims result_shape(const TensorDesc& src, DType dtype) const override {
-    return converted_shape(src.shape, conversion_, dtype);
-  }
-  [[nodiscard]] Step prepare(const TensorDesc& src, const TensorDesc& dst) const override {
-    return [problem = lower_convert(src, dst, conversion_)](const View& from, const View& to,
-                                                            const Options& options) {
-      execute(problem, from.data, to.data, options);
-    };
-  }
-
- private:
-  Conversion conversion_;
-};
 
 void bind_convert(nb::module_& module) {
   module.def("layout_names", layout_names);
@@ -56,11 +37,7 @@ void bind_convert(nb::module_& module) {
            "shape"_a.none())
       .def_ro("src", &Conversion::from)
       .def_ro("dst", &Conversion::to)
-      .def_ro("shape", &Conversion::shape)
-      .def(
-          "inverse",
-          [](const Conversion& self, const Dims& src_shape) { return inverse(src_shape, self); },
-          "src_shape"_a);
+      .def_ro("shape", &Conversion::shape);
   module.def(
       "as_nibbles",
       [](const View& packed, const char* name) {
@@ -70,8 +47,6 @@ void bind_convert(nb::module_& module) {
   module.def("packed_shape", packed_shape, "nibbles"_a, "item"_a);
   module.def("logical_shape", logical_shape, "src_shape"_a, "conversion"_a);
   module.def("converted_shape", converted_shape, "src_shape"_a, "conversion"_a, "dst_dtype"_a);
-  nb::class_<LayoutChange, OldOperation>(module, "LayoutChange")
-      .def(nb::init<const Conversion&>(), "conversion"_a);
 }
 
 void bind_scenes(nb::module_& module) {
@@ -87,14 +62,7 @@ void bind_scenes(nb::module_& module) {
           "number"_a, "shape"_a, "dense"_a, "kernel_variant"_a)
       .def_prop_ro("source_shape", &Scene::source_shape)
       .def_prop_ro("result_shape", &Scene::result_shape)
-      .def("check_source", &Scene::check_source, "shape"_a)
-      .def("inverse", &Scene::inverse);
-  module.def(
-      "transpose_scene",
-      [](const View& src, const View& dst, const Scene& scene, const Options& options) {
-        ascend::transpose(src, dst, scene, options);
-      },
-      "src"_a, "dst"_a, "scene"_a, "options"_a, WithoutGil());
+      .def("operation", ascend::operation_of, "flat"_a);
   module.def(
       "scene_tmp_size",
       [](Index number, const Dims& shape, DType dtype) {

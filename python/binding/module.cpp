@@ -49,6 +49,19 @@ void bind_runtime(nb::module_& module) {
 }
 
 }  // namespace
+
+void raise_in_python(const std::exception_ptr& thrown) {
+  try {
+    translate(thrown, nullptr);
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_Format(PyExc_RuntimeError, "%s", error.what());
+  }
+}
+
 }  // namespace reaxis::python
 
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
@@ -58,16 +71,18 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::register_exception_translator(translate);
   bind_runtime(module);
   bind_types(module);
-  bind_arithmetic(module);
-  bind_plans(module);
   bind_numpy(module);
   bind_torch(module);
-  bind_shortcut(module);
   bind_dlpack(module);
   bind_cuda(module);
   bind_layouts(module);
-  bind_patterns(module);
   bind_operations(module);
+  bind_arguments(module);
+  bind_elements_of_arrays(module);
+  bind_functions(module);
+  bind_gradients(module);
+  bind_traced_calls(module);
+  bind_plans(module);
   bind_threads(module);
   bind_tiling(module);
   bind_files(module);

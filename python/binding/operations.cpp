@@ -8,6 +8,8 @@
 
 #include "binding/extents.hpp"
 #include "reaxis/operation.hpp"
+#include "reaxis/pack.hpp"
+#include "reaxis/permute.hpp"
 
 namespace reaxis::python {
 namespace {
@@ -105,6 +107,29 @@ void bind_operations(nb::module_& module) {
       },
       "pattern"_a, "repeat"_a = false);
   module.def("reversed_pattern", reversed_pattern, "pattern"_a);
+  module.def("pattern_takes_rank", pattern_takes_rank, "pattern"_a, "rank"_a);
+  module.def(
+      "named_around_star",
+      [](std::string_view pattern) {
+        const Packing packing(pattern);
+        return std::pair(packing.leading, packing.trailing);
+      },
+      "pattern"_a);
+  module.def("normalize_axes", normalize_axes, "axes"_a, "rank"_a);
+  module.def("reversed_axes", reversed_axes, "rank"_a);
+  module.def("inverse_axes", inverse_axes, "axes"_a);
+  module.def("permuted_shape", permuted_shape, "shape"_a, "axes"_a);
+  nb::class_<Rearrangement>(module, "Rearrangement")
+      .def(
+          "__init__",
+          [](Rearrangement* self, const Dims& shape, const std::string& pattern,
+             const std::vector<std::pair<std::string, Index>>& sizes) {
+            AxisSizes named;
+            for (const auto& [name, extent] : sizes) named.push_back({name, extent});
+            new (self) Rearrangement(shape, pattern, named);
+          },
+          "shape"_a, "pattern"_a, "sizes"_a)
+      .def_prop_ro("result_shape", &Rearrangement::result_shape);
 }
 
 }  // namespace reaxis::python

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "binding/binding.hpp"
+#include "binding/package.hpp"
 #include "reaxis/runtime.hpp"
 
 namespace reaxis::python {
@@ -13,13 +13,13 @@ bool is_count_chosen = false;
 
 // A worker learns what it is only after it has started, and so cannot be asked just once.
 bool in_loader_worker() {
-  static PyObject* const module_name = PyUnicode_InternFromString("torch.utils.data");
-  static PyObject* const function_name = PyUnicode_InternFromString("get_worker_info");
-  const nb::object module = nb::borrow(PyDict_GetItem(PyImport_GetModuleDict(), module_name));
-  if (!module) return false;
+  const nb::object module =
+      nb::borrow(PyDict_GetItem(PyImport_GetModuleDict(), "torch.utils.data"_name.ptr()));
+  if (!module || !PyModule_Check(module.ptr())) return false;
   // It may still be being imported.
-  const nb::object function = nb::getattr(module, function_name, nb::none());
-  return !function.is_none() && !function().is_none();
+  const nb::object function =
+      nb::borrow(PyDict_GetItem(PyModule_GetDict(module.ptr()), "get_worker_info"_name.ptr()));
+  return function && !invoke(function).is_none();
 }
 
 }  // namespace
@@ -32,7 +32,6 @@ void adapt_threads() {
 }
 
 void bind_threads(nb::module_& module) {
-  module.def("adapt_threads", adapt_threads);
   module.def("num_threads", [] {
     adapt_threads();
     return num_threads();

@@ -78,14 +78,6 @@ void bind_move(nb::module_& module) {
 }  // namespace
 
 void bind_types(nb::module_& module) {
-  module.def(
-      "try_dims",
-      [](nb::handle values) -> std::optional<Dims> {
-        Dims dims;
-        if (read_dims(values.ptr(), dims)) return dims;
-        return std::nullopt;
-      },
-      nb::arg().none(), "A tuple or list of plain integers as a tuple; None for anything else.");
   bind_elements(module);
   bind_view(module);
   bind_move(module);

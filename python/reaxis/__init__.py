@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 from reaxis import _core, ascend, cuda
-from reaxis._convert import convert
-from reaxis._inplace import inplace_scratch_bytes, permute_inplace
+from reaxis._api.convert import convert
+from reaxis._api.inplace import inplace_scratch_bytes, permute_inplace
+from reaxis._api.pack import pack, unpack
+from reaxis._api.permute import permute
+from reaxis._api.rearrange import rearrange, repeat
 from reaxis._layout import Layout, layout_names
-from reaxis._pack import pack, unpack
-from reaxis._permute import permute
 from reaxis._plan import Plan, plan
-from reaxis._rearrange import rearrange, repeat
 from reaxis._runtime import (
     cache_limit,
     cached_bytes,

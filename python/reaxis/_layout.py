@@ -1,17 +1,16 @@
 """``reaxis.Layout``."""
 
-import functools
-import numbers
 from typing import Any, TypeAlias
 
-from reaxis import _core, _dynamo, _packed
-from reaxis._arguments import Dims, DimsLike, as_dims, as_int, as_text
+from reaxis import _core, _packed
+from reaxis._arguments import Dims, DimsLike, as_dims
 from reaxis._arrays import as_element
+from reaxis._core import as_layout as as_layout
+from reaxis._core import as_layouts as as_layouts
+from reaxis._tracing import dynamo
 
-_parse = functools.lru_cache(maxsize=256)(_core.Layout)
 
-
-class Layout(_dynamo.Remade):
+class Layout(dynamo.Remade):
     """An order of axes, some of which may be cut into blocks and padded with zeros.
 
     Args:
@@ -72,7 +71,7 @@ class Layout(_dynamo.Remade):
             raise TypeError(f"the storage shape of {self.name} depends on dtype; pass it")
         logical = as_dims(shape, "shape")
         element = as_element("uint8" if dtype is None else dtype)
-        if _packed.is_packed(bits, element, element):
+        if bits is not None and _core.holds_nibbles(element, bits):
             return _packed.packed_shape(
                 self._parsed.storage_shape(logical, _packed.NIBBLE), element
             )
@@ -101,36 +100,9 @@ class Layout(_dynamo.Remade):
 LayoutLike: TypeAlias = str | int | Layout
 
 
-_dynamo.makes(Layout, Layout)
+dynamo.makes(Layout, Layout)
 
 
 def layout_names() -> list[str]:
     """Return the layouts that have a name, as opposed to a tag."""
     return _core.layout_names()
-
-
-def as_layout(layout: Any, name: str, c0: Any = None, groups: Any = None) -> _core.Layout:
-    """Return the core's form of a `LayoutLike`, with ``c0`` and ``groups`` unless ``None``."""
-    c0 = None if c0 is None else as_int(c0, "c0")
-    groups = None if groups is None else as_int(groups, "groups")
-    if isinstance(layout, str):
-        return _parse(as_text(layout, name), c0, groups)
-    if isinstance(layout, numbers.Integral):
-        return _parse(str(as_int(layout, name)), c0, groups)
-    if not isinstance(layout, Layout):
-        raise TypeError(f"{name} must be a Layout, its name or ACL's number, not {layout!r}")
-    if c0 is not None and layout.c0 not in (None, c0):
-        raise ValueError(f"c0 is {c0}, but {name} is {layout!r}")
-    return _parse(layout._parsed.full_name, c0 if layout.c0 is None else layout.c0, groups)
-
-
-def as_layouts(
-    src: Any, dst: Any, c0: Any, names: tuple[str, str] = ("src", "dst")
-) -> tuple[_core.Layout, _core.Layout]:
-    """Return both sides of a conversion. ``c0`` is the result's, unless only the source has one."""
-    source, result = as_layout(src, names[0]), as_layout(dst, names[1])
-    if c0 is None:
-        return source, result
-    if result.is_plain and not source.is_plain:
-        return as_layout(src, names[0], c0), result
-    return source, as_layout(dst, names[1], c0)

@@ -9,10 +9,10 @@ import torch
 from torch.utils.data import default_collate, get_worker_info
 
 from reaxis import _core
+from reaxis._api.permute import permute
+from reaxis._api.rearrange import rearrange
 from reaxis._arguments import as_text
 from reaxis._arrays.numpy_arrays import as_numpy
-from reaxis._permute import permute
-from reaxis._rearrange import rearrange
 from reaxis._shared_batches import shared_batch
 
 __all__ = ["Collate", "Rearrange", "ToTensor"]
@@ -215,4 +215,4 @@ def _replaced(sample: Any, field: Any, value: Any) -> Any:
 
 
 def _empty(shape: tuple[int, ...], dtype: Any) -> Any:
-    return _core.new_torch_tensor(shape, dtype, _core.DType("", 8 * dtype.itemsize))[0]
+    return _core.new_torch_tensor(shape, dtype)

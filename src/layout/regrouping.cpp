@@ -1,17 +1,9 @@
-#include "reaxis/regrouping.hpp"
+#include "layout/regrouping.hpp"
 
-#include <numeric>
-
-#include "core/fail.hpp"
-#include "core/text.hpp"
 #include "layout/storage.hpp"
 #include "ops/pattern_parser.hpp"
 
 namespace reaxis::detail {
-
-Regrouping regrouping_of(std::string_view text, int rank, bool repeats) {
-  return ops::regrouping_of(*ops::parse_pattern(text, repeats), rank);
-}
 
 std::optional<std::pair<Regrouping, Regrouping>> regroupings_of(const Dims& src_shape,
                                                                 const Conversion& conversion,

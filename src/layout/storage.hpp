@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "layout/blocking.hpp"
+#include "layout/regrouping.hpp"
 #include "layout/tracks.hpp"
-#include "reaxis/regrouping.hpp"
 #include "reaxis/view.hpp"
 
 namespace reaxis::layout {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reaxis/regrouping.hpp"
+#include "layout/regrouping.hpp"
 
 namespace reaxis::ops {
 

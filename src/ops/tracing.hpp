@@ -1,7 +1,7 @@
 // Arithmetic on extents that may be symbols, and a regrouping as steps.
 #pragma once
 
-#include "reaxis/regrouping.hpp"
+#include "layout/regrouping.hpp"
 #include "reaxis/steps.hpp"
 
 namespace reaxis::ops {

@@ -15,8 +15,8 @@ from unittest import mock
 import numpy as np
 import torch
 
+import reaxis
 from reaxis import _core
-from reaxis._operations import Permutation
 
 _handles = itertools.count(0x1000, 0x10)
 
@@ -50,6 +50,10 @@ class Stream:
 
     def __exit__(self, *error):
         Streams.of_cupy.stack.pop()
+
+    @classmethod
+    def from_external(cls, stream):
+        return cls(stream.__cuda_stream__()[1])
 
     def synchronize(self):
         pass
@@ -99,7 +103,9 @@ class Graph:
     """Records reaxis' permutations; anything else runs at once."""
 
     def capture_begin(self):
-        self.patch = mock.patch.object(Permutation, "run", lambda *call: self.calls.append(call))
+        self.patch = mock.patch.object(
+            reaxis, "permute", lambda *call, **options: self.calls.append((call, options))
+        )
         self.calls = []
         self.patch.start()
 
@@ -107,8 +113,8 @@ class Graph:
         self.patch.stop()
 
     def replay(self):
-        for operation, *arguments in self.calls:
-            operation.run(*arguments)
+        for call, options in self.calls:
+            reaxis.permute(*call, **options)
 
 
 class CuPyArray:
@@ -139,7 +145,6 @@ def _cupy():
     cupy.cuda = SimpleNamespace(
         Device=lambda index=0: mock.MagicMock(id=index, **{"__exit__.return_value": False}),
         Stream=Stream,
-        ExternalStream=Stream,
         get_current_stream=lambda: Streams.of_cupy.current,
     )
     return cupy

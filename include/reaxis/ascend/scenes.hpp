@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "reaxis/operation.hpp"
 #include "reaxis/plan.hpp"
 #include "reaxis/view.hpp"
 
@@ -82,6 +83,9 @@ class REAXIS_API Scene {
 /// with any strides.
 [[nodiscard]] REAXIS_API Problem lower_transpose(const TensorDesc& src, const TensorDesc& dst,
                                                  const Scene& scene);
+
+/// The scene as an operation, whose result has its storage shape or is `flat`.
+[[nodiscard]] REAXIS_API Operation operation_of(const Scene& scene, bool flat = false);
 
 /// All padding is written as zeros. If the views overlap, the result is as if `src` had been copied
 /// first.

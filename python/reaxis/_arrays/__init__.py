@@ -1,13 +1,14 @@
-"""Borrows the memory of any supported array, and makes new arrays of the same kind."""
+"""Borrows and makes the arrays that the binding cannot by itself: all but plain ones on the CPU."""
 
 import sys
 from typing import Any
 
 import numpy as np
 
+from reaxis import _core
 from reaxis._arrays.base import Library, Operand, describe
 from reaxis._arrays.cupy_arrays import CuPyLibrary
-from reaxis._arrays.devices import CPU, as_device
+from reaxis._arrays.devices import CPU, as_device, as_stream
 from reaxis._arrays.dlpack_arrays import DLPackLibrary
 from reaxis._arrays.elements import Element, as_element
 from reaxis._arrays.jax_arrays import JaxLibrary
@@ -57,3 +58,35 @@ def library_of(array: Any, name: str) -> Library:
         f"{name} must be a NumPy array, a PyTorch tensor, or another array or buffer, "
         f"not {type(array).__name__}"
     )
+
+
+def survey(given: Any, is_list: bool, name: str) -> tuple[Library, bool, bool]:
+    """Return the library of an array or a list, and whether any is tracked, or opaque."""
+    if not is_list:
+        library = library_of(given, name)
+        return library, library.tracks_gradient(given), library.is_opaque(given)
+    library = library_of(first := given[0], f"{name}[0]")
+    for index, array in enumerate(given):
+        if type(array) is not type(first) and library_of(array, f"{name}[{index}]") is not library:
+            raise TypeError(
+                f"{name}[{index}] is a {type(array).__name__} and {name}[0] a "
+                f"{type(first).__name__}, but the arrays of a list must be of one library"
+            )
+    return library, any(map(library.tracks_gradient, given)), any(map(library.is_opaque, given))
+
+
+def place(
+    library: Library, x: Any, out_library: Library | None, out: Any, device: Any, stream: Any
+) -> tuple[_core.Device, int]:
+    """Return the device of a call's result, and the stream of its work."""
+    source = library.device_of(x)
+    result = source if device is None else as_device(device)
+    if out_library is not None:
+        asked, result = result, out_library.device_of(out)
+        if device is not None and asked != result:
+            raise ValueError(f"device is {asked}, but out is on {result}")
+    if stream is not None:
+        return result, as_stream(stream)
+    if not source.is_cpu:
+        return result, library.current_stream(source)
+    return result, 0 if result.is_cpu else (out_library or library).current_stream(result)

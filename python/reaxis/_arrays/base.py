@@ -1,9 +1,12 @@
 """What reaxis needs from an array library."""
 
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_dims
@@ -11,8 +14,6 @@ from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element
 from reaxis._arrays.records import gaps_are_padding
 from reaxis._arrays.vocabulary import Vocabulary
-
-UNPROFILED = nullcontext()
 
 
 @dataclass(slots=True)
@@ -78,6 +79,18 @@ class Library(ABC):
         """Return what the caller gets for an operand from `empty`, once the work is queued."""
         return result.owner
 
+    def with_shape(self, array: Any, operand: Operand, shape: Dims) -> Any:
+        """Return the memory of a CPU array that fills it, from `write`, as a row-major array."""
+        # The very memory that was borrowed: a second export may be a copy, or read-only.
+        interface = {
+            "version": 3,
+            "data": (operand.view.address, False),
+            "shape": shape,
+            "typestr": f"|V{operand.element.itemsize}",
+        }
+        holder = SimpleNamespace(__array_interface__=interface, owner=operand.owner)
+        return np.asarray(holder).view(operand.element.numpy_dtype())
+
     def current_stream(self, device: _core.Device) -> int:
         """Return the stream on which the library queues its own work for a GPU."""
         return 0
@@ -97,6 +110,6 @@ class Library(ABC):
         """Return the functions for an array that `is_opaque`."""
         raise TypeError("another argument is traced, so x must be an array of the same library")
 
-    def profiled(self, name: str) -> AbstractContextManager[Any]:
-        """Return a context in which work shows in the library's profiler."""
-        return UNPROFILED
+    def profiled(self, name: str) -> AbstractContextManager[Any] | None:
+        """Return a context in which work shows in the library's profiler, if that is on."""
+        return None

@@ -26,9 +26,7 @@ def _cupy_stream(handle: int) -> Any:
         return current
     if handle == 0:
         return cuda.Stream.null
-    if hasattr(cuda.Stream, "from_external"):  # since CuPy 14, which deprecates the other
-        return cuda.Stream.from_external(_ForeignStream(handle))
-    return cuda.ExternalStream(handle)
+    return cuda.Stream.from_external(_ForeignStream(handle))
 
 
 class CuPyLibrary(Library):

@@ -2,9 +2,9 @@
 
 import contextlib
 import functools
-import math
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,56 +12,63 @@ import numpy as np
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._arrays.base import Operand
+from reaxis._arrays.devices import CPU
 from reaxis._arrays.dlpack_arrays import DLPackLibrary
-from reaxis._arrays.elements import Element, name_of
+from reaxis._arrays.elements import Element, name_of, numpy_element
 from reaxis._arrays.jax_vocabulary import JaxVocabulary, check_is_array, jax_dtype
-from reaxis._arrays.numpy_arrays import NumPyLibrary
 from reaxis._arrays.vocabulary import Vocabulary
 
 _vocabulary = functools.cache(JaxVocabulary)
-
-# XLA adopts host memory without a copy only at this alignment.
-_XLA_ALIGNMENT = 64
 
 # XLA may pack these, and only its NumPy form has one to a byte.
 _UNDER_A_BYTE = re.compile(r"u?int[124]|float[46]_.*")
 
 
 class JaxLibrary(DLPackLibrary):
-    """A result is filled first and then handed to JAX, whose arrays are immutable."""
+    """A result is filled first and then handed to JAX, whose arrays are immutable.
+
+    As JAX's own results, it is committed to its device only if the source is, or it has moved.
+    """
 
     def device_of(self, array: Any) -> _core.Device:
-        _check_has_memory(array)
+        check_is_array(array)
+        if _sole_device(array).platform == "cpu":
+            return CPU
         return super().device_of(array)
 
     def read(self, array: Any, name: str, stream: int) -> Operand:
-        if not _UNDER_A_BYTE.fullmatch(_dtype_name(array)):
-            return super().read(array, name, stream)
-        if not self.device_of(array).is_cpu:
+        if _sole_device(array).platform == "cpu":
+            memory = np.asarray(array)
+            element = numpy_element(memory.dtype, name)
+            return Operand(_core.numpy_view(memory, element.core), element, memory)
+        if _UNDER_A_BYTE.fullmatch(name_of(array.dtype)):
             raise TypeError(f"{name} has dtype {array.dtype}, which JAX cannot share on a GPU")
-        return NumPyLibrary().read(np.asarray(array), name, stream)
+        return super().read(array, name, stream)
 
     def write_fields(self, array: Any, name: str, stream: int) -> Operand:
         raise TypeError(f"{name} is a JAX array, which is immutable")
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
-        dtype = jax_dtype(element)
-        if not device.is_cpu:
-            # From JAX's own pool, which usually holds most of the GPU. Nobody has seen it yet.
-            array = sys.modules["jax"].numpy.zeros(shape, dtype, device=_jax_device(device))
-            return Operand(self.read(array, "the result", stream).view, element, array)
-        size = math.prod(shape) * element.itemsize
-        slack = 0 if _core.is_worth_caching(size) else _XLA_ALIGNMENT  # the cache aligns
-        raw = _core.new_numpy_array((size + slack,), np.dtype(np.uint8))
-        aligned = raw[-raw.ctypes.data % _XLA_ALIGNMENT if slack else 0 :][:size]
-        return NumPyLibrary().read(aligned.view(dtype).reshape(shape), "the result", stream)
+        jax, dtype = sys.modules["jax"], jax_dtype(element)
+        if device.is_cpu:
+            # XLA adopts host memory without a copy only if it starts on a cache line.
+            array = _core.new_numpy_array(shape, dtype, True)
+            return Operand(_core.numpy_view(array, element.core), element, array)
+        # From JAX's own pool, which usually holds most of the GPU. Nobody has seen it yet. The
+        # source may be a constant in traced code, where the result must still have memory.
+        with jax.ensure_compile_time_eval(), jax.default_device(_jax_device(device)):
+            array = jax.numpy.zeros(shape, dtype)
+        return Operand(self.read(array, "the result", stream).view, element, array)
 
     def finish(self, result: Operand, like: Any, stream: int) -> Any:
-        device = result.view.device
-        if not device.is_cpu:
-            return super().finish(result, like, stream)
-        place = like.device if self.device_of(like).is_cpu else _jax_device(device)
-        return sys.modules["jax"].device_put(result.owner, place, may_alias=True)
+        device, source = result.view.device, _sole_device(like)
+        if device.is_cpu:
+            if source.platform == "cpu":
+                return _adopter()(result.owner, source, like.committed)
+            return _adopter()(result.owner, _jax_device(device), True)
+        array, place = super().finish(result, like, stream), _jax_device(device)
+        is_committed = like.committed or place != source
+        return sys.modules["jax"].device_put(array, place) if is_committed else array
 
     def is_opaque(self, array: Any) -> bool:
         check_is_array(array)
@@ -79,20 +86,49 @@ class JaxLibrary(DLPackLibrary):
         return _vocabulary()
 
 
-def _dtype_name(array: Any) -> str:
-    return name_of(getattr(array, "dtype", None))
-
-
-def _check_has_memory(array: Any) -> None:
+def _sole_device(array: Any) -> Any:
     """Much that is a ``jax.Array`` is not one buffer, and not all have the same attributes."""
     if isinstance(array, sys.modules["jax"].core.Tracer):
         raise TypeError("a traced JAX array has no memory; make this call outside jit and grad")
-    check_is_array(array)
-    if hasattr(array, "sharding") and (count := len(array.sharding.device_set)) > 1:
+    devices = array.sharding.device_set
+    if len(devices) > 1:
         raise ValueError(
-            f"a JAX array that is sharded or replicated over {count} devices has no single "
+            f"a JAX array that is sharded or replicated over {len(devices)} devices has no single "
             "memory; bring it to one with jax.device_put"
         )
+    (device,) = devices
+    return device
+
+
+def _put(array: Any, device: Any, is_committed: bool) -> Any:
+    jax = sys.modules["jax"]
+    with jax.default_device(device):
+        return jax.device_put(array, device if is_committed else None, may_alias=True)
+
+
+@functools.cache
+def _adopter() -> Callable[[Any, Any, bool], Any]:
+    """Return what makes a JAX array of a NumPy array's memory.
+
+    ``device_put`` takes longer than JAX does to transpose a small array. The private function that
+    it ends in takes a sixth of that, and is used if it proves to do the same.
+    """
+    jax = sys.modules["jax"]
+
+    @functools.lru_cache(maxsize=256)
+    def describe(shape: Dims, dtype: Any, device: Any) -> tuple[Any, Any]:
+        return jax.core.ShapedArray(shape, dtype), jax.sharding.SingleDeviceSharding(device)
+
+    def adopt(array: Any, device: Any, is_committed: bool) -> Any:
+        kind, sharding = describe(array.shape, array.dtype, device)
+        return put(kind, sharding, [array], [device], is_committed)
+
+    with contextlib.suppress(AttributeError, KeyError, TypeError):
+        put = sys.modules["jax._src.lib"].xla_client.batched_device_put
+        made = [adopt(np.array([1, 2], np.int8), _jax_device(CPU), flag) for flag in (False, True)]
+        if [(y.tolist(), y.committed) for y in made] == [([1, 2], False), ([1, 2], True)]:
+            return adopt
+    return _put
 
 
 def _jax_device(device: _core.Device) -> Any:

@@ -32,21 +32,21 @@ class JaxVocabulary(Vocabulary):
         self.stack, self.sum = jnp.stack, jnp.sum
         self.dense = lambda x: x
 
-    def pad(self, x: Any, zeros: Any) -> Any:
+    def pad(self, x: Any, before: Any, after: Any) -> Any:
         zero = self.namespace.zeros((), x.dtype)
-        return self._lax.pad(x, zero, [(0, after, 0) for after in zeros])
+        return self._lax.pad(x, zero, [(*pair, 0) for pair in zip(before, after, strict=True)])
 
-    def crop(self, x: Any, shape: Any) -> Any:
-        return self._lax.slice(x, [0] * x.ndim, shape)
+    def slice(self, x: Any, starts: Any, lengths: Any) -> Any:
+        return self._lax.slice(x, starts, [a + b for a, b in zip(starts, lengths, strict=True)])
 
     def take(self, x: Any, table: Any) -> Any:
         return x[table]
 
-    def concatenate(self, arrays: Any, axis: int) -> Any:
-        return self.namespace.concatenate(arrays, axis)
+    def concatenate(self, arrays: Any, axis: tuple[int]) -> Any:
+        return self.namespace.concatenate(arrays, *axis)
 
-    def split(self, x: Any, lengths_and_axis: tuple[Any, int]) -> list[Any]:
-        return list(self._lax.split(x, *lengths_and_axis))
+    def split(self, x: Any, lengths: Any, axis: tuple[int]) -> list[Any]:
+        return list(self._lax.split(x, lengths, *axis))
 
     def element_of(self, x: Any, name: str) -> Element:
         check_is_array(x)

@@ -60,15 +60,19 @@ class NumPyLibrary(Library):
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         if not device.is_cpu:
             return gpu_library(device).empty(shape, element, device, stream)
-        dtype = element.numpy_dtype()
-        # The usual ways widen strings of length 0.
-        array = _core.new_numpy_array(shape, dtype) if dtype.itemsize else np.ndarray(shape, dtype)
+        array = _core.new_numpy_array(shape, element.numpy_dtype())
         return Operand(_core.numpy_view(array, element.core), element, array)
 
     def finish(self, result: Operand, like: Any, stream: int) -> Any:
         if type(like) is not np.ndarray and result.view.device.is_cpu and is_kept(type(like)):
             return result.owner.view(type(like))
         return result.owner
+
+    def with_shape(self, array: Any, operand: Operand, shape: Dims) -> Any:
+        keeps_class = isinstance(array, np.memmap) or (  # a memmap has its flush()
+            isinstance(array, np.ndarray) and is_kept(type(array))
+        )
+        return (array if keeps_class else operand.owner).ravel("K").reshape(shape)
 
     def current_stream(self, device: _core.Device) -> int:
         return gpu_library(device).current_stream(device)

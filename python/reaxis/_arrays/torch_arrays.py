@@ -7,11 +7,12 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import UNPROFILED, Library, Operand
+from reaxis._arrays.base import Library, Operand
 from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element, torch_element
 from reaxis._arrays.torch_vocabulary import TorchVocabulary, check_strided, torch_dtype
 from reaxis._arrays.vocabulary import Vocabulary
+from reaxis._torch_private import internals
 
 _vocabulary = functools.cache(TorchVocabulary)
 
@@ -54,7 +55,7 @@ class TorchLibrary(Library):
                 f"{name} is a {type(array).__name__}, a subclass that may mean more than its "
                 f"bytes; if it does not, pass {name}.as_subclass(torch.Tensor)"
             )
-        if array._is_zerotensor():  # autograd's stand-in for zeros, which has no memory
+        if internals().is_zeros(array):
             with self._working_on(self.device_of(array), stream):
                 array = _torch().zeros(array.shape, dtype=array.dtype, device=array.device)
         # First, since resolving a tensor reads it.
@@ -73,7 +74,7 @@ class TorchLibrary(Library):
     def write_fields(self, array: Any, name: str, stream: int) -> Operand:
         if array.is_conj() or array.is_neg():
             raise ValueError(f"{name} is a lazily conjugated or negated view; resolve it first")
-        if array._is_zerotensor():
+        if internals().is_zeros(array):
             raise ValueError(f"{name} is a zero tensor, which has no memory and is immutable")
         if array.is_inference() and not _torch().is_inference_mode_enabled():
             raise ValueError(
@@ -88,17 +89,11 @@ class TorchLibrary(Library):
             _torch().autograd.graph.increment_version(array)
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
-        torch, dtype = _torch(), torch_dtype(element)
-        try:
-            if device.is_cpu:
-                tensor, view = _core.new_torch_tensor(shape, dtype, element.core)
-                return Operand(view, element, tensor)
-            with self._working_on(device, stream):
-                tensor = torch.empty(shape, dtype=dtype, device=str(device))
-        except RuntimeError as error:
-            if "allocate" not in str(error):
-                raise
-            raise MemoryError(f"cannot allocate a result of shape {shape} on {device}") from error
+        dtype = torch_dtype(element)
+        if device.is_cpu:
+            return self._borrow(_core.new_torch_tensor(shape, dtype), "the result")
+        with self._working_on(device, stream):
+            tensor = _torch().empty(shape, dtype=dtype, device=str(device))
         return self.read(tensor, "the result", stream)
 
     def finish(self, result: Operand, like: Any, stream: int) -> Any:
@@ -106,6 +101,9 @@ class TorchLibrary(Library):
         if type(result.owner) is not kind and _is_kept(kind) and like.device == result.owner.device:
             return result.owner.as_subclass(kind)
         return result.owner
+
+    def with_shape(self, array: Any, operand: Operand, shape: Dims) -> Any:
+        return array.as_strided((array.numel(),), (1,)).view(shape)
 
     def current_stream(self, device: _core.Device) -> int:
         try:
@@ -128,28 +126,26 @@ class TorchLibrary(Library):
         torch = _torch()
         if array.requires_grad and torch.is_grad_enabled():
             return True
-        forward = torch.autograd.forward_ad
         # Under a transform the tensor may be a wrapper, which cannot be asked.
-        can_ask = forward._current_level >= 0 and not torch._C._are_functorch_transforms_active()
-        return can_ask and forward.unpack_dual(array).tangent is not None
+        can_ask = internals().dual_level() >= 0 and not internals().is_transforming()
+        return can_ask and torch.autograd.forward_ad.unpack_dual(array).tangent is not None
 
     def is_opaque(self, array: Any) -> bool:
         return (
             _core.torch_is_tracing()
             or not (array.is_cpu or (array.is_cuda and _core.cuda_device_count() > 0))
             or _means_more_than_its_bytes(array)
-            or not _torch()._C._has_storage(array)
-            or _torch()._is_functional_tensor(array)
+            or not internals().has_storage(array)
+            or internals().is_functional(array)
         )
 
     def check_untraced(self, action: str) -> None:
-        if _core.torch_is_tracing():
+        if _core.torch_is_tracing() and internals().sees_tracers:
             raise TypeError(f"{action} works on a tensor's memory, and cannot be traced")
 
     def vocabulary(self) -> Vocabulary:
         return _vocabulary()
 
-    def profiled(self, name: str) -> AbstractContextManager[Any]:
-        profiler = _torch().autograd.profiler
-        is_on = profiler._is_profiler_enabled
-        return profiler.record_function(f"reaxis::{name}") if is_on else UNPROFILED
+    def profiled(self, name: str) -> AbstractContextManager[Any] | None:
+        is_on = internals().is_profiling()
+        return _torch().profiler.record_function(f"reaxis::{name}") if is_on else None

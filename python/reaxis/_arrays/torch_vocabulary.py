@@ -26,29 +26,29 @@ def torch_dtype(element: Element) -> Any:
 class TorchVocabulary(Vocabulary):
     def __init__(self) -> None:
         self.namespace = torch = sys.modules["torch"]
-        # No Python stands between the short cut for small tensors and these.
         self.reshape, self.transpose = torch.reshape, torch.permute
         self.broadcast, self.stack, self.sum = torch.Tensor.expand, torch.stack, torch.sum
         self.dense = functools.partial(torch.clone, memory_format=torch.contiguous_format)
 
-    def pad(self, x: Any, zeros: Any) -> Any:
-        return self.namespace.constant_pad_nd(x, [n for after in zeros[::-1] for n in (0, after)])
+    def pad(self, x: Any, before: Any, after: Any) -> Any:
+        pairs = zip(before[::-1], after[::-1], strict=True)
+        return self.namespace.constant_pad_nd(x, [zeros for pair in pairs for zeros in pair])
 
-    def crop(self, x: Any, shape: Any) -> Any:
-        for axis, extent in enumerate(shape):
-            if extent is not x.shape[axis]:
-                x = x.narrow(axis, 0, extent)
+    def slice(self, x: Any, starts: Any, lengths: Any) -> Any:
+        for axis, (start, length) in enumerate(zip(starts, lengths, strict=True)):
+            if length is not x.shape[axis]:
+                x = x.narrow(axis, start, length)
         return x
 
     def take(self, x: Any, table: Any) -> Any:
         index = self.as_array(table.ravel(), torch_element(self.namespace.int64), x)
         return x.index_select(0, index).reshape(table.shape)
 
-    def concatenate(self, arrays: Any, axis: int) -> Any:
-        return self.namespace.cat(arrays, axis).contiguous()
+    def concatenate(self, arrays: Any, axis: tuple[int]) -> Any:
+        return self.namespace.cat(arrays, *axis).contiguous()
 
-    def split(self, x: Any, lengths_and_axis: tuple[Any, int]) -> list[Any]:
-        return list(map(self.dense, x.split_with_sizes(*lengths_and_axis)))
+    def split(self, x: Any, lengths: Any, axis: tuple[int]) -> list[Any]:
+        return list(map(self.dense, x.split_with_sizes(lengths, *axis)))
 
     def element_of(self, x: Any, name: str) -> Element:
         check_strided(x, name)

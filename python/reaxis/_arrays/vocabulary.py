@@ -7,7 +7,7 @@ from reaxis._arrays.elements import Element
 
 
 class Vocabulary(ABC):
-    """Extents may be symbols. The functions that steps name take an array and at most one more."""
+    """Extents may be symbols. The core's `Step::Verb` names some of these."""
 
     # The module with ``isnan``, ``round``, ``stack`` and ``where``, as NumPy has them.
     namespace: Any
@@ -21,26 +21,26 @@ class Vocabulary(ABC):
     dense: Any
 
     @abstractmethod
-    def pad(self, x: Any, zeros: Any) -> Any:
-        """Add this many zeros at the end of each axis."""
+    def pad(self, x: Any, before: Any, after: Any) -> Any:
+        """Add this many zeros before and after each axis."""
 
     @abstractmethod
-    def crop(self, x: Any, shape: Any) -> Any:
-        """Keep the start of each axis."""
+    def slice(self, x: Any, starts: Any, lengths: Any) -> Any:
+        """Keep a stretch of each axis."""
 
     @abstractmethod
     def take(self, x: Any, table: Any) -> Any:
         """Index a vector by a NumPy array."""
 
     @abstractmethod
-    def concatenate(self, arrays: Any, axis: int) -> Any:
+    def concatenate(self, arrays: Any, axis: tuple[int]) -> Any:
         """Return a dense array."""
 
     @abstractmethod
-    def split(self, x: Any, lengths_and_axis: tuple[Any, int]) -> list[Any]:
+    def split(self, x: Any, lengths: Any, axis: tuple[int]) -> list[Any]:
         """Return dense parts."""
 
-    def reshape_each(self, arrays: Any, shapes: Any) -> list[Any]:
+    def reshape_each(self, arrays: Any, *shapes: Any) -> list[Any]:
         return [self.reshape(array, shape) for array, shape in zip(arrays, shapes, strict=True)]
 
     @abstractmethod

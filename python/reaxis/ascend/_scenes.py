@@ -1,15 +1,11 @@
 """The scenes of AscendC's Transpose."""
 
 import enum
-import math
-from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from reaxis import _core
-from reaxis._apply import apply
 from reaxis._arguments import Dims, DimsLike, as_dims, as_int
 from reaxis._arrays import as_element
-from reaxis._operations import Request
 
 
 class TransposeType(enum.IntEnum):
@@ -36,27 +32,6 @@ class TransposeType(enum.IntEnum):
 
 SceneLike: TypeAlias = TransposeType | int | str
 Variant: TypeAlias = Literal["manual", "kernel"] | None
-
-
-@dataclass(frozen=True, slots=True)
-class _SceneOperation:
-    """A scene whose result has ``shape``: the storage shape, or flat."""
-
-    scene: _core.Scene
-    shape: Dims
-
-    def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
-        self.scene.check_source(source.shape)
-        return self.shape
-
-    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
-        _core.transpose_scene(source, result, self.scene, options)
-
-    def adjoint(self, source: _core.View, dtype: _core.DType) -> "_SceneOperation":
-        return _SceneOperation(self.scene.inverse(), source.shape)
-
-    def steps(self, shape: Any, dtype: _core.DType) -> None:
-        return None
 
 
 def transpose(
@@ -87,12 +62,8 @@ def transpose(
     Raises:
         ValueError, TypeError: An argument is wrong. ``out`` is then untouched.
     """
-    resolved = _as_scene(scene, shape, dense, variant)
-    result_shape = resolved.result_shape
-    if getattr(out, "ndim", None) == 1:
-        result_shape = (math.prod(result_shape),)
-    request = Request(out, threads, stream, name="ascend.transpose")
-    return apply(_SceneOperation(resolved, result_shape), src, request)
+    operation = _as_scene(scene, shape, dense, variant).operation(getattr(out, "ndim", None) == 1)
+    return _core.apply(operation, src, "ascend.transpose", out=out, threads=threads, stream=stream)
 
 
 def scene_shapes(

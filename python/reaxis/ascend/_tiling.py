@@ -5,11 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from reaxis import _core
-from reaxis._apply import apply
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int, as_text
 from reaxis._arrays import Element, as_element
-from reaxis._operations import Permutation, Request
-from reaxis._steps import Step
 
 
 class Chip(NamedTuple):
@@ -86,20 +83,12 @@ class OperatorChoice(NamedTuple):
 class _TiledPermutation:
     core: _core.Tiling
 
-    def result_shape(self, source: _core.View, dtype: _core.DType) -> Dims:
-        info = self.core.info
-        if source.shape != info.shape:
-            raise ValueError(f"x has shape {source.shape}, but the tiling is for {info.shape}")
-        return _core.permuted_shape(info.shape, info.axes)
+    def check_shape(self, shape: Dims) -> None:
+        if shape != self.core.info.shape:
+            raise ValueError(f"x has shape {shape}, but the tiling is for {self.core.info.shape}")
 
-    def run(self, source: _core.View, result: _core.View, options: _core.Options) -> None:
+    def run(self, source: _core.View, result: _core.View) -> None:
         self.core.run(source, result)
-
-    def adjoint(self, source: _core.View, dtype: _core.DType) -> Permutation:
-        return Permutation(self.core.info.axes).adjoint(source, dtype)
-
-    def steps(self, shape: Any, dtype: _core.DType) -> list[Step]:
-        return Permutation(self.core.info.axes).steps(shape, dtype)
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -170,7 +159,8 @@ class Tiling:
             ValueError: A tile does not fit, or the simulator finds a mistake. ``out`` is then
                 untouched.
         """
-        return apply(self._operation, x, Request(out))
+        permutation = _core.Operation.permutation(self.axes)
+        return _core.apply(permutation, x, "permute", out=out, prepared=self._operation)
 
     def profile(self) -> Profile:
         """Run the kernel on temporary operands of at most 1 GiB; return its counts and findings."""

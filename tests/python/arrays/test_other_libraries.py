@@ -7,7 +7,7 @@ import torch
 from torch.autograd import forward_ad
 
 import reaxis
-from helpers import Exporter, needs_dlpack_1
+from helpers import Exporter, needs_dlpack_1, run_python
 
 AXES = (2, 0, 1)
 
@@ -137,3 +137,71 @@ def test_a_read_only_dlpack_tensor_is_only_read():
     assert reaxis.permute(Exporter(x)).tolist() == [[0, 2], [1, 3]]
     with pytest.raises(ValueError, match="out is read-only"):
         reaxis.permute(np.zeros((2, 2)), out=Exporter(x))
+
+
+def test_a_jax_result_is_committed_only_if_its_source_is():
+    program = """
+import jax, numpy as np, reaxis
+from reaxis._arrays import jax_arrays
+first, second = jax.devices()
+w = jax.numpy.arange(8.0).reshape(4, 2)
+rows = jax.sharding.NamedSharding(jax.sharding.Mesh([first, second], "i"), jax.P("i"))
+sharded = jax.device_put(w, rows)
+for _ in "quick", "public":
+    for result in reaxis.permute(w), reaxis.unpack(w.T, [[-1]], "a *")[0]:
+        assert np.array_equal(sharded @ result, sharded @ w.T)
+    assert np.array_equal(jax.jit(lambda x: x @ reaxis.permute(w))(sharded), sharded @ w.T)
+    pinned = reaxis.permute(jax.device_put(w, second))
+    assert pinned.committed and pinned.device == second
+    jax_arrays._adopter = lambda: jax_arrays._put
+"""
+    done = run_python(program, XLA_FLAGS="--xla_force_host_platform_device_count=2")
+    assert done.returncode == 0, done.stderr
+
+
+def test_pytorch_without_its_private_names():
+    program = """
+import torch, reaxis
+from reaxis import _torch_private
+_torch_private._find = lambda path: None
+x = torch.arange(6.0).reshape(2, 3).requires_grad_()
+for _ in range(2):
+    reaxis.rearrange(x, "a b -> (b a)")[1].backward()
+    assert torch.equal(reaxis.permute_inplace(x.detach().clone()), x.T)
+    assert torch.equal(torch.vmap(reaxis.permute)(x[None])[0], x.T)
+assert x.grad.tolist() == [[0, 0, 0], [2, 0, 0]]
+"""
+    done = run_python(program)
+    assert done.returncode == 0, done.stderr
+
+
+def test_no_interrupt_is_swallowed():
+    program = """
+import signal, numpy as np, torch, torch.utils.data, reaxis
+x, tracked = torch.ones(3, 4), torch.ones(3, 4, requires_grad=True)
+large, out = np.ones((100, 100), "f4"), torch.ones(4, 3)
+calls = [
+    lambda: reaxis.permute(large),
+    lambda: reaxis.permute(x, out=out),
+    lambda: reaxis.rearrange([x, x], "n a b -> b a n"),
+    lambda: reaxis.permute(tracked),
+]
+fired = []
+def interrupt(*_):
+    fired.append(True)
+    raise KeyboardInterrupt
+signal.signal(signal.SIGALRM, interrupt)
+for call in calls:
+    call()
+    for attempt in range(60):
+        fired.clear()
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 3e-4)
+            while not fired:
+                call()
+        except KeyboardInterrupt:
+            continue
+        raise SystemExit("an interrupt was lost")
+"""
+    done = run_python(program)
+    assert done.returncode == 0, done.stderr

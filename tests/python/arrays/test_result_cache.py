@@ -3,6 +3,7 @@
 import copy
 import gc
 import io
+import itertools
 import multiprocessing
 import pickle
 import re
@@ -252,6 +253,8 @@ def test_the_system_may_take_large_blocks_back():
         "reaxis.permute(source(100))",
         "reaxis.permute(square, out=square)",  # which copies its source aside
         "[reaxis.permute(source(0.5)) for _ in range(200)]",
+        "reaxis.permute([square[:2, :2]] * 30_000)",  # whose views alone take more
+        "reaxis.pack([square[:2, :2]] * 30_000, 'a *', out=square[4:16].reshape(2, -1))",
     ],
 )
 def test_what_is_kept_is_dropped_before_an_allocation_fails(call):
@@ -270,8 +273,14 @@ resource.setrlimit(resource.RLIMIT_AS, (mapped + (20 << 20), -1))
 
 
 def test_a_tensor_too_large_to_allocate():
-    with pytest.raises(MemoryError, match="allocate"):
-        reaxis.permute(torch.ones(1, dtype=torch.uint8).expand(1 << 28, 1 << 28))
+    x = torch.ones(1, dtype=torch.uint8).expand(1 << 28, 1 << 28)
+    with pytest.raises(RuntimeError) as own:
+        x.contiguous()
+    subclass = type("Subclass", (torch.Tensor,), {})
+    for limit, source in itertools.product([0, MIB], [x, [x], x.as_subclass(subclass)]):
+        reaxis.set_cache_limit(limit)
+        with pytest.raises(own.type, match="DefaultCPUAllocator: can't allocate memory"):
+            reaxis.permute(source)
 
 
 def use_in_child(results):

@@ -209,7 +209,7 @@ X = np.ones((2, 6))
         (lambda: repeat(X, "a (b 2) -> a b 2"), ValueError, "as a number on the left"),
         (lambda: repeat(X, "a b -> a b r s", r=2**40, s=2**40), ValueError, "overflow"),
         (lambda: rearrange(X, "a b -> b a", b=8, pad=True), ValueError, "has extent 6, not 8"),
-        (lambda: rearrange(X, "a b -> b a", pad=1), ValueError, "'pad', which is not one of"),
+        (lambda: rearrange(X, "a b -> b a", pad=1), TypeError, "pad must be True or False"),
         (lambda: rearrange(X, "a b -> b a", scale=2, channel_axis="c"), ValueError, "no axis of"),
         (lambda: reaxis.permute(X, scale=2, channel_axis="c"), TypeError, "must be an integer"),
         (lambda: reaxis.permute([]), ValueError, "empty list"),

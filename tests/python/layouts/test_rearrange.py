@@ -1,3 +1,4 @@
+import inspect
 import math
 import random
 import re
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+import reaxis
 from helpers import assert_same, random_array
 from reaxis import rearrange
 
@@ -180,3 +182,36 @@ def test_other_bad_arguments():
         rearrange(x, "h w -> (w h)", out=np.frombuffer(bytes(x.nbytes)))
     with pytest.raises(TypeError, match="references"):
         rearrange(x.astype(object), "h w -> w h")
+
+
+OPTIONS = list(inspect.signature(reaxis.rearrange).parameters)[2:-1]
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize("integer", [int, np.int64, np.array])
+def test_an_integer_that_names_an_axis_is_its_size(name, integer):
+    x, size = np.arange(8.0), {name: integer(2)}
+    assert np.array_equal(reaxis.rearrange(x, f"({name} n) -> n {name}", **size), x.reshape(2, 4).T)
+    assert np.array_equal(reaxis.repeat(x, f"n -> {name} n", **size), [x, x])
+
+
+def test_an_option_that_shares_its_name_with_an_axis():
+    x, pattern = np.ones(4), "(scale n) -> n scale"
+    assert (reaxis.rearrange(x, pattern, sizes={"scale": 2}, scale=3) == 3).all()
+    assert (reaxis.rearrange(x, pattern, n=2, scale=3.0) == 3).all()
+    assert (reaxis.rearrange(x, pattern, n=2, scale=np.array(3.0)) == 3).all()
+    assert reaxis.rearrange(x, "(pad n) -> pad n", n=3, pad=True).shape == (2, 3)
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u2009", "\u202f", "\u3000"])
+def test_any_space_separates_names(space):
+    x = np.arange(6).reshape(2, 3)
+    assert np.array_equal(reaxis.rearrange(x, "a b -> b a".replace(" ", space)), x.T)
+    assert reaxis.pack([x, x], f"a{space}*")[0].shape == (2, 6)
+
+
+@pytest.mark.parametrize("call", [reaxis.permute, lambda x: reaxis.rearrange(x, "... -> ...")])
+def test_a_list_of_the_highest_rank_names_the_limit(call):
+    for device in "cpu", "meta":
+        with pytest.raises(ValueError, match=r"list of arrays of rank 64 .* limit on rank is 64"):
+            call([torch.ones([1] * 64, device=device)] * 2)

@@ -50,17 +50,15 @@ def test_a_malformed_pattern_is_refused_when_the_layer_is_made():
         Rearrange("a b -> a")
 
 
-@pytest.mark.parametrize("rows", [2, 1 << 16])
-def test_calls_show_in_the_profiler(rows):
-    x, tracked = torch.ones(rows, 3), torch.ones(rows, 3, requires_grad=True)
+def test_calls_show_in_the_profiler():
+    x, tracked = torch.ones(2, 3), torch.ones(2, 3, requires_grad=True)
     for _ in range(2):
         reaxis.permute(x)
     with torch.profiler.profile() as profile:
         reaxis.permute(x)
         reaxis.rearrange(tracked, "a b -> b a").sum().backward()
     names = {event.name for event in profile.events()}
-    assert {"reaxis::permute", "reaxis::rearrange"} <= names
-    assert ("reaxis::rearrange_backward" in names) == (rows > 2)
+    assert {"reaxis::permute", "reaxis::rearrange", "reaxis::rearrange_backward"} <= names
 
 
 def test_small_tracked_tensors_of_every_shape_and_order():

@@ -16,7 +16,6 @@ from torch.testing._internal.distributed.fake_pg import FakeStore
 from torch.testing._internal.two_tensor import TwoTensor
 
 import reaxis
-from reaxis import _autograd
 from tracing.operations import ALL, DIFFERENTIABLE, DYNAMIC, sample, together
 
 pytestmark = pytest.mark.filterwarnings(
@@ -179,11 +178,9 @@ def test_jacobians(weighed, transform):
 
 
 @pytest.mark.parametrize("vectorize", [False, True])
-def test_gradients_by_our_own_node(weighed, monkeypatch, vectorize):
-    monkeypatch.setattr(_autograd, "MIN_BYTES_FOR_OWN_NODE", 0)
+def test_gradients_of_a_subclass(weighed, vectorize):
     sums, jacobian = weighed
-    # Strides that the short cut has not seen.
-    x = torch.cat([X, X])[:2].as_subclass(type("Unseen", (torch.Tensor,), {}))
+    x = torch.cat([X, X])[:2].as_subclass(type("Subclass", (torch.Tensor,), {}))
     assert_agree(DIFFERENTIABLE, by_backward(sums, vectorize=vectorize)(x), jacobian)
 
 

@@ -324,5 +324,5 @@ def _cast_value(value: Any, given: _Given, stored: StoredType, dtype: np.dtype[A
         for array, each in ((old, given.tensor.type), (new, stored))
     )
     src, dst = views
-    _core.Permutation(()).run(src, dst, _core.Options(1, None, 0))
+    _core.Operation.permutation(()).run(src, dst, 1)
     return new[()]

@@ -1,0 +1,112 @@
+// The arrays on one side of a call. NumPy's own and PyTorch's on the CPU are borrowed and made
+// here. For any other, the package's `Library` of its kind does the same.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "binding/call/element.hpp"
+#include "reaxis/runtime.hpp"
+
+namespace reaxis::python {
+
+/// Values in a row, of which a single one takes nothing from the heap.
+template <class T>
+class Row {
+ public:
+  using value_type = T;
+
+  explicit Row(Index size) : data_(&one_), size_(size) {
+    if (size > 1) {
+      many_.reset(new T[size]);
+      data_ = many_.get();
+    }
+  }
+  Row(const Row&) = delete;
+  Row& operator=(const Row&) = delete;
+  ~Row() = default;
+
+  [[nodiscard]] Index size() const { return size_; }
+  [[nodiscard]] T* data() const { return data_; }
+  [[nodiscard]] T* begin() const { return data_; }
+  [[nodiscard]] T* end() const { return data_ + size_; }
+  T& operator[](Index i) const { return data_[i]; }
+
+ private:
+  mutable T one_;
+  std::unique_ptr<T[]> many_;
+  T* data_;
+  Index size_;
+};
+
+/// Where a call's result goes, and the `cudaStream_t` that orders its work.
+struct Placement {
+  Device device;
+  std::uintptr_t stream = 0;
+};
+
+/// What the caller passed as `x` or `out`: one array, or a list of them.
+class Operands {
+ public:
+  enum class Use : std::uint8_t { read, write };
+
+  /// Finds out what they are. `name` is how errors refer to them.
+  Operands(nb::handle given, bool is_list, const char* name, Use use);
+
+  /// Whether autograd records what is done to any of them.
+  [[nodiscard]] bool is_tracked() const { return is_tracked_; }
+  /// Whether only their own library may work on them, or can.
+  [[nodiscard]] bool is_opaque() const { return is_opaque_; }
+  /// Whether they were borrowed at once, and so are in host memory.
+  [[nodiscard]] bool is_plain() const { return kind_ != Kind::other; }
+  [[nodiscard]] bool are_plain_tensors() const { return kind_ == Kind::torch; }
+
+  /// The one array, or a tuple of all.
+  [[nodiscard]] nb::handle given() const { return given_; }
+  [[nodiscard]] nb::handle array(Index i) const;
+  /// The package's `Library` for them.
+  [[nodiscard]] nb::handle library() const;
+
+  /// Makes `views` and `elements` valid, for work on this stream.
+  void borrow(std::uintptr_t stream);
+  /// Takes an array that will be written whole, gaps in its records included.
+  void borrow_whole();
+  /// The package's `Operand`, for one array that is not plain.
+  [[nodiscard]] nb::handle operand() const { return owners_[0]; }
+  /// Of one array that was borrowed for writing.
+  [[nodiscard]] View writable() const { return {const_cast<void*>(views[0].data), views[0]}; }
+  /// Tells the library that the array has changed.
+  void note_written() const;
+
+  /// A dense array of their kind, as `finish` takes it.
+  [[nodiscard]] nb::object make_result(const Dims& shape, const Element& element,
+                                       const Placement& placement, View& view) const;
+  /// What the caller gets, once the work is queued.
+  [[nodiscard]] nb::object finish(nb::object result, const Placement& placement) const;
+
+  [[nodiscard]] Label label(Index i) const { return {name_, is_list_ ? i : -1}; }
+
+ private:
+  enum class Kind : std::uint8_t { numpy, torch, other };
+
+  [[nodiscard]] Kind borrow_plain();
+  void take_operand(Index i, nb::object operand);
+
+  nb::object given_;
+  bool is_list_;
+  const char* name_;
+  Use use_;
+
+ public:
+  Row<ConstView> views;
+  Row<Element> elements;
+
+ private:
+  Row<nb::object> owners_;
+  mutable nb::object library_;
+  Kind kind_ = Kind::other;
+  bool is_tracked_ = false;
+  bool is_opaque_ = false;
+};
+
+}  // namespace reaxis::python

@@ -1,0 +1,1 @@
+"""The array functions. Each is declared here, and runs in the binding's ``call`` folder."""
