@@ -8,20 +8,20 @@ namespace reaxis::fuzz {
 namespace {
 
 using ops::ParsedPattern;
-using Groups = std::vector<Pattern::Group>;
+using Groups = std::vector<ParsedPattern::Group>;
 
 constexpr Index kMaxElements = 2000;
 
-std::string spell(const Pattern& pattern, const Groups& side) {
+std::string spell(const ParsedPattern& pattern, const Groups& side) {
   std::string text;
-  for (const Pattern::Group& group : side) text += pattern.spell(group) + " ";
+  for (const ParsedPattern::Group& group : side) text += pattern.spell(group) + " ";
   return text;
 }
 
 // A tensor that fits a pattern. Each name stands for one factor, and the ellipsis for any number.
 class Factors {
  public:
-  Factors(const Pattern& pattern, Input& input) : pattern_(pattern) {
+  Factors(const ParsedPattern& pattern, Input& input) : pattern_(pattern) {
     Index room = kMaxElements;
     for (int name = 0; name < std::ssize(pattern.names); ++name) {
       first_.push_back(std::ssize(extents_));
@@ -35,7 +35,7 @@ class Factors {
 
   [[nodiscard]] Dims shape(const Groups& side) const {
     Dims shape;
-    for (const Pattern::Group& group : side) {
+    for (const ParsedPattern::Group& group : side) {
       const bool spread = !group.parenthesised && group.names == std::vector{pattern_.ellipsis};
       if (!spread) shape.push_back(1);
       for (const Index factor : factors_of({group})) {
@@ -49,7 +49,7 @@ class Factors {
   // All but one name of each group on the left.
   [[nodiscard]] AxisSizes sizes(Input& input) const {
     AxisSizes sizes;
-    for (const Pattern::Group& group : pattern_.left) {
+    for (const ParsedPattern::Group& group : pattern_.left) {
       if (group.names.size() < 2) continue;
       const int open = group.names[input.between(0, std::ssize(group.names) - 1)];
       for (const int name : group.names) {
@@ -77,7 +77,7 @@ class Factors {
  private:
   [[nodiscard]] std::vector<Index> factors_of(const Groups& groups) const {
     std::vector<Index> factors;
-    for (const Pattern::Group& group : groups) {
+    for (const ParsedPattern::Group& group : groups) {
       for (const int name : group.names) {
         for (Index i = first_[name]; i < first_[name + 1]; ++i) factors.push_back(i);
       }
@@ -85,7 +85,7 @@ class Factors {
     return factors;
   }
 
-  const Pattern& pattern_;
+  const ParsedPattern& pattern_;
   std::vector<Index> extents_;
   std::vector<Index> first_;
 };
