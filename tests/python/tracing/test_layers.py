@@ -238,6 +238,7 @@ def test_a_worker_uses_one_thread_unless_told_otherwise():
 import os, sys, numpy as np, reaxis
 assert "torch" not in sys.modules and "jax" not in sys.modules
 import torch
+torch.set_num_threads(3)
 x = np.ones((1024, 1024))
 reaxis.permute(x)
 
