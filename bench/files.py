@@ -172,9 +172,12 @@ def evict(path: Path) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def measure(command: list[str], src: Path, dst: Path) -> tuple[float, float, float, float]:
+def measure(
+    command: list[str], src: Path, dst: Path, *, cold: bool = True
+) -> tuple[float, float, float, float]:
     """Return seconds, and the MiB read from the device, written to it and resident at the peak."""
-    evict(src)
+    if cold:
+        evict(src)
     started = time.perf_counter()
     process = subprocess.Popen([*command, src, dst])
     _, status, usage = os.wait4(process.pid, 0)

@@ -1,10 +1,10 @@
 """The example recipes against `cp` plus `sync`, and against the scripts that they replace.
 
-    python bench/recipes.py FOLDER [--model RECIPE=MODEL_FOLDER ...] [--memory 256M] [--rounds 3]
+    python bench/recipes.py FOLDER [--model RECIPE=MODEL_FOLDER ...] [--cache warm] [--rounds 3]
 
 Each contestant is a process, timed as in files.py. Results must equal the script's, and reversed
 must equal the input. Without --model, it makes a Llama in FOLDER whose embedding is larger than the
-budget. Then it times many small tensors under 20 rules. Linux only.
+memory budget. Then it times many small tensors under 20 rules. Linux only.
 """
 
 import argparse
@@ -24,9 +24,10 @@ from reaxis.cli import values
 EXAMPLES = Path(__file__).parents[1] / "examples/recipes"
 REAXIS = [sys.executable, "-m", "reaxis"]
 RULES = 20
+SHARDS = {"llama_fused_nz": 3, "llama_megatron": 2}  # as in by_hand.py
 
 
-def write_checkpoint(folder: Path, shapes: dict[str, tuple[int, int]]) -> Path:
+def write_checkpoint(folder: Path, shapes: dict[str, tuple[int, ...]]) -> Path:
     """Write random bits a little at a time: a child's peak memory starts from this process's."""
     if folder.exists():
         return folder
@@ -45,43 +46,49 @@ def write_checkpoint(folder: Path, shapes: dict[str, tuple[int, int]]) -> Path:
 
 
 def large_llama(folder: Path) -> Path:
-    hidden, inner = 2304, 6144
-    layer = {"q": (576, hidden), "k": (192, hidden), "v": (192, hidden), "o": (hidden, 576)}
-    layer |= {"gate": (inner, hidden), "up": (inner, hidden), "down": (hidden, inner)}
-    shapes = {"model.embed_tokens.weight": (98304, hidden)}
-    shapes |= {f"layers.{n}.{name}_proj.weight": layer[name] for n in range(12) for name in layer}
-    return write_checkpoint(folder / "large-llama", shapes)
+    hidden, inner, words, layers = 2304, 6144, 98304, 7
+    config = {"hidden_size": hidden, "vocab_size": words, "num_hidden_layers": layers}
+    config |= {"num_attention_heads": 36, "num_key_value_heads": 9}
+    layer: dict[str, tuple[int, ...]] = {f"self_attn.{t}_proj": (hidden, hidden) for t in "qo"}
+    layer |= {f"self_attn.{t}_proj": (hidden // 4, hidden) for t in "kv"}
+    layer |= {f"mlp.{t}_proj": (inner, hidden) for t in ("gate", "up")}
+    layer |= {"mlp.down_proj": (hidden, inner)}
+    layer |= {f"{t}_layernorm": (hidden,) for t in ("input", "post_attention")}
+    shapes = {"model.embed_tokens.weight": (words, hidden), "model.norm.weight": (hidden,)}
+    shapes |= {f"model.layers.{n}.{t}.weight": layer[t] for n in range(layers) for t in layer}
+    model = write_checkpoint(folder / "large-llama", shapes)
+    (model / "config.json").write_text(json.dumps(config))
+    return model
 
 
-def race(recipe: str, model: Path, arguments: argparse.Namespace) -> None:
-    apply = [
-        *REAXIS,
-        "apply",
-        "--quiet",
-        f"--memory={arguments.memory}",
-        f"{EXAMPLES / recipe}.toml",
-    ]
+def race(recipe: str, model: Path, cache: str, arguments: argparse.Namespace) -> None:
+    apply = ["-m", "reaxis", "apply", "-q", f"--memory={arguments.memory}"]
+    apply = [sys.executable, *apply, f"{EXAMPLES / recipe}.toml"]
     synced = ["sh", "-c", 'for out; do :; done; "$@" && find "$out" -exec sync {} +', "sh"]
     commands = {
         "cp": [*synced, "cp", "-rL", "--reflink=never"],
         "script": [*synced, sys.executable, str(EXAMPLES / "by_hand.py"), recipe],
-        "reaxis": [*apply, *["--shards=3"] * (recipe == "llama_fused_nz")],
+        "reaxis": [*apply, *([f"--shards={SHARDS[recipe]}"] if recipe in SHARDS else [])],
         "reverse": [*apply, "--reverse"],
     }
     results = {name: arguments.folder / f"result-of-{name}" for name in commands}
     runs: dict[str, list[tuple[float, float, float, float]]] = {name: [] for name in commands}
-    for _ in range(arguments.rounds):
+    for round in range(arguments.rounds):
         try:
             for name, command in commands.items():
                 source = results["reaxis"] if name == "reverse" else model
-                runs[name].append(measure(command, source, results[name]))
-            for pair in ((results["script"], results["reaxis"]), (model, results["reverse"])):
+                if cache == "warm":
+                    files = map(str, source.rglob("*.safetensors"))
+                    subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
+                runs[name].append(measure(command, source, results[name], cold=cache == "cold"))
+            pairs = (results["script"], results["reaxis"]), (model, results["reverse"])
+            for pair in pairs if round == 0 else ():
                 subprocess.run([*REAXIS, "diff", "--quiet", *pair], check=True)
         finally:
             for result in results.values():
                 shutil.rmtree(result, ignore_errors=True)
     best = {name: min(figures) for name, figures in runs.items()}
-    cells = [f"{model.name} | {(model / 'model.safetensors').stat().st_size / MIB:.0f}"]
+    cells = [model.name, recipe, f"{(model / 'model.safetensors').stat().st_size / MIB:.0f}", cache]
     cells += [f"{best['cp'][0]:.2f} s (worst {max(runs['cp'])[0]:.2f})"]
     for name in list(commands)[1:]:
         seconds, resident = best[name][0], max(figures[3] for figures in runs[name])
@@ -107,15 +114,15 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="on the disk to be measured")
     parser.add_argument("--model", action="append", type=lambda text: text.split("=", 1))
     parser.add_argument("--memory", type=values.byte_count, default="256M")
+    parser.add_argument("--cache", action="append", choices=["cold", "warm"], help="default: both")
     parser.add_argument("--rounds", type=int, default=3, help="0 leaves the models out")
     parser.add_argument("--tensors", type=values.integers, default="10000,100000")
     arguments = parser.parse_args()
-    print(
-        "| model | MiB | cp + sync | script, x cp | reaxis | --reverse |\n|---" + "|--:" * 5 + "|"
-    )
-    for recipe, model in arguments.model or [("llama_fused_nz", large_llama(arguments.folder))]:
-        if arguments.rounds:
-            race(recipe, Path(model), arguments)
+    print("| model | recipe | MiB | cache | cp + sync | script, x cp | reaxis | --reverse |")
+    print("|---|---|--:|---" + "|--:" * 4 + "|")
+    for recipe, model in arguments.model or [("llama_megatron", large_llama(arguments.folder))]:
+        for cache in (arguments.cache or ["cold", "warm"]) if arguments.rounds else ():
+            race(recipe, Path(model), cache, arguments)
     for count in arguments.tensors:
         many_tensors(count, arguments.folder)
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -249,6 +250,7 @@ def save_llama(folder):
     Path(folder).mkdir()
     save_file(tensors, f"{folder}/model.safetensors")
     config = {"num_key_value_heads": GROUPS, "num_attention_heads": GROUPS * QUERIES}
+    config["num_hidden_layers"] = 1
     Path(folder, "config.json").write_text(
         json.dumps(config | {"hidden_size": HIDDEN, "vocab_size": 50})
     )
@@ -290,6 +292,13 @@ def test_megatrons_ranks_add_up_to_the_original(run, ranks):
     forget_the_port("out")
     run(f"apply {EXAMPLES}/llama_megatron.toml out again --reverse")
     run("diff in again")
+
+
+def test_megatrons_recipe_equals_its_script(run):
+    save_llama("in")
+    runpy.run_path(EXAMPLES / "by_hand.py")["port"]("llama_megatron", "in", "by-hand")
+    run(f"apply {EXAMPLES}/llama_megatron.toml in out --shards 2")
+    run("diff out by-hand")
 
 
 @pytest.mark.parametrize(("before", "after"), [(3, 2), (2, 6), (6, 1), (None, 4)])

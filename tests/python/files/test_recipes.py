@@ -130,6 +130,7 @@ def resnet():
 def test_the_examples_equal_their_scripts(run, name, model, options):
     Path("in").mkdir()
     save_file(model(), "in/model.safetensors")
+    Path("in/config.json").write_text("{}")
     runpy.run_path(EXAMPLES / "by_hand.py")["port"](name, "in", "by-hand")
     run(f"apply {EXAMPLES / name}.toml in out {options}")
     for path in Path("by-hand").rglob("*.safetensors"):
