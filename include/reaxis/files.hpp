@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -89,10 +90,38 @@ inline FileStats execute(const Problem& problem, const OpenFile& src, const Open
   return execute({&job, 1}, src, dst, options);
 }
 
-/// For arrays that another library reads and writes in chunks: the shape of the slabs that `move`
-/// is best cut into. Along each axis it is a multiple of `grain`, or the whole extent. It holds at
-/// most `max_elements`, unless one grain is more, and its runs are about as long on both
-/// sides. The source's grow beyond `ample_source_run` elements only if the destination's cannot.
+/// Shared, since a library that fails may leave work behind that still uses it.
+using Slab = std::shared_ptr<std::byte>;
+
+/// An array that lies in a file, or that another library reads or writes in chunks.
+struct StoredArray {
+  Dims shape;
+  DType dtype;
+
+  OpenFile file{};
+  Index offset = 0;
+  /// In bytes; empty for C order.
+  Dims strides{};
+
+  /// If set, this takes the file's place. It fills `slab` with a box of the array in C order, or
+  /// stores the box from there. It is called for one box at a time, on another thread.
+  std::function<void(const Dims& corner, const Dims& extents, const Slab& slab)> access{};
+  /// Boxes are made of whole chunks, and each chunk is in one box. Empty means single elements.
+  Dims chunks{};
+};
+
+/// A slab on each side, and the copies that a codec makes of one.
+inline constexpr Index kMinChunksInMemory = 4;
+
+/// Permutes and casts an array a slab at a time. If the budget holds no slab of whole chunks of
+/// both sides, that takes two passes. Elements must be whole bytes.
+REAXIS_API FileStats permute(const StoredArray& src, const StoredArray& dst, const Dims& axes,
+                             const FileOptions& options = {});
+
+/// The shape of the slabs that `move` is best cut into. Along each axis it is a multiple of
+/// `grain`, or the whole extent. It holds at most `max_elements`, unless one grain is more, and its
+/// runs are about as long on both sides. The source's grow beyond `ample_source_run` elements only
+/// if the destination's cannot.
 [[nodiscard]] REAXIS_API Dims
 slab_shape(const Move& move, const Dims& grain, Index max_elements,
            Index ample_source_run = std::numeric_limits<Index>::max());

@@ -21,6 +21,20 @@ class Callback {
     if (!result.is_valid()) throw nb::python_error();
   }
 
+  /// Calls a function on a thread that Python did not start. `arguments` gives their tuple.
+  template <class Arguments>
+  static void from_other_thread(nb::handle function, const Arguments& arguments) {
+    while (Py_IsInitialized() == 0) pause();
+    struct Held {
+      PyGILState_STATE state = unless_exiting(PyGILState_Ensure);
+      ~Held() { PyGILState_Release(state); }
+    } const held;
+    const nb::tuple packed = arguments();
+    const nb::object result = nb::steal(
+        unless_exiting([&] { return PyObject_CallObject(function.ptr(), packed.ptr()); }));
+    if (!result.is_valid()) throw nb::python_error();
+  }
+
  private:
   // Not `gil_scoped_acquire`, which looks the thread up in tables that an exit takes down.
   struct HeldGil {

@@ -1,5 +1,6 @@
 #include "reaxis/files.hpp"
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -94,45 +95,73 @@ void bind_job(nb::module_& module) {
       .def_prop_ro("move_count", [](const FileJob& job) { return job.problem.moves.size(); });
 }
 
+using ProgressFunction = nb::typed<nb::callable, nb::object(Index, Index)>;
+
+FileOptions options_of(Index memory, int threads, const nb::bytes& temp_dir, bool ping_pong,
+                       bool write_behind) {
+  return {.memory = memory,
+          .threads = threads,
+          .temp_dir = {temp_dir.c_str(), temp_dir.size()},
+          .ping_pong = ping_pong,
+          .write_behind = write_behind};
+}
+
 FileStats run_jobs(const std::vector<FileJob>& jobs, const std::vector<OpenFile>& sources,
-                   const std::vector<OpenFile>& destinations, Index memory, int threads,
-                   const nb::bytes& temp_dir, bool ping_pong, bool write_behind,
-                   const nb::typed<nb::callable, nb::object(Index, Index)>& progress) {
-  const FileOptions options{.memory = memory,
-                            .threads = threads,
-                            .temp_dir = {temp_dir.c_str(), temp_dir.size()},
-                            .ping_pong = ping_pong,
-                            .write_behind = write_behind,
-                            .progress = Callback(progress)};
+                   const std::vector<OpenFile>& destinations, FileOptions options,
+                   const ProgressFunction& progress) {
+  options.progress = Callback(progress);
   const ReleasedGil released;
   return execute(jobs, sources, destinations, options);
 }
 
-Dims slab_of(const View& src, const View& dst, const Dims& grain, Index max_elements) {
-  if (src.shape != dst.shape) throw nb::value_error("src and dst must have one shape");
-  Move move;
-  for (int i = 0; i < src.rank(); ++i) {
-    move.axes.push_back({src.shape[i], src.strides[i], dst.strides[i]});
-  }
-  return slab_shape(move, grain, max_elements);
+FileStats permute_stored(const StoredArray& src, const StoredArray& dst, const Dims& axes,
+                         FileOptions options, const ProgressFunction& progress) {
+  options.progress = Callback(progress);
+  const ReleasedGil released;
+  return permute(src, dst, axes, options);
+}
+
+using Bytes = nb::ndarray<nb::numpy, std::uint8_t, nb::ndim<1>>;
+
+Bytes as_array(const Slab& slab, Index size) {
+  const nb::capsule owner(new Slab(slab),
+                          [](void* held) noexcept { delete static_cast<Slab*>(held); });
+  return Bytes(slab.get(), {static_cast<std::size_t>(size)}, owner);
+}
+
+StoredArray in_chunks(const Dims& shape, DType dtype, const Dims& chunks,
+                      const nb::typed<nb::callable, nb::object(Dims, Dims, Bytes)>& access) {
+  const auto with_slab = [function = nb::handle(access), dtype](
+                             const Dims& corner, const Dims& extents, const Slab& slab) {
+    Callback::from_other_thread(function, [&] {
+      return nb::make_tuple(corner, extents,
+                            as_array(slab, element_count(extents) * dtype.width()));
+    });
+  };
+  return {.shape = shape, .dtype = dtype, .access = with_slab, .chunks = chunks};
 }
 
 }  // namespace
 
 void bind_files(nb::module_& module) {
   module.attr("DEFAULT_FILE_MEMORY") = kDefaultFileMemory;
-  module.attr("MIN_FILE_RUN") = FileOptions{}.min_run_bytes;
+  module.attr("MIN_CHUNKS_IN_MEMORY") = kMinChunksInMemory;
   module.attr("MIN_FILE_MEMORY") = kMinFileMemory;
   bind_job(module);
-  module.def("slab_shape", slab_of, "src"_a, "dst"_a, "grain"_a, "max_elements"_a);
   nb::class_<OpenFile>(module, "OpenFile")
-      .def(nb::init<int, std::string>(), "descriptor"_a, "name"_a)
+      .def(nb::init<int, std::string>(), "descriptor"_a, "name"_a);
+  nb::class_<StoredArray>(module, "StoredArray")
       .def_static(
-          "in_memory",
-          [](std::uintptr_t address, std::size_t size) {
-            return OpenFile{-1, "a slab", {reinterpret_cast<std::byte*>(address), size}};
+          "in_file",
+          [](const OpenFile& file, Index offset, const View& view) {
+            return StoredArray{view.shape, view.dtype, file, offset, view.strides};
           },
-          "address"_a, "size"_a, "Borrowed memory: whoever makes one keeps it alive.");
+          "file"_a, "offset"_a, "view"_a)
+      .def_static("in_chunks", in_chunks, "shape"_a, "dtype"_a, "chunks"_a, "access"_a,
+                  nb::keep_alive<0, 4>());
+  const nb::class_<FileOptions> options(module, "FileOptions");
+  module.def("file_options", options_of, nb::kw_only(), "memory"_a, "threads"_a, "temp_dir"_a,
+             "ping_pong"_a, "write_behind"_a);
   nb::class_<FileStats>(module, "FileStats")
       .def_ro("bytes_read", &FileStats::bytes_read)
       .def_ro("bytes_written", &FileStats::bytes_written)
@@ -140,8 +169,10 @@ void bind_files(nb::module_& module) {
       .def_ro("writes", &FileStats::writes)
       .def_ro("passes", &FileStats::passes)
       .def_ro("overflows", &FileStats::overflows);
-  module.def("run_file_jobs", run_jobs, "jobs"_a, "sources"_a, "destinations"_a, nb::kw_only(),
-             "memory"_a, "threads"_a, "temp_dir"_a, "ping_pong"_a, "write_behind"_a, "progress"_a);
+  module.def("run_file_jobs", run_jobs, "jobs"_a, "sources"_a, "destinations"_a, "options"_a,
+             "progress"_a);
+  module.def("permute_stored", permute_stored, "src"_a, "dst"_a, "axes"_a, "options"_a,
+             "progress"_a);
 }
 
 }  // namespace reaxis::python

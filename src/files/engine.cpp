@@ -11,6 +11,7 @@
 
 #include "files/io.hpp"
 #include "files/overflows.hpp"
+#include "files/progress.hpp"
 #include "files/schedule.hpp"
 #include "pipeline/ping_pong.hpp"
 #include "reaxis/plan.hpp"
@@ -19,8 +20,6 @@
 namespace reaxis::files {
 namespace {
 
-// Short enough that Ctrl-C feels immediate, even on a slow disk.
-constexpr auto kPollInterval = std::chrono::milliseconds(50);
 constexpr Index kMaxBytesPerCall = Index{4} << 20;
 
 // The kernel reads ahead by itself within longer runs.
@@ -67,26 +66,6 @@ bool is_plain_copy(const Piece& piece) {
          piece.source.buffer_bytes == piece.destination.buffer_bytes &&
          std::all_of(problem.moves.begin(), problem.moves.end(), stays);
 }
-
-class Progress {
- public:
-  explicit Progress(const FileOptions& options) : report_(options.progress) {}
-
-  void poll() {
-    if (std::chrono::steady_clock::now() >= due_) report();
-  }
-  void report() {
-    if (report_) report_(done, total);
-    due_ = std::chrono::steady_clock::now() + kPollInterval;
-  }
-
-  std::atomic<Index> done = 0;
-  Index total = 0;
-
- private:
-  const std::function<void(Index, Index)>& report_;
-  std::chrono::steady_clock::time_point due_;
-};
 
 using OpenFiles = std::span<const OpenFile>;
 
@@ -160,7 +139,7 @@ class FileStages {
     std::byte* input = from_memory ? sources_[0].memory.data() : input_.data();
     std::byte* output = to_memory ? destinations_[0].memory.data() : slots_[slot].buffer.data();
     look_ahead();
-    if (task.follows_other_route || piece.destination.has_gaps()) wait_for(writing_);
+    if (task.follows_other_route || piece.destination.has_gaps()) progress_.wait_for(writing_);
     if (piece.destination.has_gaps()) read(task, Side::destination, output);
     if (!from_memory && !to_memory && is_plain_copy(piece)) {
       read(task, Side::source, output);
@@ -189,16 +168,16 @@ class FileStages {
     }
   }
 
-  void finish_store(Index /*piece*/, int /*slot*/) { wait_for(writing_); }
+  void finish_store(Index /*piece*/, int /*slot*/) { progress_.wait_for(writing_); }
 
   /// Waits for the device in steps that can be cancelled, as fsync cannot.
   void flush_rest() {
-    wait_for(flushing_);
+    progress_.wait_for(flushing_);
     for (std::size_t file = 0; file < behind_.size(); ++file) {
       behind_[file].complete_until(schedule_.destinations.used(file).end);
     }
     flush();
-    wait_for(flushing_);
+    progress_.wait_for(flushing_);
   }
 
   [[nodiscard]] Index buffer_bytes() const {
@@ -283,7 +262,7 @@ class FileStages {
   void flush() {
     const auto now = std::chrono::seconds(0);
     if (flushing_.valid() && flushing_.wait_for(now) != std::future_status::ready) return;
-    wait_for(flushing_);
+    progress_.wait_for(flushing_);
     if (!can_flush()) return;
     flushing_ = start_thread([this] {
       while (!abandoned_ && can_flush()) {
@@ -296,22 +275,6 @@ class FileStages {
 
   [[nodiscard]] bool can_flush() const {
     return std::any_of(behind_.begin(), behind_.end(), std::mem_fn(&WriteBehind::can_step));
-  }
-
-  // A thread's stack may need the room that the kept pages of freed results have.
-  template <class Work>
-  static std::future<void> start_thread(const Work& work) try {
-    return std::async(std::launch::async, work);
-  } catch (const std::system_error&) {
-    empty_cache();
-    return std::async(std::launch::async, work);
-  }
-
-  void wait_for(std::future<void>& work) {
-    progress_.poll();
-    if (!work.valid()) return;
-    while (work.wait_for(kPollInterval) != std::future_status::ready) progress_.poll();
-    work.get();
   }
 
   Schedule& schedule_;

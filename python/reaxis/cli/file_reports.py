@@ -45,9 +45,16 @@ def _dtype(tensor: TensorInfo) -> str:
     return shortened(tensor.dtype, _MAX_COLUMN)
 
 
+def _shape(tensor: TensorInfo) -> str:
+    names = tensor.dimensions or (None,) * len(tensor.shape)
+    pairs = zip(names, tensor.shape, strict=True)
+    return f"[{', '.join(f'{name}: {n}' if name else str(n) for name, n in pairs)}]"
+
+
 def _layout(tensor: TensorInfo) -> str:
-    if tensor.chunks is not None:
-        return f"chunks of {list(tensor.chunks)}"
+    grids = {"chunks": tensor.chunks, "shards": tensor.shards}
+    if parts := [f"{name} of {list(grid)}" for name, grid in grids.items() if grid is not None]:
+        return ", ".join([*parts, *filter(None, [tensor.codec])])
     if tensor.layout is None:
         return "Fortran order" if tensor.fortran_order else ""
     return f"{tensor.layout} of {list(tensor.logical_shape or ())}"
@@ -65,10 +72,7 @@ def print_files(files: Sequence[FileInfo]) -> None:
             if key not in (_records.KEY, PORTS_KEY):
                 cut = "..." if len(text) > _MAX_METADATA_SHOWN else ""
                 _print(printable(f"metadata {key}: {text[:_MAX_METADATA_SHOWN]}{cut}"))
-        rows = [
-            (t.name, _dtype(t), str(list(t.shape)), _layout(t), _size(t.nbytes))
-            for t in file.tensors
-        ]
+        rows = [(t.name, _dtype(t), _shape(t), _layout(t), _size(t.nbytes)) for t in file.tensors]
         _print_table([("tensor", "dtype", "shape", "layout", "size"), *rows])
         print_notes(f"{file.path}: {note}" for note in file.notes)
         if len(files) > 1:
@@ -86,7 +90,8 @@ def print_changes(report: Report) -> None:
     """Print a row for each tensor that was selected."""
 
     def stored(tensor: TensorInfo) -> str:
-        return f"{_dtype(tensor)} {list(tensor.shape)} {tensor.layout or ''}".rstrip()
+        how = tensor.layout or (tensor.chunks and f"in {_layout(tensor)}") or ""
+        return f"{_dtype(tensor)} {_shape(tensor)} {how}".rstrip()
 
     rows = [
         (
@@ -132,6 +137,8 @@ def _how_it_differs(found: Difference, a_name: str, b_name: str) -> str:
     a, b = found.a, found.b
     if a is None or b is None:
         return f"only in {a_name if b is None else b_name}"
+    if found.kind == "not_compared":
+        return f"not compared: {found.reason}"
     if found.kind != "values":
         what = "type" if found.kind == "dtype" else "shape"
         return f"other {what}: {_dtype(a)} {list(a.shape)} against {_dtype(b)} {list(b.shape)}"
@@ -148,12 +155,11 @@ def print_comparison(comparison: Comparison, a: str, b: str) -> None:
     """Print a line for each tensor that differs, and one for all."""
     for found in comparison.differences:
         _print(printable(f"{found.name}: {_how_it_differs(found, a, b)}"))
-    tensors, count = counted(comparison.tensors, "tensor"), len(comparison.differences)
-    _print(
-        f"{count} of {tensors} {'differs' if count == 1 else 'differ'}"
-        if count
-        else f"equal: {tensors}"
-    )
+    passed_over = [found.name for found in comparison if found.kind == "not_compared"]
+    tensors, count = counted(comparison.tensors, "tensor"), len(comparison) - len(passed_over)
+    text = f"{count} of {tensors} {'differs' if count == 1 else 'differ'}"
+    text += f"; not compared: {some_of(passed_over)}" if passed_over else ""
+    _print(printable(text) if comparison.differences else f"equal: {tensors}")
 
 
 def print_comparison_json(comparison: Comparison) -> None:

@@ -6,15 +6,20 @@ import functools
 import inspect
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 from reaxis import _core, files
 from reaxis.cli import file_reports, values
 from reaxis.cli.terminal import Commands, UsageError, print_notes
 from reaxis.files._errors import OptionError, option_spelling
 
-_INPUTS = "a .npy, .npz, .safetensors, PyTorch or raw file, file.h5:/path, a .zarr, or shards"
+T = TypeVar("T")
+
+_INPUTS = (
+    "a .npy, .npz, .safetensors, PyTorch or raw file, shards, HDF5 or NetCDF (file.h5:/path), "
+    "a .zarr, a TIFF file, or a glob of frames in quotes"
+)
 
 
 def _options_of(function: Callable[..., object], arguments: argparse.Namespace) -> dict[str, Any]:
@@ -64,6 +69,16 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=values.positive, metavar="N", help="at most this many permute")
     add("--temp-dir", metavar="DIR", help="for temporary files (default: the folder of OUT)")
     add("-f", "--force", action="store_true", help="replace OUT, which may be IN")
+    add("--allow-overflow", action="store_true", help="let a cast clip, or make values infinite")
+    add("--no-copy", action="store_true", help="change an HDF5 file where it lies, at its risk")
+    add(
+        "--attribute",
+        dest="attributes",
+        type=values.attribute_choice,
+        action="append",
+        metavar="NAME=HOW",
+        help="permute, keep or drop an attribute that describes axes; repeatable",
+    )
     add("-n", "--dry-run", action="store_true", help="print what would change, and write nothing")
     add("-q", "--quiet", action="store_true", help="print no progress and no summary")
 
@@ -74,6 +89,7 @@ def _add_permute(commands: Commands) -> None:
     add = parser.add_mutually_exclusive_group(required=True).add_argument
     add("--axes", type=values.integers, help="their new order, such as 0,2,1")
     add("--pattern", help="in einops' grammar, such as 'b h w c -> b c h w'")
+    add("--dims", type=values.names, help="for all arrays, by name, such as lat,lon,time")
     parser.add_argument(
         "--sizes",
         type=values.named_sizes,
@@ -82,8 +98,9 @@ def _add_permute(commands: Commands) -> None:
         help="of the axes that the pattern splits off, such as n=12,d=64",
     )
     _add_rule_options(parser, "by default, all whose rank fits")
-    add = parser.add_argument_group("OUT in HDF5 or Zarr (default: as IN)").add_argument
-    add("--chunks", type=values.integers, metavar="SHAPE", help="along OUT's axes; -1 for all")
+    add = parser.add_argument_group("OUT in HDF5, NetCDF or Zarr (default: as IN)").add_argument
+    add("--chunks", type=values.extents, metavar="SHAPE", help="32,32,-1, lat=32,lon=32 or auto")
+    add("--shard-shape", type=values.extents, metavar="SHAPE", help="of Zarr 3: whole chunks")
     add("--compression", metavar="CODEC", help="none, gzip or zstd, or with a level: gzip:9")
     add("--zarr-format", type=int, choices=[2, 3], help="3, if IN is no Zarr array")
     _add_run_options(parser)
@@ -151,12 +168,28 @@ def add_commands(commands: Commands) -> None:
         add(commands)
 
 
+def _flag(parameter: str) -> str:
+    return (
+        "--attribute"
+        if parameter == "attributes"
+        else f"--{parameter.strip('_').replace('_', '-')}"
+    )
+
+
+def _each_once(pairs: Iterable[tuple[str, T]] | None, flag: str) -> dict[str, T]:
+    found: dict[str, T] = {}
+    for name, value in pairs or ():
+        if found.setdefault(name, value) != value:
+            raise UsageError(f"{flag} gives {name} as both {found[name]} and {value}")
+    return found
+
+
 @contextlib.contextmanager
 def _as_command() -> Iterator[None]:
     """Clean up after ``kill`` as after Ctrl-C, and report bad options as wrong usage."""
     catch = threading.current_thread() is threading.main_thread()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler) if catch else None
-    spelling = option_spelling.set(lambda name: f"--{name.strip('_').replace('_', '-')}")
+    spelling = option_spelling.set(_flag)
     try:
         yield
     except OptionError as error:
@@ -171,6 +204,7 @@ def _rewrite(
     function: Callable[..., files.Report], verb: str, arguments: argparse.Namespace, **given: object
 ) -> None:
     options = _options_of(function, arguments)
+    options["attributes"] = _each_once(arguments.attributes, "--attribute")
     with _as_command(), file_reports.progress_bar(hidden=arguments.quiet) as progress:
         report = function(**options | given, progress=progress)
     print_notes(report.notes)
@@ -181,11 +215,7 @@ def _rewrite(
 
 
 def _permute(arguments: argparse.Namespace) -> None:
-    sizes: dict[str, int] = {}
-    for name, extent in arguments.sizes or ():
-        if sizes.setdefault(name, extent) != extent:
-            raise UsageError(f"--sizes gives {name} as both {sizes[name]} and {extent}")
-    _rewrite(files.permute, "permuted", arguments, sizes=sizes)
+    _rewrite(files.permute, "permuted", arguments, sizes=_each_once(arguments.sizes, "--sizes"))
 
 
 def _apply(arguments: argparse.Namespace) -> None:

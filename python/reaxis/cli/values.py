@@ -27,6 +27,35 @@ def integers(text: str) -> Dims:
         raise argparse.ArgumentTypeError(str(error)) from error
 
 
+def names(text: str) -> list[str]:
+    """Parse ``lat,lon,time``, ``lat lon time`` or ``('lat', 'lon')``."""
+    inner = text.strip().strip("()[]")
+    words = re.split(r"[,;]", inner) if re.search(r"[,;]", inner) else inner.split()
+    return [name for word in words if (name := word.strip().strip("'\""))]
+
+
+def extents(text: str) -> Dims | dict[str, int] | str:
+    """Parse `integers`, ``lat=32,time=-1`` or ``auto``."""
+    if text.strip().lower() == "auto":
+        return "auto"
+    if not re.search(r"[=:]", text):
+        return integers(text)
+    words = names(re.sub(r"\s*[=:]\s*", "=", text.replace("\N{MINUS SIGN}", "-")))
+    matches = [re.fullmatch(r"(.+)=([-+]?[0-9]{1,18})", word) for word in words]
+    found = {match[1]: int(match[2]) for match in matches if match}
+    if len(found) != len(words):
+        raise argparse.ArgumentTypeError(f"expected extents such as lat=32,lon=32, not {text!r}")
+    return found
+
+
+def attribute_choice(text: str) -> tuple[str, str]:
+    """Parse ``NAME=permute``, ``NAME=keep`` or ``NAME=drop``."""
+    name, _, choice = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"expected NAME=permute, keep or drop, not {text!r}")
+    return name.strip(), choice.strip().lower()
+
+
 def positive(text: str) -> int:
     """Parse a count of at least 1."""
     if not re.fullmatch(r"\s*0*[1-9][0-9]{0,17}\s*", text):

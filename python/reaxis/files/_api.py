@@ -3,21 +3,23 @@
 import functools
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_text, as_threads
 from reaxis._layout import LayoutLike, as_layout, as_layouts
-from reaxis.files._changes import Operation
-from reaxis.files._chunked.run import ChunkedRun, Sliceable, is_sliceable
-from reaxis.files._chunked.storage import Storage
+from reaxis.files._changes import Command
 from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
 from reaxis.files._diff import compare_sources
 from reaxis.files._engine import Engine, Progress
 from reaxis.files._errors import OptionError, as_option, option
+from reaxis.files._formats.containers import Naming
+from reaxis.files._formats.conventions import CHOICES
+from reaxis.files._formats.objects import Sliceable, is_sliceable
+from reaxis.files._formats.storage import Extents, Storage
 from reaxis.files._permutation import Permutation
 from reaxis.files._recipes import porting
 from reaxis.files._recipes.reading import read_recipe
@@ -25,7 +27,16 @@ from reaxis.files._report import Comparison, FileInfo, Report
 from reaxis.files._run import Run
 from reaxis.files._selection import Selection
 from reaxis.files._settings import Settings
-from reaxis.files._source import count_ranks, rank_folder, read_ranks, read_source
+from reaxis.files._source import (
+    Source,
+    count_ranks,
+    rank_folder,
+    read_frames,
+    read_object,
+    read_ranks,
+    read_source,
+)
+from reaxis.files._steps import Decision
 from reaxis.files._stored import StoredType
 from reaxis.files._type_names import python_type
 
@@ -59,7 +70,7 @@ def _raw_options(shape: DimsLike | None, dtype: Any, offset: int) -> RawOptions:
     return RawOptions(dims, _stored_type(dtype, "dtype"), as_int(offset, "offset"))
 
 
-def _selection(operation: Operation, tensors: Globs, exclude: Globs, cast: Any) -> Selection:
+def _selection(operation: Command, tensors: Globs, exclude: Globs, cast: Any) -> Selection:
     def as_list(globs: Globs, name: str) -> list[str]:
         if globs is None:
             return []
@@ -120,6 +131,27 @@ def _is_fortran(order: str) -> bool:
     return order.upper() == "F"
 
 
+def _extents(given: Any, name: str) -> Extents | None:
+    if isinstance(given, Mapping):
+        return {as_text(key, f"each key of {name}"): as_int(n, name) for key, n in given.items()}
+    return None if given is None else as_dims(given, name)
+
+
+def _dimensions(dims: Iterable[str] | None) -> tuple[str, ...] | None:
+    if isinstance(dims, str | Set | Mapping) or not isinstance(dims, Iterable | None):
+        raise TypeError(f"dims must be a sequence of names, not {dims!r}")
+    return None if dims is None else tuple(as_text(name, "each of dims") for name in dims)
+
+
+def _attributes(choices: Mapping[str, str] | None) -> dict[str, str]:
+    if not isinstance(choices, Mapping | None):
+        raise TypeError(f"attributes must map names to choices, not {choices!r}")
+    for name, choice in (choices or {}).items():
+        if choice not in CHOICES:
+            raise OptionError(f"the attribute {name!r} takes permute, keep or drop, not {choice!r}")
+    return dict(choices or {})
+
+
 def _settings(
     max_file_size: int | None,
     memory: int,
@@ -128,6 +160,9 @@ def _settings(
     force: bool,
     dry_run: bool,
     progress: Progress | None,
+    allow_overflow: bool,
+    no_copy: bool,
+    attributes: Mapping[str, str] | None,
 ) -> Settings:
     return Settings(
         _count(max_file_size, "max_file_size"),
@@ -137,33 +172,48 @@ def _settings(
         force,
         dry_run,
         _progress(progress),
+        allow_overflow,
+        no_copy,
+        _attributes(attributes),
     )
 
 
-def _run(source: PathLike, destination: PathLike, settings: Settings) -> Run:
-    paths = _path(source, "source"), _path(destination, "destination")
+def _is_list(source: Any) -> bool:
+    return isinstance(source, list | tuple)
+
+
+def _run(source: Any, destination: Any, settings: Settings) -> Run:
+    arrays = [end if is_sliceable(end) else None for end in (source, destination)]
+    if _is_list(source) and not source:
+        raise OptionError("source is an empty list")
+    first = (
+        Path("the source") if arrays[0] is not None or _is_list(source) else _path(source, "source")
+    )
+    if arrays[1] is not None:
+        return Run(first, Path("the destination"), False, settings, arrays=(arrays[0], arrays[1]))
     # `Path` drops the slash, and a file would take the name that was meant for a folder.
-    return Run(*paths, os.fspath(destination).endswith("/"), settings)
+    return Run(
+        first, _path(destination, "destination"), os.fspath(destination).endswith("/"), settings
+    )
 
 
-def _apply_one_rule(run: Run, raw: RawOptions, selection: Selection) -> Report:
+def _read(source: Any, run: Run, raw: RawOptions, naming: Naming) -> Source:
+    if is_sliceable(source):
+        return read_object(source, raw)
+    if _is_list(source):
+        return read_frames([_path(each, "each source") for each in source], run.source, raw)
     as_one = run.settings.max_file_size is not None
-    is_file = run.source.is_file() and run.source.suffix != ".json"
-    if is_file and run.target_is_folder and not as_one:
-        raise OptionError(
-            f"{run.source} is one file, so the result needs a file's name, not {run.target}/"
-        )
-    read = functools.partial(read_source, as_one=as_one, only_one_array=True)
-    return run.apply(lambda: read(run.source, raw, run.target), selection.decide)
+    return read_source(run.source, raw, run.target, as_one=as_one, naming=naming)
 
 
 def permute(
-    source: PathLike | Sliceable,
+    source: PathLike | Sequence[PathLike] | Sliceable,
     destination: PathLike | Sliceable,
     axes: DimsLike | None = None,
     *,
     pattern: str | None = None,
     sizes: Mapping[str, int] | None = None,
+    dims: Iterable[str] | None = None,
     tensors: Globs = None,
     exclude: Globs = None,
     cast: Any = None,
@@ -172,7 +222,8 @@ def permute(
     dtype: Any = None,
     offset: int = 0,
     order: str = "C",
-    chunks: DimsLike | None = None,
+    chunks: DimsLike | Mapping[str, int] | str | None = None,
+    shard_shape: DimsLike | Mapping[str, int] | None = None,
     compression: str | None = None,
     zarr_format: int | None = None,
     max_file_size: int | None = None,
@@ -180,20 +231,25 @@ def permute(
     threads: int | None = None,
     temp_dir: PathLike | None = None,
     force: bool = False,
+    allow_overflow: bool = False,
+    no_copy: bool = False,
+    attributes: Mapping[str, str] | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Report:
-    """Permute the tensors of a file or checkpoint by ``axes`` or by an einops ``pattern``.
+    """Permute the tensors of a file or checkpoint by ``axes``, ``dims`` or a ``pattern``.
 
     Args:
         source: A .npy, .npz, .safetensors, PyTorch or raw file, or a folder or index of shards.
-            Or ``file.h5:/path``, a Zarr store, or any array that can be sliced.
+            Or HDF5 or NetCDF, as in ``file.h5:/path``, a Zarr store, a TIFF file, a list or a glob
+            of .npy or TIFF frames, or any array that can be sliced.
         destination: Appears only once it is complete. It may be ``source``, with ``force``.
             Its suffix may name another format, or the one file that shards are merged into.
             An array is filled.
         axes: As in NumPy. With neither this nor a pattern, all axes are reversed.
         pattern: Such as ``"b h w c -> b c h w"``.
         sizes: The extents of the axes that the pattern splits off.
+        dims: Names of dimensions, in their new order, for every array that has two of them.
         tensors: Globs of names. By default, every tensor whose rank fits.
         exclude: Globs of names to leave alone.
         cast: The type that the changed tensors get.
@@ -202,7 +258,9 @@ def permute(
         dtype: That of a raw file, or of items that NumPy saved as void.
         offset: The bytes of a raw file that come before its array.
         order: ``"F"`` stores a .npy or raw result with its first axis fastest.
-        chunks: Of an HDF5 or Zarr result, -1 for a whole axis. By default the source's, permuted.
+        chunks: Of an HDF5, NetCDF or Zarr result: along its axes or by their names, with -1 for a
+            whole one, or ``"auto"``. By default the source's, permuted.
+        shard_shape: Of a Zarr 3 result, likewise.
         compression: Of such a result: none, gzip or zstd, or ``"gzip:9"``. By default the source's.
         zarr_format: 2 or 3. By default that of the group or the source, or else 3.
         max_file_size: Makes the result a folder of shards of at most so many bytes.
@@ -210,33 +268,48 @@ def permute(
         threads: At most this many permute.
         temp_dir: For temporary files. By default, the destination's folder.
         force: Whether an existing destination is replaced.
+        allow_overflow: Whether a cast may clip values, or make them infinite.
+        no_copy: Change an existing HDF5 file where it lies, though a failure may damage it.
+        attributes: By name, ``"permute"``, ``"keep"`` or ``"drop"`` for those that describe axes.
         dry_run: Only report what would change.
         progress: Called with the bytes done and the total. To cancel, raise an exception.
     """
     with as_option():
-        settings = _settings(max_file_size, memory, threads, temp_dir, force, dry_run, progress)
+        settings = _settings(
+            max_file_size,
+            memory,
+            threads,
+            temp_dir,
+            force,
+            dry_run,
+            progress,
+            allow_overflow,
+            no_copy,
+            attributes,
+        )
         settings.fortran_order = _is_fortran(order)
         text = None if pattern is None else as_text(pattern, "pattern")
-        operation = Permutation(_axes(axes), text, as_sizes(sizes), _bits(bits, cast))
+        operation = Permutation(
+            _axes(axes), text, as_sizes(sizes), _dimensions(dims), _bits(bits, cast)
+        )
         raw = _raw_options(shape, dtype, offset)
         selection = _selection(operation, tensors, exclude, cast)
-        storage = Storage(
-            None if chunks is None else as_dims(chunks, "chunks"),
+        settings.storage = Storage(
+            "auto"
+            if isinstance(chunks, str) and chunks.lower() == "auto"
+            else _extents(chunks, "chunks"),
+            _extents(shard_shape, "shard_shape"),
             None if compression is None else as_text(compression, "compression"),
             None if zarr_format is None else as_int(zarr_format, "zarr_format"),
         )
-    ends = [
-        end if is_sliceable(end) else _path(end, name)
-        for end, name in ((source, "source"), (destination, "destination"))
-    ]
-    with ChunkedRun(ends[0], ends[1], settings, raw, storage) as chunked:
-        if chunked.is_needed(operation):
-            if chunked.writes_one_file and str(destination).endswith("/"):
-                raise OptionError(f"the result needs a file's name, not {destination}")
-            return chunked.permute(operation, selection)
-    assert isinstance(source, str | os.PathLike)
-    assert isinstance(destination, str | os.PathLike)
-    return _apply_one_rule(_run(source, destination, settings), raw, selection)
+
+    def decide(found: Source) -> Decision:
+        operation.check_dims([tensor for file in found.files for tensor in file.contents.tensors])
+        return selection.decide(found)
+
+    run = _run(source, destination, settings)
+    naming: Naming = "one" if dims is None and tensors is None else "relative"
+    return run.apply(lambda: _read(source, run, raw, naming), decide)
 
 
 def convert(
@@ -262,6 +335,9 @@ def convert(
     threads: int | None = None,
     temp_dir: PathLike | None = None,
     force: bool = False,
+    allow_overflow: bool = False,
+    no_copy: bool = False,
+    attributes: Mapping[str, str] | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Report:
@@ -279,7 +355,18 @@ def convert(
         tensors: Globs of names. A checkpoint needs them, except on the way back.
     """
     with as_option():
-        settings = _settings(max_file_size, memory, threads, temp_dir, force, dry_run, progress)
+        settings = _settings(
+            max_file_size,
+            memory,
+            threads,
+            temp_dir,
+            force,
+            dry_run,
+            progress,
+            allow_overflow,
+            no_copy,
+            attributes,
+        )
         settings.fortran_order = _is_fortran(order)
         if from_ is None:
             origin, result = None, as_layout(to, "to", c0)
@@ -291,7 +378,9 @@ def convert(
         )
         raw = _raw_options(shape, dtype, offset)
         selection = _selection(operation, tensors, exclude, cast)
-    return _apply_one_rule(_run(source, destination, settings), raw, selection)
+    run = _run(source, destination, settings)
+    naming: Naming = "one" if tensors is None else "relative"
+    return run.apply(lambda: _read(source, run, raw, naming), selection.decide)
 
 
 def apply(
@@ -307,6 +396,9 @@ def apply(
     threads: int | None = None,
     temp_dir: PathLike | None = None,
     force: bool = False,
+    allow_overflow: bool = False,
+    no_copy: bool = False,
+    attributes: Mapping[str, str] | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> Report:
@@ -322,9 +414,21 @@ def apply(
             are in ``source``, and are counted if this is not given.
     """
     with as_option():
-        settings = _settings(max_file_size, memory, threads, temp_dir, force, dry_run, progress)
+        settings = _settings(
+            max_file_size,
+            memory,
+            threads,
+            temp_dir,
+            force,
+            dry_run,
+            progress,
+            allow_overflow,
+            no_copy,
+            attributes,
+        )
         run = _run(source, target, settings)
         run.target_is_folder |= run.target.is_dir()
+        run.takes_folder = True
         shards = _count(shards, "shards", MAX_SHARDS)
     if reshard and (reverse or shards is None):
         raise OptionError(

@@ -26,6 +26,8 @@ class Change:
     after: Tensor
     lower: Lowering
     bits: int | None = None
+    # The new order, if it only permutes.
+    axes: Dims | None = None
 
     def job(self) -> _core.FileJob:
         """Return the work, between the first bytes of the two."""
@@ -34,7 +36,7 @@ class Change:
 
 def keep_order(src: _core.View, dst: _core.View) -> _core.FileJob:
     """Lower the move of each element to the same index."""
-    return _core.FileJob.permute(src, dst, tuple(range(len(src.shape))))
+    return _core.FileJob.of(_core.Operation.permutation(tuple(range(len(src.shape)))), src, dst)
 
 
 def bytes_view(offset: int, shape: Dims, strides: Dims | None = None) -> _core.View:
@@ -58,8 +60,8 @@ def result_of(
     return Tensor(tensor.name, stored, checked_shape(shape, stored.bits), record=record)
 
 
-class Operation(Protocol):
-    """Permuting or converting."""
+class Command(Protocol):
+    """What `permute` or `convert` does to each tensor."""
 
     def default_choice(self, tensors: list[Tensor]) -> list[Tensor]:
         """Return those of a checkpoint's tensors that are tried when the user names none."""

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from reaxis.files._changes import Change, keep_order
-from reaxis.files._chunked import datasets
 from reaxis.files._engine import Place, Progress, Work
+from reaxis.files._formats.sliced import decoded
 from reaxis.files._reader import Reader
 from reaxis.files._report import Difference
 from reaxis.files._steps import Input
@@ -104,6 +104,17 @@ def mismatch(name: str, a: Tensor, b: Tensor) -> Difference | None:
     return Difference(name, "shape", a.info(), b.info()) if a.shape != b.shape else None
 
 
+def _why_not_comparable(a: Tensor, b: Tensor) -> str | None:
+    for own in filter(None, (a.metadata, b.metadata)):
+        if own.unreadable is not None:
+            return own.unreadable
+    are_texts = [t.metadata is not None and t.metadata.is_text for t in (a, b)]
+    is_pickle = a.metadata is None and b.metadata is None
+    if a.type.pickled and b.type.pickled and not is_pickle and not all(are_texts):
+        return "it holds references or other objects"
+    return None
+
+
 class Comparer(Reader):
     """Progress counts the bytes of the first tensor."""
 
@@ -112,12 +123,15 @@ class Comparer(Reader):
         if self.open_files >= _MAX_OPEN_FILES:
             self.close()
         with self._engine.step(a.tensor.nbytes) as update:
+            if reason := _why_not_comparable(a.tensor, b.tensor):
+                return Difference(
+                    name, "not_compared", a.tensor.info(), b.tensor.info(), reason=reason
+                )
             if found := mismatch(name, a.tensor, b.tensor):
                 return found
             type = a.tensor.type.little_endian()
-            if type.pickled and {a.file.format, b.file.format} <= datasets.FORMATS.keys():
-                strings = datasets.strings_of(*a), datasets.strings_of(*b)
-                count, gap = sum(map(str.__ne__, *strings)), None
+            if type.pickled and a.tensor.metadata is not None:
+                count, gap = self._differing_texts(a, b), None
             elif type.pickled:
                 count, gap = int(self._pickle(a) != self._pickle(b)), None
             else:
@@ -127,6 +141,11 @@ class Comparer(Reader):
         if count == 0:
             return None
         return Difference(name, "values", a.tensor.info(), b.tensor.info(), count, gap)
+
+    def _differing_texts(self, a: Input, b: Input) -> int:
+        first, second = self.array(a), self.array(b)
+        parts = ((first.texts(box), second.texts(box)) for box in first.text_boxes())
+        return sum(int(np.count_nonzero(decoded(x) != decoded(y))) for x, y in parts)
 
     def _pickle(self, source: Input) -> object:
         """Return what stands for a pickle's bytes. It is never loaded."""

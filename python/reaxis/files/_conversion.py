@@ -39,7 +39,7 @@ class _Route:
 
     def lower(self, src: _core.View, dst: _core.View) -> _core.FileJob:
         src, dst = permuted_view(src, self.axes_in), permuted_view(dst, self.axes_out)
-        return _core.FileJob.convert(src, dst, self.conversion)
+        return _core.FileJob.of(_core.Operation.layout(self.conversion), src, dst)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import BinaryIO
 
 from reaxis._arguments import Dims
 from reaxis.files import _npy, _npz, _pytorch, _safetensors
-from reaxis.files._chunked.address import ZARR_DOCUMENTS
 from reaxis.files._errors import OptionError, about, option, reading_header, trying_to
+from reaxis.files._formats.address import ZARR_DOCUMENTS
 from reaxis.files._stored import (
     NIBBLE_PAIR,
     NIBBLE_TYPES,
@@ -27,6 +27,9 @@ _SNIFFED_BYTES = 4096
 _REFUSED = {
     b"version https://git-lfs": "it is a Git LFS pointer; fetch the data with 'git lfs pull'",
     b"/annex/objects/": "it is a git-annex pointer; fetch the data with 'git annex get'",
+    b"\x0e\x03\x13\x01": "it is an HDF4 file, which reaxis does not read",
+    b"GRIB": "it is a GRIB file, which reaxis does not read",
+    b"\x1f\x8b\x08": "it is compressed with gzip; unpack it first",
     b"GGUF": "it is a GGUF file, which reaxis does not read",
     b"<!DOCTYPE": "it is a web page, perhaps from a failed download",
     b"<!doctype": "it is a web page, perhaps from a failed download",
@@ -198,4 +201,5 @@ def read_file(path: Path, raw: RawOptions) -> StoredFile:
     """Read and check a file's header. A lone array is named after its file."""
     with open_regular(path) as file, reading_header(path):
         status = os.fstat(file.fileno())
-        return StoredFile(path, *_read(file, path.stem, raw), Identity.of(status), status.st_mode)
+        found = _read(file, path.stem, raw)
+        return StoredFile(path, *found, Identity.of(status), status.st_mode, place=path.resolve())

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from reaxis.files._chunked.datasets import FORMATS
 from reaxis.files._compare import Comparer
 from reaxis.files._engine import Engine
-from reaxis.files._errors import about
+from reaxis.files._errors import UnreadableArray, about
 from reaxis.files._report import Comparison, Difference
 from reaxis.files._source import Source
 from reaxis.files._steps import Input, inputs_by_name
@@ -27,13 +26,20 @@ def _inputs(source: Source, notes: list[str]) -> dict[str, Input]:
     for folder, files in checkpoints.items():
         prefix = "" if source.folder in (None, folder) else f"{source.name_of(folder).as_posix()}/"
         with about(folder):
-            root = "/" if files[0].format in FORMATS else ""
+            root = "/" if files[0].open_arrays else ""
             found = inputs_by_name(files).items()
             named = {prefix + name.removeprefix(root): each for name, each in found}
             if twice := named.keys() & inputs.keys():
                 raise ValueError(f"a name here is also that of another tensor: {min(twice)}")
         inputs |= named
     return inputs
+
+
+def _compared(comparer: Comparer, name: str, a: Input, b: Input) -> Difference | None:
+    try:
+        return comparer.compare(name, a, b)
+    except UnreadableArray as error:  # such as one whose filter is not installed
+        return Difference(name, "not_compared", a.tensor.info(), b.tensor.info(), reason=str(error))
 
 
 def compare_sources(a: Source, b: Source, engine: Engine) -> Comparison:
@@ -47,7 +53,7 @@ def compare_sources(a: Source, b: Source, engine: Engine) -> Comparison:
     with Comparer(engine) as comparer:
         for name in sorted(first, key=lambda n: (first[n].file.path, first[n].tensor.offset)):
             if name in second:
-                found[name] = comparer.compare(name, first[name], second[name])
+                found[name] = _compared(comparer, name, first[name], second[name])
             else:
                 found[name] = Difference(name, "only_in_a", first[name].tensor.info(), None)
     for name, other in second.items():

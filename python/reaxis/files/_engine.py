@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, NamedTuple, TypeAlias
 
 from reaxis import _core
-from reaxis._arguments import as_text
-from reaxis.files._errors import quote, trying_to
+from reaxis._arguments import Dims, as_text
+from reaxis.files._elements import view_of
+from reaxis.files._errors import option, quote, trying_to
 from reaxis.files._report import Report
 from reaxis.files._stored import Tensor
 
@@ -45,6 +46,10 @@ class Place(NamedTuple):
         """Return the place so many bytes on."""
         return Place(self.handle, self.offset + count)
 
+    def holding(self, tensor: Tensor) -> _core.StoredArray:
+        """Return the tensor that begins here, as the C++ core sees it."""
+        return _core.StoredArray.in_file(self.handle.core, self.offset, view_of(tensor, None))
+
     def read_into(self, buffer: Any) -> None:
         """Fill a contiguous array of bytes."""
         done = 0
@@ -56,31 +61,12 @@ class Place(NamedTuple):
                 done += count
 
 
-class Buffer(NamedTuple):
-    """Borrowed memory that stands in for a file, and for a place at its start."""
-
-    address: int
-    size: int
-    offset: int = 0
-    temporary: bool = True
-
-    @property
-    def handle(self) -> "Buffer":
-        """Itself."""
-        return self
-
-    @property
-    def core(self) -> _core.OpenFile:
-        """The memory as the C++ core sees it."""
-        return _core.OpenFile.in_memory(self.address, self.size)
-
-
 class Work(NamedTuple):
     """A job between two places. ``share`` is how many bytes of the progress it stands for."""
 
     job: _core.FileJob
-    src: Place | Buffer
-    dst: Place | Buffer
+    src: Place
+    dst: Place
     share: int
     result: Tensor | None = None  # whose overflows are noted
 
@@ -95,6 +81,7 @@ class Engine:
     report: Report
     progress: Progress | None
     total: int
+    allow_overflow: bool = False
     done: int = 0
     _batch: list[tuple[Work, bool]] = field(default_factory=list)
     _moves: int = 0
@@ -113,15 +100,6 @@ class Engine:
         yield update
         update(1, 1)
         self.done += share
-
-    @contextlib.contextmanager
-    def limited_to(self, memory: int) -> Iterator[None]:
-        """Leave the rest of the budget to the caller."""
-        whole, self.memory = self.memory, memory
-        try:
-            yield
-        finally:
-            self.memory = whole
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[Handle]:
@@ -150,8 +128,8 @@ class Engine:
         self.flush()
 
     def _call(self, batch: list[tuple[Work, bool]]) -> None:
-        sources: dict[Handle | Buffer, int] = {}
-        targets: dict[Handle | Buffer, int] = {}
+        sources: dict[Handle, int] = {}
+        targets: dict[Handle, int] = {}
         jobs = [
             job.placed(
                 sources.setdefault(src.handle, len(sources)),
@@ -162,30 +140,53 @@ class Engine:
             )
             for (job, src, dst, _, _), with_previous in batch
         ]
+        options = self._options(write_behind=not all(handle.temporary for handle in targets))
         with self.step(sum(work.share for work, _ in batch)) as update:
-            stats = _core.run_file_jobs(
-                jobs,
-                [handle.core for handle in sources],
-                [handle.core for handle in targets],
-                memory=self.memory,
-                threads=self.threads,
-                temp_dir=os.fsencode(self.temp_dir),
-                ping_pong=self.ping_pong,
-                write_behind=not all(handle.temporary for handle in targets),
-                progress=update,
-            )
+            ends = [handle.core for handle in sources], [handle.core for handle in targets]
+            stats = _core.run_file_jobs(jobs, *ends, options, update)
+        self._account(stats, [work.result for work, _ in batch])
+
+    def permute(
+        self,
+        src: _core.StoredArray,
+        dst: _core.StoredArray,
+        axes: Dims,
+        share: int,
+        result: Tensor | None,
+    ) -> None:
+        """Permute from or to an array in chunks. Only a ``result`` goes to the device at once."""
+        self.flush()
+        with self.step(share) as update:
+            options = self._options(write_behind=result is not None)
+            stats = _core.permute_stored(src, dst, axes, options, update)
+        self._account(stats, [result])
+
+    def _options(self, *, write_behind: bool) -> _core.FileOptions:
+        return _core.file_options(
+            memory=self.memory,
+            threads=self.threads,
+            temp_dir=os.fsencode(self.temp_dir),
+            ping_pong=self.ping_pong,
+            write_behind=write_behind,
+        )
+
+    def _account(self, stats: _core.FileStats, results: list[Tensor | None]) -> None:
         report = self.report
         report.bytes_read += stats.bytes_read
         report.bytes_written += stats.bytes_written
         report.reads += stats.reads
         report.writes += stats.writes
         report.passes = max(report.passes, stats.passes)
-        for (work, _), count in zip(batch, stats.overflows, strict=True):
-            if count and work.result is not None:
-                self.note_overflows(work.result, count)
+        for result, count in zip(results, stats.overflows, strict=True):
+            if count and result is not None:
+                self._overflowed(result, count)
 
-    def note_overflows(self, result: Tensor, count: int) -> None:
-        """Add to a tensor's count of the values that its cast could not hold."""
+    def _overflowed(self, result: Tensor, count: int) -> None:
+        if not self.allow_overflow:
+            raise ValueError(
+                f"tensor {quote(result.name)} has values that {result.type} cannot hold; "
+                f"{option('allow_overflow')} would have them clipped or made infinite"
+            )
         notes = self.report.notes
         at, before = self._overflows.get(result.name, (len(notes), 0))
         self._overflows[result.name] = at, before + count

@@ -21,6 +21,10 @@ class OptionError(ValueError):
     """An option is missing, or does not go with another. The command line calls it wrong usage."""
 
 
+class UnreadableArray(OSError):
+    """A library failed on one array, which says nothing of the others in its file."""
+
+
 class Unfit(Exception):
     """The operation is not defined for this tensor. The message says why, in a few words."""
 

@@ -2,17 +2,17 @@
 
 import contextlib
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
 from reaxis.files import _npz
-from reaxis.files._chunked import datasets
 from reaxis.files._engine import Engine, Handle, Place
 from reaxis.files._errors import about
-from reaxis.files._output import check_space
+from reaxis.files._formats.sliced import SlicedArray
+from reaxis.files._output.file import check_space
 from reaxis.files._steps import Input
-from reaxis.files._stored import StoredFile
+from reaxis.files._stored import StoredFile, Tensor
 
 
 class Reader(contextlib.ExitStack):
@@ -23,6 +23,8 @@ class Reader(contextlib.ExitStack):
         self._engine = engine
         self._handles: dict[Path, Handle] = {}
         self._archives: dict[Path, zipfile.ZipFile] = {}
+        # For each file that a library reads, the function that opens its arrays.
+        self.libraries: dict[Path, Callable[[Tensor], SlicedArray]] = {}
 
     @property
     def open_files(self) -> int:
@@ -47,6 +49,16 @@ class Reader(contextlib.ExitStack):
             self.callback(self._archives.pop, file.path)
         return self._archives[file.path]
 
+    def array(self, source: Input) -> SlicedArray:
+        """Return a tensor that a library reads."""
+        file, tensor = source
+        if file.path not in self.libraries:
+            assert file.open_arrays is not None
+            file.check_unchanged()
+            self.libraries[file.path] = self.enter_context(file.open_arrays())
+            self.callback(self.libraries.pop, file.path)
+        return self.libraries[file.path](tensor)
+
     def extract(self, file: StoredFile, name: str, sink: IO[bytes], share: int) -> None:
         """Copy a member."""
         archive = self.archive(file)
@@ -66,10 +78,11 @@ class Reader(contextlib.ExitStack):
         if tensor.member is None:
             yield Place(self.handle(file), tensor.offset)
             return
-        if file.format in datasets.FORMATS:
+        if file.open_arrays is not None:
             check_space(engine.temp_dir, tensor.nbytes)
             with engine.scratch() as scratch:
-                datasets.extract(engine, file, tensor, Place(scratch, 0), share)
+                ends = self.array(source).core("read"), Place(scratch, 0).holding(tensor)
+                engine.permute(*ends, tuple(range(len(tensor.shape))), share, None)
                 yield Place(scratch, 0)
             return
         check_space(engine.temp_dir, self.archive(file).getinfo(tensor.member).file_size)

@@ -20,11 +20,15 @@ class TensorInfo:
     c0: int | None = None
     logical_shape: Dims | None = None
     chunks: Dims | None = None
+    dimensions: tuple[str | None, ...] | None = None
+    shards: Dims | None = None
+    codec: str | None = None
 
 
 @dataclass(frozen=True)
 class FileInfo:
-    """One file, whose ``format`` is npy, npz, safetensors, pytorch, hdf5, zarr or raw."""
+    """One file, whose ``format`` is npy, npz, safetensors, pytorch, raw,
+    hdf5, netcdf, zarr, tiff or stack."""
 
     path: Path
     format: str
@@ -77,7 +81,8 @@ class Report:
 
 @dataclass(frozen=True)
 class Difference:
-    """How a tensor differs: ``kind`` is only_in_a, only_in_b, dtype, shape or values.
+    """How a tensor differs: ``kind`` is only_in_a, only_in_b, dtype, shape, values or
+    not_compared, for which ``reason`` says why.
 
     For values, ``count`` elements differ in some bit, by at most ``largest`` if they are numbers.
     That is NaN if one of them is.
@@ -89,6 +94,7 @@ class Difference:
     b: TensorInfo | None
     count: int | None = None
     largest: float | None = None
+    reason: str | None = None
 
 
 @dataclass(frozen=True)

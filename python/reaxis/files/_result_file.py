@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reaxis.files import _npy, _npz, _safetensors
-from reaxis.files._changes import Change, keep_order
 from reaxis.files._errors import OptionError, quote
 from reaxis.files._steps import Input, Step
 from reaxis.files._stored import StoredFile, Tensor
@@ -29,15 +28,6 @@ class Entry(NamedTuple):
         return self.step.inputs[0]
 
 
-def _store_as(step: Step, results: list[Tensor]) -> None:
-    """Give a step's results another order of bytes or of axes, in the same pass."""
-    transfers = []
-    for transfer in step.transfers:
-        last = Change(step.results[transfer.result], results[transfer.result], keep_order).job()
-        transfers.append(transfer._replace(job=transfer.job.then(last) if transfer.job else last))
-    step.results, step.transfers = results, transfers
-
-
 def fit_to_format(steps: Iterable[Step], format: str) -> None:
     """Give the results what a format asks for."""
     for step in steps:
@@ -46,7 +36,7 @@ def fit_to_format(steps: Iterable[Step], format: str) -> None:
             step.results = [before]  # its member is copied
             continue
         for number, after in enumerate(step.results):
-            if after.type.pickled and file.format != "npz" and before.member is not None:
+            if after.type.pickled and before.metadata is not None:
                 raise ValueError(
                     f"{quote(after.name)} holds strings of varying length or references"
                 )
@@ -57,7 +47,7 @@ def fit_to_format(steps: Iterable[Step], format: str) -> None:
             if format != "safetensors" and after.record is not None:
                 step.results[number] = replace(after, record=None)
         if format == "safetensors" and step.results[0].type.big_endian:
-            _store_as(step, [replace(t, type=t.type.little_endian()) for t in step.results])
+            step.store_as([replace(t, type=t.type.little_endian()) for t in step.results])
 
 
 def store_in_fortran_order(step: Step, format: str) -> None:
@@ -69,7 +59,7 @@ def store_in_fortran_order(step: Step, format: str) -> None:
         raise OptionError(f"order F is not defined for {after.type}, which is packed")
     # NumPy calls an array that is contiguous both ways C-ordered.
     if after.nbytes > 0 and sum(extent > 1 for extent in after.shape) > 1:
-        _store_as(step, [replace(after, fortran_order=True)])
+        step.store_as([replace(after, fortran_order=True)])
 
 
 def in_data_order(entries: Sequence[Entry]) -> list[int]:

@@ -2,16 +2,24 @@
 
 import contextlib
 import os
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from reaxis.files import _formats, _output, _placement
+from reaxis import _core
+from reaxis.files import _checks, _dataset_placement, _folder_placement, _placement, _suffixes
 from reaxis.files._changes import copy_job
+from reaxis.files._dataset_writing import write_arrays
 from reaxis.files._detect import open_regular
 from reaxis.files._engine import Engine, Handle, Place, Work
-from reaxis.files._errors import OptionError, about, trying_to
+from reaxis.files._errors import OptionError, about, option, trying_to
+from reaxis.files._formats.address import Address
+from reaxis.files._formats.sliced import CODEC_THREADS
+from reaxis.files._output.file import check_space, check_target, new_file
+from reaxis.files._output.folder import NewFolder, new_folder
 from reaxis.files._placement import Placement
 from reaxis.files._report import Report
 from reaxis.files._result_file import store_in_fortran_order
@@ -25,74 +33,110 @@ from reaxis.files._writer import write_files
 
 @dataclass
 class Run:
-    """From one path to another."""
+    """From one path to another. ``arrays`` are what the caller gave for either, if not a path."""
 
     source: Path
     target: Path
     target_is_folder: bool  # its name ended in a slash
     settings: Settings
     ranks: int | None = None
+    arrays: tuple[Any, Any] = (None, None)
+    # Whether one file may become a folder of shards without being cut.
+    takes_folder: bool = False
 
     def apply(self, read: Callable[[], Source], rules: Callable[[Source], Decision]) -> Report:
         """Write what the rules make of the source, unless this is a dry run."""
         started = time.perf_counter()
         source = read()
         source.check_complete()
+        _checks.check_readable(source)
         target, format = self._destination(source)
         with about(self.source):
             decision = rules(source)
-            placement = self._place(source, decision, target, format)
-        _check_nothing_is_lost(placement)
+        placement = self._place(source, decision, target, format)
+        _checks.check_nothing_is_lost(placement)
+        _checks.check_budget(decision, self.settings.memory)
         report = Report(
             tuple(each for step in decision.steps for each in step.reports()),
             (*decision.notes, *placement.notes),
             dropped=tuple(tensor.info() for tensor in decision.dropped),
-            nbytes=sum(file.nbytes for file in placement.files),
+            nbytes=placement.nbytes,
         )
         if not self.settings.dry_run:
-            self._write(source, decision, placement, target, report)
+            threads = CODEC_THREADS.set(self.settings.threads or _core.num_threads())
+            try:
+                self._write(source, decision, placement, target, report)
+            finally:
+                CODEC_THREADS.reset(threads)
         report.seconds = time.perf_counter() - started
         return report
 
-    def _destination(self, source: Source) -> tuple[Path, str | None]:
-        """Return where the result goes, and its format unless it is a folder."""
+    def _destination(self, source: Source) -> tuple[Path, Address | str | None]:
+        """Return where the result goes, and its address, or its format unless it is a folder."""
         is_cut = self.ranks is not None or self.settings.max_file_size is not None
-        format: str | None = None
-        if source.folder is None and not (is_cut or self.target_is_folder):
-            format = _formats.format_for_file(self.source, source.files[0].format, self.target)
-        elif source.is_named_by_index and self.target.name == self.source.name:
+        is_lone = source.folder is None and not is_cut
+        # The name of a folder of shards need not say so.
+        may_be_folder = is_cut or (self.target_is_folder and (self.takes_folder or not is_lone))
+        format: Address | str | None = "array"
+        if self.arrays[1] is None:
+            format = _suffixes.dataset_for(source.files[0], self.target, by_name_only=may_be_folder)
+        is_store = isinstance(format, Address) and (format.format == "zarr" or bool(format.inner))
+        if self.target_is_folder and not is_store:
+            if not may_be_folder:
+                raise OptionError(
+                    f"{self.source} is one file, so the result needs a file's name, "
+                    f"not {self.target}/"
+                )
+            return self.target, None
+        if format is None and is_lone:
+            format = _suffixes.format_for_file(self.source, source.files[0].format, self.target)
+        elif format is None and source.is_named_by_index and self.target.name == self.source.name:
             return self.target.parent, None  # the index stands for its folder, on both sides
-        elif not self.target_is_folder:
-            format = _formats.format_for_folder(source.folder or Path(), self.target)
+        elif format is None:
+            format = _suffixes.format_for_folder(source.folder or Path(), self.target)
         if is_cut and format is not None:
             raise OptionError(f"shards go into a folder, but {self.target} names one file")
         return self.target, format
 
     def _place(
-        self, source: Source, decision: Decision, target: Path, format: str | None
+        self, source: Source, decision: Decision, target: Path, format: Address | str | None
     ) -> Placement:
-        if self.settings.fortran_order:
+        settings = self.settings
+        if settings.fortran_order:
+            name = format.format if isinstance(format, Address) else format or "safetensors"
             for step in decision.steps:
-                store_in_fortran_order(step, format or "safetensors")
-        if format is not None:
-            return _placement.in_one_file(source, decision, target, format)
-        if source.is_one_checkpoint:
-            return _placement.in_new_shards(
-                source, decision, target, self.ranks, self.settings.max_file_size
+                store_in_fortran_order(step, name)
+        if isinstance(format, Address):
+            _placement.check_names_differ(source)
+            return _dataset_placement.in_dataset(source, decision, format, settings)
+        if given := settings.storage.given() + ["attributes"] * bool(settings.attributes):
+            raise OptionError(
+                f"{option(given[0])} is for a result in HDF5, NetCDF or Zarr, given by its path"
             )
-        return _placement.like_source(source, decision, target)
+        if format == "array":
+            return _dataset_placement.in_object(source, decision, *self.arrays)
+        with about(self.source):
+            if format is not None:
+                return _placement.in_one_file(source, decision, target, format)
+            if source.is_one_checkpoint:
+                return _folder_placement.in_new_shards(
+                    source, decision, target, self.ranks, settings.max_file_size
+                )
+            return _folder_placement.like_source(source, decision, target)
 
     def _write(
         self, source: Source, decision: Decision, placement: Placement, target: Path, report: Report
     ) -> None:
-        _output.check_target(target, folder=bool(placement.folders), force=self.settings.force)
+        force, last_check = self.settings.force, source.check_unchanged
+        if placement.dataset is None:
+            check_target(target, folder=bool(placement.folders), force=force)
         self.settings.check_temp_dir()
         total = report.nbytes
         for other in placement.others.values():
             with trying_to("read", str(other)):
                 total += other.stat().st_size if isinstance(other, Path) else len(other[0])
-        if placement.files[0].format != "npz":  # which may be compressed
-            _output.check_space(target, total)
+        if placement.files and placement.files[0].format != "npz":  # which may be compressed
+            check_space(target, total)
         total += sum(twins.nbytes for twins in decision.twins)
 
         def engine(temp_dir: Path) -> Engine:
@@ -100,38 +144,27 @@ class Run:
             check_twins(made, decision.twins)
             return made
 
-        last_check = source.check_unchanged
-        if not placement.folders:
+        if placement.dataset is not None:
+            folder = placement.dataset.folder or Path(tempfile.gettempdir())
+            write_arrays(engine(folder), placement, last_check)
+        elif not placement.folders:
             [lone] = placement.files
-            with _output.new_file(target, lone.mode, last_check, force=self.settings.force) as file:
+            with new_file(target, lone.mode, last_check, force=force) as file:
                 write_files(engine(target.parent), [lone], lambda _: contextlib.nullcontext(file))
         else:
-            mode = placement.folders[target]
-            with _output.new_folder(target, mode, last_check, force=self.settings.force) as folder:
-                _write_folder(engine(folder.partial), source, placement, folder)
+            with new_folder(target, placement.folders[target], last_check, force=force) as staged:
+                _write_folder(engine(staged.partial), source, placement, staged)
 
 
-def _check_nothing_is_lost(placement: Placement) -> None:
-    """Refuse to replace an input that holds more than its rewrite will."""
-    paths = [*(file.path for file in placement.files), *placement.superseded]
-    replaced = {Identity.of(path.stat()).file for path in paths if os.path.exists(path)}
-    for file, what in placement.left_out:
-        if file.identity.file in replaced:
-            raise ValueError(
-                f"{file.path}: replacing it would lose {what}; give the result another name"
-            )
-
-
-def _write_folder(
-    engine: Engine, source: Source, placement: Placement, folder: _output.NewFolder
-) -> None:
+def _write_folder(engine: Engine, source: Source, placement: Placement, folder: NewFolder) -> None:
     def name_of(path: Path) -> Path:
         return path.relative_to(folder.target)
 
     for path, mode in placement.folders.items():
         if path != folder.target:
             folder.add_folder(name_of(path), mode)
-    folder.superseded.update(map(name_of, placement.superseded))
+    superseded = set(map(name_of, placement.superseded))
+    folder.supersedes = superseded.__contains__
     write_files(
         engine, placement.files, lambda file: folder.add_file(name_of(file.path), file.mode)
     )

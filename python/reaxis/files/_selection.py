@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reaxis.files._casts import check_cast, spared_by_cast
-from reaxis.files._changes import Operation
+from reaxis.files._changes import Change, Command
 from reaxis.files._conversion import Conversion
 from reaxis.files._errors import NotNeeded, Unfit, about, nearest_name, option, quote
 from reaxis.files._scales import check_scales
 from reaxis.files._source import Source
 from reaxis.files._steps import NOT_SELECTED, Decision, Input, Step, Transfer, copy_step
-from reaxis.files._stored import StoredType, Tensor
+from reaxis.files._stored import StoredType
 
 
 def _matching(names: set[str], glob: str, parameter: str) -> set[str]:
@@ -29,7 +29,7 @@ def _matching(names: set[str], glob: str, parameter: str) -> set[str]:
 class Selection:
     """The options that say which tensors change, how, and to what type."""
 
-    operation: Operation
+    operation: Command
     globs: Sequence[str]
     excluded: Sequence[str]
     cast: StoredType | None
@@ -53,7 +53,7 @@ class Selection:
         unfit: dict[str, str] = {}
         spared = set() if lone or self.globs or not self.cast else spared_by_cast(tensors)
 
-        known: dict[object, tuple[Tensor, list[Transfer]]] = {}
+        known: dict[object, tuple[Change, list[Transfer]]] = {}
 
         def changed(given: Input) -> Step:
             tensor = given.tensor
@@ -62,9 +62,11 @@ class Selection:
                 with about(f"tensor {quote(tensor.name)}"):
                     change = operation.change(tensor, None if keeps_type else self.cast)
                     check_cast(tensor.type, change.after.type)
-                    known[key] = change.after, [Transfer(0, 0, change.job())]
-            after, transfers = known[key]
-            return Step((given,), [after.renamed(tensor.name)], transfers, spared_cast=keeps_type)
+                    job = None if tensor.type.pickled else change.job()
+                    known[key] = change, [Transfer(0, 0, job)]
+            change, transfers = known[key]
+            results = [change.after.renamed(tensor.name)]
+            return Step((given,), results, transfers, spared_cast=keeps_type, axes=change.axes)
 
         def step_of(given: Input) -> Step:
             reason = NOT_SELECTED

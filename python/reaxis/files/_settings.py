@@ -1,10 +1,12 @@
 """The options that all commands which write share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from reaxis.files._engine import Engine, Progress
 from reaxis.files._errors import option
+from reaxis.files._formats.storage import Storage
 from reaxis.files._report import Report
 
 
@@ -19,7 +21,12 @@ class Settings:
     force: bool
     dry_run: bool
     progress: Progress | None
+    allow_overflow: bool = False
+    no_copy: bool = False
+    # Permute, keep or drop, by the name of an attribute.
+    attributes: Mapping[str, str] = field(default_factory=dict)
     fortran_order: bool = False
+    storage: Storage = field(default_factory=Storage)
 
     def check_temp_dir(self) -> None:
         """Refuse one that is no folder."""
@@ -29,4 +36,6 @@ class Settings:
     def engine(self, usual_temp_dir: Path, report: Report, total: int) -> Engine:
         """Return the engine for a result of ``total`` bytes."""
         temp_dir = self.temp_dir or usual_temp_dir
-        return Engine(self.memory, self.threads, temp_dir, report, self.progress, total)
+        return Engine(
+            self.memory, self.threads, temp_dir, report, self.progress, total, self.allow_overflow
+        )

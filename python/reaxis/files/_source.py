@@ -9,10 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from reaxis.files import _detect, _safetensors
-from reaxis.files._chunked.address import source_address
-from reaxis.files._chunked.datasets import read_container
 from reaxis.files._errors import OptionError, option, quote, reading_header, some_of, trying_to
+from reaxis.files._formats import frames, objects
+from reaxis.files._formats.address import source_address
+from reaxis.files._formats.containers import Naming, read_container
 from reaxis.files._json import parse_object
+from reaxis.files._output.journal import finish_interrupted
+from reaxis.files._output.system import OWN_PREFIX
 from reaxis.files._report import FileInfo
 from reaxis.files._stored import Identity, StoredFile
 
@@ -55,12 +58,11 @@ class Source:
     is_named_by_index: bool = False
     # The files of each rank, if it has ranks. All else is then that of rank 0.
     ranks: list[list[StoredFile]] = field(default_factory=list)
-    # Of all that has been read so far.
+    # Of the other files that have been read so far.
     identities: dict[Path, Identity] = field(init=False)
 
     def __post_init__(self) -> None:
-        read: list[StoredFile | Index] = [*self.files, *self.indexes]
-        self.identities = {file.path: file.identity for file in read}
+        self.identities = {index.path: index.identity for index in self.indexes}
 
     @property
     def paths(self) -> list[Path]:
@@ -79,6 +81,8 @@ class Source:
 
     def check_unchanged(self) -> None:
         """Raise if any file is no longer what was read."""
+        for file in self.files:
+            file.check_unchanged()
         for path, identity in self.identities.items():
             identity.check(path)
 
@@ -113,7 +117,8 @@ def _shard_path(folder: Path, name: Any) -> Path:
     return folder / relative
 
 
-def _read_index(path: Path) -> Index:
+def read_index(path: Path) -> Index:
+    """Read an index of shards."""
     with _detect.open_regular(path) as file, reading_header(path):
         status = os.fstat(file.fileno())
         if status.st_size > _safetensors.MAX_HEADER_BYTES:
@@ -133,11 +138,12 @@ def _walk(folder: Path, skipped: Path | None, above: frozenset[Path]) -> Iterato
     """Yield a folder and all in it. Links are followed: Hugging Face snapshots are made of them."""
     if folder.resolve() in above:
         raise ValueError(f"{folder} is a link to a folder that holds it")
+    finish_interrupted(folder, above=False)
     with trying_to("read", folder):
         entries = sorted(folder.iterdir())
     yield folder
     for entry in entries:
-        if entry.name in _NOT_COPIED or entry.name.startswith(".reaxis-"):
+        if entry.name in _NOT_COPIED or entry.name.startswith(OWN_PREFIX):
             continue
         if not entry.is_dir():
             yield entry
@@ -148,7 +154,7 @@ def _walk(folder: Path, skipped: Path | None, above: frozenset[Path]) -> Iterato
 def _pytorch_shards(folder: Path, names: list[Path]) -> tuple[list[Index], set[Path]]:
     """Return a folder's weights, among the other pickles that a trainer leaves there."""
     beside = [path for path in names if path.parent == folder]
-    indexes = [_read_index(path) for path in beside if path.match("*.bin.index*.json")]
+    indexes = [read_index(path) for path in beside if path.match("*.bin.index*.json")]
     pickles = [path for path in beside if path.suffix.lower() in (".bin", ".pt", ".pth")]
     models = [path for path in pickles if path.match("*model*.bin")]
     if indexes or models or len(pickles) < 2:
@@ -162,11 +168,24 @@ def _shards(folder: Path, paths: list[Path], *, as_one: bool) -> tuple[list[Inde
     names = [path for path in paths if not path.name.startswith("._")]
     if as_one:
         names = [path for path in names if path.parent == folder]
-    indexes = [_read_index(p) for p in names if p.match("*.safetensors.index*.json")]
+    indexes = [read_index(p) for p in names if p.match("*.safetensors.index*.json")]
     shards = {path for path in names if path.suffix == ".safetensors"}
     if not indexes and not shards:
         return _pytorch_shards(folder, names)
     return indexes, set() if as_one and indexes else shards
+
+
+def _instead_of_shards(folder: Path, paths: list[Path]) -> str:
+    """Say what a folder without a checkpoint holds."""
+    if count_ranks(folder):
+        first = rank_folder(folder, 0)
+        return f"ranks, so name one, such as {first}, or join them with {option('reverse')}"
+    for path in paths:
+        if path.suffix.lower() in (".npy", ".tif", ".tiff") and path.parent == folder:
+            return f"{path.suffix} files; to stack them, name them as '{folder / '*'}{path.suffix}'"
+        if path.suffix == ".safetensors":
+            return f"no checkpoint but in its folders, so name one, such as {path.parent}"
+    return "no .safetensors file, and none of PyTorch's"
 
 
 def _read_folder(
@@ -183,7 +202,7 @@ def _read_folder(
     indexes, shards = ([only], set()) if only else _shards(folder, paths, as_one=as_one)
     shards.update(*(index.shards for index in indexes))
     if not shards:
-        raise ValueError(f"{folder} holds no .safetensors file, and none of PyTorch's")
+        raise ValueError(f"{folder} holds {_instead_of_shards(folder, paths)}")
 
     absent = {path for index in indexes for path in index.shards if not os.path.exists(path)}
     files = {path: _detect.read_file(path, raw) for path in sorted(shards - absent)}
@@ -199,30 +218,55 @@ def _read_folder(
     return Source(list(files.values()), folder, indexes, others, folder_modes, *kind)
 
 
+def _check_no_raw_options(raw: _detect.RawOptions, source: object) -> None:
+    if raw != _detect.RawOptions():
+        names = f"{option('shape')}, {option('dtype')} and {option('offset')}"
+        raise OptionError(f"{names} are for raw files, and not for {source}")
+
+
+def read_frames(paths: list[Path], name: Path, raw: _detect.RawOptions) -> Source:
+    """Read files as one array, whose first axis counts them."""
+    _check_no_raw_options(raw, name)
+    return Source([frames.read_stack(paths, name)])
+
+
+def read_object(array: Any, raw: _detect.RawOptions) -> Source:
+    """Describe the caller's array."""
+    _check_no_raw_options(raw, "an array")
+    return Source([objects.as_source(array)])
+
+
 def read_source(
     path: Path,
     raw: _detect.RawOptions,
     output: Path | None = None,
     *,
     as_one: bool = False,
-    only_one_array: bool = False,
+    naming: Naming = "paths",
 ) -> Source:
     """Read all headers. If ``output`` lies within a folder, it is not taken as part of it.
 
     With ``as_one``, a folder stands for the checkpoint right in it, and not for all that it holds.
-    With ``only_one_array``, an HDF5 file or Zarr store may not hold several.
+    ``naming`` is for the arrays of HDF5, NetCDF and Zarr.
     """
-    if raw == _detect.RawOptions() and (address := source_address(path)):
-        return Source([read_container(address, only_one=only_one_array)])
+    finish_interrupted(path)
+    if raw.shape is None and (address := source_address(path)):
+        _check_no_raw_options(raw, address)
+        return Source([read_container(address, naming)])
+    if (paths := frames.matching(path)) is not None:
+        return read_frames(paths, path, raw)
     if path.is_dir():
         return _read_folder(path, None, raw, output, as_one=as_one)
     if raw.shape is None:
         start = _detect.sniff(path)
+        if start.startswith(frames.TIFF_MAGICS) and not _safetensors.begins(start):
+            _check_no_raw_options(raw, path)
+            return Source([frames.read_tiff(path)])
         found = _detect.format_of(start)
         # Every format of tensors has a null among its first bytes.
         is_text = found is None or b"\0" not in start[:8]
         if found == "index" or (is_text and path.suffix == ".json"):
-            return _read_folder(path.parent, _read_index(path), raw, output, as_one=as_one)
+            return _read_folder(path.parent, read_index(path), raw, output, as_one=as_one)
     return Source([_detect.read_file(path, raw)])
 
 

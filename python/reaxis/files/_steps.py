@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reaxis import _core
+from reaxis._arguments import Dims
 from reaxis.files._changes import Change, keep_order
 from reaxis.files._errors import quote
 from reaxis.files._report import TensorReport
@@ -40,6 +41,19 @@ class Step:
     left_alone: str | None = None
     spared_cast: bool = False
     rule: int | None = None
+    # The new order, if each result is its only input, permuted.
+    axes: Dims | None = None
+
+    def store_as(self, results: list[Tensor]) -> None:
+        """Give the results another order of bytes or of axes, in the same pass."""
+        transfers = []
+        for transfer in self.transfers:
+            old, new, job = self.results[transfer.result], results[transfer.result], transfer.job
+            if not new.type.pickled:
+                last = Change(old, new, keep_order).job()
+                job = job.then(last) if job else last
+            transfers.append(transfer._replace(job=job))
+        self.results, self.transfers = results, transfers
 
     def reports(self) -> Iterator[TensorReport]:
         """Yield the public description of each input and result of rank 0 that meet."""
@@ -87,7 +101,7 @@ def copy_step(source: Input, name: str, ranks: int = 1) -> Step:
     is_plain = before.is_dense or before.type.pickled
     job = None if is_plain else Change(before, after, keep_order).job()
     transfers = [Transfer(0, rank, job, rank > 0) for rank in range(ranks)]
-    return Step((source,), [after] * ranks, transfers, ranks)
+    return Step((source,), [after] * ranks, transfers, ranks, axes=tuple(range(len(after.shape))))
 
 
 def inputs_by_name(files: Iterable[StoredFile]) -> dict[str, Input]:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -14,6 +14,7 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._arrays import Element
 from reaxis.files._errors import quote, shortened, trying_to
+from reaxis.files._metadata import Group, Metadata
 from reaxis.files._records import Record
 from reaxis.files._report import FileInfo, TensorInfo
 
@@ -89,7 +90,12 @@ class Tensor:
     record: Record | None = None
     member: str | None = None
     strides: Dims | None = None  # in elements, if they are neither C's nor Fortran's
-    chunks: Dims | None = None
+    metadata: Metadata | None = field(default=None, compare=False)
+
+    @property
+    def dimensions(self) -> tuple[str | None, ...]:
+        """The names of its axes, or none."""
+        return (self.metadata and self.metadata.dimensions) or ()
 
     @property
     def is_dense(self) -> bool:
@@ -108,7 +114,7 @@ class Tensor:
     def form(self) -> object:
         """A key that is equal for tensors which differ only in name and place."""
         spelled = self.type, repr(self.type.descr)
-        return spelled, self.shape, self.fortran_order, self.strides, self.record
+        return spelled, self.shape, self.fortran_order, self.strides, self.record, self.dimensions
 
     def renamed(self, name: str) -> "Tensor":
         """Return the result that has the same elements, in C order."""
@@ -122,8 +128,13 @@ class Tensor:
     def info(self) -> TensorInfo:
         """Return the public description."""
         plain = (self.name, self.type.full_name, self.shape, self.nbytes, self.fortran_order)
+        if (own := self.metadata) is not None:
+            codec = own.codec and str(own.codec)
+            return TensorInfo(
+                *plain, chunks=own.chunks, dimensions=own.dimensions, shards=own.shards, codec=codec
+            )
         if self.record is None:
-            return TensorInfo(*plain, chunks=self.chunks)
+            return TensorInfo(*plain)
         return TensorInfo(*plain, self.record.layout, self.record.c0, self.record.shape)
 
 
@@ -168,6 +179,9 @@ class Contents:
     # The members of an archive that are no arrays.
     other_members: list[str] = field(default_factory=list)
     is_nameless: bool = False
+    # Of HDF5, NetCDF and Zarr: the path that was named, and the groups at and below it.
+    root: str = ""
+    groups: dict[str, Group] = field(default_factory=dict)
 
     def all_notes(self) -> list[str]:
         """Return what the user should know of the file."""
@@ -181,8 +195,22 @@ class StoredFile:
     path: Path
     format: str
     contents: Contents
-    identity: Identity
+    identity: Identity | None
     mode: int
+    # If a library reads its tensors: yields a function from one to its `SlicedArray`.
+    open_arrays: Callable[[], contextlib.AbstractContextManager[Callable[[Tensor], Any]]] | None = (
+        None
+    )
+    # What else must not change while it is read.
+    watched: dict[Path, Identity] = field(default_factory=dict)
+    # Its real path; for an array of the caller, with any path within that.
+    place: Path | None = None
+
+    def check_unchanged(self) -> None:
+        """Raise unless it is as it was when its header was read."""
+        for path, identity in ({self.path: self.identity} | self.watched).items():
+            if identity is not None:
+                identity.check(path)
 
     @property
     def is_lone_array(self) -> bool:
@@ -192,7 +220,7 @@ class StoredFile:
     @contextlib.contextmanager
     def reopened(self) -> Iterator[BinaryIO]:
         """Open the file, unless it has changed since its header was read."""
-        self.identity.check(self.path)
+        self.check_unchanged()
         with trying_to("read", self.path):
             file = self.path.open("rb")
         with file:

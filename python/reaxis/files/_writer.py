@@ -17,7 +17,7 @@ from reaxis.files._steps import Step, Transfer
 Opener: TypeAlias = Callable[[ResultFile], contextlib.AbstractContextManager[BinaryIO]]
 
 # Beside the unfinished files of each rank, this stays well below the usual limit of 1024.
-_MAX_OPEN_FILES = 64
+MAX_OPEN_FILES = 64
 
 
 def _is_staged(step: Step) -> bool:
@@ -31,7 +31,7 @@ def _work(step: Step, transfer: Transfer, src: Place, dst: Place, share: int) ->
     return Work(transfer.job, src, dst, share, None if transfer.is_repeat else result)
 
 
-def _shares(step: Step, transfers: Sequence[Transfer]) -> Iterator[int]:
+def shares_of(step: Step, transfers: Sequence[Transfer]) -> Iterator[int]:
     """Deal each result's bytes out to its transfers."""
     left = collections.Counter(transfer.result for transfer in transfers)
     rest = {number: step.results[number].nbytes for number in left}
@@ -42,10 +42,16 @@ def _shares(step: Step, transfers: Sequence[Transfer]) -> Iterator[int]:
         yield share
 
 
-def _run_staged(
+def run_staged(
     engine: Engine, reader: Reader, step: Step, work: Sequence[tuple[Transfer, Place, int]]
 ) -> None:
     """Carry out transfers to these places, from one temporary file at a time."""
+    if step.inputs[0].file.open_arrays is not None and step.axes is not None and len(work) == 1:
+        [(transfer, place, share)] = work
+        result = step.results[transfer.result]
+        array = reader.array(step.inputs[0]).core("read")
+        engine.permute(array, place.holding(result), step.axes, share, result)
+        return
     for number, group in itertools.groupby(work, key=lambda item: item[0].input):
         own = list(group)
         for_staging = (
@@ -95,12 +101,12 @@ class _FlatWriter(contextlib.ExitStack):
         transfers, is_staged = step.transfers, _is_staged(step)
         is_alone = len(transfers) == 1
         shares = (
-            [step.results[transfers[0].result].nbytes] if is_alone else _shares(step, transfers)
+            [step.results[transfers[0].result].nbytes] if is_alone else shares_of(step, transfers)
         )
         staged: list[tuple[Transfer, Place, int]] = []
         for count, (transfer, share) in enumerate(zip(transfers, shares, strict=True)):
-            if self._reader.open_files + len(self._finished) >= _MAX_OPEN_FILES:
-                _run_staged(self._engine, self._reader, step, staged)
+            if self._reader.open_files + len(self._finished) >= MAX_OPEN_FILES:
+                run_staged(self._engine, self._reader, step, staged)
                 staged.clear()
                 self._settle()
             number, offset = places[transfer.result]
@@ -120,7 +126,7 @@ class _FlatWriter(contextlib.ExitStack):
             if not self._due[number]:
                 self._finished.append(number)
         if staged:
-            _run_staged(self._engine, self._reader, step, staged)
+            run_staged(self._engine, self._reader, step, staged)
 
     def _add_copy(self, src: Place, dst: Place, size: int) -> None:
         """Tensors that are copied side by side become one job."""
@@ -169,9 +175,9 @@ def _write_member(engine: Engine, reader: Reader, entry: Entry, archive: zipfile
         with engine.scratch() as scratch:
             dst = Place(scratch, scratch.file.write(_npy.header(tensor)))
             scratch.file.truncate(dst.offset + tensor.nbytes)
-            halves = [share // 2 for share in _shares(step, transfers)]
+            halves = [share // 2 for share in shares_of(step, transfers)]
             work = [(t, dst, half) for t, half in zip(transfers, halves, strict=True)]
-            _run_staged(engine, reader, step, work)
+            run_staged(engine, reader, step, work)
             scratch.file.seek(0)
             with engine.step(tensor.nbytes - sum(halves)) as update:
                 size = dst.offset + tensor.nbytes
@@ -184,7 +190,7 @@ def _write_archive(engine: Engine, result: ResultFile, sink: BinaryIO) -> None:
     with Reader(engine) as reader, zipfile.ZipFile(sink, "w") as archive:
         if source.format != "npz":
             for entry in result.entries:
-                if reader.open_files >= _MAX_OPEN_FILES:
+                if reader.open_files >= MAX_OPEN_FILES:
                     reader.close()
                 _write_member(engine, reader, entry, archive)
             return

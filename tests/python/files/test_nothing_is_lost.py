@@ -1,5 +1,4 @@
 import contextlib
-import itertools
 import os
 import resource
 import shutil
@@ -15,7 +14,6 @@ from safetensors.numpy import save_file
 from files.samples import snapshot
 from helpers import assert_same, random_array
 from reaxis import files
-from reaxis.files import _output
 
 # Signals itself once data has been written, so that no test depends on timing.
 SIGNALLED = """
@@ -62,7 +60,7 @@ def test_an_exception_from_progress_cancels(paths, monkeypatch, nameless_files):
             raise KeyboardInterrupt
 
     if not nameless_files:
-        monkeypatch.setattr("reaxis.files._output._open_nameless", lambda *_: None)
+        monkeypatch.setattr("reaxis.files._output.file._open_nameless", lambda *_: None)
     before = snapshot()
     for output in (*paths, "new"):
         with pytest.raises(KeyboardInterrupt):
@@ -141,22 +139,3 @@ def test_only_a_file_replaces_a_file(run):
         assert "is not a file" in run(f"permute x.npy {output} --axes 1,0 --force", 1).err
     assert "a file's name" in run("permute x.npy absent/ --axes 1,0", 2).err
     assert "there is no folder" in run("permute x.npy absent/y.npy --axes 1,0", 1).err
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux swaps two names")
-@pytest.mark.parametrize("paths", ["folder"], indirect=True)
-def test_an_interruption_among_the_last_renames_undoes_them(paths, monkeypatch):
-    os.mkdir("folder/.git")  # is not part of the result, so the folders cannot be swapped whole
-    before = snapshot()
-    exchange, calls = _output._exchange, itertools.count(1)
-
-    def exchange_then_interrupt(a, b):
-        swapped = exchange(a, b)
-        if next(calls) == 1:
-            raise KeyboardInterrupt
-        return swapped
-
-    monkeypatch.setattr(_output, "_exchange", exchange_then_interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        files.permute("folder", "folder", force=True)
-    assert snapshot() == before

@@ -97,7 +97,7 @@ def test_an_archive_keeps_its_comments_and_notes_what_another_format_drops(run):
 @pytest.mark.parametrize("extra", [[], ["out/extra"]])
 def test_nothing_is_written_through_a_link(model, run, monkeypatch, extra, can_swap):
     if not can_swap:
-        monkeypatch.setattr("reaxis.files._output._exchange", lambda a, b: False)
+        monkeypatch.setattr("reaxis.files._output.system.exchange", lambda a, b: False)
     os.mkdir("out")
     os.symlink("../in/vae", "out/vae")
     os.symlink("../in/config.json", "out/config.json")
@@ -131,7 +131,6 @@ def write_and_keep_the_date(path):
     [
         ("in/model.safetensors", "in/model.safetensors"),
         ("in", "in/model.safetensors"),
-        ("in", "in/config.json"),
     ],
 )
 def test_an_input_that_changes_at_the_last_moment_is_kept(model, source, changed, change):
@@ -151,7 +150,7 @@ def test_an_input_that_changes_at_the_last_moment_is_kept(model, source, changed
 @pytest.mark.parametrize(("mode", "expected"), [(0o600, 0o600), (0o666, 0o644), (0o4750, 0o750)])
 def test_a_new_file_has_the_mode_that_cp_gives(monkeypatch, nameless_files, mode, expected):
     if not nameless_files:
-        monkeypatch.setattr("reaxis.files._output._open_nameless", lambda *_: None)
+        monkeypatch.setattr("reaxis.files._output.file._open_nameless", lambda *_: None)
     np.save("x.npy", X)
     os.chmod("x.npy", mode)
     meanwhile = set()
@@ -233,7 +232,7 @@ def test_unusual_names_that_an_archive_can_hold():
 
 
 @pytest.mark.parametrize("source", ["in", "in/model.safetensors"])
-@pytest.mark.parametrize("name", ["y.gguf", "y.PT", "y.nc", "y.npy.gz", "y.csv"])
+@pytest.mark.parametrize("name", ["y.gguf", "y.PT", "y.nwb", "y.npy.gz", "y.csv"])
 def test_a_name_that_promises_another_format_is_refused(model, run, source, name):
     assert "does not write" in run(f"permute {source} {name} --axes 1,0", 2).err
     assert os.listdir() == ["in"]

@@ -205,7 +205,7 @@ def test_a_reversal_reports_what_was_lost():
     save_file({"w": w, "mask": values(2), "other": values(1)}, "x.safetensors")
     rules = [{"from": "w", "cast": "fp16", "shard": 1}, {"from": "mask", "drop": True}]
     recipe = {"others": "drop", "rule": rules}
-    report = files.apply(recipe, "x.safetensors", "y", shards=2)
+    report = files.apply(recipe, "x.safetensors", "y", shards=2, allow_overflow=True)
     assert sorted(tensor.name for tensor in report.dropped) == ["mask", "other"]
     assert "tensor 'w': 2 values beyond the range of float16" in report.notes[-1]
     notes = "\n".join(files.apply(recipe, "y", "z.safetensors", reverse=True).notes)

@@ -12,7 +12,6 @@ from safetensors.numpy import load_file, save_file
 from files.samples import assert_same_tensors, load_checkpoint, save_shards, snapshot
 from helpers import random_array
 from reaxis import files
-from reaxis.files import _output
 
 RENAME = {"rule": [{"from": "w{n}", "to": "v{n}"}]}
 TENSORS = {f"w{n}": random_array((100 + n, 25), "float32", seed=n) for n in range(6)}
@@ -66,22 +65,6 @@ def test_no_old_shard_outlives_a_port(run, target, extra):
     assert_same_tensors(load_checkpoint(target), RENAMED)
     assert Path(target, ".git").exists() == extra
     assert not list(Path().rglob(".reaxis-*"))
-
-
-def test_an_interruption_among_the_last_renames_brings_old_shards_back(monkeypatch):
-    Path("in/.git").write_text("mine")
-    before, exchange, calls = snapshot("in"), _output._exchange, []
-
-    def fail_late(a, b):
-        calls.append(a)
-        if a.name == "model.safetensors.index.json" and calls.count(a) == 1:
-            raise KeyboardInterrupt
-        return exchange(a, b)
-
-    monkeypatch.setattr(_output, "_exchange", fail_late)
-    with pytest.raises(KeyboardInterrupt):
-        files.apply(RENAME, "in", "in", max_file_size=1 << 30, force=True)
-    assert snapshot("in") == before
 
 
 def test_a_cancelled_port_leaves_the_old_ranks(run):

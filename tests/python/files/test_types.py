@@ -44,7 +44,7 @@ def test_a_cast_spares_a_quantized_weight_and_its_scale(run, weight, code, scale
 def test_an_overflow_is_noted_with_its_tensor_and_count(run):
     large = np.array([[1e5, -1e5], [np.inf, 1]], ml_dtypes.bfloat16)
     save_file({"fine": np.ones((2, 2), "f4"), "large": large}, "x")
-    notes = run("permute x y --axes 1,0 --cast float16 --quiet").err
+    notes = run("permute x y --axes 1,0 --cast float16 --quiet --allow-overflow").err
     assert notes == (
         "reaxis: note: tensor 'large': 2 values beyond the range of float16 became infinite\n"
     )
@@ -68,7 +68,14 @@ def test_overflows_are_counted_once_each(source, cast):
     x[0, :20] = np.concatenate([edges, -edges]).astype(source)
     np.savez("x.npz", x=x)
     report = files.convert(
-        "x.npz", "y.npz", "NZ", axes=(1, 0), tensors="x", cast=cast, memory=2**15
+        "x.npz",
+        "y.npz",
+        "NZ",
+        axes=(1, 0),
+        tensors="x",
+        cast=cast,
+        memory=2**15,
+        allow_overflow=True,
     )
     if "int" in cast:
         nearest, limits = np.rint(x), np.iinfo(cast)
@@ -149,6 +156,6 @@ def test_the_size_of_a_raw_file_tells_whether_it_is_packed(run):
 )
 def test_overflows_at_the_very_limits(source, cast, fitting, beyond, fate):
     np.save("x.npy", np.array([fitting + beyond] * 2, source))
-    [note] = files.permute("x.npy", "y.bin", cast=cast).notes
+    [note] = files.permute("x.npy", "y.bin", cast=cast, allow_overflow=True).notes
     assert f"{2 * len(beyond)} values beyond the range of {cast}" in note
     assert fate in note

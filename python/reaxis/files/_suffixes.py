@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from reaxis.files._chunked.address import target_address
 from reaxis.files._errors import OptionError
+from reaxis.files._formats.address import Address, format_at, target_address
+from reaxis.files._stored import StoredFile
 
 _WRITTEN = {".npy": "npy", ".npz": "npz", ".zip": "npz", ".safetensors": "safetensors"}
 _WRITTEN |= {".bin": "raw", ".raw": "raw"}
@@ -18,16 +19,19 @@ _FOREIGN = _FOREIGN_WEIGHTS | {
     *(".mp3", ".mp4", ".csv", ".tsv", ".txt", ".json", ".xlsx", ".parquet", ".arrow", ".feather"),
     *(".gz", ".bz2", ".xz", ".zst", ".lz4", ".tar", ".tgz", ".7z"),
 }
+# Each asks more of a file than that it is HDF5.
+_BUILT_ON_HDF5 = {
+    *(".nwb", ".nxs", ".he5", ".mat", ".keras", ".h5ad", ".h5mu", ".loom", ".cool", ".mcool"),
+    *(".ims", ".mnc", ".cxi", ".emd", ".hspy", ".fast5", ".cgns", ".snirf", ".sofa"),
+}
 
 
 def _promised(target: Path, advice: str) -> str | None:
     suffix = target.suffix.lower()
-    if target_address(target) is not None:
-        raise OptionError(f"{target} names HDF5 or Zarr, which only permute writes, from one array")
-    if suffix in _FOREIGN:
+    if suffix in _FOREIGN or suffix in _BUILT_ON_HDF5:
         raise OptionError(
             f"{target} names a {suffix} file, which reaxis does not write; "
-            f"use .npy, .npz, .safetensors or .bin{advice}"
+            f"use .npy, .npz, .safetensors, .h5, .nc, .zarr or .bin{advice}"
         )
     return _WRITTEN.get(suffix)
 
@@ -41,21 +45,32 @@ def format_for_file(source: Path, source_format: str, target: Path) -> str:
                 f"{target} names a PyTorch file, which reaxis does not write; use .safetensors"
             )
         return _promised(target, "") or "safetensors"
-    if source_format in ("hdf5", "zarr"):
-        return _promised(target, "") or "safetensors"
+    if source_format not in _WRITTEN.values():
+        if (format := _promised(target, "")) is None:
+            raise OptionError(
+                f"{target} does not name a format that reaxis writes; "
+                "use .h5, .nc, .zarr, .npy, or .bin for a raw file"
+            )
+        return format
     if is_alike:
         return source_format
     return _promised(target, "") or source_format
 
 
-def format_for_array(target: Path) -> str:
-    """Return the format that a sliced array is written in, if the name is not HDF5's or Zarr's."""
-    if (format := _WRITTEN.get(target.suffix.lower())) is None:
-        raise OptionError(
-            f"{target} does not name a format that reaxis writes; "
-            "use .h5, .zarr, .npy, or .bin for a raw file"
-        )
-    return format
+def dataset_for(source: StoredFile, target: Path, *, by_name_only: bool) -> Address | None:
+    """Return what a target names, if it is HDF5, NetCDF or Zarr by its name or by its source."""
+    address, suffix = target_address(target), target.suffix.lower()
+    is_alike = suffix in ("", source.path.suffix.lower()) and not by_name_only
+    if address is None and is_alike and source.format in ("hdf5", "netcdf", "zarr"):
+        is_netcdf = source.format != "zarr" and format_at(target) == "netcdf"
+        address = Address("netcdf" if is_netcdf else source.format, target)
+    if address is None or format_at(address.path) is not None:
+        return address
+    if address.inner and address.path.is_file() and address.path.stat().st_size:
+        raise FileExistsError(f"{address.path} exists, and is not HDF5 or NetCDF")
+    if address.path.suffix.lower() in _BUILT_ON_HDF5:
+        _promised(address.path, "")
+    return address
 
 
 def format_for_folder(source: Path, target: Path) -> str | None:

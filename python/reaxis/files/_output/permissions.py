@@ -38,3 +38,8 @@ def take_over(replaced: Path | None, new: Path | int) -> None:
                 os.setxattr(new, name, os.getxattr(replaced, name))
     with contextlib.suppress(OSError):  # some file systems have no modes
         os.chmod(new, mode)
+
+
+def folder_mode(file_mode: int) -> int:
+    """Return the mode of a folder that is made from a file: who may read that may enter it."""
+    return file_mode | (file_mode & 0o444) >> 2

@@ -1,0 +1,68 @@
+"""Fills the arrays of a result in HDF5, NetCDF or Zarr, or the caller's array."""
+
+from reaxis.files._engine import Engine, Place
+from reaxis.files._errors import option, quote
+from reaxis.files._formats.marks import has_marks
+from reaxis.files._formats.sliced import SlicedArray, copy_texts
+from reaxis.files._output.file import LastCheck, check_space
+from reaxis.files._placement import Placement
+from reaxis.files._reader import Reader
+from reaxis.files._result_file import Entry
+from reaxis.files._writer import MAX_OPEN_FILES, run_staged, shares_of
+
+
+def _from_array(engine: Engine, source: SlicedArray, entry: Entry, sink: SlicedArray) -> None:
+    axes, result = entry.step.axes, entry.tensor
+    assert axes is not None
+    if result.type.pickled:
+        copy_texts(source, sink, axes)
+        return
+    is_cast = result.type.little_endian() != source.tensor.type.little_endian()
+    if is_cast and has_marks(source.metadata) and not engine.allow_overflow:
+        source.gaps = sink.gaps = 0
+    engine.permute(source.core("read"), sink.core("write"), axes, result.nbytes, result)
+    if source.gaps != sink.gaps:
+        raise ValueError(
+            f"{quote(result.name)} has {source.gaps} missing values, but as {result.type} it would "
+            f"have {sink.gaps}; {option('allow_overflow')} would accept that"
+        )
+
+
+def _fill(engine: Engine, reader: Reader, entry: Entry, sink: SlicedArray) -> None:
+    step, result, (file, before) = entry.step, entry.tensor, entry.origin
+    if step.axes is not None and file.open_arrays is not None:
+        _from_array(engine, reader.array(entry.origin), entry, sink)
+    elif step.axes is not None:
+        with reader.staged(entry.origin, 0) as place:
+            engine.permute(
+                place.holding(before), sink.core("write"), step.axes, result.nbytes, result
+            )
+    else:  # a chunk gathers from anywhere, so the result is completed aside
+        check_space(engine.temp_dir, result.nbytes)
+        with engine.scratch() as scratch:
+            scratch.file.truncate(result.nbytes)
+            transfers = [each for each in step.transfers if each.result == entry.number]
+            halves = [share // 2 for share in shares_of(step, transfers)]
+            place = Place(scratch, 0)
+            run_staged(
+                engine,
+                reader,
+                step,
+                [(t, place, n) for t, n in zip(transfers, halves, strict=True)],
+            )
+            order, rest = tuple(range(len(result.shape))), result.nbytes - sum(halves)
+            engine.permute(place.holding(result), sink.core("write"), order, rest, None)
+
+
+def write_arrays(engine: Engine, placement: Placement, last_check: LastCheck) -> None:
+    """Write and commit them."""
+    assert placement.dataset is not None
+    tensors = [entry.tensor for entry in placement.arrays.values()]
+    if (folder := placement.dataset.folder) is not None:
+        check_space(folder, sum(t.nbytes for t in tensors if not (t.metadata and t.metadata.codec)))
+    reader = Reader(engine)
+    with placement.dataset.write(last_check, reader.libraries) as sinks, reader:
+        for path, entry in placement.arrays.items():
+            if reader.open_files >= MAX_OPEN_FILES:
+                reader.close()
+            _fill(engine, reader, entry, sinks(path))

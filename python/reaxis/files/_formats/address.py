@@ -1,0 +1,130 @@
+"""Names such as ``scan.h5:/entry/data``: a file or store, and an array or a group within it."""
+
+import importlib
+import os
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from reaxis.files._errors import OptionError, quote, trying_to
+from reaxis.files._output.journal import finish_interrupted
+
+_SUFFIXES = dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5", ".nxs"), "hdf5")
+_SUFFIXES |= dict.fromkeys((".nc", ".nc4"), "netcdf") | {".zarr": "zarr"}
+_HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
+# The signature follows a user block of this many bytes, or of any power of two beyond.
+_LEAST_USER_BLOCK = 512
+_NETCDF3_MAGICS = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
+ZARR_DOCUMENTS = ("zarr.json", ".zarray", ".zgroup")
+_EXTRAS = {"h5py": "hdf5", "netCDF4": "netcdf", "zarr": "zarr", "tifffile": "tiff"}
+
+
+class Address(NamedTuple):
+    """``format`` is hdf5, netcdf or zarr. ``inner`` begins with a slash, or is empty."""
+
+    format: str
+    path: Path
+    inner: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.inner}" if self.inner else str(self.path)
+
+    @property
+    def place(self) -> Path:
+        """One path for all ways of naming it."""
+        return self.path.resolve() / self.inner[1:]
+
+
+def library(name: str) -> Any:
+    """Return a module that an extra brings."""
+    try:
+        module = importlib.import_module(name)
+    except ImportError as error:
+        raise ImportError(f"this needs {name}: pip install 'reaxis[{_EXTRAS[name]}]'") from error
+    if name == "zarr" and not hasattr(module, "create_array"):
+        raise ImportError(f"this needs zarr 3 or later, not {module.__version__}")
+    return module
+
+
+def is_zarr(folder: Path) -> bool:
+    """Return whether a folder is an array or a group."""
+    return any(os.path.exists(folder / name) for name in ZARR_DOCUMENTS)
+
+
+def _is_netcdf4(path: Path) -> bool:
+    if format_named(path) == "netcdf":
+        return True
+    try:
+        with library("h5py").File(path) as file:
+            # Before 4.4.1 only the dimensions were marked.
+            members = (file.get(name) for name in file)
+            return "_NCProperties" in file.attrs or any(
+                "_Netcdf4Dimid" in getattr(item, "attrs", ()) for item in members
+            )
+    except (OSError, RuntimeError):
+        return False  # reading it as HDF5 will say why
+
+
+def format_at(path: Path) -> str | None:
+    """Return the format of what exists under a path, if it is one of the three."""
+    if os.path.isdir(path):
+        return "zarr" if is_zarr(path) else None
+    if not os.path.isfile(path):
+        return None
+    with trying_to("read", path), path.open("rb", buffering=0) as file:
+        offset, start = 0, file.read(len(_HDF5_MAGIC))
+        if start.startswith(_NETCDF3_MAGICS):
+            return "netcdf"
+        while start and start != _HDF5_MAGIC:
+            offset = max(2 * offset, _LEAST_USER_BLOCK)
+            start = os.pread(file.fileno(), len(_HDF5_MAGIC), offset)
+    return None if not start else "netcdf" if _is_netcdf4(path) else "hdf5"
+
+
+def format_named(path: Path) -> str | None:
+    """Return the format that a suffix stands for."""
+    return _SUFFIXES.get(path.suffix.lower())
+
+
+def _split(path: Path) -> Address | None:
+    """A colon is part of a file's name, unless what stands before it is a file of arrays."""
+    finish_interrupted(path)
+    text = str(path)
+    for colon in () if os.path.lexists(path) else re.finditer(":", text):
+        outer, rest = Path(text[: colon.start()]), text[colon.end() :]
+        inner = PurePosixPath("/", rest.lstrip("/"))
+        finish_interrupted(outer / inner.relative_to("/"))
+        if format := format_at(outer) or format_named(outer):
+            if ".." in inner.parts:
+                raise OptionError(f"the path {quote(str(inner))} within {outer} may not hold '..'")
+            return Address(format, outer, str(inner) if inner.name else "")
+        if rest.startswith("/") and os.path.isfile(outer):
+            raise ValueError(f"{outer} is not HDF5, NetCDF or Zarr, so it has no {quote(rest)}")
+    return None
+
+
+def source_address(path: Path) -> Address | None:
+    """Return what a source names, by its content."""
+    if (address := _split(path)) is None:
+        return Address(found, path) if (found := format_at(path)) else None
+    with trying_to("read", address.path):
+        address.path.stat()
+    if format_at(address.path) is None:
+        raise ValueError(f"{address.path} is not HDF5, NetCDF or Zarr")
+    return address
+
+
+def target_address(path: Path) -> Address | None:
+    """Return what a target names. A folder within a Zarr store is a path within that."""
+    if address := _split(path):
+        return address
+    named = format_named(path)
+    is_file = named in ("hdf5", "netcdf") or path.suffix in (".npy", ".npz", ".safetensors")
+    for outer in () if is_file else path.parents:
+        if is_zarr(outer) or (format_named(outer) == "zarr" and not outer.exists()):
+            return Address("zarr", outer, f"/{path.relative_to(outer).as_posix()}")
+        if outer.exists():
+            break
+    if named == "hdf5" and format_at(path) == "netcdf":
+        named = "netcdf"
+    return Address(named, path) if named else None

@@ -1,0 +1,213 @@
+"""A stack of .npy or TIFF files, or the pages of one TIFF file, as one array."""
+
+import contextlib
+import glob
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reaxis._arguments import Dims
+from reaxis.files import _npy
+from reaxis.files._errors import about, quote, trying_to
+from reaxis.files._formats.address import library
+from reaxis.files._formats.sliced import Box, SlicedArray, numpy_type, parts_of, tensor_of
+from reaxis.files._metadata import Metadata
+from reaxis.files._stored import Contents, Identity, StoredFile, Tensor
+
+TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+# A .npy frame is read in parts of about this size, so that it may be larger than the budget.
+_PART_BYTES = 1 << 20
+
+
+def natural_order(path: Path) -> list[tuple[str, int]]:
+    """Return a key that sorts 2 before 10."""
+    pairs = re.findall(r"(\D*)(\d*)", str(path))
+    return [(text.lower(), int(digits or -1)) for text, digits in pairs]
+
+
+def matching(pattern: Path) -> list[Path] | None:
+    """Return the files of a glob in natural order, or ``None`` for a plain name."""
+    if os.path.lexists(pattern) or not re.search(r"[*?]|\[.+\]", str(pattern)):
+        return None
+    if not (paths := sorted(map(Path, glob.glob(str(pattern), recursive=True)))):
+        raise FileNotFoundError(f"no file matches {pattern}")
+    return sorted(paths, key=natural_order)
+
+
+@contextlib.contextmanager
+def _tiff(path: Path) -> Iterator[Any]:
+    tifffile = library("tifffile")
+    try:
+        with trying_to("read", path), tifffile.TiffFile(path) as file:
+            yield file
+    except (tifffile.TiffFileError, IndexError, KeyError) as error:
+        raise ValueError(f"{path}: tifffile cannot read it: {error}") from error
+
+
+def _check_alike(name: str, form: tuple[Dims, Any], first: str, expected: tuple[Dims, Any]) -> None:
+    if form != expected:
+        found, wanted = (f"{dtype} {list(shape)}" for shape, dtype in (form, expected))
+        raise ValueError(f"{name} is {found}, but {first} is {wanted}")
+
+
+def _pages(file: Any, path: Path) -> tuple[list[Any], Dims, str | None]:
+    """Return the pages of a file's array, its shape, and the letters of its axes."""
+    if len(file.series) == 1:
+        series = file.series[0]
+        pages = list(series.pages)
+        if None in pages:
+            raise ValueError(f"{path} lacks page {pages.index(None) + 1} of its series")
+        return pages, series.shape, series.axes
+    pages = list(file.pages)  # each was written by itself
+    for number, page in enumerate(pages, 1):
+        form, expected = ((each.shape, each.dtype) for each in (page, pages[0]))
+        _check_alike(f"page {number} of {path}", form, "page 1", expected)
+    return pages, (len(pages), *pages[0].shape), None
+
+
+class _Pages(SlicedArray):
+    def fetch(self, box: Box, out: Any) -> None:
+        assert self.chunks is not None
+        grid = [n // m for n, m in zip(self.tensor.shape, self.chunks, strict=True)]
+
+        def read(part: tuple[Box, Any]) -> None:
+            index = [side.start // n for side, n in zip(part[0], self.chunks or (), strict=True)]
+            page = self.data[int(np.ravel_multi_index(index, grid))]
+            out[part[1]] = page.asarray(maxworkers=1).reshape(self.chunks)
+
+        with ThreadPoolExecutor(self.threads) as pool:
+            list(pool.map(read, parts_of(box, self.chunks, 1)))
+
+
+def _page_as_chunk(shape: Dims, count: int, path: Path) -> Dims:
+    for leading in range(len(shape) + 1):
+        if math.prod(shape[:leading]) == count:
+            return (1,) * leading + shape[leading:]
+    raise ValueError(f"{path}: its {count} pages do not fill the shape {list(shape)}")
+
+
+def read_tiff(path: Path) -> StoredFile:
+    """Describe the array of a TIFF file."""
+    status = path.stat()
+    with _tiff(path) as file:
+        pages, shape, letters = _pages(file, path)
+        metadata = Metadata(pages[0].dtype, lost=["the TIFF tags"])
+        # tifffile's I and Q stand for axes without a meaning.
+        if letters is not None and not {*letters} & {"I", "Q"}:
+            metadata.dimensions = tuple(letters.lower())
+        tensor = tensor_of(path.stem, shape, metadata)
+        offset = file.series[0].dataoffset if letters is not None else None
+        if offset is not None and not file.series[0].is_multifile:
+            # Uncompressed and in one piece, which ImageJ does not even list as pages.
+            metadata.dtype = metadata.dtype.newbyteorder(file.byteorder)
+            stored = tensor_of("", shape, metadata).type
+            tensor = Tensor(path.stem, stored, tensor.shape, offset, metadata=metadata)
+            return StoredFile(
+                path,
+                "tiff",
+                Contents([tensor], is_nameless=True),
+                Identity.of(status),
+                status.st_mode,
+            )
+        chunks = _page_as_chunk(shape, len(pages), path)
+
+    @contextlib.contextmanager
+    def open_arrays() -> Iterator[Callable[[Tensor], SlicedArray]]:
+        with _tiff(path) as file:
+            pages = _pages(file, path)[0]
+            for page in pages:
+                page.parent.filehandle.set_lock(True)
+            yield lambda tensor: _Pages(pages, tensor, str(path), chunks)
+
+    contents = Contents([tensor], is_nameless=True)
+    return StoredFile(path, "tiff", contents, Identity.of(status), status.st_mode, open_arrays)
+
+
+def _frame(path: Path) -> Tensor:
+    """Describe a frame. One of TIFF has a ``member``, since only tifffile can read it."""
+    if not path.is_file():
+        raise FileNotFoundError(f"the frame {path} is no file")
+    with trying_to("read", path), path.open("rb") as file:
+        start = file.read(len(_npy.MAGIC))
+        if start == _npy.MAGIC:
+            file.seek(0)
+            with about(path):
+                [tensor] = _npy.read(file, os.fstat(file.fileno()).st_size, path.stem).tensors
+            if tensor.type.pickled:
+                raise ValueError(f"the frame {path} is a pickled array")
+            return tensor
+    if not start.startswith(TIFF_MAGICS):
+        raise ValueError(f"the frame {path} is neither .npy nor TIFF")
+    with _tiff(path) as file:
+        page = file.pages[0]
+        # A file of OME-TIFF would stand for its whole series.
+        shape = page.shape if len(file.pages) == 1 else (len(file.pages), *page.shape)
+        return tensor_of(path.stem, shape, Metadata(page.dtype))
+
+
+class _Stack(SlicedArray):
+    def _read_frame(self, number: int, box: Box, out: Any) -> None:
+        path, frame = self.data[number]
+        if frame.member is not None:
+            with _tiff(path) as file:
+                pages = list(file.pages)
+                for page, own in zip(pages, out if len(pages) > 1 else [out], strict=True):
+                    _check_alike(
+                        f"a page of {path}",
+                        (page.shape, page.dtype),
+                        "the first",
+                        (own.shape, own.dtype),
+                    )
+                    own[...] = page.asarray(maxworkers=1)
+            return
+        dtype, order = numpy_type(frame.type), "F" if frame.fortran_order else "C"
+        row = math.prod(frame.shape[1:]) * dtype.itemsize
+        with trying_to("read", path):
+            offset = frame.offset + (box[0].start * row if box else 0)
+            found = np.fromfile(path, dtype, out.size, offset=offset)
+        out[...] = found.reshape(out.shape, order=order)  # type: ignore[call-overload]
+
+    def fetch(self, box: Box, out: Any) -> None:
+        def read(number: int) -> None:
+            self._read_frame(number, box[1:], out[number - box[0].start, ...])
+
+        with ThreadPoolExecutor(self.threads) as pool:
+            list(pool.map(read, range(box[0].start, box[0].stop)))
+
+
+def read_stack(paths: Sequence[Path], name: Path) -> StoredFile:
+    """Describe files of one shape and type as an array whose first axis counts them."""
+    frames, watched = [], {}
+    for path in paths:
+        frames.append(frame := _frame(path))
+        watched[path] = Identity.of(path.stat())
+        form, expected = ((t.shape, t.type.little_endian()) for t in (frame, frames[0]))
+        _check_alike(f"the frame {path}", form, str(paths[0]), expected)
+    first, mode = frames[0], 0o666
+    for path in paths:
+        mode &= path.stat().st_mode
+    chunks = (1, *first.shape)
+    if first.shape and all(frame.member is None and not frame.fortran_order for frame in frames):
+        rows = _PART_BYTES * first.shape[0] // max(first.nbytes, 1)
+        chunks = (1, min(max(rows, 1), first.shape[0]), *first.shape[1:])
+    has_tags = any(frame.member is not None for frame in frames)
+    metadata = Metadata(numpy_type(first.type), lost=["the TIFF tags"] * has_tags)
+    shape = tensor_of(quote(name), (len(paths), *first.shape), metadata).shape
+    tensor = Tensor("data", first.type, shape, member="", metadata=metadata)
+
+    @contextlib.contextmanager
+    def open_arrays() -> Iterator[Callable[[Tensor], SlicedArray]]:
+        yield lambda tensor: _Stack(
+            list(zip(paths, frames, strict=True)), tensor, str(name), chunks
+        )
+
+    return StoredFile(
+        name, "stack", Contents([tensor], is_nameless=True), None, mode, open_arrays, watched
+    )

@@ -1,0 +1,50 @@
+"""The values that stand for missing elements, through a cast."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+import reaxis
+from reaxis.files._metadata import MARKS, Metadata
+
+
+def _cast(values: Any, before: np.dtype[Any], after: np.dtype[Any]) -> tuple[Any, bool]:
+    """Return values as the elements that hold them will be, and whether the type holds them."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        old = np.array(values).astype(before)
+    new = reaxis.permute(old.reshape(-1), (0,), dtype=after).reshape(old.shape)
+    if after.kind in "iu":
+        limits = np.iinfo(after)
+        return new[()], all(
+            limits.min - 1 < x.real < limits.max + 1 for x in old.reshape(-1).tolist()
+        )
+    return new[()], bool((np.isfinite(new) == np.isfinite(old)).all())
+
+
+def has_marks(metadata: Metadata) -> bool:
+    """Return whether some value of an array stands for a gap."""
+    return any(name in metadata.attributes for name in MARKS)
+
+
+def cast_marks(metadata: Metadata, after: np.dtype[Any], *, allow_overflow: bool) -> None:
+    """Give an array's marks its new type. One that the type cannot hold would mark real values."""
+    before = metadata.dtype
+    if str(metadata.attributes.get("_Unsigned", "")).lower() in ("true", "false"):
+        raise ValueError(
+            "its attribute '_Unsigned' gives its bits another meaning than a cast does"
+        )
+    is_number = all(dtype.kind in "biufc" for dtype in (before, after))
+    if metadata.fill_value is not None:
+        metadata.fill_value = _cast(metadata.fill_value, before, after)[0] if is_number else None
+    for name in MARKS:
+        mark = metadata.attributes.get(name)
+        if mark is None or np.asarray(mark).dtype.kind not in "iuf":
+            continue
+        new, is_held = _cast(mark, before, after) if is_number else (None, False)
+        if is_held or (allow_overflow and is_number and not np.isnan(mark).any()):
+            metadata.attributes[name] = new
+        else:
+            del metadata.attributes[name]
+            metadata.changed.append(f"the attribute {name!r}, which the new type cannot hold")

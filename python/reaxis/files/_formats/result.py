@@ -1,0 +1,124 @@
+"""What is to be written into an HDF5 or NetCDF file or a Zarr store."""
+
+import contextlib
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, TypeAlias
+
+from reaxis._arguments import Dims
+from reaxis.files._errors import about, option, quote, some_of
+from reaxis.files._formats.address import Address
+from reaxis.files._formats.conventions import Choices, turn_group
+from reaxis.files._formats.sliced import SlicedArray
+from reaxis.files._metadata import Group, Metadata
+from reaxis.files._output.file import LastCheck
+from reaxis.files._stored import Tensor
+
+Sinks: TypeAlias = Callable[[str], SlicedArray]
+Libraries: TypeAlias = dict[Path, Callable[[Tensor], SlicedArray]]
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """Yield the groups around a path, from the nearest to the root, which is empty."""
+    while path:
+        path = posixpath.dirname(path).rstrip("/")
+        yield path
+
+
+@dataclass
+class DatasetResult:
+    """Paths begin with a slash, but for the root's, which is empty."""
+
+    address: Address
+    mode: int
+    force: bool
+    no_copy: bool
+    choices: Choices
+    # Whether it is a group with all in it, rather than one array.
+    is_tree: bool
+    # Whether it takes its source's place.
+    is_in_place: bool = False
+    # Whether it goes into its source's file or store.
+    is_in_source: bool = False
+    # If so, and it was named by a path: that.
+    source_path: Path | None = None
+    zarr_format: int | None = None
+    wants_shards: bool = False
+    arrays: dict[str, Tensor] = field(default_factory=dict)
+    # For each array, the source's axes, if those are only reordered.
+    orders: dict[str, Dims | None] = field(default_factory=dict)
+    groups: dict[str, Group] = field(default_factory=dict)
+    # Arrays of a tree in place that stay as they are.
+    kept: set[str] = field(default_factory=set)
+    other_files: dict[str, Path] = field(default_factory=dict)
+
+    def move_within(self, store: Path, prefix: str) -> None:
+        """Name all from a group further out."""
+        self.address = Address(self.address.format, store, prefix + self.address.inner)
+        self.kept = {prefix + path for path in self.kept}
+        for name in ("arrays", "orders", "groups", "other_files"):
+            setattr(self, name, {prefix + path: x for path, x in getattr(self, name).items()})
+
+    def metadata(self, path: str) -> Metadata:
+        """Return that of an array."""
+        metadata = self.arrays[path].metadata
+        assert metadata is not None
+        return metadata
+
+    def name_of(self, path: str) -> str:
+        """Return what messages call an array or a group."""
+        return str(self.address._replace(inner=path))
+
+    def check_replaced(self, path: str) -> None:
+        """Refuse, unless an existing array may go."""
+        if not self.force:
+            raise FileExistsError(f"{self.name_of(path)} exists; {option('force')} replaces it")
+
+    def check_tree_covers(self, existing: Iterable[str]) -> None:
+        """Refuse to replace a group that has other arrays: they would be lost, or go stale."""
+        if others := [quote(p) for p in existing if p not in self.arrays and p not in self.kept]:
+            raise FileExistsError(
+                f"{self.address} holds arrays that the result does not, {some_of(others)}; "
+                "give the result another name"
+            )
+
+    def update_groups_around(self, look: Callable[[str], Group | Tensor | None]) -> None:
+        """Keep true what the groups around the result say of the arrays that it replaces."""
+        replaced: dict[str, tuple[Tensor, Dims | None]] = {}
+        for path, new in self.arrays.items():
+            if not isinstance(old := look(path), Tensor):
+                continue
+            names = [each.metadata and each.metadata.dimensions for each in (old, new)]
+            if self.is_in_place:
+                replaced[path] = old, self.orders[path]
+            elif old.shape != new.shape or (None not in names and names[0] != names[1]):
+                replaced[path] = old, None
+        for above in ancestors(self.address.inner) if replaced else ():
+
+            def shape_of(name: str, above: str = above) -> Dims | None:
+                return getattr(look(f"{above}/{name}"), "shape", None)
+
+            if isinstance(group := look(above), Group):
+                turned = {path[len(above) + 1 :]: each for path, each in replaced.items()}
+                with about(self.name_of(above)):
+                    changes = turn_group(group.attributes, turned, shape_of, self.choices)
+                if changes:
+                    self.groups[above] = Group(changes, is_update=True)
+
+
+class DatasetWriter(Protocol):
+    """Making one checks the target, and adds to the metadata what the format cannot hold."""
+
+    @property
+    def folder(self) -> Path | None:
+        """Where temporary files go by default."""
+
+    def write(
+        self, last_check: LastCheck, libraries: Libraries
+    ) -> contextlib.AbstractContextManager[Sinks]:
+        """Yield a function from a path to its new array. All are committed together.
+
+        A source that can only be read through the open target is added to ``libraries``.
+        """

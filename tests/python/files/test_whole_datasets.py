@@ -1,0 +1,185 @@
+"""`dims` turns every variable of a file or group. xarray is the judge."""
+
+import os
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+
+from files.samples import snapshot
+from helpers import assert_same
+from reaxis import files
+from reaxis.files._formats import zarr_chunks
+
+pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:The data type")
+
+DIMS = ("time", "lat", "lon")
+CUBE = np.random.default_rng(28).random((5, 4, 6))
+CUBE[1, 2] = np.nan
+
+
+def weather():
+    data = xr.Dataset(
+        {
+            "t2m": (DIMS, CUBE.astype("f4"), {"units": "K", "valid_range": [0.0, 1.0]}),
+            "packed": (DIMS, CUBE),
+            "wind": (("time", "level", "lat", "lon"), np.stack([CUBE, -CUBE], 1)),
+            "land": (("lat", "lon"), CUBE[0] > 0.5),
+            "note": (("time", "lat"), np.array([["é", "", "ab", "c"]] * 5, object)),
+            "lat_bnds": (("lat", "nv"), np.arange(8.0).reshape(4, 2)),
+            "crs": ((), 0, {"name": "plain"}),
+        },
+        {
+            "time": np.datetime64("2020-01-01", "ns") + np.arange(5) * np.timedelta64(1, "D"),
+            "lat": ("lat", np.arange(4.0), {"bounds": "lat_bnds"}),
+            "lon": np.arange(6, dtype="f4"),
+            "level": np.array(["low", "high"], object),
+        },
+        {"title": "Wetter über Köln", "version": 3, "date": [2020, 1, 2]},
+    )
+    data["packed"].encoding = {"dtype": "i2", "scale_factor": 0.001, "_FillValue": -9}
+    return data
+
+
+def save(name):
+    data = weather()
+    if name == "classic.nc":
+        data.to_netcdf(name, format="NETCDF3_64BIT", unlimited_dims=["time"])
+        return
+    tree = xr.DataTree.from_dict({"/": data, "/inner": data[["t2m"]] * 2, "/inner/empty": None})
+    if name == "a.nc":
+        tree["t2m"].encoding = {"zlib": True, "chunksizes": (1, 4, 6)}
+        tree.to_netcdf(name, unlimited_dims={"/": ["time"]})
+    else:
+        tree.to_zarr(name, zarr_format=int(name[1]))
+
+
+def load(name):
+    return xr.load_datatree(name, engine="zarr" if name.endswith("zarr") else "netcdf4")
+
+
+def turned(data):
+    """The named dimensions take each other's places."""
+
+    def turn(variable):
+        ordered = iter(name for name in ("lat", "lon", "time") if name in variable.dims)
+        return variable.transpose(*(next(ordered) if n in DIMS else n for n in variable.dims))
+
+    return data.assign({name: turn(variable) for name, variable in data.data_vars.items()})
+
+
+@pytest.mark.parametrize("target", ["b.nc", "b.zarr --zarr-format 2", "b.zarr --zarr-format 3", ""])
+@pytest.mark.parametrize("source", ["a.nc", "classic.nc", "a2.zarr", "a3.zarr"])
+def test_any_pairing(run, source, target):
+    save(source)
+    expected = load(source).map_over_datasets(turned)
+    target = target or f"{source} --force"
+    run(f"permute {source} {target} --dims lat,lon,time --memory 64K")
+    xr.testing.assert_identical(load(target.split()[0]), expected)
+    assert not list(Path().rglob(".reaxis*"))
+
+
+@pytest.mark.parametrize("source", ["a.nc", "classic.nc"])
+def test_netcdf4_can_append_to_the_result(run, source):
+    save(source)
+    assert run(f"permute {source} b.nc --dims 'lat, lon, time'").err == ""
+    with netCDF4.Dataset("b.nc", "a") as file:
+        assert (file["packed"].dtype, file["t2m"].chunking()) == ("i2", [4, 6, 5])
+        file["t2m"][..., 5], file["time"][5] = 0.5, 5
+    with netCDF4.Dataset("b.nc") as file:
+        assert (file["t2m"][0, 0, 5], file["packed"][..., 5].mask.all()) == (0.5, True)
+
+
+def test_types_of_netcdfs_own(run):
+    pair = np.dtype([("a", "i1"), ("b", "f8")], align=True)
+    with netCDF4.Dataset("a.nc", "w") as file:
+        file.createDimension("y", 2)
+        file.createDimension("x", 3)
+        file.history = b"\xb0C"
+        kinds = {
+            "e": file.createEnumType("u1", "cloud", {"clear": 0, "rain": 1}),
+            "c": file.createCompoundType(pair, "pair"),
+        }
+        for name, kind in kinds.items():
+            file.createVariable(name, kind, ("y", "x"))[:] = np.eye(2, 3).astype(kind.dtype)
+        file.createVariable("y", ">i4", ("y", "x"), endian="big")[:] = np.eye(2, 3)
+    run("permute a.nc b.nc --dims x,y")
+    with netCDF4.Dataset("a.nc") as old, netCDF4.Dataset("b.nc") as new:
+        assert new.getncattr("history", encoding="latin-1") == "°C"
+        assert (new["e"].datatype.enum_dict, new["c"].datatype.name) == (
+            {"clear": 0, "rain": 1},
+            "pair",
+        )
+        for name in "ecy":
+            assert new[name][:].tolist() == old[name][:].T.tolist()
+
+
+def test_one_variable_gives_a_netcdf_file(run):
+    save("a.nc")
+    assert "the dimension scale '/time'" in run("permute a.nc:/t2m b.nc --axes 1,2,0").err
+    run("permute a.nc:/t2m a.nc:/by_pixel --axes 1,2,0")
+    for found in (xr.load_dataset("b.nc")["t2m"], xr.load_dataset("a.nc")["by_pixel"]):
+        assert found.dims == ("lat", "lon", "time")
+        assert_same(found.values, CUBE.astype("f4").transpose(1, 2, 0))
+    assert "cannot remove a variable" in run("permute a.nc:/t2m a.nc --axes 1,2,0 -f", 1).err
+
+
+def test_refusals_write_nothing(run):
+    for name in ("a.nc", "a3.zarr", "classic.nc"):
+        save(name)
+    os.truncate("classic.nc", 1500 + os.path.getsize("classic.nc") // 3)
+    before = snapshot()
+    for line, status, words in [
+        ("a.nc b.nc --dims lat,longitude", 1, "no dimension 'longitude', only time, lat, lon"),
+        ("a.nc b.nc --dims level,nv", 1, "no array has two"),
+        ("a.nc b.nc --dims lat", 2, "two or more names"),
+        ("a.nc b.nc --axes 1,0", 1, "turn them all with --dims"),
+        ("a.nc b.nc --dims lon,lat --chunks x=2", 2, "names 'x'"),
+        ("a.nc b.nc --dims lon,lat --cast float16", 1, "it has no type float16"),
+        ("a.nc:/inner a.nc --dims lon,lat -f", 1, "holds arrays that the result does not"),
+        ("a3.zarr/inner a3.zarr --dims lon,lat -f", 1, "holds arrays that the result does not"),
+        ("a.nc a3.zarr --dims lon,lat", 1, "--force replaces it"),
+        ("classic.nc b.nc --dims lon,lat", 1, "truncated"),
+    ]:
+        assert words in run(f"permute {line}", status).err
+    assert snapshot() == before
+
+
+def test_chunks_that_serve_the_purpose(run):
+    zarr.create_array(
+        "g.zarr", name="v", shape=(1000, 300, 200), chunks=(1, 300, 200), shards=(50, 300, 200),
+        dtype="f4", dimension_names=DIMS,
+    )  # fmt: skip
+
+    def stored(**options):
+        report = files.permute(
+            "g.zarr", "b.zarr", dims=("lat", "lon", "time"), dry_run=True, **options
+        )
+        return report.tensors[0].after.chunks, report.tensors[0].after.shards
+
+    assert stored() == stored(chunks="auto") == ((1, 200, 1000), (15, 200, 1000))
+    assert stored(chunks={"lat": 32, "lon": 32}) == ((32, 32, 1000), None)
+    assert stored(chunks=(8, 32, -1), shard_shape=(16, -1, -1)) == ((8, 32, 1000), (16, 224, 1000))
+    assert stored(shard_shape={"lat": 64, "lon": 64}) == ((4, 64, 1000), (64, 64, 1000))
+    with pytest.raises(ValueError, match="multiples of the chunks"):
+        stored(chunks=(8, 8, -1), shard_shape=(12, 8, -1))
+    shown = (
+        "[time: 1000, lat: 300, lon: 200]  chunks of [1, 300, 200], shards of [50, 300, 200], zstd"
+    )
+    assert shown in run("info g.zarr").out
+    out = run("permute g.zarr b.zarr --dims lon,lat,time --chunks lat=9,lon=8 --dry-run").out
+    assert "[lon: 200, lat: 300, time: 1000] in chunks of [8, 9, 1000], zstd" in out
+
+
+@pytest.mark.parametrize(
+    "options", ["--zarr-format 2", "--shard-shape 4,-1,-1", "--compression gzip"]
+)
+def test_codecs_on_all_cores(run, monkeypatch, options):
+    monkeypatch.setattr(zarr_chunks, "MIN_PARALLEL_BYTES", 0)
+    x = np.arange(300 * 9 * 7, dtype="i4").reshape(300, 9, 7)
+    zarr.create_array("a.zarr", data=x, chunks=(1, 9, 7), shards=(7, 9, 7))
+    run(f"permute a.zarr b.zarr --axes 1,2,0 --chunks 2,4,16 --memory 256K {options}")
+    assert_same(zarr.open_array("b.zarr")[...], x.transpose(1, 2, 0))
