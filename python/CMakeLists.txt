@@ -10,7 +10,7 @@ function(reaxis_python_module name)
   reaxis_configure(${name})
   reaxis_join_sources(${name})
   # nanobind's own choice, -Os, slows a tiny call down, and -O3 only the build.
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2> -fno-plt)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/python)
   target_link_libraries(${name} PRIVATE reaxis)
   # The type stubs are generated from the module, so they cannot drift from it.

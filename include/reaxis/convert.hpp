@@ -19,6 +19,8 @@ struct Conversion {
   /// The logical shape that a blocked source was made from: in the order of `to` if that is plain,
   /// and otherwise in natural order. Without it, the source's padding counts as data.
   std::optional<Dims> shape{};
+
+  friend bool operator==(const Conversion&, const Conversion&) = default;
 };
 
 /// The tensor's shape in natural order, given the storage shape of the source.

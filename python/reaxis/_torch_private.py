@@ -55,6 +55,10 @@ class Internals:
         self.is_zeros = found["is_zeros"] or (lambda tensor: False)
 
         self.has_function_mode = _find("_C._len_torch_function_stack") or (lambda: True)
+        # Of each tensor in a tuple.
+        self.increment_versions = (
+            _find("_C._increment_version") or torch.autograd.graph.increment_version
+        )
         self.is_jit_tracing = _find("_C._is_tracing") or torch.jit.is_tracing
         self.is_profiling = _reader("autograd.profiler", "_is_profiler_enabled") or (lambda: False)
         self.empty_strided = self._quick_empty() or (

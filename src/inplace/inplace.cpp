@@ -1,6 +1,7 @@
 #include "reaxis/inplace.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
@@ -18,7 +19,13 @@ constexpr Index kScratchPerThread = Index{4} << 20;
 // Less than this does not repay waking a thread.
 constexpr Index kMinBytesPerThread = Index{256} << 10;
 
+// A tensor that stays in the second-level cache beside its copy is simply moved back from that.
+constexpr Index kMaxCopiedBytes = Index{256} << 10;
+// The heap would cost a tenth of such a call.
+constexpr Index kMaxCopiedOnStack = Index{4} << 10;
+
 bool fills_its_memory(const TensorDesc& tensor) {
+  if (tensor.is_dense()) return true;
   const Dims slowest_first = reversed(fastest_first(tensor.strides));
   return TensorDesc(permuted_shape(tensor.shape, slowest_first),
                     permuted_shape(tensor.strides, slowest_first), tensor.dtype)
@@ -41,7 +48,6 @@ void check_operand(const TensorDesc& tensor) {
 }
 
 inplace::Steps plan_inplace(const TensorDesc& tensor, const Dims& axes, int threads) try {
-  check_operand(tensor);
   const TensorDesc result(permuted_shape(tensor.shape, axes), tensor.dtype);
   const Index bytes = result.dense_bytes();
   const auto workers =
@@ -54,19 +60,36 @@ inplace::Steps plan_inplace(const TensorDesc& tensor, const Dims& axes, int thre
   fail(ErrorCode::out_of_memory, "cannot allocate a plan");
 }
 
+[[gnu::noinline]] void permute_from_copy(const View& tensor, const View& result, const Dims& axes,
+                                         Index bytes, int threads) {
+  alignas(kLineBytes) std::byte on_stack[kMaxCopiedOnStack];
+  const HostBuffer on_heap(bytes > kMaxCopiedOnStack ? bytes : 0, "a copy of the tensor");
+  void* const copy = bytes > kMaxCopiedOnStack ? on_heap.data() : on_stack;
+  if (bytes > 0) std::memcpy(copy, tensor.data, bytes);
+  permute({copy, tensor}, result, axes, {.threads = threads});
+}
+
 }  // namespace
 
 View permute_inplace(const View& tensor, const Dims& axes, int threads) {
-  const inplace::Steps steps = plan_inplace(tensor, axes, threads);
+  check_operand(tensor);
   View result(tensor.data, permuted_shape(tensor.shape, axes), tensor.dtype);
-  if (tensor.data == nullptr && result.dense_bytes() != 0) refuse("the tensor's pointer is null");
+  const Index bytes = result.dense_bytes();
+  if (tensor.data == nullptr && bytes != 0) refuse("the tensor's pointer is null");
+  if (bytes <= kMaxCopiedBytes) {
+    permute_from_copy(tensor, result, axes, bytes, threads);
+    return result;
+  }
+  const inplace::Steps steps = plan_inplace(tensor, axes, threads);
   const HostBuffer scratch(steps.scratch_bytes(), "the scratch memory of a permutation in place");
   steps.run(static_cast<std::byte*>(tensor.data), scratch.data());
   return result;
 }
 
 Index inplace_scratch_bytes(const TensorDesc& tensor, const Dims& axes, int threads) {
-  return plan_inplace(tensor, axes, threads).scratch_bytes();
+  check_operand(tensor);
+  const Index planned = plan_inplace(tensor, axes, threads).scratch_bytes();
+  return tensor.dense_bytes() <= kMaxCopiedBytes ? tensor.dense_bytes() : planned;
 }
 
 }  // namespace reaxis

@@ -6,6 +6,7 @@
 #include <exception>
 #include <limits>
 #include <map>
+#include <optional>
 
 #include "core/channels.hpp"
 #include "core/checks.hpp"
@@ -14,6 +15,7 @@
 #include "core/integer.hpp"
 #include "core/through_buffer.hpp"
 #include "cuda/backend.hpp"
+#include "plan/execute.hpp"
 #include "runtime/machine.hpp"
 #include "runtime/threads.hpp"
 
@@ -22,6 +24,9 @@ namespace {
 
 // Less work than this is done before a sleeping thread has woken.
 constexpr Index kBytesPerWorker = Index{64} << 10;
+// Up to here the result stays in the second-level cache, and sharing the parts out among threads
+// costs more than it saves.
+constexpr Index kMaxBytesInTurn = Index{256} << 10;
 // With this many parts each, no thread waits long for the last one.
 constexpr Index kPartsPerWorker = 8;
 // Parts that lie between each other in short runs take turns, a stripe of the destination at a
@@ -56,6 +61,14 @@ Index stripe_length(const Problem& problem) {
   return std::max(kStripeBytes / slowest.dst_stride, ceil_div(kMinStripeElements, elements));
 }
 
+// Channels count from the destination's pointer.
+bool keeps_channels(const Options& options, Index dst_shift) {
+  const PerChannel* const channels = options.arithmetic.channels;
+  if (channels == nullptr) return true;
+  const ChannelIndex& index = channels->tables().index;
+  return index.channel_at(dst_shift) == index.channel_at(0);
+}
+
 class Batch {
  public:
   /// `bytes` is the size of all results.
@@ -70,7 +83,10 @@ class Batch {
 
  private:
   struct Planned {
-    Plan plan;
+    Problem problem;
+    /// For a GPU, whose refusals must come before the first write, and where the whole job outgrows
+    /// the cache, which `execute` could not know.
+    std::optional<Plan> plan;
     Range read;
     Range written;
   };
@@ -80,10 +96,10 @@ class Batch {
     std::byte* dst;
   };
 
-  [[nodiscard]] bool keeps_channels(Index dst_shift) const;
   void add_stripes(Problem problem, Index length, const std::byte* src, std::byte* dst);
   [[nodiscard]] const Planned& plan_for(const Problem& problem, bool one_thread);
   [[nodiscard]] bool overlaps(const std::vector<Job>& parts) const;
+  void run_job(const Job& job, int threads) const;
   void run_side_by_side();
   void run_through_buffer(const std::vector<Job>& parts) const;
 
@@ -108,7 +124,8 @@ void Batch::add(std::vector<Move> moves, const ConstView& src, Index src_offset,
   // Parts share a plan if their offsets go into the pointers. But a pointer cannot lead to a
   // nibble.
   const Index src_shift = src.dtype.is_nibble() ? 0 : src_offset;
-  const Index dst_shift = dst.dtype.is_nibble() || !keeps_channels(dst_offset) ? 0 : dst_offset;
+  const Index dst_shift =
+      dst.dtype.is_nibble() || !keeps_channels(options_, dst_offset) ? 0 : dst_offset;
   for (Move& move : moves) {
     move.src_offset += src_offset - src_shift;
     move.dst_offset += dst_offset - dst_shift;
@@ -123,20 +140,12 @@ void Batch::add(std::vector<Move> moves, const ConstView& src, Index src_offset,
   // Two threads must not share a byte.
   const bool on_threads = src.device.is_cpu() && dst.device.is_cpu() && !dst.dtype.is_nibble();
   const Index length = on_threads ? stripe_length(problem) : 0;
-  if (length > 0 && keeps_channels(length * problem.moves[0].axes[0].dst_stride)) {
+  if (length > 0 && keeps_channels(options_, length * problem.moves[0].axes[0].dst_stride)) {
     return add_stripes(problem, length, from, to);
   }
   const Index share = std::max(bytes_ / (kPartsPerWorker * options_.threads), kBytesPerWorker);
   const bool is_small = on_threads && destination_bytes(problem).size() <= share;
   (is_small ? small_ : large_).push_back({&plan_for(problem, is_small), from, to});
-}
-
-// Channels count from the destination's pointer.
-bool Batch::keeps_channels(Index dst_shift) const {
-  const PerChannel* const channels = options_.arithmetic.channels;
-  if (channels == nullptr) return true;
-  const ChannelIndex& index = channels->tables().index;
-  return index.channel_at(dst_shift) == index.channel_at(0);
 }
 
 void Batch::add_stripes(Problem problem, Index length, const std::byte* src, std::byte* dst) {
@@ -169,7 +178,10 @@ const Batch::Planned& Batch::plan_for(const Problem& problem, bool one_thread) {
   // The whole job, read and written, decides whether the result can stay in the cache.
   if (outgrows(caches(), 2 * bytes_)) options.streaming = true;
   if (!one_thread) options.effort = Effort::settle;
-  Planned planned{cached_plan(problem, options), source_bytes(problem), destination_bytes(problem)};
+  Planned planned{problem, std::nullopt, source_bytes(problem), destination_bytes(problem)};
+  if (options.streaming || !problem.src_device.is_cpu() || !problem.dst_device.is_cpu()) {
+    planned.plan = cached_plan(problem, options);
+  }
   return plans_.emplace(std::move(key), std::move(planned)).first->second;
 }
 
@@ -178,9 +190,19 @@ void Batch::run() {
   all.insert(all.end(), small_.begin(), small_.end());
   if (overlaps(all)) return run_through_buffer(all);
   for (const Job& part : large_) {
-    part.planned->plan.run(part.src, part.dst, {options_.arithmetic, options_.stream});
+    run_job(part, options_.threads);
   }
   run_side_by_side();
+}
+
+void Batch::run_job(const Job& job, int threads) const {
+  const Planned& planned = *job.planned;
+  if (planned.plan) {
+    return planned.plan->run(job.src, job.dst, {options_.arithmetic, options_.stream});
+  }
+  const Problem& problem = planned.problem;
+  execute_checked({problem.moves, problem.src_dtype, problem.dst_dtype}, job.src, job.dst,
+                  {threads, options_.arithmetic});
 }
 
 // Exact enough, since one side is a single array.
@@ -188,7 +210,7 @@ bool Batch::overlaps(const std::vector<Job>& parts) const {
   std::vector<Range> read;
   std::vector<Range> written;
   for (const auto& [planned, src, dst] : parts) {
-    const Problem& problem = planned->plan.problem();
+    const Problem& problem = planned->problem;
     if (problem.src_device != problem.dst_device) return false;
     if (!planned->read.empty()) read.push_back(addresses(src, planned->read));
     written.push_back(addresses(dst, planned->written));
@@ -220,7 +242,7 @@ void Batch::run_side_by_side() {
     try {
       for (std::size_t stretch = 0; (stretch = next++) + 1 < starts.size();) {
         for (std::size_t i = starts[stretch]; i < starts[stretch + 1]; ++i) {
-          small_[i].planned->plan.run(small_[i].src, small_[i].dst, {options_.arithmetic});
+          run_job(small_[i], 1);
         }
       }
     } catch (...) {
@@ -242,7 +264,7 @@ void Batch::run_through_buffer(const std::vector<Job>& parts) const {
   std::vector<Halves> halves;
   Index bytes = 0;
   for (const Job& part : parts) {
-    const BufferedProblem buffered = through_buffer(part.planned->plan.problem());
+    const BufferedProblem buffered = through_buffer(part.planned->problem);
     halves.push_back(
         {cached_plan(buffered.gather, planning), cached_plan(buffered.scatter, planning), bytes});
     bytes += round_up(buffered.bytes, Index{alignof(std::max_align_t)});
@@ -257,12 +279,60 @@ void Batch::run_through_buffer(const std::vector<Job>& parts) const {
                             {options_.arithmetic, options_.stream});
     }
   };
-  const Device device = parts[0].planned->plan.problem().src_device;
+  const Device device = parts[0].planned->problem.src_device;
   if (device.is_cpu()) {
     run_through(HostBuffer(bytes, "a copy of sources that overlap their destination").data());
   } else {
     cuda::with_temporary(bytes, device, options_.stream, run_through);
   }
+}
+
+Range addresses_of(const TensorDesc& tensor, const void* data) {
+  Range range{0, tensor.dtype.width()};
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.shape[axis] == 0) return {};
+    // Unsigned, because the tensor has not been checked yet.
+    Index& end = tensor.strides[axis] < 0 ? range.begin : range.end;
+    end = static_cast<Index>(end + static_cast<std::uint64_t>(tensor.shape[axis] - 1) *
+                                       tensor.strides[axis]);
+  }
+  const auto base = reinterpret_cast<std::uintptr_t>(data);
+  return {static_cast<Index>(base + range.begin), static_cast<Index>(base + range.end)};
+}
+
+// Whether each part can simply be run as it comes. One side is a single array.
+bool can_run_in_turn(std::span<const ConstView> sources, std::span<const View> results,
+                     const Options& options) {
+  if (sources.empty() || (sources.size() > 1 && results.size() > 1)) return false;
+  for (const ConstView& src : sources) {
+    for (const View& dst : results) {
+      if (!src.device.is_cpu() || !dst.device.is_cpu() || src.dtype.is_nibble() ||
+          src.data == nullptr || dst.data == nullptr || src.strides.size() != src.rank() ||
+          dst.strides.size() != dst.rank()) {
+        return false;
+      }
+      const Range read = addresses_of(src, src.data);
+      const Range written = addresses_of(dst, dst.data);
+      if (read.begin < written.end && written.begin < read.end) return false;
+      if (src.dtype != dst.dtype || !options.arithmetic.is_identity()) {
+        check_arithmetic(src.dtype, dst.dtype, options.arithmetic);
+      }
+    }
+  }
+  return true;
+}
+
+void run_part(const Part& part, const ConstView& src, const View& dst, const Options& options) {
+  ProblemView problem{part.moves, src.dtype, dst.dtype};
+  const auto* const from = static_cast<const std::byte*>(src.data) + part.src_offset;
+  if (keeps_channels(options, part.dst_offset)) {
+    return execute_checked(problem, from, static_cast<std::byte*>(dst.data) + part.dst_offset,
+                           options);
+  }
+  std::vector<Move> placed(part.moves.begin(), part.moves.end());
+  for (Move& move : placed) move.dst_offset += part.dst_offset;
+  problem.moves = placed;
+  execute_checked(problem, from, dst.data, options);
 }
 
 }  // namespace
@@ -274,12 +344,26 @@ void run_batch(FunctionRef<void(AddPart)> lower, std::span<const ConstView> sour
   }
   Index bytes = 0;
   for (const View& result : results) bytes = std::min(bytes + result.dense_bytes(), kMaxOffset);
-  Batch batch(bytes, options);
-  lower([&](const Part& part) {
-    batch.add({part.moves.begin(), part.moves.end()}, sources[part.source], part.src_offset,
-              results[part.result], part.dst_offset);
+  if (bytes <= kMaxBytesInTurn && can_run_in_turn(sources, results, options)) {
+    return lower([&](const Part& part) {
+      run_part(part, sources[part.source], results[part.result], options);
+    });
+  }
+  std::optional<Batch> batch;
+  const bool is_gathered = allocate_or_make_room([&] {
+    try {
+      batch.emplace(bytes, options);
+      lower([&](const Part& part) {
+        batch->add({part.moves.begin(), part.moves.end()}, sources[part.source], part.src_offset,
+                   results[part.result], part.dst_offset);
+      });
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
   });
-  batch.run();
+  if (!batch || !is_gathered) fail(ErrorCode::out_of_memory, "cannot allocate the moves of a list");
+  batch->run();
 }
 
 }  // namespace reaxis::ops

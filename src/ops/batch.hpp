@@ -6,7 +6,7 @@
 namespace reaxis::ops {
 
 /// Runs the parts that `lower` adds. If a source overlaps a result, it is as if all had been copied
-/// first. Nothing is written before `lower` has returned.
+/// first. `lower` must not throw once it has added a part.
 void run_batch(FunctionRef<void(AddPart)> lower, std::span<const ConstView> sources,
                std::span<const View> results, const Options& options);
 

@@ -1,5 +1,7 @@
 // One operation after another. Each is lowered against dense tensors that never exist, and the
 // moves of the two are composed.
+#include <tuple>
+
 #include "core/fail.hpp"
 #include "ops/kind.hpp"
 #include "reaxis/compose.hpp"
@@ -60,18 +62,25 @@ class Chain final : public Kind {
           part.source, part.result, problem_between(middle[part.source], results[part.result])});
       append(route.problem, part);
     });
+    // Composing may still fail, so no part is added before all are known.
+    std::vector<std::tuple<Index, Index, std::vector<Move>>> parts;
     first_->lower(sources, middle, [&](const Part& part) {
       Problem written = problem_between(sources[part.source], middle[part.result]);
       append(written, part);
       const Problem zeros = padding_of(written);
       for (const Route& reader : readers[part.result]) {
-        add({part.source, reader.result, compose(written, reader.problem).moves});
+        parts.emplace_back(part.source, reader.result, compose(written, reader.problem).moves);
         if (zeros.moves.empty()) continue;
-        add({part.source, reader.result, as_zeros(compose(zeros, reader.problem))});
+        parts.emplace_back(part.source, reader.result, as_zeros(compose(zeros, reader.problem)));
       }
     });
     for (const std::vector<Route>& routes : readers) {
-      for (const Route& route : routes) add({0, route.result, as_zeros(padding_of(route.problem))});
+      for (const Route& route : routes) {
+        parts.emplace_back(0, route.result, as_zeros(padding_of(route.problem)));
+      }
+    }
+    for (const auto& [source, result, moves] : parts) {
+      if (!moves.empty()) add({source, result, moves});
     }
   }
 

@@ -1,11 +1,27 @@
 // A change of layout as an operation.
 #include "core/fail.hpp"
 #include "ops/kind.hpp"
+#include "ops/recent.hpp"
 #include "ops/tracing.hpp"
 
 namespace reaxis {
 namespace ops {
 namespace {
+
+// Lowering a conversion takes as long as moving 50 KB, so the latest are remembered.
+struct ConvertedShape {
+  Conversion conversion;
+  Dims stored;
+  DType dtype;
+  Dims result;
+};
+
+struct LoweredConversion {
+  Conversion conversion;
+  TensorDesc src;
+  TensorDesc dst;
+  Problem problem;
+};
 
 class LayoutChange final : public Kind {
  public:
@@ -18,7 +34,15 @@ class LayoutChange final : public Kind {
   }
 
   [[nodiscard]] Dims result_shape(Tensors sources, DType dtype) const override {
-    return converted_shape(sources[0].shape, conversion_, dtype);
+    const Dims& stored = sources[0].shape;
+    const auto matches = [&](const ConvertedShape& known) {
+      return known.stored == stored && known.dtype == dtype && known.conversion == conversion_;
+    };
+    const auto make = [&] {
+      return ConvertedShape{conversion_, stored, dtype,
+                            converted_shape(stored, conversion_, dtype)};
+    };
+    return recent_or_new<ConvertedShape>(matches, make)->result;
   }
 
   void lower(Tensors sources, Tensors results, AddPart add) const override {
@@ -27,7 +51,16 @@ class LayoutChange final : public Kind {
 
   void run(std::span<const ConstView> sources, std::span<const View> results,
            const Options& options) const override {
-    convert(sources[0], results[0], conversion_, options);
+    const TensorDesc& src = sources[0];
+    const TensorDesc& dst = results[0];
+    const auto matches = [&](const LoweredConversion& known) {
+      return known.src == src && known.dst == dst && known.conversion == conversion_;
+    };
+    const auto make = [&] {
+      return LoweredConversion{conversion_, src, dst, lower_convert(src, dst, conversion_)};
+    };
+    const auto lowered = recent_or_new<LoweredConversion>(matches, make);
+    execute(lowered->problem, sources[0].data, results[0].data, options);
   }
 
   [[nodiscard]] Operation inverse(Tensors sources, DType /*dtype*/) const override {

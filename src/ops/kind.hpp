@@ -37,7 +37,7 @@ class Kind : public std::enable_shared_from_this<Kind> {
   [[nodiscard]] virtual Dims result_shape(Tensors sources, DType dtype) const;
   [[nodiscard]] virtual std::vector<Dims> result_shapes(Tensors sources, DType dtype) const;
 
-  /// Checks both sides before it adds the first part.
+  /// Checks both sides, and refuses nothing once it has added a part.
   virtual void lower(Tensors sources, Tensors results, AddPart add) const = 0;
   /// Runs what `lower` gives, unless a kind has a way that needs no heap.
   virtual void run(std::span<const ConstView> sources, std::span<const View> results,

@@ -101,6 +101,9 @@ class Parser {
     for (std::size_t name = 0; name < pattern_.names.size(); ++name) {
       if (!(*on_right_)[name]) reject("axis ", quote(pattern_.names[name]), " is only on the left");
     }
+    if (std::ssize(pattern_.names) > kMaxPatternNames) {
+      reject("it has ", pattern_.names.size(), " axes, and the limit is ", kMaxPatternNames);
+    }
     pattern_.text = given_;
     return std::move(pattern_);
   }

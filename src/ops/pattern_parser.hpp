@@ -11,6 +11,9 @@
 
 namespace reaxis::ops {
 
+/// Twice the factors that can move, since any number of others may have extent 1.
+inline constexpr int kMaxPatternNames = 2 * kMaxRank;
+
 struct ParsedPattern {
   /// One axis of a tensor: the names of its factors, slowest first. None for a unit axis.
   struct Group {

@@ -1,5 +1,7 @@
 #include "reaxis/rearrange.hpp"
 
+#include <utility>
+
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "layout/pieces.hpp"
@@ -15,13 +17,15 @@ using ops::ParsedPattern;
 
 constexpr Index kUnknown = -1;
 
+using PerName = PerAxis<Index, ops::kMaxPatternNames>;
+
 // The extent of every name of a pattern, for one shape.
 class AxisExtents {
  public:
   AxisExtents(const Dims& shape, const ParsedPattern& pattern, const AxisSizes& sizes, bool pads)
       : pads_(pads),
         pattern_(pattern),
-        extents_(pattern_.names.size(), kUnknown),
+        extents_(PerName::filled(static_cast<int>(pattern.names.size()), kUnknown)),
         padded_shape_(shape) {
     const int named_rank = pattern_.named_rank();
     if (!pattern_.takes_rank(shape.size())) {
@@ -67,7 +71,7 @@ class AxisExtents {
 
   void set(const AxisSize& size) {
     const int name = pattern_.find(size.name);
-    if (name < 0 || name == pattern_.ellipsis || pattern_.number(name)) {
+    if (name < 0 || name == pattern_.ellipsis || is_digit(size.name[0])) {
       reject("a size is given for ", quote(size.name), ", which is not one of its axes");
     }
     if (size.extent < 0) reject("the size of ", quote(size.name), " is negative: ", size.extent);
@@ -118,7 +122,7 @@ class AxisExtents {
 
   bool pads_;
   const ParsedPattern& pattern_;
-  std::vector<Index> extents_;
+  PerName extents_;
   Dims padded_shape_;
   Dims unnamed_;
 };
@@ -135,6 +139,13 @@ Dims factor_strides(const TensorDesc& tensor, const Dims& factors) {
     }
   }
   return strides;
+}
+
+Dims factors_in_result(const Rearrangement& rearrangement) {
+  Dims extents;
+  for (const Index factor : rearrangement.axes())
+    extents.push_back(rearrangement.factors()[factor]);
+  return extents;
 }
 
 bool is_padded(const Rearrangement& rearrangement) {
@@ -158,7 +169,7 @@ bool check_operands(const TensorDesc& src, const TensorDesc& dst,
 Move lower_whole(const TensorDesc& src, const TensorDesc& dst, const Rearrangement& rearrangement) {
   if (!check_operands(src, dst, rearrangement)) return {0, 0, {Axis(0, 0, 0)}};
   const Dims& axes = rearrangement.axes();
-  const Dims extents = permuted_shape(rearrangement.factors(), axes);
+  const Dims extents = factors_in_result(rearrangement);
   const Dims src_strides = factor_strides(src, rearrangement.factors());
   const Dims dst_strides = factor_strides(dst, extents);
   Move move;
@@ -168,13 +179,45 @@ Move lower_whole(const TensorDesc& src, const TensorDesc& dst, const Rearrangeme
   return move;
 }
 
+// Without padding, and without the heap. The first factors number the items.
+void lower_whole_items(Tensors items, const TensorDesc& dst, const Rearrangement& rearrangement,
+                       ops::AddPart add) {
+  const Dims& factors = rearrangement.factors();
+  const Dims in_result = factor_strides(dst, factors_in_result(rearrangement));
+  Dims dst_strides = factors;
+  for (int i = 0; i < factors.size(); ++i) dst_strides[rearrangement.axes()[i]] = in_result[i];
+  int own = 0;
+  for (Index rest = items.size(); rest > 1; ++own) rest /= factors[own];
+  const Dims inner = std::span(factors.begin() + own, factors.end());
+
+  Move move;
+  Dims position = Dims::filled(own, 0);
+  Index offset = 0;
+  for (Index i = 0; i < items.size(); ++i) {
+    if (i == 0 || items[i].strides != items[i - 1].strides) {
+      const Dims src_strides = factor_strides(items[i], inner);
+      move.axes.resize(0);
+      for (const Index factor : rearrangement.axes()) {
+        if (factor < own) continue;
+        move.axes.push_back({factors[factor], src_strides[factor - own], dst_strides[factor]});
+      }
+    }
+    add({i, 0, {&move, 1}, 0, offset});
+    for (int digit = own - 1; digit >= 0; --digit) {
+      offset += dst_strides[digit];
+      if (++position[digit] < factors[digit]) break;
+      offset -= std::exchange(position[digit], 0) * dst_strides[digit];
+    }
+  }
+}
+
 // Where the positions of each axis of the source go, in a destination that is not empty.
 class Placement {
  public:
   Placement(const TensorDesc& dst, const Rearrangement& rearrangement)
       : padded_shape_(rearrangement.padded_shape()), levels_(padded_shape_.size()) {
     const Dims& factors = rearrangement.factors();
-    const Dims strides = factor_strides(dst, permuted_shape(factors, rearrangement.axes()));
+    const Dims strides = factor_strides(dst, factors_in_result(rearrangement));
     const Dims places = inverse_axes(rearrangement.axes());
     int factor = 0;
     for (int axis = 0; axis < padded_shape_.size(); ++axis) {
@@ -231,9 +274,9 @@ Rearrangement::Rearrangement(const Dims& shape, const ParsedPattern& pattern,
   for (const AxisSize& size : sizes) empty |= size.extent == 0;
   const auto moves = [empty](Index extent) { return !empty && extent != 1; };
 
-  std::vector<int> first_factor(extents.pattern().names.size());
-  for (int name = 0; name < std::ssize(first_factor); ++name) {
-    first_factor[name] = factors_.size();
+  PerAxis<int, ops::kMaxPatternNames> first_factor;
+  for (int name = 0; name < std::ssize(pattern.names); ++name) {
+    first_factor.push_back(factors_.size());
     for (const Index extent : extents.of(name)) {
       if (moves(extent)) factors_.push_back(extent);
     }
@@ -325,6 +368,8 @@ void ops::lower_stacked(Tensors items, const TensorDesc& dst, const Rearrangemen
   const Dims shape = stacked_shape(items);
   for (Index i = 0; i < items.size(); ++i) check_tensor(items[i], "an item");
   if (!check_operands({shape, items[0].dtype}, dst, rearrangement)) return;
+
+  if (!is_padded(rearrangement)) return lower_whole_items(items, dst, rearrangement, add);
 
   const Placement placement(dst, rearrangement);
   std::vector<Move> moves;

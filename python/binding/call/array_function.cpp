@@ -4,6 +4,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -39,14 +40,14 @@ struct Signature {
   }
 
   [[nodiscard]] Parameter named(PyObject* name) const {
-    // Names in source code are interned already.
+    // Names in source code are interned, and so are found at once.
+    for (const auto& [known, parameter] : keywords) {
+      if (known.ptr() == name) return parameter;
+    }
     PyObject* interned = checked(PyUnicode_FromObject(name)).release().ptr();
     PyUnicode_InternInPlace(&interned);
     const nb::object owner = nb::steal(interned);
-    for (const auto& [known, parameter] : keywords) {
-      if (known.is(owner)) return parameter;
-    }
-    return Parameter::none;
+    return interned == name ? Parameter::none : named(interned);
   }
 
   std::vector<Parameter> positional;
@@ -68,10 +69,12 @@ bool Arguments::bind(const Signature& signature, PyObject* const* given, Py_ssiz
   names_ = names;
   named_ = given + positional;
   if (positional > std::ssize(signature.positional)) return false;
+  std::uint32_t seen = 0;
   const auto take = [&](Parameter parameter, PyObject* value) {
     const int slot = static_cast<int>(parameter);
-    if (value != Py_None || !signature.default_is_none[slot]) values_[slot] = value;
-    return (std::exchange(seen_, seen_ | 1U << slot) >> slot & 1U) == 0;
+    values_[slot] = value;
+    if (value != Py_None || !signature.default_is_none[slot]) given_ |= 1U << slot;
+    return (std::exchange(seen, seen | 1U << slot) >> slot & 1U) == 0;
   };
   for (Py_ssize_t i = 0; i < positional; ++i) take(signature.positional[i], given[i]);
   for (Py_ssize_t i = 0; i < keyword_count(); ++i) {

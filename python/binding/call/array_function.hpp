@@ -1,8 +1,6 @@
 // A function that is declared in Python, for its signature and its manual, and runs in C++.
 #pragma once
 
-#include <array>
-
 #include "binding/package.hpp"
 
 namespace reaxis::python {
@@ -33,11 +31,12 @@ class Arguments {
  public:
   /// Null if it was left out, or is `None` where that is the default.
   [[nodiscard]] nb::handle operator[](Parameter parameter) const {
-    return values_[static_cast<int>(parameter)];
+    const int slot = static_cast<int>(parameter);
+    return (given_ >> slot & 1U) != 0 ? values_[slot] : nullptr;
   }
   /// Whether `out` or any parameter after it was passed.
-  [[nodiscard]] bool has_options() const { return seen_ >> static_cast<int>(Parameter::out) != 0; }
-  void drop(Parameter parameter) { values_[static_cast<int>(parameter)] = nullptr; }
+  [[nodiscard]] bool has_options() const { return given_ >> static_cast<int>(Parameter::out) != 0; }
+  void drop(Parameter parameter) { given_ &= ~(1U << static_cast<int>(parameter)); }
 
   [[nodiscard]] Py_ssize_t keyword_count() const { return names_ != nullptr ? Py_SIZE(names_) : 0; }
   [[nodiscard]] Keyword keyword(Py_ssize_t i) const;
@@ -47,8 +46,9 @@ class Arguments {
             PyObject* names);
 
  private:
-  std::array<PyObject*, std::size(kParameterNames)> values_{};
-  std::uint32_t seen_ = 0;
+  /// Only those that have their bit in `given_` are set.
+  PyObject* values_[std::size(kParameterNames)];
+  std::uint32_t given_ = 0;
   const Signature* signature_ = nullptr;
   PyObject* names_ = nullptr;
   PyObject* const* named_ = nullptr;

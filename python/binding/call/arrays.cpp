@@ -9,7 +9,7 @@
 namespace reaxis::python {
 
 // A list becomes a tuple, which no other thread can change.
-Operands::Operands(nb::handle given, bool is_list, const char* name, Use use)
+Operands::Operands(nb::handle given, bool is_list, const char* name, Use use, const Operands* other)
     : given_(is_list ? checked(PySequence_Tuple(given.ptr())) : nb::borrow(given)),
       is_list_(is_list),
       name_(name),
@@ -18,7 +18,7 @@ Operands::Operands(nb::handle given, bool is_list, const char* name, Use use)
       elements(views.size()),
       owners_(views.size()) {
   if (views.size() == 0) refuse(name, " is an empty list, which has no shape or dtype");
-  kind_ = borrow_plain();
+  kind_ = borrow_plain(other == nullptr || !other->are_plain_tensors());
   if (is_plain()) return;
   static Imported survey("reaxis._arrays", "survey");
   const nb::object found = survey(given_, is_list, name);
@@ -27,9 +27,10 @@ Operands::Operands(nb::handle given, bool is_list, const char* name, Use use)
   is_opaque_ = is_true(PyTuple_GetItem(found.ptr(), 2));
 }
 
-Operands::Kind Operands::borrow_plain() {
+Operands::Kind Operands::borrow_plain(bool may_be_watched) {
   const bool is_numpy = numpy::is_array(array(0).ptr());
-  if (!is_numpy && (!torch::is_tensor(array(0).ptr()) || torch::is_watched())) return Kind::other;
+  if (!is_numpy && (!torch::is_tensor(array(0).ptr()) || (may_be_watched && torch::is_watched())))
+    return Kind::other;
   for (Index i = 0; i < views.size(); ++i) {
     PyObject* const own = array(i).ptr();
     if (is_numpy) {

@@ -50,8 +50,10 @@ class Operands {
  public:
   enum class Use : std::uint8_t { read, write };
 
-  /// Finds out what they are. `name` is how errors refer to them.
-  Operands(nb::handle given, bool is_list, const char* name, Use use);
+  /// Finds out what they are. `name` is how errors refer to them. What was learnt of the `other`
+  /// side is not asked again.
+  Operands(nb::handle given, bool is_list, const char* name, Use use,
+           const Operands* other = nullptr);
 
   /// Whether autograd records what is done to any of them.
   [[nodiscard]] bool is_tracked() const { return is_tracked_; }
@@ -89,7 +91,7 @@ class Operands {
  private:
   enum class Kind : std::uint8_t { numpy, torch, other };
 
-  [[nodiscard]] Kind borrow_plain();
+  [[nodiscard]] Kind borrow_plain(bool may_be_watched);
   void take_operand(Index i, nb::object operand);
 
   nb::object given_;

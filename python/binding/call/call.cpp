@@ -184,25 +184,27 @@ nb::object profiled(const Call& call, const Operands& x, Work work) {
   return result;
 }
 
-nb::object dispatch(const Call& call, nb::handle given, bool& has_written) {
-  Operands x(given, call.takes_list(), "x", Operands::Use::read);
-  std::optional<Operands> out;
-  if (call.out) {
-    out.emplace(call.out, false, "out", Operands::Use::write);
-    if (x.is_tracked() || out->is_tracked()) {
-      refuse("out cannot be used where x or out requires grad; leave it out, or detach");
-    }
+nb::object dispatch(const Call& call, Operands& x, Operands* out, bool& has_written) {
+  if (out != nullptr && (x.is_tracked() || out->is_tracked())) {
+    refuse("out cannot be used where x or out requires grad; leave it out, or detach");
   }
   if (x.is_tracked()) check_has_derivative(call);
-  if (x.is_opaque() || (out && out->is_opaque()) || !call.symbols.empty() ||
+  if (x.is_opaque() || (out != nullptr && out->is_opaque()) || !call.symbols.empty() ||
       (call.terms && call.terms->traced)) {
-    has_written = out.has_value();
+    has_written = out != nullptr;
     return run_traced(call, x.given());
   }
   return profiled(call, x, [&] {
-    Run run(call, x, out ? &*out : nullptr, has_written);
+    Run run(call, x, out, has_written);
     return x.is_tracked() ? with_gradient(call, x, run.device(), run.result()) : run.result();
   });
+}
+
+nb::object attempt(const Call& call, nb::handle given, bool& has_written) {
+  Operands x(given, call.takes_list(), "x", Operands::Use::read);
+  if (!call.out) return dispatch(call, x, nullptr, has_written);
+  Operands out(call.out, false, "out", Operands::Use::write, &x);
+  return dispatch(call, x, &out, has_written);
 }
 
 bool is_out_of_memory(const std::exception& error) {
@@ -226,13 +228,13 @@ Moving::Moving(Index bytes, int threads) {
 nb::object apply(const Call& call, nb::handle x) {
   bool has_written = false;
   try {
-    return dispatch(call, x, has_written);
+    return attempt(call, x, has_written);
   } catch (const std::exception& error) {
     // Kept memory gives way, whichever allocation it stood in the way of.
     if (has_written || cached_bytes() == 0 || !is_out_of_memory(error)) throw;
   }
   empty_cache();
-  return dispatch(call, x, has_written);
+  return attempt(call, x, has_written);
 }
 
 }  // namespace reaxis::python

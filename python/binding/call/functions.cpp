@@ -52,7 +52,8 @@ AxisSizes read_sizes(Arguments& arguments, std::string_view pattern, bool repeat
     const auto [name, value, parameter] = arguments.keyword(i);
     if (parameter != P::none) {
       const std::string_view option = kParameterNames[static_cast<int>(parameter)];
-      if (!arguments[parameter] || !pattern_names(pattern, option, repeats) ||
+      if (!arguments[parameter] || pattern.find(option) == std::string_view::npos ||
+          !pattern_names(pattern, option, repeats) ||
           std::ranges::count(std::span(sizes).first(mapped), option, &AxisSize::name) > 0 ||
           !is_integer(value)) {
         continue;
@@ -141,9 +142,9 @@ void read_options(const Arguments& arguments, Call& call, bool takes_axis_names)
   call.threads = as_threads(arguments[P::threads]);
   call.has_bits = as_bits(arguments[P::bits]);
   if (arguments[P::dtype]) call.dtype.emplace(arguments[P::dtype], "dtype");
-  call.terms = as_terms({arguments[P::alpha], arguments[P::beta], arguments[P::conj],
-                         arguments[P::scale], arguments[P::offset], arguments[P::channel_axis]},
-                        takes_axis_names);
+  const GivenTerms terms{arguments[P::alpha], arguments[P::beta],   arguments[P::conj],
+                         arguments[P::scale], arguments[P::offset], arguments[P::channel_axis]};
+  if (terms.any()) call.terms = as_terms(terms, takes_axis_names);
 }
 
 void bind_functions(nb::module_& module) {

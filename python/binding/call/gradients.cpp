@@ -98,8 +98,15 @@ nb::object with_gradient(const Call& call, const Operands& x, Device device, nb:
 }
 
 void bind_gradients(nb::module_& module) {
+  module.def(
+      "forward",
+      [](nb::handle context, nb::handle node, const nb::args& /*sources*/) {
+        nb::setattr(context, "node"_name, node);
+        return nb::cast<Node&>(node).take_result();
+      },
+      nb::sig("def forward(context: object, node: Node, /, *sources: object) -> typing.Any"),
+      "For a `torch.autograd.Function`: keeps the node as `context.node`, and gives its result.");
   nb::class_<Node>(module, "Node")
-      .def("take_result", &Node::take_result)
       .def("pull_back", &Node::pull_back, nb::arg("gradients"),
            nb::sig("def pull_back(self, gradients: list[typing.Any]) -> typing.Any"));
 }

@@ -44,6 +44,10 @@ struct Terms {
 /// Null where the caller gave none.
 struct GivenTerms {
   nb::handle alpha, beta, conj, scale, offset, channel_axis;
+
+  [[nodiscard]] bool any() const {
+    return alpha || beta || conj || scale || offset || channel_axis;
+  }
 };
 
 /// Empty if they ask for nothing. With `takes_names`, the channel axis may be a name.

@@ -1,11 +1,47 @@
 #include "binding/call/torch.hpp"
 
+#include <nanobind/ndarray.h>
+
 #include "binding/call/torch_allocator.hpp"
 #include "core/fail.hpp"
 #include "reaxis/runtime.hpp"
 
 namespace reaxis::python::torch {
 namespace {
+
+// DLPack's table of C functions, of major version 1, which the later releases of PyTorch have.
+struct ExchangeApi {
+  std::uint32_t major;
+  std::uint32_t minor;
+  const void* older;
+  const void* not_used[3];
+  int (*describe)(void* tensor, nb::dlpack::dltensor* described);
+};
+
+const ExchangeApi* exchange_api_of(nb::handle tensor_class) {
+  constexpr const char* kName = "dlpack_exchange_api";
+  const nb::object capsule = nb::getattr(tensor_class, "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
+  const auto* api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+  return api->major == 1 && api->describe != nullptr ? api : nullptr;
+}
+
+// An attribute of tensors, without the search for it.
+class Property {
+ public:
+  Property(nb::handle owner, const char* name)
+      : descriptor_(owner.attr(name)),
+        get_(reinterpret_cast<descrgetfunc>(
+            PyType_GetSlot(Py_TYPE(descriptor_.ptr()), Py_tp_descr_get))) {}
+
+  nb::object operator()(nb::handle tensor) const {
+    return checked(unless_exiting([&] { return get_(descriptor_.ptr(), tensor.ptr(), nullptr); }));
+  }
+
+ private:
+  nb::object descriptor_;
+  descrgetfunc get_;
+};
 
 // Looked up once: each call into PyTorch counts, beside moving a small tensor.
 struct Torch {
@@ -15,7 +51,17 @@ struct Torch {
   nb::object dtype_class = module.attr("dtype");
   nb::object is_grad_enabled = module.attr("is_grad_enabled");
   nb::object is_inference_mode_enabled = module.attr("is_inference_mode_enabled");
-  nb::object increment_version = module.attr("autograd").attr("graph").attr("increment_version");
+
+  const ExchangeApi* exchange = exchange_api_of(tensor_class);
+  Property dtype{tensor_class, "dtype"};
+  Property is_cpu{tensor_class, "is_cpu"};
+  Property requires_grad{tensor_class, "requires_grad"};
+  nb::object data_ptr = tensor_class.attr("data_ptr");
+  nb::object is_inference = tensor_class.attr("is_inference");
+  nb::object is_neg = tensor_class.attr("is_neg");
+  nb::object untyped_storage = tensor_class.attr("untyped_storage");
+  nb::object storage_data_ptr = module.attr("UntypedStorage").attr("data_ptr");
+  nb::object storage_nbytes = module.attr("UntypedStorage").attr("nbytes");
 
   nb::object internals = nb::module_::import_("reaxis._torch_private").attr("internals")();
   nb::object tracers[3] = {internals.attr("has_dispatch_mode"), internals.attr("is_transforming"),
@@ -25,6 +71,7 @@ struct Torch {
   nb::object has_pre_dispatch_mode = internals.attr("has_pre_dispatch_mode");
   nb::object is_profiling = internals.attr("is_profiling");
   nb::object empty_strided = internals.attr("empty_strided");
+  nb::object increment_versions = internals.attr("increment_versions");
   std::uintptr_t allocator = torch_allocator();
 };
 
@@ -47,9 +94,6 @@ Index index_of(const nb::object& number) {
   return value;
 }
 
-// Of a tensor or a storage.
-Index address_of(nb::handle object) { return index_of(invoke_method(object, "data_ptr"_name)); }
-
 bool is_tracing() {
   const Torch& api = load_torch();
   // A tracer ahead of the dispatcher is slow to ask about, but brings a function mode along.
@@ -57,17 +101,42 @@ bool is_tracing() {
          (says(api.has_function_mode) && says(api.has_pre_dispatch_mode));
 }
 
-// Throws PyTorch's RuntimeError if the tensor has no storage or no single shape.
-void read_memory(nb::handle tensor, Label name, ConstView& view) {
-  const Index address = address_of(tensor);
-  const nb::object storage = invoke_method(tensor, "untyped_storage"_name);
-  const Index first = address_of(storage);
-  const Index held = first == 0 ? 0 : index_of(invoke_method(storage, "nbytes"_name));
-  view.data = reinterpret_cast<void*>(address);
+// Strides count elements.
+void read_geometry(nb::handle tensor, Label name, ConstView& view) {
+  const Torch& api = load_torch();
+  // DLPack has no name for some opaque types.
+  if (api.exchange != nullptr && view.dtype.kind != DTypeKind::opaque && view.device.is_cpu() &&
+      is_tensor(tensor.ptr())) {
+    nb::dlpack::dltensor described;
+    if (api.exchange->describe(tensor.ptr(), &described) != 0) throw nb::python_error();
+    if (described.ndim <= kMaxRank && (described.ndim == 0 || described.strides != nullptr)) {
+      const auto base = reinterpret_cast<std::uintptr_t>(described.data);
+      view.data = reinterpret_cast<void*>(base + described.byte_offset);
+      view.shape.resize(0);
+      view.strides.resize(0);
+      for (int axis = 0; axis < described.ndim; ++axis) {
+        view.shape.push_back(described.shape[axis]);
+        view.strides.push_back(described.strides[axis]);
+      }
+      return;
+    }
+  }
+  view.data = reinterpret_cast<void*>(index_of(invoke(api.data_ptr, tensor)));
   if (!read_dims(attribute(tensor, "shape"_name).ptr(), view.shape) ||
       !read_dims(invoke_method(tensor, "stride"_name).ptr(), view.strides)) {
     refuse(name, " has a symbolic shape, or more axes than the limit on rank, ", kMaxRank);
   }
+}
+
+// Throws PyTorch's RuntimeError if the tensor has no storage or no single shape.
+void read_memory(nb::handle tensor, Label name, ConstView& view) {
+  const Torch& api = load_torch();
+  // First, since this gives a lazy clone its own memory.
+  const nb::object storage = invoke(api.untyped_storage, tensor);
+  const Index first = index_of(invoke(api.storage_data_ptr, storage));
+  const Index held = first == 0 ? 0 : index_of(invoke(api.storage_nbytes, storage));
+  read_geometry(tensor, name, view);
+  const auto address = reinterpret_cast<Index>(view.data);
   const Index width = view.dtype.width();
   // PyTorch has no negative strides.
   Index needed = address - first + width;
@@ -143,8 +212,9 @@ bool is_dtype(PyObject* object) noexcept {
 bool is_watched() { return is_tracing() || says(load_torch().is_profiling); }
 
 bool borrow(nb::handle tensor, Label name, ConstView& view, Element& element) {
-  if (!is_true(attribute(tensor, "is_cpu"_name)) || answers(tensor, "is_neg"_name)) return false;
-  element = Element(attribute(tensor, "dtype"_name), name);
+  const Torch& api = load_torch();
+  if (!is_true(api.is_cpu(tensor)) || is_true(invoke(api.is_neg, tensor))) return false;
+  element = Element(api.dtype(tensor), name);
   view.dtype = element.dtype();
   view.device = {};
   if (view.dtype.kind == DTypeKind::complex || view.dtype.kind == DTypeKind::opaque) {
@@ -160,14 +230,17 @@ bool borrow(nb::handle tensor, Label name, ConstView& view, Element& element) {
 }
 
 bool is_tracked(nb::handle tensor) {
-  return is_true(attribute(tensor, "requires_grad"_name)) && says(load_torch().is_grad_enabled);
+  return is_true(load_torch().requires_grad(tensor)) && says(load_torch().is_grad_enabled);
 }
 
 bool is_writable(nb::handle tensor) {
-  return !answers(tensor, "is_inference"_name) || says(load_torch().is_inference_mode_enabled);
+  return !is_true(invoke(load_torch().is_inference, tensor)) ||
+         says(load_torch().is_inference_mode_enabled);
 }
 
-void note_written(nb::handle tensor) { invoke(load_torch().increment_version, tensor); }
+void note_written(nb::handle tensor) {
+  invoke(load_torch().increment_versions, nb::make_tuple(tensor));
+}
 
 Dims element_strides(const Dims& shape) {
   Dims strides = shape;
@@ -187,7 +260,9 @@ nb::object new_tensor(const Dims& shape, const Element& element, View& view) {
   nb::object tensor = allocate_tensor(shape, element.torch_dtype(), bytes);
   // A mode or a transform, such as FakeTensorMode, may have made something else.
   if (is_tensor(tensor.ptr())) {
-    unless_refused([&] { view.data = reinterpret_cast<void*>(address_of(tensor)); });
+    unless_refused([&] {
+      view.data = reinterpret_cast<void*>(index_of(invoke(load_torch().data_ptr, tensor)));
+    });
   }
   if (view.data == nullptr && view.dense_bytes() > 0) {
     fail(ErrorCode::invalid_type,

@@ -10,10 +10,7 @@ from reaxis import _core, _torch_private
 class Rearrangement(torch.autograd.Function):  # type: ignore[misc]
     """Its result is already made, and the binding also knows the way back."""
 
-    @staticmethod
-    def forward(context: Any, node: _core.Node, *sources: Any) -> Any:
-        context.node = node
-        return node.take_result()
+    forward = staticmethod(_core.forward)
 
     @staticmethod
     def backward(context: Any, *gradients: Any) -> tuple[Any, ...]:
