@@ -79,6 +79,13 @@ void bind_job(nb::module_& module) {
             return FileJob{compose(placed_problem(first), placed_problem(second))};
           },
           "second"_a, "Both in one pass. Padding is left unwritten.")
+      .def(
+          "run",
+          [](const FileJob& job, std::uintptr_t src, std::uintptr_t dst) {
+            execute(placed_problem(job), reinterpret_cast<const void*>(src),
+                    reinterpret_cast<void*>(dst));
+          },
+          "src"_a, "dst"_a, WithoutGil(), "Between two addresses, in place of two files.")
       .def("inverse", [](const FileJob& job) { return FileJob{invert(placed_problem(job))}; })
       .def(
           "placed",

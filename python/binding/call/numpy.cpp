@@ -14,6 +14,9 @@
 namespace reaxis::python::numpy {
 namespace {
 
+// The commands for checkpoints run without NumPy, which takes longer to import than all else.
+bool is_loaded() { return PyArray_API != nullptr; }
+
 PyArrayObject* as_array(PyObject* object) { return reinterpret_cast<PyArrayObject*>(object); }
 PyArray_Descr* as_dtype(PyObject* object) { return reinterpret_cast<PyArray_Descr*>(object); }
 
@@ -83,11 +86,11 @@ PyObject* try_new_array(const Dims& shape, nb::handle dtype, void* data = nullpt
 
 }  // namespace
 
-bool is_array(PyObject* object) { return PyArray_CheckExact(object); }
-bool is_dtype(PyObject* object) { return PyArray_DescrCheck(object); }
-bool is_scalar(PyObject* object) { return PyArray_IsScalar(object, Generic); }
-bool is_integer(PyObject* object) { return PyArray_IsScalar(object, Integer); }
-bool is_bool(PyObject* object) { return PyArray_IsScalar(object, Bool); }
+bool is_array(PyObject* object) { return is_loaded() && PyArray_CheckExact(object); }
+bool is_dtype(PyObject* object) { return is_loaded() && PyArray_DescrCheck(object); }
+bool is_scalar(PyObject* object) { return is_loaded() && PyArray_IsScalar(object, Generic); }
+bool is_integer(PyObject* object) { return is_loaded() && PyArray_IsScalar(object, Integer); }
+bool is_bool(PyObject* object) { return is_loaded() && PyArray_IsScalar(object, Bool); }
 
 bool read_dtype(PyObject* dtype, DType& read) {
   PyArray_Descr* const type = as_dtype(dtype);
@@ -156,13 +159,19 @@ nb::object new_array(const Dims& shape, nb::handle dtype, bool is_aligned) {
 
 void reaxis::python::bind_numpy(nb::module_& module) {
   using namespace nb::literals;
-  if (_import_array() < 0) throw nb::python_error();
+  module.def(
+      "load_numpy",
+      [] {
+        if (_import_array() < 0) throw nb::python_error();
+      },
+      "Until this is called, nothing is taken for an array or a type of NumPy's.");
   numpy::cache_handler_capsule = PyCapsule_New(&numpy::cache_handler, "mem_handler", nullptr);
   if (numpy::cache_handler_capsule == nullptr) throw nb::python_error();
   module.def(
       "numpy_view",
       [](nb::handle array, DType dtype) {
-        if (!PyArray_Check(array.ptr())) throw nb::type_error("expected a NumPy array");
+        if (!numpy::is_loaded() || !PyArray_Check(array.ptr()))
+          throw nb::type_error("expected a NumPy array");
         View view;
         view.data = numpy::read_view(array.ptr(), dtype, view);
         return view;

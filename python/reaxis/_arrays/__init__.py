@@ -28,6 +28,8 @@ __all__ = [
     "library_of",
 ]
 
+_core.load_numpy()
+
 # By module and class name, so that no library is imported unless the caller already did.
 _OPTIONAL: list[tuple[str, str, Library]] = [
     ("torch", "Tensor", TorchLibrary()),

@@ -3,10 +3,12 @@
 See docs/files.md and docs/recipes.md.
 """
 
-from reaxis.files._api import apply, convert, diff, info, permute
+from reaxis.files._api import apply, convert, diff, info, open, permute
+from reaxis.files._checkpoint import Checkpoint
 from reaxis.files._report import Comparison, Difference, FileInfo, Report, TensorInfo, TensorReport
 
 __all__ = [
+    "Checkpoint",
     "Comparison",
     "Difference",
     "FileInfo",
@@ -17,5 +19,6 @@ __all__ = [
     "convert",
     "diff",
     "info",
+    "open",
     "permute",
 ]

@@ -10,7 +10,9 @@ from typing import Any, TypeAlias
 from reaxis import _core
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_text, as_threads
 from reaxis._layout import LayoutLike, as_layout, as_layouts
+from reaxis.files import _ranks
 from reaxis.files._changes import Command
+from reaxis.files._checkpoint import Checkpoint
 from reaxis.files._conversion import Conversion
 from reaxis.files._detect import RawOptions
 from reaxis.files._diff import compare_sources
@@ -29,11 +31,8 @@ from reaxis.files._selection import Selection
 from reaxis.files._settings import Settings
 from reaxis.files._source import (
     Source,
-    count_ranks,
-    rank_folder,
     read_frames,
     read_object,
-    read_ranks,
     read_source,
 )
 from reaxis.files._steps import Decision
@@ -383,6 +382,21 @@ def convert(
     return run.apply(lambda: _read(source, run, raw, naming), selection.decide)
 
 
+def _ranks_to_join(source: Path, count: int | None) -> list[Path]:
+    """``count`` is how many the user expects."""
+    ranks = _ranks.find_ranks(source)
+    if count not in (None, len(ranks)):
+        raise ValueError(f"{source} holds {len(ranks)} ranks, from 0 on, but shards is {count}")
+    if ranks and count is None and (own := _ranks.weights_beside(source)):
+        raise OptionError(
+            f"{source} holds both ranks and {own}; to take the ranks, give {option('shards')} or "
+            "name them with {rank}, or else name the file or its index"
+        )
+    if len(ranks) > MAX_SHARDS:
+        raise ValueError(f"{source} holds {len(ranks)} ranks, but the limit is {MAX_SHARDS}")
+    return ranks
+
+
 def apply(
     recipe: PathLike | Mapping[str, Any],
     source: PathLike,
@@ -408,6 +422,8 @@ def apply(
 
     Args:
         recipe: A TOML file, or a dict with the same keys.
+        source: With ``reverse`` or ``reshard`` it may be ranks: a folder of rank-0 or mp_rank_00
+            and so on, or a path with ``{rank}`` for their numbers.
         reverse: Restore what the recipe made ``source`` from.
         reshard: Go from the ranks that the recipe made to ``shards`` others.
         shards: Write this many checkpoints, to rank-0 and so on in ``target``. In reverse they
@@ -435,15 +451,20 @@ def apply(
             f"{option('reshard')} needs {option('shards')}, the new number of ranks, "
             f"and does not go with {option('reverse')}"
         )
+    ranks = []
+    if reverse or reshard:
+        ranks = _ranks_to_join(run.source, shards if reverse else None)
+    elif _ranks.is_pattern(run.source):
+        raise OptionError(f"ranks are the input of {option('reverse')} or {option('reshard')}")
+
+    def read() -> Source:
+        if ranks:
+            return _ranks.read_ranks(ranks, RawOptions(), as_one=True)
+        return read_source(run.source, RawOptions(), run.target, as_one=True)
+
     folder = run.source if run.source.is_dir() else run.source.parent
-    read = functools.partial(read_source, run.source, RawOptions(), run.target, as_one=True)
-    if (reverse or reshard) and (ranks := (reverse and shards) or count_ranks(run.source)):
-        if shards is None and (own := sorted(run.source.glob("*.safetensors"))):
-            raise OptionError(
-                f"{run.source} holds both ranks and {own[0].name}; give {option('shards')} "
-                "to take the ranks, or name the file or its index"
-            )
-        folder, read = rank_folder(folder, 0), functools.partial(read_ranks, run.source, ranks)
+    if ranks:
+        folder = _ranks.config_folder(ranks[0], run.source)
     given = recipe if isinstance(recipe, Mapping) else _path(recipe, "recipe")
     rules = read_recipe(given, folder / "config.json")
     if reverse:
@@ -452,6 +473,11 @@ def apply(
     if reshard and shards:
         return run.apply(read, functools.partial(porting.reshard, rules, shards, folder))
     return run.apply(read, functools.partial(porting.forward, rules, shards, folder))
+
+
+def _reading_engine(memory: int, temp_dir: PathLike | None, progress: Progress | None) -> Engine:
+    folder = Path(tempfile.gettempdir()) if temp_dir is None else _path(temp_dir, "temp_dir")
+    return Engine(_memory(memory), 0, folder, Report((), ()), _progress(progress), 0)
 
 
 def diff(
@@ -469,10 +495,9 @@ def diff(
             system's.
     """
     with as_option():
-        folder = Path(tempfile.gettempdir()) if temp_dir is None else _path(temp_dir, "temp_dir")
-        engine = Engine(_memory(memory), 0, folder, Report((), ()), _progress(progress), 0)
+        engine = _reading_engine(memory, temp_dir, progress)
         paths = _path(a, "a"), _path(b, "b")
-    first, second = (read_source(path, RawOptions()) for path in paths)
+    first, second = (_ranks.read_everything(path, RawOptions()) for path in paths)
     return compare_sources(first, second, engine)
 
 
@@ -480,4 +505,24 @@ def info(
     source: PathLike, *, shape: DimsLike | None = None, dtype: Any = None, offset: int = 0
 ) -> list[FileInfo]:
     """Describe a file, or each shard of a checkpoint. Only headers are read."""
-    return read_source(_path(source, "source"), _raw_options(shape, dtype, offset)).info()
+    return _ranks.read_everything(
+        _path(source, "source"), _raw_options(shape, dtype, offset)
+    ).info()
+
+
+def open(
+    source: PathLike,
+    *,
+    shape: DimsLike | None = None,
+    dtype: Any = None,
+    offset: int = 0,
+    temp_dir: PathLike | None = None,
+) -> Checkpoint:
+    """Return the tensors of a file or checkpoint, by the names that `diff` gives them.
+
+    Only headers are read now. Arguments are those of `permute` and `diff`.
+    """
+    with as_option():
+        engine = _reading_engine(_core.DEFAULT_FILE_MEMORY, temp_dir, None)
+        path, raw = _path(source, "source"), _raw_options(shape, dtype, offset)
+    return Checkpoint(_ranks.read_everything(path, raw), engine)

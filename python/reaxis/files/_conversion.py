@@ -194,3 +194,8 @@ class Conversion:
         else:
             shape = _core.logical_shape(record.shape, onward)
         return _Route(_core.Conversion(stored, self.to, shape)), record
+
+
+def restoration(tensor: Tensor) -> Change:
+    """Return the change that undoes what a tensor's file records."""
+    return Conversion(_ND, None, None, None, None, False).change(tensor, None)

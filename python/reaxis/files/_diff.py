@@ -11,8 +11,11 @@ from reaxis.files._steps import Input, inputs_by_name
 from reaxis.files._stored import StoredFile
 
 
-def _inputs(source: Source, notes: list[str]) -> dict[str, Input]:
+def named_inputs(source: Source, notes: list[str]) -> dict[str, Input]:
     """A checkpoint in a folder further down has that before its names, as in rank-0/name."""
+    if source.ranks:
+        ranks = (named_inputs(rank, notes).items() for rank in source.ranks)
+        return {f"rank-{n}/{name}": each for n, own in enumerate(ranks) for name, each in own}
     source.check_complete()
     indexed = {shard: index.path.parent for index in source.indexes for shard in index.shards}
     checkpoints: dict[Path, list[StoredFile]] = {}
@@ -45,7 +48,7 @@ def _compared(comparer: Comparer, name: str, a: Input, b: Input) -> Difference |
 def compare_sources(a: Source, b: Source, engine: Engine) -> Comparison:
     """Return the differences in the order of ``a``, and then what only ``b`` has."""
     notes: list[str] = []
-    first, second = _inputs(a, notes), _inputs(b, notes)
+    first, second = named_inputs(a, notes), named_inputs(b, notes)
     if len(first) == len(second) == 1 and (a.files[0].is_lone_array or b.files[0].is_lone_array):
         second = dict(zip(first, second.values(), strict=True))
     engine.total = sum(each.tensor.nbytes for name, each in first.items() if name in second)

@@ -166,7 +166,7 @@ def _supersede(source: Source, placement: Placement, stems: Iterable[tuple[Path,
 
 def _supersede_ranks(source: Source, placement: Placement, target: Path, ranks: int) -> None:
     """Ranks beyond the result's go if they are the input's, and all in them is carried over."""
-    read = {files[0].path.parent.resolve(): files for files in source.ranks}
+    read = {rank.files[0].path.parent.resolve(): rank.files for rank in source.ranks}
     carried = {source.name_of(path): path for path in source.other_files}
     for number in range(ranks, count_ranks(target)):
         folder = rank_folder(target, number)

@@ -121,8 +121,8 @@ def shared_mode(files: Sequence[StoredFile]) -> int:
 
 def check_names_differ(source: Source) -> None:
     """Refuse to merge shards that share a name."""
-    for files in source.ranks or [source.files]:
-        inputs_by_name(files)
+    for rank in source.ranks or [source]:
+        inputs_by_name(rank.files)
 
 
 def in_one_file(source: Source, decision: Decision, target: Path, format: str) -> Placement:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._changes import Change, keep_order
-from reaxis.files._conversion import Conversion
+from reaxis.files._conversion import restoration
 from reaxis.files._errors import quote
 from reaxis.files._quantized import (
     Grid,
@@ -53,8 +53,7 @@ class _Logical(NamedTuple):
     @classmethod
     def of(cls, tensor: Tensor) -> "_Logical":
         if (record := tensor.record) is not None:
-            back = Conversion(_core.Layout("ND", None), None, None, None, None, False)
-            change = back.change(replace(tensor, record=replace(record, axes=None)), None)
+            change = restoration(replace(tensor, record=replace(record, axes=None)))
             return cls(change.after.shape, tensor.type.bits, change.job())
         job = None if tensor.is_dense else Change(tensor, tensor.renamed(""), keep_order).job()
         return cls(tensor.shape, tensor.type.bits, job)

@@ -56,8 +56,8 @@ class Source:
     # If not, its files may belong to several models, and each is rewritten by itself.
     is_one_checkpoint: bool = True
     is_named_by_index: bool = False
-    # The files of each rank, if it has ranks. All else is then that of rank 0.
-    ranks: list[list[StoredFile]] = field(default_factory=list)
+    # If it has any, `files` and `indexes` are those of all, and the rest is that of rank 0.
+    ranks: list["Source"] = field(default_factory=list)
     # Of the other files that have been read so far.
     identities: dict[Path, Identity] = field(init=False)
 
@@ -177,8 +177,7 @@ def _shards(folder: Path, paths: list[Path], *, as_one: bool) -> tuple[list[Inde
 
 def _instead_of_shards(folder: Path, paths: list[Path]) -> str:
     """Say what a folder without a checkpoint holds."""
-    if count_ranks(folder):
-        first = rank_folder(folder, 0)
+    if first := next(filter(Path.is_dir, (rank_folder(folder, 0), folder / "mp_rank_00")), None):
         return f"ranks, so name one, such as {first}, or join them with {option('reverse')}"
     for path in paths:
         if path.suffix.lower() in (".npy", ".tif", ".tiff") and path.parent == folder:
@@ -279,17 +278,3 @@ def count_ranks(folder: Path) -> int:
     """Return how many ranks a folder has, if its last is there."""
     names = (path.name.removeprefix("rank-") for path in folder.glob("rank-*") if path.is_dir())
     return max((int(name) + 1 for name in names if name.isascii() and name.isdigit()), default=0)
-
-
-def read_ranks(folder: Path, count: int) -> Source:
-    """Read the checkpoints of all ranks."""
-    if (found := count_ranks(folder)) != count:
-        raise ValueError(f"{folder} holds {found} ranks, from rank-0 on, but shards is {count}")
-    raw = _detect.RawOptions()
-    ranks = [read_source(rank_folder(folder, n), raw, as_one=True) for n in range(count)]
-    return replace(
-        ranks[0],
-        files=[file for rank in ranks for file in rank.files],
-        indexes=[index for rank in ranks for index in rank.indexes],
-        ranks=[rank.files for rank in ranks],
-    )

@@ -136,11 +136,13 @@ def _port(
     return decision
 
 
-def _inputs_of_ranks(source: Source) -> list[dict[str, Input]]:
-    ranks = [inputs_by_name(files) for files in source.ranks or [source.files]]
+def _inputs_of_ranks(recipe: Recipe, source: Source) -> list[dict[str, Input]]:
+    ranks = [inputs_by_name(rank.files) for rank in source.ranks or [source]]
+    matcher = Matcher(recipe, reverse=True)
     for number, rank in enumerate(ranks):
-        if lone := rank.keys() ^ ranks[0].keys():
-            raise ValueError(f"only one of rank-0 and rank-{number} has {quote(min(lone))}")
+        for name in sorted(rank.keys() ^ ranks[0].keys()):
+            if recipe.others != "drop" or matcher.origin(name) != NO_RULE:
+                raise ValueError(f"only one of rank-0 and rank-{number} has {quote(name)}")
     return ranks
 
 
@@ -206,7 +208,7 @@ def _twins(rule: Rule | None, given: list[str], ranks: list[dict[str, Input]]) -
 
 
 def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
-    ranks = _inputs_of_ranks(source)
+    ranks = _inputs_of_ranks(recipe, source)
     port = recorded or Port(len(ranks))
     if port.shards != len(ranks):
         raise ValueError(f"it was cut into {port.shards} shards, but {len(ranks)} are given")
