@@ -1,16 +1,19 @@
 """Count what the CUDA kernels do to memory on the benchmark's cases. It needs no GPU.
 
-The emulator runs a sample of each launch's blocks. These are counts, not speeds.
+The emulator runs a sample of each launch's blocks. These are counts, not speeds. The one time is
+the host's, to make a new plan.
 """
 
 import argparse
 import json
 import math
 import mmap
+import time
 from pathlib import Path
 
 import numpy as np
 
+import reaxis
 from reaxis import _core
 
 SECTOR_BYTES = 32
@@ -49,16 +52,26 @@ def count_accesses(case, blocks):
     }
 
 
+def planning_microseconds(case):
+    problem = tuple(case["shape"]), tuple(case["perm"]), np.dtype(f"V{case['itemsize']}")
+    start = time.perf_counter()
+    reaxis.plan(*problem, device="cuda")
+    return 1e6 * (time.perf_counter() - start)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", nargs="*", help="only these families")
     parser.add_argument("--blocks", type=int, default=23, help="how many blocks of a case to run")
+    parser.add_argument("--cases", type=Path, default=Path(__file__).with_name("cases.json"))
     arguments = parser.parse_args()
-    rows = {
-        case["name"]: count_accesses(case, arguments.blocks)
-        for case in json.loads(Path(__file__).with_name("cases.json").read_text())
-        if not arguments.family or case["family"] in arguments.family
-    }
+    cases = json.loads(arguments.cases.read_text())
+    cases = [case for case in cases if not arguments.family or case["family"] in arguments.family]
+    median, ninetieth = np.percentile([planning_microseconds(case) for case in cases], [50, 90])
+    print(
+        f"A new plan takes {median:.1f} us at the median, {ninetieth:.1f} at the 90th percentile."
+    )
+    rows = {case["name"]: count_accesses(case, arguments.blocks) for case in cases}
     print(f"{'case':22}", *next(iter(rows.values()), ()), sep="  ")
     for name, counts in rows.items():
         strategy = counts.pop("strategy")

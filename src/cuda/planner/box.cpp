@@ -1,7 +1,9 @@
 #include "cuda/planner/box.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
+#include <limits>
+#include <vector>
 
 #include "core/integer.hpp"
 #include "cuda/device/staged.hpp"
@@ -18,6 +20,8 @@ constexpr double kBlockCost = 512;
 constexpr double kPassCost = 512;
 // The index arithmetic for a byte of shared memory, useful or not.
 constexpr double kSharedByteCost = 0.05;
+// A multiprocessor can move 6 bytes a cycle between memories, and serve one wavefront.
+constexpr double kBytesPerCycle = 6;
 
 // What a burst costs on top of its bytes, by where it may start. Two blocks touch a line or a
 // sector that is cut, and a vector that is cut is written in pieces.
@@ -45,12 +49,12 @@ class SideOf {
  public:
   SideOf(const Move& move, Index unit, bool is_source)
       : move_(move), unit_(unit), is_source_(is_source) {
-    for (int a = move.axes.size() - 1; a >= 0; --a) order_.push_back(a);
+    for (int a = 1; a < move.axes.size(); ++a) order_.push_back(a);
     // As unsigned numbers, broadcast axes come last.
-    std::stable_sort(order_.begin(), order_.end(), [&](Index a, Index b) {
-      return static_cast<U64>(magnitude(stride(a)) - 1) <
-             static_cast<U64>(magnitude(stride(b)) - 1);
-    });
+    const auto key = [&](Index a) {
+      return std::pair(static_cast<U64>(magnitude(stride(a)) - 1), -a);
+    };
+    std::sort(order_.begin(), order_.end(), [&](Index a, Index b) { return key(a) < key(b); });
   }
 
   [[nodiscard]] Index fastest() const { return order_[0]; }
@@ -94,7 +98,7 @@ class SideOf {
       if (magnitude(stride(a)) >= bytes && stride(a) % kSectorBytes != 0) starts |= stride(a);
     }
     const auto* ends = std::begin(kBurstEnds);
-    while (starts % ends->alignment != 0) ++ends;
+    while ((starts & (ends->alignment - 1)) != 0) ++ends;
     return (is_source_ ? ends->read : ends->written) / (filled * bytes);
   }
 
@@ -132,7 +136,7 @@ class SideOf {
   static Index even_cut(Index extent, Index wanted, Index run) {
     Index granule = 1;
     for (const Index bytes : {Index{kVectorBytes}, kSectorBytes}) {
-      const Index positions = bytes / std::gcd(bytes, run);
+      const Index positions = bytes / std::min(bytes, run & -run);
       if (positions <= wanted) granule = positions;
     }
     const Index tiles = ceil_div(extent, round_down(wanted, granule));
@@ -142,7 +146,7 @@ class SideOf {
   const Move& move_;
   Index unit_;
   bool is_source_;
-  Dims order_;
+  Dims order_{0};
 };
 
 // Returns the buffer's size. Rows of whole lines get one more vector, which spreads a column over
@@ -206,14 +210,23 @@ Box lay_out(const SideOf& src, const SideOf& dst, Index unit, const Dims& extent
   return box;
 }
 
-double block_cost(const Box& box, Index unit) {
-  const Index vectors = box.src.rows * ceil_div(box.src.run_units * unit, kVectorBytes);
+double block_cost(Index vectors, Index shared_bytes) {
   return kBlockCost + kPassCost * ceil_div(vectors, Index{kLoadsInFlight} * kBlockThreads) +
-         kSharedByteCost * box.shared_bytes;
+         kSharedByteCost * shared_bytes;
 }
+
+// Shared memory's work hides behind the traffic, until it takes much of the time.
+double rearranging_cost(Index wavefronts, double useful_bytes) {
+  const double busy = kBytesPerCycle * wavefronts / useful_bytes;
+  return busy * busy;
+}
+
+// Each byte is read and written, and a wavefront serves a line at most.
+Index fewest_wavefronts(Index bytes) { return 2 * bytes / kLineBytes; }
 
 std::vector<Dims> leading_boxes(const SideOf& side, Index tile_bytes, bool rounds_to_words) {
   std::vector<Dims> boxes;
+  boxes.reserve(std::size(kRunBytes));
   for (const Index bytes : kRunBytes) {
     if (bytes > tile_bytes) break;
     const Dims box = side.leading_box(bytes, rounds_to_words);
@@ -222,45 +235,113 @@ std::vector<Dims> leading_boxes(const SideOf& side, Index tile_bytes, bool round
   return boxes;
 }
 
-}  // namespace
+// The tile round a box of each side. To lay it out takes far longer than to bound its cost.
+struct Prospect {
+  const Dims* src_box;
+  const Dims* dst_box;
+  Index bytes;
+  double useful_bytes = 0;
+  double burst_cost = 0;
+  double least_cost = 0;
 
-Box lay_out(const Move& move, Units units, const Dims& extents) {
-  return lay_out({move, units.src, true}, {move, units.dst, false}, units.src, extents);
-}
+  [[nodiscard]] Dims extents() const {
+    Dims all = *src_box;
+    for (int a = 0; a < all.size(); ++a) all[a] = std::max(all[a], (*dst_box)[a]);
+    return all;
+  }
+};
 
-std::vector<Candidate> candidate_tiles(const Move& move, Units units, Index tile_bytes) {
-  const SideOf src(move, units.src, true);
-  const SideOf dst(move, units.dst, false);
-  const bool transposes = src.fastest() != dst.fastest();
-  const auto move_bytes = static_cast<double>(move.element_count() * units.src);
-  const std::vector<Dims> dst_boxes =
-      leading_boxes(dst, tile_bytes * std::max<Index>(units.dst / units.src, 1), transposes);
+class TileSearch {
+ public:
+  TileSearch(const Move& move, Units units, FunctionRef<double(const Candidate&)> consider)
+      : move_(move), units_(units), consider_(consider) {}
 
-  std::vector<Candidate> candidates;
-  for (const Dims& src_box : leading_boxes(src, tile_bytes, transposes)) {
-    for (const Dims& dst_box : dst_boxes) {
-      Dims extents = src_box;
-      Index bytes = units.src;
-      double tiles = 1;
-      for (int a = 0; a < extents.size(); ++a) {
-        extents[a] = std::max(extents[a], dst_box[a]);
-        bytes *= extents[a];
-        tiles *= static_cast<double>(ceil_div(move.axes[a].extent, extents[a]));
+  void run(Index tile_bytes) {
+    const std::vector<Dims> src_boxes = leading_boxes(src_, tile_bytes, transposes_);
+    const std::vector<Dims> dst_boxes =
+        leading_boxes(dst_, tile_bytes * std::max<Index>(units_.dst / units_.src, 1), transposes_);
+    // Most tiles are small, and a block's fixed work rules them out once a large one is known.
+    std::vector<Prospect> large;
+    std::vector<Prospect> small;
+    for (auto* some : {&large, &small}) some->reserve(src_boxes.size() * dst_boxes.size());
+    for (const Dims& src_box : src_boxes) {
+      for (const Dims& dst_box : dst_boxes) {
+        Index bytes = units_.src;
+        for (int a = 0; a < src_box.size(); ++a) bytes *= std::max(src_box[a], dst_box[a]);
+        if (bytes > tile_bytes + tile_bytes / 8) break;
+        (2 * bytes >= tile_bytes ? large : small).push_back({&src_box, &dst_box, bytes});
       }
-      if (bytes > tile_bytes + tile_bytes / 8) break;
-      const Box box = lay_out(src, dst, units.src, extents);
-      if (box.shared_bytes > kMaxSharedBytes) continue;
-      const double useful = move_bytes / tiles;
-      candidates.push_back({extents, useful,
-                            src.burst_cost(extents) + dst.burst_cost(extents) +
-                                block_cost(box, units.src) / useful});
+    }
+    offer(large);
+    offer(small);
+  }
+
+ private:
+  // Of a block that moves `useful` of its tile's `bytes`, at best.
+  [[nodiscard]] double least_block_cost(Index bytes, double useful) const {
+    return block_cost(ceil_div(bytes, kVectorBytes), transposes_ ? 2 * bytes : bytes) / useful +
+           rearranging_cost(transposes_ ? fewest_wavefronts(bytes) : 0, useful);
+  }
+
+  void bound(Prospect& prospect) const {
+    prospect.least_cost = least_block_cost(prospect.bytes, static_cast<double>(prospect.bytes));
+    if (prospect.least_cost >= limit_) return;
+    const Dims extents = prospect.extents();
+    double tiles = 1;
+    for (int a = 0; a < extents.size(); ++a) {
+      tiles *= static_cast<double>(ceil_div(move_.axes[a].extent, extents[a]));
+    }
+    prospect.useful_bytes = move_bytes_ / tiles;
+    prospect.burst_cost = src_.burst_cost(extents) + dst_.burst_cost(extents);
+    prospect.least_cost =
+        prospect.burst_cost + least_block_cost(prospect.bytes, prospect.useful_bytes);
+  }
+
+  void offer(std::vector<Prospect>& prospects) {
+    for (Prospect& prospect : prospects) bound(prospect);
+    while (!prospects.empty()) {
+      const Prospect next = *std::ranges::min_element(prospects, {}, &Prospect::least_cost);
+      if (next.least_cost >= limit_) return;
+      Candidate candidate{lay_out(src_, dst_, units_.src, next.extents()), next.useful_bytes,
+                          next.burst_cost};
+      const Box& box = candidate.box;
+      const Index vectors = box.src.rows * ceil_div(box.src.run_units * units_.src, kVectorBytes);
+      candidate.cost += block_cost(vectors, box.shared_bytes) / next.useful_bytes;
+      if (box.shared_bytes <= kMaxSharedBytes &&
+          candidate.cost_with(box.rearranges ? fewest_wavefronts(next.bytes) : 0) < limit_) {
+        limit_ = consider_(candidate);
+      }
+      // Several pairs of boxes may make the same tile.
+      std::erase_if(prospects, [&](const Prospect& other) {
+        return other.least_cost >= limit_ ||
+               (other.bytes == next.bytes && other.extents() == box.extents);
+      });
     }
   }
-  std::stable_sort(candidates.begin(), candidates.end(),
-                   [](const Candidate& a, const Candidate& b) { return a.cost < b.cost; });
-  const auto same = [](const Candidate& a, const Candidate& b) { return a.extents == b.extents; };
-  candidates.erase(std::unique(candidates.begin(), candidates.end(), same), candidates.end());
-  return candidates;
+
+  const Move& move_;
+  Units units_;
+  FunctionRef<double(const Candidate&)> consider_;
+  SideOf src_{move_, units_.src, true};
+  SideOf dst_{move_, units_.dst, false};
+  bool transposes_ = src_.fastest() != dst_.fastest();
+  double move_bytes_ = static_cast<double>(move_.element_count() * units_.src);
+  double limit_ = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace
+
+double Candidate::cost_with(Index wavefronts) const {
+  return cost + rearranging_cost(wavefronts, useful_bytes);
+}
+
+double Candidate::wavefronts_within(double limit) const {
+  return std::sqrt(limit - cost) * useful_bytes / kBytesPerCycle;
+}
+
+void search_tiles(const Move& move, Units units, Index tile_bytes,
+                  FunctionRef<double(const Candidate&)> consider) {
+  TileSearch(move, units, consider).run(tile_bytes);
 }
 
 }  // namespace reaxis::cuda

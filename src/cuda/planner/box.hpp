@@ -1,8 +1,7 @@
 // The shapes that a tile could have, and how each would lie in shared memory.
 #pragma once
 
-#include <vector>
-
+#include "core/function_ref.hpp"
 #include "cuda/planner/units.hpp"
 
 namespace reaxis::cuda {
@@ -31,18 +30,22 @@ struct Box {
 };
 
 struct Candidate {
-  Dims extents;
+  Box box;
   /// Bytes of the move per tile.
   double useful_bytes;
   /// The time lost to short bursts and to the block's fixed work, as a fraction of a copy's.
   double cost;
+
+  /// With the work of shared memory to rearrange the tile.
+  [[nodiscard]] double cost_with(Index wavefronts) const;
+  /// The most of that work with which it stays within `limit`.
+  [[nodiscard]] double wavefronts_within(double limit) const;
 };
 
-/// Tiles of up to about `tile_bytes` that fit shared memory, cheapest first. Each is cut along two
-/// axes at most.
-[[nodiscard]] std::vector<Candidate> candidate_tiles(const Move& move, Units units,
-                                                     Index tile_bytes);
-
-[[nodiscard]] Box lay_out(const Move& move, Units units, const Dims& extents);
+/// Offers tiles of up to about `tile_bytes` that fit shared memory, the most promising first. Each
+/// is cut along two axes at most. `consider` returns the cost that later tiles must be able to
+/// beat.
+void search_tiles(const Move& move, Units units, Index tile_bytes,
+                  FunctionRef<double(const Candidate&)> consider);
 
 }  // namespace reaxis::cuda

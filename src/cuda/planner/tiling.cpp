@@ -1,6 +1,7 @@
 #include "cuda/planner/tiling.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "core/fail.hpp"
@@ -12,10 +13,6 @@ namespace {
 
 // A launch of the most moves then stays within a grid's 2^31 - 1 blocks.
 constexpr Index kMaxTiles = Index{1} << 28;
-// An H100's multiprocessor can move 6 bytes a cycle between memories, and serve one wavefront.
-constexpr double kBytesPerCycle = 6;
-// Finding a pattern is the slow part of planning, and few shapes need to try this many tiles.
-constexpr int kMaxPatternsCompared = 24;
 // A fast axis of up to this many elements gives the strategy the name narrow.
 constexpr Index kMaxNarrowExtent = 8;
 
@@ -32,27 +29,26 @@ void turn_source_forwards(Move& move, Units units) {
 
 struct Choice {
   Box box;
-  PlannedPattern planned;
+  Division division;
   double cost;
 };
 
 Choice choose_tile(const Move& move, Units units, Index tile_bytes, int rank) {
   // Cheapest first, and no more than reach `rank`.
   std::vector<Choice> best;
-  int compared = 0;
-  for (const Candidate& candidate : candidate_tiles(move, units, tile_bytes)) {
-    if (compared == kMaxPatternsCompared) break;
-    if (std::ssize(best) > rank && candidate.cost >= best.back().cost) break;
-    const Box box = lay_out(move, units, candidate.extents);
-    const std::optional<PlannedPattern> planned = plan_pattern(box, units.src);
-    if (!planned) continue;
-    ++compared;
-    // Shared memory's work hides behind the traffic, until it takes much of the time.
-    const double busy = kBytesPerCycle * planned->wavefronts / candidate.useful_bytes;
-    const double cost = candidate.cost + busy * busy;
-    best.insert(std::ranges::upper_bound(best, cost, {}, &Choice::cost), {box, *planned, cost});
-    if (std::ssize(best) > rank + 1) best.pop_back();
-  }
+  best.reserve(rank + 2);
+  double limit = std::numeric_limits<double>::infinity();
+  search_tiles(move, units, tile_bytes, [&](const Candidate& candidate) {
+    if (const auto division =
+            divide(candidate.box, units.src, candidate.wavefronts_within(limit))) {
+      const double cost = candidate.cost_with(division->wavefronts);
+      best.insert(std::ranges::upper_bound(best, cost, {}, &Choice::cost),
+                  {candidate.box, *division, cost});
+      if (std::ssize(best) > rank + 1) best.pop_back();
+      if (std::ssize(best) > rank) limit = best.back().cost;
+    }
+    return limit;
+  });
   // A tile of one unit is among the candidates, and has a pattern.
   return best.back();
 }
@@ -157,7 +153,7 @@ std::optional<Tiling> plan_tiling(Move move, Units units, Index tile_bytes, int 
   tiled.sides[kSource] = describe_side(move, box, order, units.src, true);
   tiled.sides[kDestination] = describe_side(move, box, order, units.src, false);
   tiled.has_padding = move.has_padding();
-  tiled.pattern = choice.planned.pattern;
+  plan_pattern(box, units.src, choice.division, tiled.pattern);
 
   tiling.shared_bytes = box.shared_bytes;
   tiling.dst_run_units = box.dst.run_units;
