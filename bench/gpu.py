@@ -3,13 +3,15 @@
 A figure is the copy's time over the contender's, so 1.00 is as fast as copying; the copy reads and
 writes as many bytes in all as the case. Each contender is captured in a CUDA graph that runs it on
 many pairs of buffers, and its replays are timed with CUDA events after L2 has been flushed. Every
-result of reaxis is compared with PyTorch's first. Figures are printed and saved as they come.
+result of reaxis is compared with PyTorch's first. Figures are printed and saved as they come: first
+calls by the host's clock, then the cases, with each family's first ahead of any family's second.
 
 Exit status: 0 if the targets for an H100 are met, 3 if one is missed, 1 if a result is wrong.
 """
 
 import argparse
 import contextlib
+import itertools
 import json
 import math
 import statistics
@@ -195,7 +197,14 @@ def measure_calls(max_bytes):
     floats = planes.float()
     old = torch.zeros(image, device="cuda")
     tiny, tiny_out = torch.zeros((2, 8, 8), device="cuda")
+    # Each call has a length that none before it had, so that it is planned.
+    tokens = torch.zeros(shrunk([8, 1024, 12, 64], 2, max_bytes), dtype=torch.half, device="cuda")
+    lengths = [itertools.cycle(range(tokens.shape[1], 0, -1)) for _ in range(2)]
     calls = {
+        "a new sequence length": (
+            lambda: reaxis.permute(tokens[:, : next(lengths[0])], (0, 2, 3, 1)),
+            lambda: tokens[:, : next(lengths[1])].permute(0, 2, 3, 1).contiguous(),
+        ),
         "a tiny call": (
             lambda: reaxis.permute(tiny, out=tiny_out),
             lambda: tiny_out.copy_(tiny.T),
@@ -218,13 +227,13 @@ def measure_calls(max_bytes):
         ),
     }
     return {
-        name: [wall_microseconds(run, 500 if "tiny" in name else 5) for run in runs]
+        name: [wall_microseconds(run, 500 if name.startswith("a ") else 5) for run in runs]
         for name, runs in calls.items()
     }
 
 
-def measure_cases(cases, compile_seconds, measures):
-    """Yield a row for each case, without times if its result is wrong."""
+def measure_cases(cases, compile_seconds, measures, deadline):
+    """Yield a row for each case until the deadline, without times if its result is wrong."""
     cupy = None
     with contextlib.ExitStack() as streams:
         # Graphs cannot be captured on the default stream. Both libraries use this one.
@@ -245,6 +254,8 @@ def measure_cases(cases, compile_seconds, measures):
                 row["microseconds"] = bench.measure(case, compiles, measures)
             compile_seconds -= time.monotonic() - start if compiles else 0
             yield row
+            if time.monotonic() > deadline:
+                break
         del bench  # while its stream exists
         torch.cuda.synchronize()
 
@@ -264,8 +275,10 @@ def main(argv=None):
     parser.add_argument("--max-bytes", type=float, default=math.inf, help="shrink cases to this")
     parser.add_argument("--compile-seconds", type=float, default=0, help="torch.compile's budget")
     parser.add_argument("--measure", action="store_true", help='also plans of effort="measure"')
+    parser.add_argument("--seconds", type=float, default=math.inf, help="start no case after this")
     parser.add_argument("--json", type=Path, help="write all times here")
     arguments = parser.parse_args(argv)
+    deadline = time.monotonic() + arguments.seconds
 
     cases = all_cases(arguments.max_bytes)
     cases = [case for case in cases if not arguments.family or case.family in arguments.family]
@@ -279,10 +292,17 @@ def main(argv=None):
     def save():
         if arguments.json:
             report = {"gpu": gpu, "cases": rows, "wrong": wrong, "calls": calls}
+            report["not_run"] = len(cases) - len(rows) - len(wrong)
             arguments.json.write_text(json.dumps(report, indent=1))
 
-    print(f"{gpu:26}", *(f"{name:>9}" for name in CONTENDERS), f"{'reaxis, us':>10}")
-    for row in measure_cases(cases, arguments.compile_seconds, arguments.measure):
+    calls |= measure_calls(arguments.max_bytes)
+    save()
+    print(f"{'microseconds on the host':26} {'reaxis':>9} {'eager':>9}")
+    for name, (own, eager) in calls.items():
+        print(f"{name:26} {own:9.1f} {eager:9.1f}")
+
+    print(f"\n{gpu:26}", *(f"{name:>9}" for name in CONTENDERS), f"{'reaxis, us':>10}")
+    for row in measure_cases(cases, arguments.compile_seconds, arguments.measure, deadline):
         if times := row.get("microseconds"):
             rows.append(row)
             figures = {name: ratio(row, name) for name in times}
@@ -291,12 +311,9 @@ def main(argv=None):
             wrong.append(row["name"])
             print(f"{row['name']:26} WRONG RESULT", flush=True)
         save()
-    calls |= measure_calls(arguments.max_bytes)
-    save()
+    if untimed := len(cases) - len(rows) - len(wrong):
+        print(f"The time is up, and {untimed} of {len(cases)} cases were not run.")
 
-    print(f"\n{'microseconds on the host':26} {'reaxis':>9} {'eager':>9}")
-    for name, (own, eager) in calls.items():
-        print(f"{name:26} {own:9.1f} {eager:9.1f}")
     print("\ngeometric means")
     for family, means in family_means(rows).items():
         print_row(family, means)

@@ -63,6 +63,15 @@ def test_the_gpu_benchmark_times_every_contender(bench, tmp_path, capsys):
     assert [row["family"] for row in json.loads(report.read_text())["cases"][:5]] == families
 
 
+def test_the_gpu_benchmark_ends_when_its_time_is_up(bench, tmp_path, capsys):
+    report = tmp_path / "report.json"
+    assert bench["main"](["--family=nz", "--seconds=0", "--max-bytes=300", f"--json={report}"]) != 1
+    saved = json.loads(report.read_text())
+    assert (len(saved["cases"]), saved["not_run"]) == (1, 2)
+    assert "a new sequence length" in saved["calls"]
+    assert "2 of 3 cases were not run" in capsys.readouterr().out
+
+
 def test_the_gpu_benchmark_keeps_its_figures_through_failures(bench, tmp_path, monkeypatch):
     def crash(*arguments, **options):
         raise RuntimeError("planted")
