@@ -1,8 +1,9 @@
-"""Ctrl-C while the command line is being imported, which is before any of its code can catch it.
+"""The time in which the command line is imported, and none of its code can catch Ctrl-C yet.
 
 Importing this does nothing in other programs.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -25,9 +26,17 @@ def _exit_at_once(*_: object) -> None:
 
 def finish() -> None:
     """From now on there may be something to clean up, so Ctrl-C raises as usual."""
+    if IS_COMMAND:
+        gc.freeze()
+        gc.enable()
     if signal.getsignal(signal.SIGINT) is _exit_at_once:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-if _is_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+IS_COMMAND = _is_command()
+
+if IS_COMMAND:  # What is imported lasts, so collections now and at the exit would find nothing.
+    gc.disable()
+
+if IS_COMMAND and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
     signal.signal(signal.SIGINT, _exit_at_once)

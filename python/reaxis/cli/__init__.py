@@ -11,8 +11,8 @@ from reaxis.cli.terminal import UsageError, printable
 def _run(words: Sequence[str]) -> int:
     from reaxis.cli.parser import parse  # slow enough to be interrupted
 
-    _startup.finish()
     arguments = parse(words)
+    _startup.finish()
     status = arguments.run(arguments)
     sys.stdout.flush()
     return int(status or 0)

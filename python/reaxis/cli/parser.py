@@ -1,13 +1,20 @@
 """The command line's grammar, and the rules that all commands share."""
 
 import argparse
+import importlib
 import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import reaxis
-from reaxis.cli import bench, explain, files
 from reaxis.cli.terminal import UsageError
+
+# By their modules, of which a command imports only its own.
+_COMMANDS = {
+    "files": ("permute", "convert", "apply", "diff", "info"),
+    "explain": ("explain",),
+    "bench": ("bench",),
+}
 
 
 class _OneValue(argparse.Action):
@@ -42,12 +49,13 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message} (see '{self.prog} --help')")
 
 
-def _make_parser() -> argparse.ArgumentParser:
+def _make_parser(command: str) -> argparse.ArgumentParser:
     parser = _Parser(prog="reaxis", description=reaxis.__doc__)
     parser.add_argument("--version", action="version", version=f"reaxis {reaxis.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (files, explain, bench):
-        module.add_commands(commands)
+    needed = [module for module, own in _COMMANDS.items() if command in own]
+    for module in needed or _COMMANDS:
+        importlib.import_module(f"reaxis.cli.{module}").add_commands(commands)
     return parser
 
 
@@ -64,4 +72,4 @@ def _join_negative_values(words: Sequence[str]) -> list[str]:
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
     """Return the arguments, whose ``run`` carries the command out."""
-    return _make_parser().parse_args(_join_negative_values(words))
+    return _make_parser(words[0] if words else "").parse_args(_join_negative_values(words))

@@ -3,10 +3,13 @@
 import argparse
 import re
 import unicodedata
+from typing import TYPE_CHECKING
 
 from reaxis._arguments import Dims, as_dims
-from reaxis._arrays import Element
 from reaxis.files._type_names import read_type
+
+if TYPE_CHECKING:
+    from reaxis._arrays import Element
 
 _SIZE_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
@@ -63,7 +66,7 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def dtype(text: str) -> Element:
+def dtype(text: str) -> "Element":
     """Parse ``float16``, ``fp16``, ``half``, ``BF16``, ``torch.int8`` or a NumPy type string."""
     try:
         return read_type(text)

@@ -2,29 +2,27 @@
 
 import functools
 import os
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_text, as_threads
-from reaxis._layout import LayoutLike, as_layout, as_layouts
+from reaxis._core import as_layout, as_layouts
 from reaxis.files import _ranks
 from reaxis.files._changes import Command
 from reaxis.files._checkpoint import Checkpoint
 from reaxis.files._conversion import Conversion
+from reaxis.files._deferred import tempfile
 from reaxis.files._detect import RawOptions
 from reaxis.files._diff import compare_sources
 from reaxis.files._engine import Engine, Progress
 from reaxis.files._errors import OptionError, as_option, option
+from reaxis.files._formats.address import Sliceable, is_sliceable
 from reaxis.files._formats.containers import Naming
-from reaxis.files._formats.conventions import CHOICES
-from reaxis.files._formats.objects import Sliceable, is_sliceable
 from reaxis.files._formats.storage import Extents, Storage
+from reaxis.files._metadata import CHOICES
 from reaxis.files._permutation import Permutation
-from reaxis.files._recipes import porting
-from reaxis.files._recipes.reading import read_recipe
 from reaxis.files._report import Comparison, FileInfo, Report
 from reaxis.files._run import Run
 from reaxis.files._selection import Selection
@@ -38,6 +36,9 @@ from reaxis.files._source import (
 from reaxis.files._steps import Decision
 from reaxis.files._stored import StoredType
 from reaxis.files._type_names import python_type
+
+if TYPE_CHECKING:
+    from reaxis._layout import LayoutLike
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Globs: TypeAlias = str | Iterable[str] | None
@@ -314,9 +315,9 @@ def permute(
 def convert(
     source: PathLike,
     destination: PathLike,
-    to: LayoutLike,
+    to: "LayoutLike",
     *,
-    from_: LayoutLike | None = None,
+    from_: "LayoutLike | None" = None,
     axes: DimsLike | None = None,
     c0: int | None = None,
     logical_shape: DimsLike | None = None,
@@ -465,8 +466,10 @@ def apply(
     folder = run.source if run.source.is_dir() else run.source.parent
     if ranks:
         folder = _ranks.config_folder(ranks[0], run.source)
+    from reaxis.files._recipes import porting, reading
+
     given = recipe if isinstance(recipe, Mapping) else _path(recipe, "recipe")
-    rules = read_recipe(given, folder / "config.json")
+    rules = reading.read_recipe(given, folder / "config.json")
     if reverse:
         return run.apply(read, functools.partial(porting.backward, rules, folder))
     run.ranks = shards

@@ -7,8 +7,6 @@ from typing import Protocol, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays import as_element
-from reaxis._packed import packed_shape
 from reaxis.files._elements import per_item, view_of
 from reaxis.files._records import Record
 from reaxis.files._stored import StoredType, Tensor, checked_shape
@@ -54,7 +52,7 @@ def result_of(
 ) -> Tensor:
     """Return the C-ordered tensor that holds elements of this shape."""
     if per_item(stored, bits) > 1:
-        shape = packed_shape(shape, as_element(stored.name))
+        shape = _core.packed_shape(shape, stored.little_endian().core)
     elif math.prod(shape) * stored.bits % 8 != 0:
         raise ValueError(f"the result's shape {list(shape)} of {stored} does not fill whole bytes")
     return Tensor(tensor.name, stored, checked_shape(shape, stored.bits), record=record)

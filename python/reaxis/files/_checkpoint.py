@@ -12,9 +12,6 @@ from reaxis.files._report import TensorInfo
 from reaxis.files._source import Source
 from reaxis.files._steps import Input
 
-# Well below the usual limit of 1024, since a program may have several checkpoints open.
-_MAX_OPEN_FILES = 64
-
 
 class Checkpoint(Mapping[str, Any]):
     """What `reaxis.files.open` returns. Each array is read anew, and belongs to the caller.
@@ -84,7 +81,6 @@ class Checkpoint(Mapping[str, Any]):
             with self._lock:
                 if self._reader is None:
                     raise ValueError("the checkpoint is closed")
-                if self._reader.open_files >= _MAX_OPEN_FILES:
-                    self._reader.close()
+                self._reader.make_room()
                 data = _loading.read(self._reader, source)
             return _loading.as_array(data, source.tensor, library, stored=stored)

@@ -1,17 +1,14 @@
 """Compares two stored tensors, a part at a time."""
 
 import contextlib
-import hashlib
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from reaxis.files._changes import Change, keep_order
+from reaxis.files._deferred import hashlib, np
 from reaxis.files._engine import Place, Progress, Work
-from reaxis.files._formats.sliced import decoded
 from reaxis.files._reader import Reader
 from reaxis.files._report import Difference
 from reaxis.files._steps import Input
@@ -23,7 +20,6 @@ Bytes: TypeAlias = "np.ndarray[Any, np.dtype[np.uint8]]"
 _AMPLE_PART = 1 << 20
 # Elements that differ are taken apart, and widened to 8 or 16 bytes several times over.
 _MEMORY_PER_BYTE = 96
-_MAX_OPEN_FILES = 64
 
 # The bits of the exponent and of the mantissa, the bias, and the codes that are no numbers.
 _SMALL_FLOATS = {
@@ -120,8 +116,7 @@ class Comparer(Reader):
 
     def compare(self, name: str, a: Input, b: Input) -> Difference | None:
         """Return how two tensors differ."""
-        if self.open_files >= _MAX_OPEN_FILES:
-            self.close()
+        self.make_room()
         with self._engine.step(a.tensor.nbytes) as update:
             if reason := _why_not_comparable(a.tensor, b.tensor):
                 return Difference(
@@ -143,6 +138,8 @@ class Comparer(Reader):
         return Difference(name, "values", a.tensor.info(), b.tensor.info(), count, gap)
 
     def _differing_texts(self, a: Input, b: Input) -> int:
+        from reaxis.files._formats.sliced import decoded
+
         first, second = self.array(a), self.array(b)
         parts = ((first.texts(box), second.texts(box)) for box in first.text_boxes())
         return sum(int(np.count_nonzero(decoded(x) != decoded(y))) for x, y in parts)

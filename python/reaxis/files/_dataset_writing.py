@@ -8,7 +8,7 @@ from reaxis.files._output.file import LastCheck, check_space
 from reaxis.files._placement import Placement
 from reaxis.files._reader import Reader
 from reaxis.files._result_file import Entry
-from reaxis.files._writer import MAX_OPEN_FILES, run_staged, shares_of
+from reaxis.files._writer import run_staged, shares_of
 
 
 def _from_array(engine: Engine, source: SlicedArray, entry: Entry, sink: SlicedArray) -> None:
@@ -63,6 +63,5 @@ def write_arrays(engine: Engine, placement: Placement, last_check: LastCheck) ->
     reader = Reader(engine)
     with placement.dataset.write(last_check, reader.libraries) as sinks, reader:
         for path, entry in placement.arrays.items():
-            if reader.open_files >= MAX_OPEN_FILES:
-                reader.close()
+            reader.make_room()
             _fill(engine, reader, entry, sinks(path))

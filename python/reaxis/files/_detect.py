@@ -3,13 +3,13 @@
 import math
 import os
 import stat
-import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 from reaxis._arguments import Dims
-from reaxis.files import _npy, _npz, _pytorch, _safetensors
+from reaxis.files import _npy, _npz, _safetensors
+from reaxis.files._deferred import zipfile
 from reaxis.files._errors import OptionError, about, option, reading_header, trying_to
 from reaxis.files._formats.address import ZARR_DOCUMENTS
 from reaxis.files._stored import (
@@ -166,6 +166,26 @@ def _name_void_types(contents: Contents, named: StoredType) -> None:
     ]
 
 
+def _read_archive_or_pickle(
+    file: BinaryIO, size: int, start: bytes, name: str
+) -> tuple[str, Contents]:
+    from reaxis.files import _pytorch
+
+    if _pytorch.begins_legacy(start):
+        return "pytorch", _pytorch.read_legacy(file, size, name)
+    if format_of(start) != "npz":
+        what = "not .npy, .npz or .safetensors, nor PyTorch's" if size else "empty"
+        raise ValueError(f"it is {what}; a raw file needs {option('shape')} and {option('dtype')}")
+    with _npz.damage_reported(), zipfile.ZipFile(file) as archive:
+        if _pytorch.is_checkpoint(archive):
+            return "pytorch", _pytorch.read(file, archive, name)
+        contents = _npz.read(file, archive)
+    names = (member.rpartition("/")[2] for member in contents.other_members)
+    if not contents.tensors and any(each in ZARR_DOCUMENTS for each in names):
+        raise ValueError("it is a Zarr store in a ZIP archive; unpack it to a folder")
+    return "npz", contents
+
+
 def _read(file: BinaryIO, name: str, raw: RawOptions) -> tuple[str, Contents]:
     size = os.fstat(file.fileno()).st_size
     start = file.read(_SNIFFED_BYTES)
@@ -176,22 +196,10 @@ def _read(file: BinaryIO, name: str, raw: RawOptions) -> tuple[str, Contents]:
     found = format_of(start)
     if found == "npy":
         contents = _npy.read(file, size, name)
-    elif found == "npz":
-        with _npz.damage_reported(), zipfile.ZipFile(file) as archive:
-            if _pytorch.is_checkpoint(archive):
-                found, contents = "pytorch", _pytorch.read(file, archive, name)
-            else:
-                contents = _npz.read(file, archive)
-                names = (name.rpartition("/")[2] for name in contents.other_members)
-                if not contents.tensors and any(name in ZARR_DOCUMENTS for name in names):
-                    raise ValueError("it is a Zarr store in a ZIP archive; unpack it to a folder")
-    elif _pytorch.begins_legacy(start):
-        found, contents = "pytorch", _pytorch.read_legacy(file, size, name)
     elif found == "safetensors":
         contents = _safetensors.read(file, size)
     else:
-        what = "not .npy, .npz or .safetensors, nor PyTorch's" if size else "empty"
-        raise ValueError(f"it is {what}; a raw file needs {option('shape')} and {option('dtype')}")
+        found, contents = _read_archive_or_pickle(file, size, start, name)
     if raw.type is not None:
         _name_void_types(contents, raw.type)
     return found, contents

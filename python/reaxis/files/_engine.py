@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_text
+from reaxis.files._deferred import tempfile
 from reaxis.files._elements import view_of
 from reaxis.files._errors import option, quote, trying_to
 from reaxis.files._report import Report

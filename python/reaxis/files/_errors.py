@@ -1,12 +1,13 @@
 """The errors of this package say which file or tensor they are about."""
 
 import contextlib
-import difflib
 import itertools
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
+
+from reaxis.files._deferred import difflib
 
 # The command line sets this to its flags.
 option_spelling: ContextVar[Callable[[str], str]] = ContextVar("spelling", default="`{}`".format)

@@ -1,14 +1,17 @@
 """What an array or a group has beside its elements, in a form that all formats can take."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from reaxis._arguments import Dims
+from reaxis.files._deferred import np
 
 T = TypeVar("T")
 
+# What the user may say of an attribute that has an entry for each axis.
+CHOICES = ("permute", "keep", "drop")
 # xarray takes elements that equal one of these attributes for gaps.
 MARK = "_FillValue"
 MARKS = (MARK, "missing_value")
@@ -60,7 +63,7 @@ class Metadata:
     # Why its elements cannot be had.
     unreadable: str | None = None
 
-    def permuted(self, axes: Dims | None) -> "Metadata":
+    def permuted(self, axes: Dims | None) -> Metadata:
         """Return that of the turned array; ``None`` stands for axes that are split or joined."""
 
         def turned(values: tuple[T, ...] | None) -> tuple[T, ...] | None:

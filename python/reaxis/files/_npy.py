@@ -5,9 +5,7 @@ import re
 import warnings
 from typing import IO, Any
 
-import numpy as np
-
-from reaxis._arrays import as_element
+from reaxis.files._deferred import np
 from reaxis.files._errors import quote
 from reaxis.files._stored import Contents, StoredType, Tensor, checked_shape
 
@@ -37,6 +35,8 @@ def _parse_type(descr: Any) -> StoredType:
         return StoredType(*_FOREIGN_DESCRS[name], descr)
     try:
         if re.fullmatch(r"bfloat16|float8_\w+", name):
+            from reaxis._arrays import as_element
+
             return StoredType(name, 8 * as_element(name).itemsize, descr)
         if not name and not isinstance(descr, list):
             raise TypeError

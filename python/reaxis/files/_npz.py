@@ -1,8 +1,9 @@
 """ZIP archives of .npy files. Members always pass through `zipfile`, which checks their CRC."""
 
+from __future__ import annotations
+
 import contextlib
 import os
-import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
@@ -10,6 +11,7 @@ from pathlib import PureWindowsPath
 from typing import IO
 
 from reaxis.files import _npy
+from reaxis.files._deferred import zipfile
 from reaxis.files._errors import about, quote, trying_to
 from reaxis.files._stored import Contents
 

@@ -5,14 +5,17 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reaxis.files import _records, _suffixes
 from reaxis.files._errors import quote, some_of
-from reaxis.files._formats.result import DatasetWriter
 from reaxis.files._result_file import Entry, ResultFile, fit_to_format
 from reaxis.files._source import Source
 from reaxis.files._steps import Decision, Step, inputs_by_name
 from reaxis.files._stored import StoredFile
+
+if TYPE_CHECKING:
+    from reaxis.files._formats.result import DatasetWriter
 
 
 @dataclass
@@ -33,7 +36,7 @@ class Placement:
     replaced: set[Path] = field(default_factory=set)
     destroyed: list[tuple[str, str]] = field(default_factory=list)
     # In the place of `files`: what writes HDF5, NetCDF, Zarr or the caller's array, and its arrays.
-    dataset: DatasetWriter | None = None
+    dataset: "DatasetWriter | None" = None
     arrays: dict[str, Entry] = field(default_factory=dict)
 
     @property

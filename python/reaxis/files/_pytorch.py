@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
-import numpy as np
-
 from reaxis.files import _npz, _pickles, _safetensors
+from reaxis.files._deferred import np
 from reaxis.files._errors import about, quote, some_of
 from reaxis.files._pickles import Foreign, PickledTensor
 from reaxis.files._stored import (

@@ -1,18 +1,25 @@
 """Brings tensors to where the engine can read them: out of their archive or their chunks."""
 
+from __future__ import annotations
+
 import contextlib
-import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from reaxis.files import _npz
+from reaxis.files._deferred import zipfile
 from reaxis.files._engine import Engine, Handle, Place
 from reaxis.files._errors import about
-from reaxis.files._formats.sliced import SlicedArray
 from reaxis.files._output.file import check_space
 from reaxis.files._steps import Input
 from reaxis.files._stored import StoredFile, Tensor
+
+if TYPE_CHECKING:
+    from reaxis.files._formats.sliced import SlicedArray
+
+# Beside the unfinished files of each rank, this stays well below the usual limit of 1024.
+MAX_OPEN_FILES = 64
 
 
 class Reader(contextlib.ExitStack):
@@ -30,6 +37,11 @@ class Reader(contextlib.ExitStack):
     def open_files(self) -> int:
         """How many there are."""
         return len(self._handles)
+
+    def make_room(self) -> None:
+        """Close them all if they are many. No place in one may be in use."""
+        if self.open_files >= MAX_OPEN_FILES:
+            self.close()
 
     def handle(self, file: StoredFile) -> Handle:
         """Return the open file."""

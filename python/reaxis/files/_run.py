@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from reaxis import _core
-from reaxis.files import _checks, _dataset_placement, _folder_placement, _placement, _suffixes
+from reaxis.files import _checks, _folder_placement, _placement, _suffixes
 from reaxis.files._changes import copy_job
-from reaxis.files._dataset_writing import write_arrays
+from reaxis.files._deferred import tempfile
 from reaxis.files._detect import open_regular
 from reaxis.files._engine import Engine, Handle, Place, Work
 from reaxis.files._errors import OptionError, about, option, trying_to
 from reaxis.files._formats.address import Address
-from reaxis.files._formats.sliced import CODEC_THREADS
+from reaxis.files._formats.storage import CODEC_THREADS
 from reaxis.files._output.file import check_space, check_target, new_file
 from reaxis.files._output.folder import NewFolder, new_folder
 from reaxis.files._placement import Placement
@@ -107,14 +106,18 @@ class Run:
             for step in decision.steps:
                 store_in_fortran_order(step, name)
         if isinstance(format, Address):
+            from reaxis.files._dataset_placement import in_dataset
+
             _placement.check_names_differ(source)
-            return _dataset_placement.in_dataset(source, decision, format, settings)
+            return in_dataset(source, decision, format, settings)
         if given := settings.storage.given() + ["attributes"] * bool(settings.attributes):
             raise OptionError(
                 f"{option(given[0])} is for a result in HDF5, NetCDF or Zarr, given by its path"
             )
         if format == "array":
-            return _dataset_placement.in_object(source, decision, *self.arrays)
+            from reaxis.files._dataset_placement import in_object
+
+            return in_object(source, decision, *self.arrays)
         with about(self.source):
             if format is not None:
                 return _placement.in_one_file(source, decision, target, format)
@@ -145,6 +148,8 @@ class Run:
             return made
 
         if placement.dataset is not None:
+            from reaxis.files._dataset_writing import write_arrays
+
             folder = placement.dataset.folder or Path(tempfile.gettempdir())
             write_arrays(engine(folder), placement, last_check)
         elif not placement.folders:

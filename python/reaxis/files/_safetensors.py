@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO, Any
 
-import numpy as np
-
 from reaxis.files import _records
 from reaxis.files._errors import about, quote, some_of
 from reaxis.files._json import compact, parse_object
@@ -19,19 +17,19 @@ _LENGTH_BYTES = 8
 _FIELDS = {"dtype", "shape", "data_offsets"}
 _METADATA = "__metadata__"
 _NUMPY_TYPES = {
-    "BOOL": "bool",
-    "U8": "uint8",
-    "I8": "int8",
-    "I16": "int16",
-    "U16": "uint16",
-    "F16": "float16",
-    "I32": "int32",
-    "U32": "uint32",
-    "F32": "float32",
-    "C64": "complex64",
-    "F64": "float64",
-    "I64": "int64",
-    "U64": "uint64",
+    "BOOL": ("bool", "|b1"),
+    "U8": ("uint8", "|u1"),
+    "I8": ("int8", "|i1"),
+    "I16": ("int16", "<i2"),
+    "U16": ("uint16", "<u2"),
+    "F16": ("float16", "<f2"),
+    "I32": ("int32", "<i4"),
+    "U32": ("uint32", "<u4"),
+    "F32": ("float32", "<f4"),
+    "C64": ("complex64", "<c8"),
+    "F64": ("float64", "<f8"),
+    "I64": ("int64", "<i8"),
+    "U64": ("uint64", "<u8"),
 }
 _OTHER_TYPES = {
     "F4": ("float4_e2m1fn", 4),
@@ -46,8 +44,8 @@ _OTHER_TYPES = {
 }
 SMALL_FLOATS = [name for name, bits in _OTHER_TYPES.values() if bits <= 8]
 _TYPES = {
-    code: StoredType.of_numpy(np.dtype(name), np.dtype(name).str)
-    for code, name in _NUMPY_TYPES.items()
+    code: StoredType(name, 8 * int(descr[2:]), descr)
+    for code, (name, descr) in _NUMPY_TYPES.items()
 } | {code: StoredType(name, bits, f"<V{bits // 8}") for code, (name, bits) in _OTHER_TYPES.items()}
 _CODES = {stored_type: code for code, stored_type in _TYPES.items()}
 

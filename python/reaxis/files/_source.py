@@ -10,8 +10,7 @@ from typing import Any
 
 from reaxis.files import _detect, _safetensors
 from reaxis.files._errors import OptionError, option, quote, reading_header, some_of, trying_to
-from reaxis.files._formats import frames, objects
-from reaxis.files._formats.address import source_address
+from reaxis.files._formats.address import TIFF_MAGICS, matching, source_address
 from reaxis.files._formats.containers import Naming, read_container
 from reaxis.files._json import parse_object
 from reaxis.files._output.journal import finish_interrupted
@@ -226,13 +225,17 @@ def _check_no_raw_options(raw: _detect.RawOptions, source: object) -> None:
 def read_frames(paths: list[Path], name: Path, raw: _detect.RawOptions) -> Source:
     """Read files as one array, whose first axis counts them."""
     _check_no_raw_options(raw, name)
-    return Source([frames.read_stack(paths, name)])
+    from reaxis.files._formats.frames import read_stack
+
+    return Source([read_stack(paths, name)])
 
 
 def read_object(array: Any, raw: _detect.RawOptions) -> Source:
     """Describe the caller's array."""
     _check_no_raw_options(raw, "an array")
-    return Source([objects.as_source(array)])
+    from reaxis.files._formats.objects import as_source
+
+    return Source([as_source(array)])
 
 
 def read_source(
@@ -252,15 +255,17 @@ def read_source(
     if raw.shape is None and (address := source_address(path)):
         _check_no_raw_options(raw, address)
         return Source([read_container(address, naming)])
-    if (paths := frames.matching(path)) is not None:
+    if (paths := matching(path)) is not None:
         return read_frames(paths, path, raw)
     if path.is_dir():
         return _read_folder(path, None, raw, output, as_one=as_one)
     if raw.shape is None:
         start = _detect.sniff(path)
-        if start.startswith(frames.TIFF_MAGICS) and not _safetensors.begins(start):
+        if start.startswith(TIFF_MAGICS) and not _safetensors.begins(start):
             _check_no_raw_options(raw, path)
-            return Source([frames.read_tiff(path)])
+            from reaxis.files._formats.frames import read_tiff
+
+            return Source([read_tiff(path)])
         found = _detect.format_of(start)
         # Every format of tensors has a null among its first bytes.
         is_text = found is None or b"\0" not in start[:8]

@@ -1,22 +1,25 @@
 """Tensors and files, in one form for all formats."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays import Element
+from reaxis.files._deferred import np
 from reaxis.files._errors import quote, shortened, trying_to
 from reaxis.files._metadata import Group, Metadata
 from reaxis.files._records import Record
 from reaxis.files._report import FileInfo, TensorInfo
+
+if TYPE_CHECKING:
+    from reaxis._arrays import Element
 
 _MAX_BYTES = 1 << 60
 
@@ -46,7 +49,7 @@ class StoredType:
         return f"big-endian {self.name}" if self.big_endian else self.name
 
     @classmethod
-    def of(cls, element: Element) -> "StoredType":
+    def of(cls, element: Element) -> StoredType:
         """Return the type in which an array of ``element`` is saved."""
         dtype = element.source_dtype
         if dtype is None or dtype.type.__module__ != "numpy":
@@ -54,14 +57,14 @@ class StoredType:
         return cls.of_numpy(dtype, np.lib.format.dtype_to_descr(dtype))
 
     @classmethod
-    def of_numpy(cls, dtype: np.dtype[Any], descr: Any) -> "StoredType":
+    def of_numpy(cls, dtype: np.dtype[Any], descr: Any) -> StoredType:
         """Return the type of a NumPy array. Only plain numbers can be taken as big-endian."""
         is_number = dtype.kind in "biufc"
         name = dtype.name if is_number or dtype.hasobject else str(dtype)
         big_endian = is_number and dtype.byteorder == ">"
         return cls(name, 8 * dtype.itemsize, descr, big_endian, dtype.hasobject)
 
-    def little_endian(self) -> "StoredType":
+    def little_endian(self) -> StoredType:
         """Return the same type with its lowest byte first."""
         if not self.big_endian:
             return self
@@ -116,7 +119,7 @@ class Tensor:
         spelled = self.type, repr(self.type.descr)
         return spelled, self.shape, self.fortran_order, self.strides, self.record, self.dimensions
 
-    def renamed(self, name: str) -> "Tensor":
+    def renamed(self, name: str) -> Tensor:
         """Return the result that has the same elements, in C order."""
         return Tensor(name, self.type, self.shape, record=self.record)
 
@@ -156,7 +159,7 @@ class Identity(NamedTuple):
     version: tuple[int, ...]
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Identity":
+    def of(cls, status: os.stat_result) -> Identity:
         """Return that of a file. Its change time counts, since `cp -p` puts the other one back."""
         version = status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return cls((status.st_dev, status.st_ino), version)

@@ -2,11 +2,14 @@
 
 import contextlib
 import re
+from typing import TYPE_CHECKING
 
-from reaxis._arrays import Element, as_element
 from reaxis.files._errors import about
-from reaxis.files._safetensors import SMALL_FLOATS
-from reaxis.files._stored import NIBBLE_PAIR, NIBBLE_TYPES
+from reaxis.files._safetensors import SMALL_FLOATS, type_named
+from reaxis.files._stored import NIBBLE_PAIR, NIBBLE_TYPES, StoredType
+
+if TYPE_CHECKING:
+    from reaxis._arrays import Element
 
 # What each means in PyTorch, C and safetensors, where a number counts bits, and in NumPy.
 _TWO_MEANINGS = {
@@ -26,8 +29,10 @@ _SHORT = {"f32": "float32", "f64": "float64", "fp4": "float4_e2m1fn", "float4": 
 _SHORT |= {f"{kind[0]}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (16, 32, 64)}
 
 
-def read_type(text: str) -> Element:
+def read_type(text: str) -> "Element":
     """Return the type that a command line or a recipe names. A name must have one meaning."""
+    from reaxis._arrays import Element, as_element
+
     word = re.sub(r"^(numpy|j?np)\.", "", text.strip())
     if meanings := _TWO_MEANINGS.get(word.lower()):
         raise TypeError(f"{text!r} can mean {' or '.join(meanings)}; give the full name")
@@ -42,8 +47,10 @@ def read_type(text: str) -> Element:
     raise TypeError(f"expected an element type such as float16, not {text!r}")
 
 
-def python_type(dtype: object, name: str) -> Element:
+def python_type(dtype: object, name: str) -> "Element":
     """Return the type that an argument names: NumPy's, or else as `read_type` has it."""
+    from reaxis._arrays import as_element
+
     try:
         return as_element(dtype, name)
     except TypeError:
@@ -51,3 +58,10 @@ def python_type(dtype: object, name: str) -> Element:
             raise
     with about(name):
         return read_type(dtype)
+
+
+def stored_type(text: str, *, as_python: bool = False) -> StoredType:
+    """Return the type of a name. The usual ones take no NumPy."""
+    if (usual := type_named(text)) is not None and usual.bits >= 8:
+        return usual
+    return StoredType.of(python_type(text, "type") if as_python else read_type(text))

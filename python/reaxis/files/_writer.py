@@ -1,23 +1,22 @@
 """Fills the files of a result, in one pass over the steps."""
 
+from __future__ import annotations
+
 import collections
 import contextlib
 import itertools
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from typing import BinaryIO, TypeAlias
 
 from reaxis.files import _npy, _npz
 from reaxis.files._changes import copy_job
+from reaxis.files._deferred import zipfile
 from reaxis.files._engine import Engine, Handle, Place, Work
-from reaxis.files._reader import Reader
+from reaxis.files._reader import MAX_OPEN_FILES, Reader
 from reaxis.files._result_file import Entry, ResultFile
 from reaxis.files._steps import Step, Transfer
 
 Opener: TypeAlias = Callable[[ResultFile], contextlib.AbstractContextManager[BinaryIO]]
-
-# Beside the unfinished files of each rank, this stays well below the usual limit of 1024.
-MAX_OPEN_FILES = 64
 
 
 def _is_staged(step: Step) -> bool:
@@ -190,8 +189,7 @@ def _write_archive(engine: Engine, result: ResultFile, sink: BinaryIO) -> None:
     with Reader(engine) as reader, zipfile.ZipFile(sink, "w") as archive:
         if source.format != "npz":
             for entry in result.entries:
-                if reader.open_files >= MAX_OPEN_FILES:
-                    reader.close()
+                reader.make_room()
                 _write_member(engine, reader, entry, archive)
             return
         made_from: dict[str | None, list[Entry]] = {t.member: [] for t in source.contents.tensors}

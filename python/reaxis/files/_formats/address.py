@@ -1,10 +1,11 @@
 """Names such as ``scan.h5:/entry/data``: a file or store, and an array or a group within it."""
 
+import glob
 import importlib
 import os
 import re
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from reaxis.files._errors import OptionError, quote, trying_to
 from reaxis.files._output.journal import finish_interrupted
@@ -15,6 +16,7 @@ _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 # The signature follows a user block of this many bytes, or of any power of two beyond.
 _LEAST_USER_BLOCK = 512
 _NETCDF3_MAGICS = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
+TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 ZARR_DOCUMENTS = ("zarr.json", ".zarray", ".zgroup")
 _EXTRAS = {"h5py": "hdf5", "netCDF4": "netcdf", "zarr": "zarr", "tifffile": "tiff"}
 
@@ -33,6 +35,42 @@ class Address(NamedTuple):
     def place(self) -> Path:
         """One path for all ways of naming it."""
         return self.path.resolve() / self.inner[1:]
+
+
+class Sliceable(Protocol):
+    """An h5py dataset, a zarr array, a memmap or the like."""
+
+    @property
+    def shape(self) -> Any:
+        """Its extents."""
+
+    @property
+    def dtype(self) -> Any:
+        """A NumPy dtype."""
+
+    def __getitem__(self, slices: Any, /) -> Any: ...
+
+
+def is_sliceable(value: Any) -> bool:
+    """Return whether something may stand in the place of a path."""
+    return not isinstance(value, str) and all(
+        hasattr(value, name) for name in ("shape", "dtype", "__getitem__")
+    )
+
+
+def _natural_order(path: Path) -> list[tuple[str, int]]:
+    """Return a key that sorts 2 before 10."""
+    pairs = re.findall(r"(\D*)(\d*)", str(path))
+    return [(text.lower(), int(digits or -1)) for text, digits in pairs]
+
+
+def matching(pattern: Path) -> list[Path] | None:
+    """Return the files of a glob in natural order, or ``None`` for a plain name."""
+    if os.path.lexists(pattern) or not re.search(r"[*?]|\[.+\]", str(pattern)):
+        return None
+    if not (paths := sorted(map(Path, glob.glob(str(pattern), recursive=True)))):
+        raise FileNotFoundError(f"no file matches {pattern}")
+    return sorted(paths, key=_natural_order)
 
 
 def library(name: str) -> Any:

@@ -17,7 +17,6 @@ Attributes: TypeAlias = Mapping[str, Any]
 # By a path from the group: an array, and its new order if its axes stay whole.
 Turned: TypeAlias = Mapping[str, tuple[Tensor, Dims | None]]
 
-CHOICES = ("permute", "keep", "drop")
 
 # CF's lists of values, whose length equals the rank only by chance.
 _OF_VALUES = re.compile(rf"(\w+_)?range|flag_(values|masks|meanings)|coordinates|{'|'.join(MARKS)}")

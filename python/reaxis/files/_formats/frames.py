@@ -1,10 +1,8 @@
 """A stack of .npy or TIFF files, or the pages of one TIFF file, as one array."""
 
 import contextlib
-import glob
 import math
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,30 +13,13 @@ import numpy as np
 from reaxis._arguments import Dims
 from reaxis.files import _npy
 from reaxis.files._errors import about, quote, trying_to
-from reaxis.files._formats.address import library
+from reaxis.files._formats.address import TIFF_MAGICS, library
 from reaxis.files._formats.sliced import Box, SlicedArray, numpy_type, parts_of, tensor_of
 from reaxis.files._metadata import Metadata
 from reaxis.files._stored import Contents, Identity, StoredFile, Tensor
 
-TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
 # A .npy frame is read in parts of about this size, so that it may be larger than the budget.
 _PART_BYTES = 1 << 20
-
-
-def natural_order(path: Path) -> list[tuple[str, int]]:
-    """Return a key that sorts 2 before 10."""
-    pairs = re.findall(r"(\D*)(\d*)", str(path))
-    return [(text.lower(), int(digits or -1)) for text, digits in pairs]
-
-
-def matching(pattern: Path) -> list[Path] | None:
-    """Return the files of a glob in natural order, or ``None`` for a plain name."""
-    if os.path.lexists(pattern) or not re.search(r"[*?]|\[.+\]", str(pattern)):
-        return None
-    if not (paths := sorted(map(Path, glob.glob(str(pattern), recursive=True)))):
-        raise FileNotFoundError(f"no file matches {pattern}")
-    return sorted(paths, key=natural_order)
 
 
 @contextlib.contextmanager

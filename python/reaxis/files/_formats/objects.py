@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -13,27 +13,6 @@ from reaxis.files._formats import hdf5, hdf5_chunks, netcdf, zarr
 from reaxis.files._formats.sliced import SlicedArray, tensor_of
 from reaxis.files._metadata import Metadata
 from reaxis.files._stored import Contents, StoredFile, Tensor
-
-
-class Sliceable(Protocol):
-    """An h5py dataset, a zarr array, a memmap or the like."""
-
-    @property
-    def shape(self) -> Any:
-        """Its extents."""
-
-    @property
-    def dtype(self) -> Any:
-        """A NumPy dtype."""
-
-    def __getitem__(self, slices: Any, /) -> Any: ...
-
-
-def is_sliceable(value: Any) -> bool:
-    """Return whether something may stand in the place of a path."""
-    return not isinstance(value, str) and all(
-        hasattr(value, name) for name in ("shape", "dtype", "__getitem__")
-    )
 
 
 def _package(array: Any) -> str:

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator
-from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._errors import UnreadableArray
+from reaxis.files._formats.storage import CODEC_THREADS
 from reaxis.files._metadata import MARKS, Metadata, plain
 from reaxis.files._stored import StoredType, Tensor, checked_shape
 
@@ -19,8 +19,6 @@ Box: TypeAlias = tuple[slice, ...]
 
 # netCDF-C is not thread-safe, and may share its HDF5 with h5py; a caller's array may use either.
 LIBRARY_LOCK = threading.RLock()
-# How many threads may code the chunks of an array that is opened now.
-CODEC_THREADS = ContextVar("codec_threads", default=1)
 
 # The libraries take some KiB for each chunk of a call, however small it is.
 _CHUNKS_PER_CALL = 256

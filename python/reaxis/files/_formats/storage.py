@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -12,6 +13,9 @@ from reaxis.files._metadata import Codec, Metadata
 
 # Along the result's axes, or by their names. -1 is a whole axis.
 Extents: TypeAlias = Dims | Mapping[str, int]
+
+# How many threads may code the chunks of an array that is opened now.
+CODEC_THREADS = ContextVar("codec_threads", default=1)
 
 # Large enough that a chunk's overhead is small, and small enough to read for one series.
 _AUTO_CHUNK_BYTES = 1 << 20

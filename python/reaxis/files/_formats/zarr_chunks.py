@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from reaxis.files._formats.sliced import CODEC_THREADS, Box, SlicedArray, decoded, parts_of
+from reaxis.files._formats.sliced import Box, SlicedArray, decoded, parts_of
+from reaxis.files._formats.storage import CODEC_THREADS
 from reaxis.files._stored import Tensor
 
 # A smaller array is coded in less time than tensorstore takes to import.

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import fcntl
 import os
-import secrets
 import shutil
 import stat
 from pathlib import Path
@@ -19,7 +18,7 @@ OWN_PREFIX = ".reaxis-"
 
 def partial_name(folder: Path) -> Path:
     """Return an unused name for something unfinished."""
-    return folder / f"{OWN_PREFIX}{secrets.token_hex(6)}.partial"
+    return folder / f"{OWN_PREFIX}{os.urandom(6).hex()}.partial"
 
 
 def is_own_folder(path: Path) -> bool:

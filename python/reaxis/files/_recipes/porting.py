@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from reaxis.files._errors import Unfit, about, quote, some_of
 from reaxis.files._quantized import scaled_weights
 from reaxis.files._recipes import geometry, resharding
@@ -26,7 +24,7 @@ from reaxis.files._steps import (
     inputs_by_name,
 )
 from reaxis.files._stored import StoredType, Tensor
-from reaxis.files._type_names import python_type
+from reaxis.files._type_names import stored_type
 
 
 @contextlib.contextmanager
@@ -175,7 +173,8 @@ def _holds_all(wide: StoredType, narrow: StoredType) -> bool:
     if wide.is_float and narrow.name.startswith(("float", "bfloat")):
         return wide.bits > narrow.bits
     are_integers = all("int" in each.name for each in (wide, narrow))
-    return are_integers and bool(np.can_cast(narrow.name, wide.name))
+    loses_sign = wide.name.startswith("u") and not narrow.name.startswith("u")
+    return are_integers and wide.bits > narrow.bits and not loses_sign
 
 
 def _original_type(rule: Rule, first: Tensor, port: Port | None) -> tuple[StoredType, str | None]:
@@ -185,7 +184,7 @@ def _original_type(rule: Rule, first: Tensor, port: Port | None) -> tuple[Stored
         is_unknown = rule.cast is not None and port is None
         unknown = f"{cast}, and no file records another type, so that one stays"
         return first.type, unknown if is_unknown else None
-    original = StoredType.of(python_type(port.dtypes[first.name], "dtypes"))
+    original = stored_type(port.dtypes[first.name], as_python=True)
     if _holds_all(first.type, original):
         return original, None
     return original, f"{cast}; they are {original} again, but what the cast lost stays lost"

@@ -1,6 +1,5 @@
 """Reads a recipe, and checks all that does not depend on tensors."""
 
-import difflib
 import itertools
 import math
 import sys
@@ -10,14 +9,15 @@ from typing import Any, TypeVar
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_axes, as_dims, as_int, as_text
-from reaxis._layout import as_layout
+from reaxis._core import as_layout
 from reaxis.files._config import read_text
+from reaxis.files._deferred import difflib
 from reaxis.files._errors import about, quote
 from reaxis.files._recipes import template
 from reaxis.files._recipes.rule import Pad, Pattern, Recipe, Rule, Side
 from reaxis.files._recipes.sizes import Numbers
 from reaxis.files._stored import StoredType
-from reaxis.files._type_names import read_type
+from reaxis.files._type_names import stored_type
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -240,9 +240,9 @@ def _rule(number: int, value: Any, shared: dict[str, int], numbers: Numbers) -> 
         is_named = isinstance(value, str | list | tuple)
         return tuple(_texts(value, name)) if is_named else as_int(value, name)
 
-    def stored_type(value: Any, name: str) -> StoredType:
+    def cast(value: Any, name: str) -> StoredType:
         with about(name):
-            return StoredType.of(read_type(as_text(value, name)))
+            return stored_type(as_text(value, name))
 
     pattern, copy = get("pattern", as_text), bool(get("copy", _flag))
     halves = [] if pattern is None else _names_by_half(pattern)
@@ -268,7 +268,7 @@ def _rule(number: int, value: Any, shared: dict[str, int], numbers: Numbers) -> 
         replicate=bool(get("replicate", _flag)),
         uneven=bool(get("uneven", _flag)),
         then=get("then", lambda text, name: Pattern.parse(as_text(text, name))),
-        cast=get("cast", stored_type),
+        cast=get("cast", cast),
         layout=get("layout", lambda layout, name: as_layout(layout, name, table.get("c0"))),
         from_layout=get("from_layout", as_layout),
         bits=get("bits", as_int),

@@ -1,6 +1,5 @@
 """The numbers of a recipe, which may come from the checkpoint's config.json."""
 
-import difflib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 
 from reaxis._arguments import as_int
 from reaxis.files._config import read_config
+from reaxis.files._deferred import difflib
 from reaxis.files._errors import about, quote
 
 _CONFIG = "config:"

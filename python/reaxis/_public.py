@@ -1,0 +1,47 @@
+"""The names of the package, which are all for arrays."""
+
+from reaxis import ascend, cuda
+from reaxis._api.convert import convert
+from reaxis._api.inplace import inplace_scratch_bytes, permute_inplace
+from reaxis._api.pack import pack, unpack
+from reaxis._api.permute import permute
+from reaxis._api.rearrange import rearrange, repeat
+from reaxis._layout import Layout, layout_names
+from reaxis._plan import Plan, plan
+from reaxis._runtime import (
+    cache_limit,
+    cached_bytes,
+    empty_cache,
+    instruction_set,
+    instruction_sets,
+    num_threads,
+    set_cache_limit,
+    set_instruction_set,
+    set_num_threads,
+)
+
+__all__ = [
+    "Layout",
+    "Plan",
+    "ascend",
+    "cache_limit",
+    "cached_bytes",
+    "convert",
+    "cuda",
+    "empty_cache",
+    "inplace_scratch_bytes",
+    "instruction_set",
+    "instruction_sets",
+    "layout_names",
+    "num_threads",
+    "pack",
+    "permute",
+    "permute_inplace",
+    "plan",
+    "rearrange",
+    "repeat",
+    "set_cache_limit",
+    "set_instruction_set",
+    "set_num_threads",
+    "unpack",
+]

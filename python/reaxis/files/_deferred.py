@@ -1,0 +1,31 @@
+"""Modules that are imported when first used: a small checkpoint is ported in less time than that.
+
+A file that has one of them in its annotations needs ``from __future__ import annotations``.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["difflib", "hashlib", "np", "tempfile", "zipfile"]
+
+
+class _Deferred:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(importlib.import_module(self._name), attribute)
+
+
+if TYPE_CHECKING:
+    import difflib
+    import hashlib
+    import tempfile
+    import zipfile
+
+    import numpy as np
+else:
+    difflib, hashlib, tempfile, zipfile = map(
+        _Deferred, ("difflib", "hashlib", "tempfile", "zipfile")
+    )
+    np = _Deferred("numpy")
