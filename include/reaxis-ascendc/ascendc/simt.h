@@ -5,6 +5,8 @@
 
 #include "tensors.h"
 
+namespace AscendC {
+
 struct dim3 {
   constexpr dim3(uint32_t along_x = 1, uint32_t along_y = 1, uint32_t along_z = 1)
       : x(along_x), y(along_y), z(along_z) {}
@@ -17,7 +19,6 @@ struct dim3 {
 inline thread_local dim3 threadIdx{0, 0, 0};
 inline thread_local dim3 blockDim;
 
-namespace AscendC {
 namespace detail {
 
 /// The first parameter knows the line, since the last ones are the kernel's.
@@ -61,23 +62,23 @@ T UintDiv(T dividend, T magic, T shift, detail::SourceLine where = detail::Sourc
 }
 
 }  // namespace Simt
-}  // namespace AscendC
 
 /// Runs the threads one after the other.
 template <auto kFunction, class... Arguments>
-void asc_vf_call(AscendC::detail::Threads threads, const Arguments&... arguments) {
+void asc_vf_call(detail::Threads threads, const Arguments&... arguments) {
   const dim3 size = blockDim = threads.size;
   const double count = 1.0 * size.x * size.y * size.z;
-  reaxis::ascend::simulator::run_threads(
+  detail::sim::run_threads(
       {"asc_vf_call", threads.where}, std::min(count, 1.0 * UINT32_MAX), [&](uint32_t number) {
         threadIdx = {number % size.x, number / size.x % size.y, number / size.x / size.y};
         kFunction(arguments...);
       });
 }
 
-namespace AscendC {
-using ::asc_vf_call;
-using ::blockDim;
-using ::dim3;
-using ::threadIdx;
 }  // namespace AscendC
+
+// Only their names are global, so that they are not CUDA's to the linker.
+using AscendC::asc_vf_call;
+using AscendC::blockDim;
+using AscendC::dim3;
+using AscendC::threadIdx;
