@@ -1,5 +1,7 @@
 #include "binding/threads.hpp"
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 
 #include "binding/package.hpp"
@@ -22,7 +24,26 @@ bool in_loader_worker() {
   return function && !invoke(function).is_none();
 }
 
+// A spinning team would hinder the threads of any other BLAS, such as that of NumPy's wheels.
+bool numpy_uses_openmp() {
+  Dl_info info;
+  const nb::object ndarray = nb::module_::import_("numpy").attr("ndarray");
+  void* const numpy =
+      dladdr(ndarray.ptr(), &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (numpy == nullptr) return false;
+  const bool uses =
+      dlsym(numpy, "MKL_Get_Max_Threads") != nullptr || dlsym(numpy, "GOMP_parallel") != nullptr;
+  dlclose(numpy);
+  return uses;
+}
+
+detail::TeamUse team_use_for_numpy = detail::TeamUse::never;
+
 }  // namespace
+
+void share_threads(bool of_torch) {
+  detail::use_openmp_team(of_torch ? detail::TeamUse::always : team_use_for_numpy);
+}
 
 void adapt_threads() {
   if (is_count_chosen || !in_loader_worker()) return;
@@ -32,6 +53,8 @@ void adapt_threads() {
 }
 
 void bind_threads(nb::module_& module) {
+  if (numpy_uses_openmp()) team_use_for_numpy = detail::TeamUse::once_started;
+  share_threads(false);
   module.def("num_threads", [] {
     adapt_threads();
     return num_threads();

@@ -1,9 +1,12 @@
-// The default number of threads, which is 1 in a worker of PyTorch's data loader.
+// Whose threads a call uses, and how many by default: 1 in a worker of PyTorch's data loader.
 #pragma once
 
 namespace reaxis::python {
 
 /// Call with the GIL before work that may use the default number of threads.
 void adapt_threads();
+
+/// Says whose threads this thread's calls may share: PyTorch's OpenMP team, or what NumPy has.
+void share_threads(bool of_torch);
 
 }  // namespace reaxis::python

@@ -5,8 +5,11 @@
 
 #include "core/fail.hpp"
 #include "cpu/int4/nibbles.hpp"
+#include "cpu/run/box.hpp"
 #include "cpu/run/direct.hpp"
+#include "cpu/run/patches.hpp"
 #include "cpu/run/sweeps.hpp"
+#include "runtime/work_shares.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -33,6 +36,61 @@ PlanInfo direct_info(const Move& move) {
   return info;
 }
 
+// A plain move that stays in the cache, and whose axes are short.
+class Patchwork {
+ public:
+  static std::unique_ptr<const Patchwork> make_if_best(const Problem& problem, Setting setting,
+                                                       unsigned variant) {
+    const Move& move = problem.moves[0];
+    const Kernels& kernels = *setting.isa->kernels;
+    if (kernels.patches == nullptr || problem.moves.size() > 1 || move.has_padding())
+      return nullptr;
+    const Index width = problem.src_dtype.width();
+    const std::optional<PatchShape> shape = find_patch(move.axes, width);
+    if (!shape) return nullptr;
+    const Job job{move, width, width};
+    setting.bytes = 2 * move.element_count() * width;
+    const double cost = static_cast<double>(shape->cycles) /
+                        static_cast<double>(box_cycles(move.axes, width, kernels));
+    if (!prefers_patches(job, setting, variant, cost)) return nullptr;
+    return std::make_unique<const Patchwork>(*shape, job, setting);
+  }
+
+  Patchwork(const PatchShape& shape, const Job& job, const Setting& setting)
+      : patches_(shape, job.move.axes),
+        isa_(*setting.isa),
+        strategy_(strategy_of(job)),
+        bytes_(setting.bytes / 2),
+        workers_(static_cast<int>(std::min<Index>(workers_for(bytes_, setting.options.threads),
+                                                  patches_.tile_count()))) {}
+
+  void run(const std::byte* src, std::byte* dst) const {
+    const auto run_tiles = [this, src, dst](Range tiles, int /*worker*/) {
+      patches_.run(tiles, src, dst, *isa_.kernels);
+    };
+    parallel_for(patches_.tile_count(), workers_, kTilesPerClaim, run_tiles, bytes_);
+  }
+
+  [[nodiscard]] PlanInfo info(const Move& move) const {
+    PlanInfo info;
+    info.strategy = strategy_;
+    info.kernel = concat(isa_.name, ": ");
+    info.move = move;
+    info.workers = workers_;
+    patches_.describe(info);
+    return info;
+  }
+
+ private:
+  static constexpr Index kTilesPerClaim = 16;
+
+  Patches patches_;
+  const Isa& isa_;
+  Strategy strategy_;
+  Index bytes_;
+  int workers_;
+};
+
 class ByteExecutor final : public Executor {
  public:
   ByteExecutor(const Problem& problem, const PlanOptions& options, unsigned variant,
@@ -41,7 +99,9 @@ class ByteExecutor final : public Executor {
         setting_{&active_isa(), cache, options},
         variant_(variant),
         casts_(problem.src_dtype != problem.dst_dtype) {
-    if (!is_direct(problem, options)) sweeps_ = prepare(casts_);
+    if (is_direct(problem, options)) return;
+    if (!casts_) patchwork_ = Patchwork::make_if_best(problem, setting_, variant);
+    if (!patchwork_) sweeps_ = prepare(casts_);
   }
   ~ByteExecutor() override { delete arithmetic_sweeps_.load(); }
 
@@ -53,18 +113,23 @@ class ByteExecutor final : public Executor {
   }
 
   [[nodiscard]] PlanInfo info() const override {
+    if (patchwork_) return patchwork_->info(problem_.moves[0]);
     return sweeps_ ? sweeps_->info() : direct_info(problem_.moves[0]);
   }
 
   [[nodiscard]] Index workspace_bytes() const override {
-    if (!sweeps_) return 0;
+    if (!sweeps_ && !patchwork_) return 0;
     const bool has_numbers = problem_.src_dtype.kind != DTypeKind::opaque;
-    return std::max(sweeps_->workspace_bytes(), has_numbers ? converting().workspace_bytes() : 0);
+    return std::max(sweeps_ ? sweeps_->workspace_bytes() : 0,
+                    has_numbers ? converting().workspace_bytes() : 0);
   }
 
  private:
   void run(const Operands& operands, const RunOptions& options) const {
-    if (sweeps_) {
+    if (patchwork_ && operands.epilogue == nullptr) {
+      const Move& move = problem_.moves[0];
+      patchwork_->run(operands.src + move.src_offset, operands.dst + move.dst_offset);
+    } else if (patchwork_ || sweeps_) {
       (operands.epilogue != nullptr ? converting() : *sweeps_).run(operands, options.workspace);
     } else {
       move_directly(problem_.moves, {operands, problem_.src_dtype.width(),
@@ -97,7 +162,9 @@ class ByteExecutor final : public Executor {
   Setting setting_;
   unsigned variant_;
   bool casts_;
-  std::unique_ptr<const Sweeps> sweeps_;  // null for the direct strategy
+  // One of these, or neither for the direct strategy.
+  std::unique_ptr<const Patchwork> patchwork_;
+  std::unique_ptr<const Sweeps> sweeps_;
   mutable std::atomic<const Sweeps*> arithmetic_sweeps_{nullptr};
 };
 

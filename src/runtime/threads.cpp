@@ -9,6 +9,7 @@
 #include <csignal>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -91,7 +92,7 @@ class alignas(kLineBytes) Helper {
 
   /// With `lingers` the thread spins afterwards, in wait for the next task.
   void post(const Task& task, bool lingers) {
-    task_ = &task;
+    task_ = task;
     lingers_.store(lingers, std::memory_order_relaxed);
     callers_core_.store(current_core(), std::memory_order_relaxed);
     // If it woke up on this core, it needs a moment to leave.
@@ -99,7 +100,7 @@ class alignas(kLineBytes) Helper {
   }
 
   /// Takes the task back, unless the thread has begun it.
-  bool withdraw() { return claim(State::idle); }
+  bool withdraw() { return state_.load() == State::posted && claim(State::idle); }
 
   void await_idle() { await(State::idle); }
 
@@ -150,7 +151,7 @@ class alignas(kLineBytes) Helper {
   std::atomic<int> sleepers_{0};
   std::atomic<int> callers_core_{-1};
   std::atomic<bool> lingers_{false};
-  const Task* task_ = nullptr;
+  std::optional<Task> task_;
   int worker_;
   bool started_ = false;
   std::mutex mutex_;

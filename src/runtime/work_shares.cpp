@@ -23,19 +23,29 @@ Range WorkShares::claim(int worker) {
   return {};
 }
 
+bool is_worth_balancing(Index bytes, int workers) {
+  // A smaller share is in its own core's cache if it has run before, and is finished there sooner
+  // than another core could fetch it.
+  constexpr Index kMinBytesPerShare = Index{1} << 20;
+  return bytes >= kMinBytesPerShare * workers;
+}
+
 void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range, int)> body,
                   Index bytes) {
-  if (workers == 1) {
-    for (Index at = 0; at < count; at += grain) body({at, std::min(at + grain, count)}, 0);
-    return;
-  }
+  // By value, since each pointer that another core must follow is a miss in its cache.
+  const auto run_share = [=](int worker) {
+    const Index end = share_begin(count, workers, worker + 1);
+    for (Index at = share_begin(count, workers, worker); at < end; at += grain) {
+      body({at, std::min(at + grain, end)}, worker);
+    }
+  };
+  if (workers == 1) return run_share(0);
+  if (!is_worth_balancing(bytes, workers)) return run_workers(workers, run_share, bytes);
   WorkShares shares(count, workers, grain);
-  run_workers(
-      workers,
-      [&](int worker) {
-        for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
-      },
-      bytes);
+  const auto claim_and_run = [&shares, body](int worker) {
+    for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
+  };
+  run_workers(workers, claim_and_run, bytes);
 }
 
 int workers_for(Index bytes, int threads) {

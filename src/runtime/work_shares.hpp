@@ -29,6 +29,9 @@ class WorkShares {
   Share shares_[kMaxShares];
 };
 
+/// Whether workers that write this much in all should help each other.
+bool is_worth_balancing(Index bytes, int workers);
+
 /// Runs `body` on each range of a `WorkShares`. No two calls with the same `worker` run at once.
 /// `bytes` is as in `run_workers`.
 void parallel_for(Index count, int workers, Index grain,

@@ -67,7 +67,7 @@ class Run {
         view.device.is_cpu()) {
       void* const memory = gathered_.emplace_back(allocate_result(view.dense_bytes())).get();
       const View dense(memory, view.shape, view.dtype);
-      const Moving moving(dense.dense_bytes(), call_.threads);
+      const Moving moving(dense.dense_bytes(), call_.threads, x_);
       permute(view, dense, identity_order(view.rank()), {.threads = call_.threads});
       view = dense;
     }
@@ -114,7 +114,7 @@ class Run {
         void* const data = static_cast<std::byte*>(view.data) + at;
         return View(data, view.shape, view.strides, dtype, view.device);
       };
-      const Moving moving(bytes_of(out), call_.threads);
+      const Moving moving(bytes_of(out), call_.threads, x_);
       permute(field(staged), field(out), identity_order(out.rank()), options());
     }
   }
@@ -140,7 +140,7 @@ class Run {
     const Moving moving(!on_host             ? kMinBytesToReleaseGil
                         : results.size() > 1 ? bytes_of(sources[0])
                                              : bytes_of(results[0]),
-                        call_.threads);
+                        call_.threads, x_);
     if (call_.prepared != nullptr) return call_.prepared->run(x_.views[0], results[0], all);
     operation().run(sources, results, all);
   }
@@ -219,10 +219,15 @@ bool is_out_of_memory(const std::exception& error) {
 
 }  // namespace
 
-Moving::Moving(Index bytes, int threads) {
+Moving::Moving(Index bytes, int threads, const Operands& x) {
   if (bytes < kMinBytesToReleaseGil) return;
   if (threads == 0) adapt_threads();
+  share_threads(x.are_plain_tensors());
   released_.emplace();
+}
+
+Moving::~Moving() {
+  if (released_) share_threads(false);
 }
 
 nb::object apply(const Call& call, nb::handle x) {

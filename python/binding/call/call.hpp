@@ -93,7 +93,10 @@ struct Call {
 /// Lets other Python threads run while this many bytes move, if that is worth it.
 class Moving {
  public:
-  Moving(Index bytes, int threads);
+  Moving(Index bytes, int threads, const Operands& x);
+  Moving(const Moving&) = delete;
+  Moving& operator=(const Moving&) = delete;
+  ~Moving();
 
  private:
   std::optional<ReleasedGil> released_;

@@ -53,7 +53,7 @@ nb::object call_permute_inplace(Arguments& arguments) {
     result = with_shape(x, permuted_shape(view.shape, order));
   }
   {
-    const Moving moving(view.dense_bytes(), threads);
+    const Moving moving(view.dense_bytes(), threads, x);
     permute_inplace(view, order, threads);
   }
   x.note_written();

@@ -9,6 +9,12 @@ constinit const Kernels kernels{.vector_bytes = kRegisterBytes,
                                 .cells = {copy_cells<false>, copy_cells<true>},
                                 .shuffles = {kHasByteShuffle ? shuffle_bytes<false> : nullptr,
                                              kHasByteShuffle ? shuffle_bytes<true> : nullptr},
+
+#ifdef REAXIS_LINE_REGISTERS
+                                .patches = move_patches,
+#else
+                                .patches = nullptr,
+#endif
                                 .drain = drain,
                                 .advance = advance,
                                 .fence = [] { fence_streams(); },

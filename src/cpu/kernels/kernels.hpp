@@ -36,6 +36,30 @@ struct Pattern {
   bool shares_loads;  // every window's terms have the sources of the first's
 };
 
+inline constexpr int kMaxPatchRegisters = 16;
+
+/// The loads or the stores of a `Patch`: a line at each offset, of which a mask picks the bytes.
+struct PatchSide {
+  /// For loads, the loaded byte that each byte of the groups is. For stores, the byte of the groups
+  /// that each stored byte is.
+  alignas(kLineBytes) std::uint8_t picks[kLineBytes];
+  Index count;
+  Index offsets[kMaxPatchRegisters];
+  std::uint64_t masks[kMaxPatchRegisters];
+};
+
+/// Moves a small box of any shape through `registers`, a power of two. Each is taken as that many
+/// groups of bytes, and group j of load i becomes group i of store j.
+struct Patch {
+  int registers;
+  PatchSide loads;
+  PatchSide stores;
+  /// It is repeated this often at each place. The last step is shorter if that patch is moved back.
+  Index repeats;
+  Offsets step;
+  Offsets last_step;
+};
+
 /// A batch of matrices of cells. For each item, the cell at `src_rows[r] + c * column_step` goes to
 /// `out_columns[c] + r * row_step`. With a pattern, that describes the rows instead.
 struct Block {
@@ -132,6 +156,9 @@ struct Kernels {
   Producer cells[2];
   /// Null if the processor cannot shuffle bytes.
   Producer shuffles[2];
+  /// Runs a patch at each of `count` places. Null if the processor has no masks.
+  void (*patches)(const Patch& patch, const std::byte* src, std::byte* out, const Offsets* places,
+                  Index count);
   /// Streams all that is left of `pump.writes`.
   void (*drain)(Pump& pump);
   /// Does the pump's share of work for `made` bytes of output.

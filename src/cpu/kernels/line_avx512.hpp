@@ -77,6 +77,15 @@ REAXIS_INLINE Vector512 pick_bytes_into(Vector512 merged, Vector512 value, Vecto
                                (__m512i)value);
 }
 
+/// Element i, of 1 or 4 bytes, becomes element `picks[i]` of `low` followed by `high`.
+template <int Width>
+REAXIS_INLINE Vector512 pick_from_two(Vector512 low, Vector512 high, Vector512 picks) {
+  const auto a = (__m512i)low;
+  const auto b = (__m512i)high;
+  return (Vector512)(Width == 1 ? REAXIS_512(permutex2var_epi8, a, (__m512i)picks, b)
+                                : REAXIS_512(permutex2var_epi32, a, (__m512i)picks, b));
+}
+
 /// The 64 bytes from `start` on, of `low` followed by `high`.
 REAXIS_INLINE Vector512 bytes_across(Vector512 low, Vector512 high, Index start) {
   const auto ramp =
@@ -84,8 +93,7 @@ REAXIS_INLINE Vector512 bytes_across(Vector512 low, Vector512 high, Index start)
     return Vector512{I...};
   }
   (std::make_integer_sequence<std::uint8_t, kLineBytes>{});
-  const Vector512 picks = ramp + static_cast<std::uint8_t>(start);
-  return (Vector512)REAXIS_512(permutex2var_epi8, (__m512i)low, (__m512i)picks, (__m512i)high);
+  return pick_from_two<1>(low, high, ramp + static_cast<std::uint8_t>(start));
 }
 
 /// A vector of 1, 2 or 4 lanes, of which `lane(i)` gives each.
@@ -115,30 +123,37 @@ REAXIS_INLINE V rearranged(V value, Source /*source*/) {
 /// For 1 to 64.
 REAXIS_INLINE std::uint64_t first_bits(Index count) { return ~std::uint64_t{0} >> (64 - count); }
 
-/// These two touch only the first `bytes`, at least one. The others are read as zeros.
-template <class V>
-REAXIS_INLINE V load_prefix(const std::byte* from, Index bytes) {
+/// These two touch only the bytes that have a bit in the mask. The others are read as zeros. The
+/// address is no pointer, since the first bytes may lie outside the operand.
+template <class V = Vector512>
+REAXIS_INLINE V load_masked(std::uintptr_t address, std::uint64_t mask) {
+  const auto* const from = reinterpret_cast<const std::uint8_t*>(address);  // NOLINT(*-int-to-ptr)
 #ifdef REAXIS_SIMDE
   V value{};
-  std::memcpy(&value, from, bytes);
+  for (; mask != 0; mask &= mask - 1) value[__builtin_ctzll(mask)] = from[__builtin_ctzll(mask)];
   return value;
 #else
-  if constexpr (sizeof(V) == 16) return (V)_mm_maskz_loadu_epi8(first_bits(bytes), from);
-  if constexpr (sizeof(V) == 32) return (V)_mm256_maskz_loadu_epi8(first_bits(bytes), from);
-  if constexpr (sizeof(V) == 64) return (V)_mm512_maskz_loadu_epi8(first_bits(bytes), from);
+  if constexpr (sizeof(V) == 16) return (V)_mm_maskz_loadu_epi8(mask, from);
+  if constexpr (sizeof(V) == 64) return (V)_mm512_maskz_loadu_epi8(mask, from);
+#endif
+}
+
+template <class V>
+REAXIS_INLINE void store_masked(std::uintptr_t address, std::uint64_t mask, V value) {
+  auto* const to = reinterpret_cast<std::uint8_t*>(address);  // NOLINT(*-int-to-ptr)
+#ifdef REAXIS_SIMDE
+  for (; mask != 0; mask &= mask - 1) to[__builtin_ctzll(mask)] = value[__builtin_ctzll(mask)];
+#else
+  if constexpr (sizeof(V) == 16) _mm_mask_storeu_epi8(to, mask, (__m128i)value);
+  if constexpr (sizeof(V) == 32) _mm256_mask_storeu_epi8(to, mask, (__m256i)value);
+  if constexpr (sizeof(V) == 64) _mm512_mask_storeu_epi8(to, mask, (__m512i)value);
 #endif
 }
 
 template <class V>
 REAXIS_INLINE void store_prefix(std::byte* to, V value, Index bytes) {
-#ifdef REAXIS_SIMDE
-  std::memcpy(to, &value, bytes);
-#else
   if (__builtin_constant_p(bytes) && bytes == sizeof(V)) return store(to, value);
-  if constexpr (sizeof(V) == 16) _mm_mask_storeu_epi8(to, first_bits(bytes), (__m128i)value);
-  if constexpr (sizeof(V) == 32) _mm256_mask_storeu_epi8(to, first_bits(bytes), (__m256i)value);
-  if constexpr (sizeof(V) == 64) _mm512_mask_storeu_epi8(to, first_bits(bytes), (__m512i)value);
-#endif
+  store_masked(address_of(to), first_bits(bytes), value);
 }
 
 REAXIS_INLINE void stream(std::byte* to, Vector512 value) {

@@ -11,6 +11,8 @@ template <bool Streaming>
 void copy_cells(const Block& block, Pump* pump);
 template <bool Streaming>
 void shuffle_bytes(const Block& block, Pump* pump);
+void move_patches(const Patch& patch, const std::byte* src, std::byte* out, const Offsets* places,
+                  Index count);
 void drain(Pump& pump);
 void advance(Pump& pump, Index made);
 void mirror(const MirroredTiles& tiles, const MirroredTiles& next, Index pitch, Index width);

@@ -24,9 +24,8 @@ struct Strips {
   static constexpr int kWidth = Cell <= 2 ? Cell : Cell <= 4 ? 4 : Cell <= 8 ? 8 : 16;
   static constexpr int kColumns = kLaneBytes / kWidth;
   static constexpr int kRows = kLineBytes / kWidth;
-  // A square of narrower cells does not fit the registers.
-  static constexpr bool kHasSquares = Cell == kWidth && Cell >= 4;
-  // The processor prefetches along this many rows of the source.
+  static constexpr bool kHasSquares = Cell == kWidth;
+  // Without a pump, the processor prefetches along this many rows of the source.
   static constexpr int kBandRows = kRows < 32 ? 32 : 2 * kRows;
 
   // Of `Lanes` lanes of rows, `rows` are stored. Unless `Whole`, only `columns` are read.
@@ -38,7 +37,8 @@ struct Strips {
     unroll<kColumns>([&](int i) REAXIS_INLINED {
       cells[i] = gather_lanes<Lanes>([&](int lane) REAXIS_INLINED {
         const std::byte* const row = from + src_rows[lane * kColumns + i];
-        return Whole ? load<Lane>(row) : load_prefix<Lane>(row, columns * Cell);
+        return Whole ? load<Lane>(row)
+                     : load_masked<Lane>(address_of(row), first_bits(columns * Cell));
       });
       if constexpr (Cell < kWidth) {
         cells[i] = rearranged(cells[i], [](int at) {
@@ -56,13 +56,10 @@ struct Strips {
     });
   }
 
-  // Four strips at once, from whole lines.
-  REAXIS_INLINE static void square(const std::byte* from, const Index* src_rows, std::byte* to,
-                                   const Index* out_columns) {
+  // Four strips at once. Each line is read once, so it does no harm if rows evict each other.
+  [[gnu::noinline]] static void square(const std::byte* from, const Index* src_rows, std::byte* to,
+                                       const Index* out_columns) {
     if constexpr (kHasSquares) {
-      from = opaque(from);
-      src_rows = opaque(src_rows);
-      out_columns = opaque(out_columns);
       transpose_square<Cell, kRows, kRows>([=](int i) REAXIS_INLINED { return from + src_rows[i]; },
                                            [=](int i)
                                                REAXIS_INLINED { return to + out_columns[i]; });
@@ -101,6 +98,7 @@ struct Strips {
       edge[i] = *opaque(src_rows + (whole + i < rows ? whole + i : whole));
     }
     const bool is_far = block.is_far;
+    const Index band = pump == nullptr ? kBandRows : whole;
     Pacer pacer(pump);
     for (const Offsets *item = block.items, *end = item + block.item_count; item != end; ++item) {
       const std::byte* const src = block.src + item->src;
@@ -111,7 +109,7 @@ struct Strips {
         continue;
       }
       for (Index top = 0, bottom = 0; top < whole; top = bottom) {
-        bottom = lesser(top + kBandRows, whole);
+        bottom = lesser(top + band, whole);
         // A source line is used up before the next rows can evict it.
         for (Index left = 0; left < columns.count; left += kRows) {
           const Index right = lesser(left + kRows, columns.count);

@@ -13,6 +13,9 @@ namespace {
 // No pattern costs much less, and working one out takes microseconds.
 constexpr double kCheapCost = 1.5;
 
+// Costlier patches are not worth a trial.
+constexpr double kMostPatchCost = 1.25;
+
 // The contiguous bytes of a tile in the source and in the destination.
 struct Runs {
   Index src;
@@ -130,6 +133,13 @@ class Chooser {
     if (has(Change::longer_source)) choice_.src_run *= kLonger;
     if (has(Change::shorter_runs)) set_runs({choice_.src_run / 2, choice_.dst_run / 2});
     return choice_;
+  }
+
+  bool prefers_patches(double cost) {
+    choose_stores();
+    const bool tunable = setting_.options.strategy.value_or(Strategy::narrow) == Strategy::narrow;
+    if (!tunable || choice_.prefetching || cost > kMostPatchCost) return false;
+    return (cost < 1) != has(Change::writer);
   }
 
  private:
@@ -266,6 +276,10 @@ class Chooser {
 
 Choice choose(const Job& job, const Setting& setting, unsigned variant) {
   return Chooser(job, setting, variant).choose();
+}
+
+bool prefers_patches(const Job& job, const Setting& setting, unsigned variant, double cost) {
+  return Chooser(job, setting, variant).prefers_patches(cost);
 }
 
 Strategy strategy_of(const Job& job) {

@@ -56,8 +56,8 @@ struct Setting {
 /// order.
 enum class Change : std::uint8_t {
   stores,
+  writer,  // with ordinary stores: patches in place of tiles, or the reverse
   producer,
-  writer,
   longer_destination,
   shorter_runs,
   longer_source,
@@ -68,6 +68,9 @@ inline constexpr int kChanges = 8;
 
 /// The estimate, which is variant 0, with the variant's changes where they apply.
 Choice choose(const Job& job, const Setting& setting, unsigned variant);
+
+/// Whether a job that patches can do, at this fraction of the cost of a matrix, is left to them.
+bool prefers_patches(const Job& job, const Setting& setting, unsigned variant, double cost);
 
 /// The name that a move's shape has among the strategies, whichever way it is run.
 Strategy strategy_of(const Job& job);

@@ -9,15 +9,15 @@
 namespace reaxis::cpu {
 namespace {
 
-// Cycles to begin a block, a column of cells, and a square.
+// Cycles to begin a block, a column of cells, a square, and a matrix of strips.
 constexpr Index kBlockCycles = 15;
 constexpr Index kColumnCycles = 8;
 constexpr Index kSquareCycles = 6;
-constexpr Index kStripCycles = 3;
+constexpr Index kMatrixCycles = 6;
 // The kernels are unrolled for this many terms. With more of a lane, squares are cheaper.
 constexpr Index kMostTerms = 8;
 // A window of a line against one of a lane. Its loads straddle lines, and it has no twin.
-constexpr double kLineWindowFactor = 2.2;
+constexpr double kLineWindowFactor = 2.8;
 
 // Each term takes a shuffle; and a load, and one of its picks, unless the windows share those.
 double window_cycles(const Terms& terms, Index windows) {
@@ -31,12 +31,18 @@ double window_cycles(const Terms& terms, Index windows) {
 
 Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const Kernels& kernels) {
   if (method == Method::squares && kernels.vector_bytes == kLineBytes) {
-    // A strip loads a lane of each row, two in a cycle, and stores each column.
+    // A strip loads a lane of each row, and stores each column.
     const int shift = std::bit_width(static_cast<std::uint64_t>(cell - 1));
     const Index stacks = ceil_div(rows << shift, kLineBytes);
     const Index strips = ceil_div(columns << shift, kLaneBytes);
     const Index loads = round_up(rows << shift, kLaneBytes) >> shift;
-    return kBlockCycles + strips * (loads / 2 + stacks * kStripCycles) + stacks * columns;
+    const bool masks = columns * cell != strips * kLaneBytes;
+    // A square loads a line of each row in place of four lanes.
+    const Index squares =
+        divides_lane(cell) ? rows * cell / kLineBytes * (columns * cell / kLineBytes) : 0;
+    const Index saved = squares * 2 * (kLineBytes >> shift);
+    return kMatrixCycles +
+           (3 * (loads * strips - saved + stacks * columns) + (masks ? 2 * loads : 0)) / 4;
   }
   if (method == Method::squares && std::min(rows, columns) >= (cell == 1 ? 4 : 2)) {
     const auto side = [&](Index count) {
@@ -47,6 +53,14 @@ Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const 
                               (side(rows) + side(columns) + kSquareCycles);
   }
   return kBlockCycles + columns * (kColumnCycles + rows * (1 + cell / (2 * kLaneBytes)));
+}
+
+float patch_cycles(int registers, int loads, int stores) {
+  const int permutes = registers * std::countr_zero<unsigned>(registers);
+  // The offsets and masks of the largest patches do not fit the registers.
+  const float per_permute = registers == kMaxPatchRegisters ? 0.8F : 0.6F;
+  return 1.2F * static_cast<float>(loads) + 1.4F * static_cast<float>(stores) +
+         per_permute * static_cast<float>(permutes);
 }
 
 double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels) {

@@ -12,6 +12,11 @@ inline constexpr double kImpossible = std::numeric_limits<double>::infinity();
 /// For one matrix of cells of this many bytes, by cells or by squares, in all.
 Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const Kernels& kernels);
 
+/// For one patch, with the wait for the second-level cache. That adds a cycle to the other costs
+/// for every `kWaitBytes`.
+inline constexpr Index kWaitBytes = 24;
+float patch_cycles(int registers, int loads, int stores);
+
 double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels);
 double shuffle_cost(const Tiling& tiling, Index width);
 

@@ -5,6 +5,7 @@
 
 #include "core/integer.hpp"
 #include "cpu/planner/costs.hpp"
+#include "cpu/run/patches.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -16,6 +17,12 @@ constexpr Index kMaxItems = 32;
 constexpr Index kLongSideBytes = 512;
 // A smaller matrix does not repay a call of its own.
 constexpr Index kMinBlockBytes = 2048;
+
+// Finding a patch takes about this long, and so does preparing it. It moves at most so many bytes
+// in a cycle, and a smaller box is not even looked at.
+constexpr Index kPatchSetUpCycles = 700;
+constexpr Index kPatchedBytesPerCycle = 12;
+constexpr Index kMinPatchedBytes = 1024;
 
 // Axes that one table spells out, fastest first. Only `step` positions of the last are in it.
 struct Chain {
@@ -90,6 +97,12 @@ class Matrices {
                                                                             : Method::cells;
   }
 
+  [[nodiscard]] Index cycles(Index bytes, const Kernels& kernels) const {
+    return bytes / (cell * rows.count() * columns.count()) *
+               matrix_cycles(cell, rows.count(), columns.count(), method(), kernels) +
+           bytes / kWaitBytes;
+  }
+
   Index cell;
   Chain rows;
   Chain columns;
@@ -160,6 +173,20 @@ void run_blocks(const BlockLoop* loop, const BlockLoop* innermost, Block& block,
   }
 }
 
+Index bytes_in(std::span<const Axis> axes, Index width) {
+  for (const Axis& axis : axes) width *= axis.extent;
+  return width;
+}
+
+[[gnu::noinline]] bool try_patches(std::span<const Axis> axes, Index width, const std::byte* src,
+                                   std::byte* dst, const Kernels& kernels, Index cycles_to_beat) {
+  const std::optional<PatchShape> shape = find_patch(axes, width);
+  if (!shape || shape->cycles + kPatchSetUpCycles >= cycles_to_beat) return false;
+  const Patches patches(*shape, axes);
+  patches.run({0, patches.tile_count()}, src, dst, kernels);
+  return true;
+}
+
 }  // namespace
 
 void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std::byte* dst,
@@ -168,6 +195,14 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
   if (box.rows.size == 0) {
     std::memcpy(dst, src, box.cell);
     return;
+  }
+  const Index bytes = bytes_in(axes, width);
+  if (kernels.patches != nullptr && bytes >= kMinPatchedBytes) {
+    const Index cycles = box.cycles(bytes, kernels);
+    if (cycles > 2 * kPatchSetUpCycles + bytes / kPatchedBytesPerCycle &&
+        try_patches(axes, width, src, dst, kernels, cycles)) {
+      return;
+    }
   }
   Index src_rows[kMaxSide];
   Index out_columns[kMaxSide];
@@ -206,13 +241,8 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
 
 Index box_cycles(std::span<const Axis> axes, Index width, const Kernels& kernels) {
   const Matrices box(axes, width);
-  Index bytes = width;
-  for (const Axis& axis : axes) bytes *= axis.extent;
-  if (box.rows.size == 0) return bytes / kLineBytes;
-  const Index rows = box.rows.count();
-  const Index columns = box.columns.count();
-  return bytes / (box.cell * rows * columns) *
-         matrix_cycles(box.cell, rows, columns, box.method(), kernels);
+  const Index bytes = bytes_in(axes, width);
+  return box.rows.size == 0 ? bytes / kWaitBytes : box.cycles(bytes, kernels);
 }
 
 }  // namespace reaxis::cpu

@@ -14,7 +14,7 @@ namespace reaxis::cpu {
 void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std::byte* dst,
               const Kernels& kernels);
 
-/// About how long that takes, if the operands are in the first-level cache.
+/// About how long that takes without patches, if the operands are in the second-level cache.
 Index box_cycles(std::span<const Axis> axes, Index width, const Kernels& kernels);
 
 }  // namespace reaxis::cpu

@@ -16,9 +16,9 @@ constexpr Index kStagedBytes = 8192;
 // A longer run of the source is converted where it lies.
 constexpr Index kMinUnstagedElements = 64;
 // A worker that starts late leaves most of its pieces to the others.
-constexpr unsigned kPiecesPerWorker = 4;
-// Ordinary stores to the second and third level, and the conversion of a common pair.
-constexpr Index kCachedBytesPerCycle = 16;
+constexpr int kPiecesPerWorker = 4;
+// Bytes that patches move in a cycle, at the least; and elements that a common conversion does.
+constexpr Index kPatchedPerCycle = 8;
 constexpr Index kConvertedPerCycle = 2;
 
 alignas(kLineBytes) constexpr std::byte kZeros[kMaxDirectWidth] = {};
@@ -41,10 +41,11 @@ Axis* axis_to_halve(Move& move, const Transfer& transfer) {
   return best;
 }
 
-// Whole lines of any element, where the extent allows.
-Index first_half(Index extent) {
-  const Index unit = std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(extent / 4, 1)));
-  return round_up(extent / 2, std::min(unit, kLineBytes));
+// About `part / whole` of an extent, at most half, in whole vectors where it is long enough.
+Index first_part(Index extent, Index part, Index whole) {
+  const Index unit =
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp<Index>(extent / 16, 1, 64)));
+  return round_up(ceil_div(extent * part, whole), unit);
 }
 
 void skip(Move& move, const Axis& axis, Index positions) {
@@ -90,7 +91,7 @@ void convert_in_halves(Move& move, const Transfer& transfer) {
   }
   Axis& axis = *axis_to_halve(move, transfer);
   const Index extent = axis.extent;
-  const Index half = axis.extent = first_half(extent);
+  const Index half = axis.extent = first_part(extent, 1, 2);
   convert_in_halves(move, transfer);
   skip(move, axis, half);
   axis.extent = extent - half;
@@ -141,16 +142,33 @@ bool remove_padding(Move& move, const Transfer& transfer, bool writes) {
   return true;
 }
 
-// Narrows a move to piece `number` of `count`, a power of two: each bit picks a half. Returns
-// whether anything is left.
+// The slowest axis that can be cut evenly, so that workers share few lines of the destination; or
+// else the longest.
+Axis* axis_to_share(Move& move, const Transfer& transfer) {
+  constexpr Index kMinUnevenExtent = 15;
+  constexpr Index kMinSourceRun = 4 * kLineBytes;
+  for (Axis& axis : move.axes) {
+    const bool even = axis.extent % 2 == 0 || axis.extent >= kMinUnevenExtent;
+    if (even && axis.extent * magnitude(axis.src_stride) >= 2 * kMinSourceRun &&
+        axis.extent * axis.dst_stride >= 2 * kMinSourceRun) {
+      return &axis;
+    }
+  }
+  return axis_to_halve(move, transfer);
+}
+
+// Narrows a move to piece `number` of `count`, by halving both. Returns whether anything is left.
 bool take_piece(Move& move, Index number, Index count, const Transfer& transfer) {
-  while ((count /= 2) > 0) {
-    const bool second = (number & count) != 0;
-    Axis* const axis = axis_to_halve(move, transfer);
-    if (axis == nullptr) return number % (2 * count) == 0;
-    const Index half = first_half(axis->extent);
-    if (second) skip(move, *axis, half);
-    axis->extent = second ? axis->extent - half : half;
+  while (count > 1) {
+    Axis* const axis = axis_to_share(move, transfer);
+    if (axis == nullptr) return number == 0;
+    const Index earlier = count / 2;
+    const Index part = first_part(axis->extent, earlier, count);
+    const bool is_later = number >= earlier;
+    if (is_later) skip(move, *axis, part);
+    axis->extent = is_later ? axis->extent - part : part;
+    number -= is_later ? earlier : 0;
+    count = is_later ? count - earlier : earlier;
   }
   drop_unit_axes(move);
   return true;
@@ -169,20 +187,21 @@ void run_piece(std::span<const Move> moves, Index number, Index count, const Tra
 void move_directly(std::span<const Move> moves, const Transfer& transfer, int workers,
                    Index bytes) {
   if (workers == 1) return run_piece(moves, 0, 1, transfer);
-  const Index pieces = std::bit_ceil(kPiecesPerWorker * workers);
-  parallel_for(
-      pieces, workers, 1,
-      [&](Range numbers, int /*worker*/) { run_piece(moves, numbers.begin, pieces, transfer); },
-      bytes);
+  const Index pieces = workers * (is_worth_balancing(bytes, workers) ? kPiecesPerWorker : 1);
+  const auto run = [=](Range numbers, int /*worker*/) {
+    run_piece(moves, numbers.begin, pieces, transfer);
+  };
+  parallel_for(pieces, workers, 1, run, bytes);
 }
 
 Index direct_cycles(const Move& move, Index src_width, bool converting, const Kernels& kernels) {
   const Index elements = move.element_count();
   // Padding takes several boxes, each with short runs.
   if (elements == 0 || move.has_padding()) return elements;
-  return std::max(box_cycles(simplify(move).axes, src_width, kernels),
-                  elements * src_width / kCachedBytesPerCycle) +
-         (converting ? elements / kConvertedPerCycle : 0);
+  const Index cycles = box_cycles(simplify(move).axes, src_width, kernels);
+  if (converting) return cycles + elements / kConvertedPerCycle;
+  return kernels.patches == nullptr ? cycles
+                                    : std::min(cycles, elements * src_width / kPatchedPerCycle);
 }
 
 }  // namespace reaxis::cpu

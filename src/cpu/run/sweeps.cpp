@@ -60,8 +60,9 @@ Sweeps::Sweeps(std::vector<Job> jobs, Setting setting, unsigned variant) {
     scratch_bytes_ = std::max(scratch_bytes_, sweep.scratch_bytes());
   }
   workers_ = static_cast<int>(std::min<Index>(workers_, steps_));
-  const Index claims =
-      std::max(ceil_div(written_, claim_bytes), workers_ == 1 ? 1 : workers_ * kClaimsPerWorker);
+  const Index claims = std::max<Index>(
+      ceil_div(written_, claim_bytes),
+      is_worth_balancing(written_, workers_) && workers_ > 1 ? workers_ * kClaimsPerWorker : 1);
   grain_ = std::max<Index>(steps_ / claims, 1);
 }
 
@@ -71,23 +72,21 @@ Index Sweeps::workspace_bytes() const {
 
 void Sweeps::run(const Operands& operands, std::span<std::byte> workspace) const {
   const ScratchLoan scratch(workspace_bytes(), workspace);
-  parallel_for(
-      steps_, workers_, grain_,
-      [&](Range steps, int worker) {
-        std::byte* const own = scratch.data() + worker * scratch_bytes_;
-        if (sweeps_.size() == 1) return sweeps_[0]->run(steps, operands, own);
-        // Staggered, so that jobs of a single tile do not all fall to the last step.
-        Index stagger = 0;
-        for (const auto& sweep : sweeps_) {
-          const auto tile_at = [&](Index step) {
-            return static_cast<Index>((__int128_t{step} * sweep->tile_count() + stagger) / steps_);
-          };
-          const Range tiles{tile_at(steps.begin), tile_at(steps.end)};
-          if (!tiles.empty()) sweep->run(tiles, operands, own);
-          stagger += steps_ / std::ssize(sweeps_);
-        }
-      },
-      written_);
+  const auto run_steps = [this, operands, all = scratch.data()](Range steps, int worker) {
+    std::byte* const own = all + worker * scratch_bytes_;
+    if (sweeps_.size() == 1) return sweeps_[0]->run(steps, operands, own);
+    // Staggered, so that jobs of a single tile do not all fall to the last step.
+    Index stagger = 0;
+    for (const auto& sweep : sweeps_) {
+      const auto tile_at = [&](Index step) {
+        return static_cast<Index>((__int128_t{step} * sweep->tile_count() + stagger) / steps_);
+      };
+      const Range tiles{tile_at(steps.begin), tile_at(steps.end)};
+      if (!tiles.empty()) sweep->run(tiles, operands, own);
+      stagger += steps_ / std::ssize(sweeps_);
+    }
+  };
+  parallel_for(steps_, workers_, grain_, run_steps, written_);
 }
 
 PlanInfo Sweeps::info() const {

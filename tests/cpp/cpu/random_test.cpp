@@ -160,6 +160,15 @@ TEST_P(EveryIsa, ManyShortAxesOfNarrowElementsAreExact) {
   EXPECT_GE(kernels_with("byte shuffles"), shuffles() ? 10 : 0);
 }
 
+TEST_P(EveryIsa, PatchesAreExactWhateverTheStrides) {
+  RandomProblems random(10);
+  for (int i = 0; i < 1500; ++i) {
+    const Problem problem = random.any(random.pick({400, 4'000, 4'000, 150'000}));
+    ASSERT_TRUE(check(problem, random.placement(), {})) << i;
+  }
+  EXPECT_GE(kernels_with("patches"), isa.kernels->patches != nullptr ? 100 : 0);
+}
+
 TEST_P(EveryIsa, EveryRunLengthIsExact) {
   for (Index bytes = 1; bytes <= 1100; bytes += bytes < 200 ? 1 : 29) {
     const Problem problem =

@@ -253,6 +253,7 @@ def test_the_system_may_take_large_blocks_back():
         "reaxis.permute(source(100))",
         "reaxis.permute(square, out=square)",  # which copies its source aside
         "[reaxis.permute(source(0.5)) for _ in range(200)]",
+        "reaxis.rearrange([source(1 / 1024)] * 30_000, 'n a b -> b a n')",
         "reaxis.permute([square[:2, :2]] * 30_000)",  # whose views alone take more
         "reaxis.pack([square[:2, :2]] * 30_000, 'a *', out=square[4:16].reshape(2, -1))",
     ],

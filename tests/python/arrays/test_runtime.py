@@ -75,3 +75,20 @@ def test_a_forked_child_after_the_parent_used_threads():
     child.start()
     child.join()
     assert child.exitcode == 0
+
+
+def test_tensors_move_on_pytorchs_threads_and_heed_their_count():
+    program = """
+import os, torch, reaxis
+torch.set_num_threads(2)
+x = torch.rand(1500, 1500).add_(1)
+threads = len(os.listdir("/proc/self/task"))
+right = torch.equal(reaxis.permute(x, threads=2), x.T)
+print(right, len(os.listdir("/proc/self/task")) - threads)
+if (child := os.fork()) == 0:
+    os._exit(int((reaxis.permute(x, threads=2).numpy() != x.numpy().T).any()))
+print(os.waitpid(child, 0)[1])
+torch.set_num_threads(1)
+print(reaxis.num_threads())
+"""
+    assert run_python(program, REAXIS_NUM_THREADS="").stdout.split() == ["True", "0", "0", "1"]
