@@ -24,7 +24,7 @@ struct BlockMoves {
 
 /// Whether each element of the weight lands in a block to which one of `scales` brings something
 /// from the block that the element left. On each side, the two must have the same grid of blocks.
-/// It takes a step for each stretch of a block that the moves pass through, and no memory.
+/// Its time goes with the number of blocks, and it holds nothing for each.
 [[nodiscard]] REAXIS_API bool keeps_its_scales(const BlockMoves& weight,
                                                std::span<const BlockMoves> scales);
 

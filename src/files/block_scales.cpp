@@ -112,7 +112,9 @@ class WeightWalk {
         dst_(weight.dst, weight.problem.dst_dtype),
         scales_(scales.begin(), scales.end()) {}
 
-  bool keeps_scales(const Move& move) {
+  bool keeps_scales(Move move) {
+    split_at_rows(move, src_, &Axis::src_stride);
+    split_at_rows(move, dst_, &Axis::dst_stride);
     extents_.clear();
     src_steps_ = steps_of(move, src_, &Axis::src_stride);
     dst_steps_ = steps_of(move, dst_, &Axis::dst_stride);
@@ -129,6 +131,21 @@ class WeightWalk {
     int axis;
     Index count;
   };
+
+  // An axis that runs through whole rows becomes two, so that a box can cover a block's rows at
+  // once.
+  static void split_at_rows(Move& move, const BlockGrid& grid, Index Axis::*stride) {
+    for (const BlockGrid::Dimension& d : grid.dimensions()) {
+      for (int a = move.axes.size() - 1; a >= 0 && move.axes.size() < kMaxMoveRank; --a) {
+        const Axis axis = move.axes[a];
+        const Index row =
+            axis.*stride > 0 && d.stride % axis.*stride == 0 ? d.stride / axis.*stride : 0;
+        if (row < 2 || axis.valid() <= row || axis.valid() % row != 0) continue;
+        move.axes[a] = {row, axis.src_stride, axis.dst_stride};
+        move.axes.push_back({axis.valid() / row, row * axis.src_stride, row * axis.dst_stride});
+      }
+    }
+  }
 
   static Steps steps_of(const Move& move, const BlockGrid& grid, Index Axis::*stride) {
     Steps steps;

@@ -133,7 +133,7 @@ def grid_of(
     return None
 
 
-def fixed_blocks(weight: Dims, grid: Grid, scheme: Scheme) -> tuple[int, ...]:
+def fixed_blocks(weight: Dims, type: StoredType, grid: Grid, scheme: Scheme) -> tuple[int, ...]:
     """Return the sizes that a loader takes for granted, if the scales are for square tiles."""
     last = list(zip(weight, grid.scale_shape, grid.weight_block, strict=True))[-2:]
     if len(scheme.blocks) == len(last) and all(
@@ -141,6 +141,8 @@ def fixed_blocks(weight: Dims, grid: Grid, scheme: Scheme) -> tuple[int, ...]:
         for (extent, entries, _), size in zip(last, scheme.blocks, strict=True)
     ):
         return scheme.blocks
+    if "int" in type.name and type.name != "int8":  # the extents may count packed items
+        return ()
     sizes = tuple(block for extent, entries, block in last if 1 < entries < extent)
     is_tiled = all(
         entries < extent <= entries * max(sizes, default=0) for extent, entries, _ in last

@@ -86,7 +86,7 @@ def _fault(weight: _Flow, scale: _Flow, scheme: Scheme) -> str | None:
     before = grid_of(old.shape, type, old_scale.shape, scheme.blocks, is_index=is_index)
     if before is None:  # they are laid out in a way that is not known here
         return None
-    fixed = fixed_blocks(old.shape, before, scheme)
+    fixed = fixed_blocks(old.shape, type, before, scheme)
     after = grid_of(
         new.shape, type, new_scale.shape, fixed or before.weight_block, is_index=is_index
     )

@@ -184,8 +184,9 @@ def nibbles(words, order=range(8)):
 
 
 @pytest.mark.parametrize("scheme", ["gptq", "awq"])
-def test_the_manuals_4_bit_patterns(scheme):
-    inputs, outputs, group = 128, 32, 8
+@pytest.mark.parametrize("group", [8, 128])
+def test_the_manuals_4_bit_patterns(scheme, group):
+    inputs, outputs = 16 * group, 32
     order = (0, 2, 4, 6, 1, 3, 5, 7) if scheme == "awq" else range(8)
     packed = random_array(
         (inputs, outputs // 8) if scheme == "awq" else (inputs // 8, outputs), "i4"

@@ -287,6 +287,7 @@ def read_recipe(recipe: Path | Mapping[str, Any], config_path: Path) -> Recipe:
         keys = ("others", "check_scales", "sizes", "rule")
         document = _table(recipe if text is None else _parse_toml(text), "a recipe", keys)
         others = document.get("others", "keep")
+        others = others.lower() if isinstance(others, str) else others
         if others not in ("keep", "drop", "error"):
             raise ValueError(f'others must be "keep", "drop" or "error", not {quote(others)}')
         check_scales = _flag(document.get("check_scales", True), "check_scales")
