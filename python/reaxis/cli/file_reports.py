@@ -135,10 +135,10 @@ def print_summary(report: Report, verb: str, destination: str, *, dry_run: bool)
 
 def _how_it_differs(found: Difference, a_name: str, b_name: str) -> str:
     a, b = found.a, found.b
-    if a is None or b is None:
-        return f"only in {a_name if b is None else b_name}"
     if found.kind == "not_compared":
         return f"not compared: {found.reason}"
+    if a is None or b is None:
+        return f"only in {a_name if b is None else b_name}"
     if found.kind != "values":
         what = "type" if found.kind == "dtype" else "shape"
         return f"other {what}: {_dtype(a)} {list(a.shape)} against {_dtype(b)} {list(b.shape)}"

@@ -62,6 +62,9 @@ def compare_sources(a: Source, b: Source, engine: Engine) -> Comparison:
     for name, other in second.items():
         if name not in first:
             found[name] = Difference(name, "only_in_b", None, other.tensor.info())
+    for name in (name for file in (*a.files, *b.files) for name in file.contents.unread):
+        reason = "it is an object that holds tensors in another form"
+        found[name] = Difference(name, "not_compared", None, None, reason=reason)
     a.check_unchanged()
     b.check_unchanged()
     differences = tuple(each for each in found.values() if each is not None)

@@ -1,6 +1,7 @@
 """What torch.save writes: a pickle, and the bytes of each storage, in a ZIP archive or in a row."""
 
 import io
+import itertools
 import math
 import struct
 import zipfile
@@ -149,23 +150,25 @@ def _describe(name: str, pickled: PickledTensor, stored: StoredType) -> Tensor:
     return Tensor(name, stored, shape, offset, strides=None if strides == dense else tuple(strides))
 
 
-def _ignored(others: dict[str, Any]) -> Iterator[str]:
+def _holders(others: dict[str, Any]) -> list[str]:
+    """Return the names of the values that have tensors within them."""
+    plain: set[int] = set()
+    parts = ((name, v.given if isinstance(v, Foreign) else v) for name, v in others.items())
+    holders = (name for name, value in parts if _pickles.holds_data(value, plain))
+    return list(itertools.islice(holders, _MAX_SEARCHED))
+
+
+def _ignored(others: dict[str, Any], holders: list[str]) -> Iterator[str]:
     """Name what is left out, and first of all what holds tensors."""
     kinds: dict[str, list[str]] = {
         "the objects that hold tensors in another form": [],
         "the objects of other classes": [],
         "the values that are no tensors": [],
     }
-    holders, objects, values = kinds.values()
-    plain: set[int] = set()
+    with_tensors, objects, values = kinds.values()
     for name, value in others.items():
         is_foreign = isinstance(value, Foreign) or _pickles.is_foreign_class(value)
-        if len(holders) < _MAX_SEARCHED and _pickles.holds_data(
-            value.given if isinstance(value, Foreign) else value, plain
-        ):
-            listed = holders
-        else:
-            listed = objects if is_foreign else values
+        listed = with_tensors if name in holders else objects if is_foreign else values
         listed.append(f"{quote(name)} ({quote(value.name)})" if is_foreign else quote(name))
     return (f"{kind}, {some_of(names)}," for kind, names in kinds.items() if names)
 
@@ -198,7 +201,9 @@ def _contents(
             f"it holds an object of {quote(objects[0].name)}, and no dense tensor beside it; "
             "reaxis runs no code from a file, so save a state_dict() of dense tensors"
         )
-    return Contents(list(tensors.values()), ignored=[*_ignored(others)], is_nameless=is_nameless)
+    contents = Contents(list(tensors.values()), is_nameless=is_nameless, unread=_holders(others))
+    contents.ignored += _ignored(others, contents.unread)
+    return contents
 
 
 def read(file: IO[bytes], archive: zipfile.ZipFile, lone_name: str) -> Contents:

@@ -182,6 +182,8 @@ class Contents:
     # The members of an archive that are no arrays.
     other_members: list[str] = field(default_factory=list)
     is_nameless: bool = False
+    # The names of a pickle's objects that hold tensors which cannot be read.
+    unread: list[str] = field(default_factory=list)
     # Of HDF5, NetCDF and Zarr: the path that was named, and the groups at and below it.
     root: str = ""
     groups: dict[str, Group] = field(default_factory=dict)

@@ -95,6 +95,7 @@ def test_no_shard_cuts_a_unit(shard, heads, ranks, wrong):
     "keys",
     [
         {"axis": 0, "parts": [8, 4, 4]},
+        {"axis": 0, "parts": [4, 4, 4, 4]},
         {"pad": {"axis": 0, "multiple": 6}},
         {"pattern": "a i -> a i", "then": "(h d) i -> h d i", "sizes": {"h": 4}},
     ],
@@ -102,6 +103,14 @@ def test_no_shard_cuts_a_unit(shard, heads, ranks, wrong):
 def test_nor_a_unit_of_a_part_or_of_then(keys):
     with pytest.raises(ValueError, match=r"\bh\b"):
         there_and_back([HEADS | {"shard": 0} | keys], {"x": values(16, 3)}, 2)
+
+
+def test_the_name_that_numbers_the_parts_is_no_unit():
+    x, rule = values(24, 3), HEADS | {"axis": 0, "parts": [8, 8, 8], "shard": 0}
+    rule |= {"pattern": "(t h d) i -> (t h d) i", "sizes": {"t": 3, "d": 4}}
+    assert_same_tensors(
+        there_and_back([rule], {"x": x}, 2)[1], {"x": x.reshape(3, 2, 4, 3)[:, 1].reshape(12, 3)}
+    )
 
 
 def test_the_fused_llama_recipe_keeps_heads_whole(run):

@@ -211,6 +211,8 @@ def test_a_foreign_object_is_named_and_the_tensors_are_read(make, words, protoco
     assert words in "\n".join(report.notes)
     assert_equal(load_file("y.safetensors"), {"x": x.T})
     assert sorted(os.listdir()) == ["x.pt", "y.safetensors"]
+    unread = [each.name for each in files.diff("x.pt", "x.pt") if each.kind == "not_compared"]
+    assert unread == ["other"] * ("hold tensors" in words or "qtensor" in words)
 
 
 def test_tensors_in_a_foreign_kind_of_dict_are_read():

@@ -179,8 +179,9 @@ class Chain:
                     f"{list(shapes[0])} has extent {shapes[0][axis]}"
                 )
             first, *inner = wholes[0][axis]
-            # A name that only numbers the parts is no unit of any.
-            if inner and first.extent == len(parts) and len(set(parts)) == 1:
+            # In (t h d), a first name that only numbers the parts is no unit of any.
+            is_cut = isinstance(self._rule.shard, tuple) and first.name in self._rule.shard
+            if inner[1:] and not is_cut and first.extent == len(parts) and len(set(parts)) == 1:
                 return [_from_on(wholes[0], (axis, 0), inner)] * len(parts)
             # Nor is one that the parts themselves cut through.
             if any(part % max(math.prod(f.extent for f in inner), 1) for part in parts):
