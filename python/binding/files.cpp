@@ -7,10 +7,7 @@
 
 #include "binding/callback.hpp"
 #include "reaxis/compose.hpp"
-#include "reaxis/convert.hpp"
 #include "reaxis/operation.hpp"
-#include "reaxis/permute.hpp"
-#include "reaxis/rearrange.hpp"
 
 namespace reaxis::python {
 namespace {
@@ -55,24 +52,6 @@ void bind_job(nb::module_& module) {
           },
           "operation"_a, "sources"_a, "results"_a,
           "A job for each source and result between which something moves, after their numbers.")
-      .def_static(
-          "permute",
-          [](const View& src, const View& dst, const Dims& axes) {
-            return job_between(src, dst, lower_permute(src, dst, axes));
-          },
-          "src"_a, "dst"_a, "axes"_a)
-      .def_static(
-          "rearrange",
-          [](const View& src, const View& dst, const Rearrangement& rearrangement) {
-            return job_between(src, dst, lower_rearrange(src, dst, rearrangement));
-          },
-          "src"_a, "dst"_a, "rearrangement"_a)
-      .def_static(
-          "convert",
-          [](const View& src, const View& dst, const Conversion& conversion) {
-            return job_between(src, dst, lower_convert(src, dst, conversion));
-          },
-          "src"_a, "dst"_a, "conversion"_a)
       .def(
           "then",
           [](const FileJob& first, const FileJob& second) {

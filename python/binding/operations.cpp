@@ -119,17 +119,6 @@ void bind_operations(nb::module_& module) {
   module.def("reversed_axes", reversed_axes, "rank"_a);
   module.def("inverse_axes", inverse_axes, "axes"_a);
   module.def("permuted_shape", permuted_shape, "shape"_a, "axes"_a);
-  nb::class_<Rearrangement>(module, "Rearrangement")
-      .def(
-          "__init__",
-          [](Rearrangement* self, const Dims& shape, const std::string& pattern,
-             const std::vector<std::pair<std::string, Index>>& sizes) {
-            AxisSizes named;
-            for (const auto& [name, extent] : sizes) named.push_back({name, extent});
-            new (self) Rearrangement(shape, pattern, named);
-          },
-          "shape"_a, "pattern"_a, "sizes"_a)
-      .def_prop_ro("result_shape", &Rearrangement::result_shape);
 }
 
 }  // namespace reaxis::python
