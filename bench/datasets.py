@@ -136,7 +136,9 @@ def race(name: str, case: Case, arguments: argparse.Namespace) -> None:
     def python(script: str) -> list[str]:
         return [sys.executable, "-c", script.format(**facts)]
 
-    src, dst = (arguments.folder / f"{stem}{case.suffix}" for stem in (f"{name}-{frames}", "result"))
+    src, dst = (
+        arguments.folder / f"{stem}{case.suffix}" for stem in (f"{name}-{frames}", "result")
+    )
     if not src.exists():
         subprocess.run([*python(OPEN + WRITE), dst], check=True)
         dst.rename(src)

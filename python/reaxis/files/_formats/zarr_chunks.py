@@ -1,6 +1,7 @@
 """The elements of Zarr arrays: by tensorstore, whose codecs use all cores, or else by zarr."""
 
 import contextlib
+import math
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from reaxis.files._stored import Tensor
 
 # A smaller array is coded in less time than tensorstore takes to import.
 MIN_PARALLEL_BYTES = 16 << 20
+# zarr takes about as long for a chunk, however small, as for so many bytes.
+_BYTES_PER_CHUNK = 32 << 10
 # In /proc/self/stat: the position of the flags after the name, and that of a fork without exec.
 _FLAGS_FIELD, _FORKED = 6, 0x40
 
@@ -73,7 +76,12 @@ def sliced(
     """Return the fastest way to the elements of the array in a folder."""
     by_zarr = _ByZarr(array, tensor, name, (to_write and array.shards) or array.chunks)
     is_plain = by_zarr.dtype.kind in "biufc" and by_zarr.dtype.isnative and tensor.shape
-    if not is_plain or tensor.nbytes < MIN_PARALLEL_BYTES or _may_be_forked():
+    chunks = math.prod(tensor.shape) // math.prod(array.chunks)
+    if (
+        not is_plain
+        or tensor.nbytes + chunks * _BYTES_PER_CHUNK < MIN_PARALLEL_BYTES
+        or _may_be_forked()
+    ):
         return by_zarr
     # It is not there if zarr was installed without the extra, and it lacks some codecs.
     with contextlib.suppress(ImportError, TypeError, ValueError):
