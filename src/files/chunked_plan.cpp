@@ -6,12 +6,15 @@
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
+#include "runtime/threads.hpp"
 
 namespace reaxis::files {
 namespace {
 
 // Two slabs on each side, and as much for the copies that their libraries make.
 constexpr Index kSlabsInBudget = 8;
+// The temporary file's side makes none.
+constexpr Index kSlabsInBudgetOfTwoPasses = 6;
 // Larger slabs only delay the first write, once they hold enough chunks for all cores.
 constexpr Index kAmpleChunkedSlab = Index{16} << 20;
 // What a slab of one pass should share with a slab of the other, since that is read in one call.
@@ -145,7 +148,9 @@ ChunkedPlan plan_chunked(const ChunkedSide& src, const ChunkedSide& dst,
 
   const double bytes = static_cast<double>(element_count(shape)) * static_cast<double>(width);
   const auto for_blocks = static_cast<Index>(std::sqrt(bytes * kAmpleBlock));
-  const Index slab = std::min(most, std::max(for_blocks, kAmpleChunkedSlab) / width);
+  const Index for_codecs = chunk * width * resolve_threads(options.threads);
+  const Index room = options.memory / (plan.overlaps ? kSlabsInBudgetOfTwoPasses : kSlabsInBudget);
+  const Index slab = std::min(room, std::max({for_blocks, for_codecs, kAmpleChunkedSlab})) / width;
   plan.read = slab_between(src, src, shape, src.grain, slab);
   plan.written = slab_between(dst, dst, shape, dst.grain, slab);
   plan.passes = 2;

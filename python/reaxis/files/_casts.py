@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from reaxis.files._errors import option
+from reaxis.files._metadata import unwrapped
 from reaxis.files._quantized import is_quantized
 from reaxis.files._stored import StoredType, Tensor
 
@@ -15,6 +16,16 @@ def _split(name: str) -> tuple[str, str]:
     """Return the module that a tensor belongs to, and its name there."""
     module, _, leaf = name.replace("/", ".").rpartition(".")
     return module, leaf
+
+
+def _coordinates(tensors: Sequence[Tensor]) -> set[str]:
+    """Return the names of a dataset's coordinates and their bounds, by the CF conventions."""
+    listed: set[str] = set()
+    for metadata in filter(None, (tensor.metadata for tensor in tensors)):
+        for key in ("coordinates", "bounds", "climatology"):
+            listed.update(str(unwrapped(metadata.attributes.get(key, ""))).split())
+    leaves = ((tensor, tensor.name.rpartition("/")[2]) for tensor in tensors if tensor.metadata)
+    return {tensor.name for tensor, leaf in leaves if leaf in listed or leaf in tensor.dimensions}
 
 
 def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
@@ -33,7 +44,9 @@ def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
         module, leaf = _split(name)
         return module in quantized and _SCALE.search(leaf) is not None
 
-    return {t.name for t in tensors if not t.type.is_float or is_scale(t.name)}
+    return _coordinates(tensors) | {
+        t.name for t in tensors if not t.type.is_float or is_scale(t.name)
+    }
 
 
 def check_cast(before: StoredType, after: StoredType) -> None:

@@ -18,7 +18,7 @@ from reaxis.files._formats.netcdf_writer import NetcdfWriter
 from reaxis.files._formats.result import DatasetResult, DatasetWriter
 from reaxis.files._formats.sliced import numpy_type, tensor_of
 from reaxis.files._formats.zarr_writer import ZarrWriter
-from reaxis.files._metadata import DROPPED, Group, Metadata
+from reaxis.files._metadata import CODING, DROPPED, MARKS, Group, Metadata
 from reaxis.files._placement import Placement, entries_of, shared_mode
 from reaxis.files._result_file import Entry
 from reaxis.files._settings import Settings
@@ -239,14 +239,38 @@ def in_dataset(
 
     described: dict[str, Metadata | Group] = {**result.groups}
     described |= {path: result.metadata(path) for path in result.arrays}
+    lacking: dict[str, list[str]] = {}
     for path, each in described.items():
         if each.lost and result.is_in_place:
             placement.destroyed.append((result.name_of(path), each.lost[0]))
-        if lacking := ", ".join(each.lost + each.changed):
-            placement.notes.append(f"not carried over to {result.name_of(path)}: {lacking}")
+        for what in (*each.lost, *each.changed):
+            lacking.setdefault(what, []).append(path)
+    together: dict[tuple[str, ...], list[str]] = {}
+    for what, paths in lacking.items():
+        together.setdefault(tuple(dict.fromkeys(paths)), []).append(what)
+    for own, things in together.items():
+        names = some_of(list(map(result.name_of, own)))
+        placement.notes.append(f"not carried over to {names}: {', '.join(things)}")
     if planner.left_behind and not result.is_in_source:
         placement.notes.append(f"not carried over to {address}: {', '.join(planner.left_behind)}")
     return placement
+
+
+def _check_coding(source: Tensor, destination: Tensor) -> None:
+    """Refuse a destination that would read the stored elements as other values."""
+    given, own = (
+        tensor.metadata.attributes if tensor.metadata else {} for tensor in (source, destination)
+    )
+    if destination.type.core.is_opaque or not any(name in own for name in CODING):
+        return
+    for name in CODING:
+        a, b = (np.ravel(each.get(name, np.nan)).astype(np.float32) for each in (given, own))
+        is_harmless = name in MARKS and np.isnan(a).all()
+        if not is_harmless and not np.array_equal(a, b, equal_nan=True):
+            raise ValueError(
+                f"elements are moved as they are stored, but {name} is {given.get(name)} in the "
+                f"source and {own.get(name)} in the destination"
+            )
 
 
 def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Placement:
@@ -267,6 +291,7 @@ def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Pla
     if own.type.little_endian() != after.type.little_endian():
         hint = f"; cast={own.type.name!r} converts" if after.type == before.type else ""
         raise TypeError(f"the destination has dtype {own.type}, not {after.type}{hint}")
+    _check_coding(before, own)
     entry.step.store_as([replace(own, name=after.name)])
     placement = Placement(dataset=objects.ObjectWriter(array), arrays={"": entry})
     placement.note_files(source.files)

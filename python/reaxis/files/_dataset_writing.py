@@ -1,5 +1,8 @@
 """Fills the arrays of a result in HDF5, NetCDF or Zarr, or the caller's array."""
 
+import contextlib
+from collections.abc import Iterator
+
 from reaxis.files._engine import Engine, Place
 from reaxis.files._errors import option, quote
 from reaxis.files._formats.marks import has_marks
@@ -11,27 +14,38 @@ from reaxis.files._result_file import Entry
 from reaxis.files._writer import run_staged, shares_of
 
 
-def _from_array(engine: Engine, source: SlicedArray, entry: Entry, sink: SlicedArray) -> None:
-    axes, result = entry.step.axes, entry.tensor
-    assert axes is not None
-    if result.type.pickled:
-        copy_texts(source, sink, axes)
+@contextlib.contextmanager
+def _same_gaps(engine: Engine, reader: Reader, entry: Entry, sink: SlicedArray) -> Iterator[None]:
+    """Refuse a cast that makes a value equal to a mark, or a mark a value."""
+    result, before, step = entry.tensor, entry.origin.tensor, entry.step
+    is_cast = result.type.little_endian() != before.type.little_endian()
+    is_marked = before.metadata is not None and has_marks(before.metadata)
+    if not (is_cast and is_marked) or engine.allow_overflow or len(step.results) > 1:
+        yield
         return
-    is_cast = result.type.little_endian() != source.tensor.type.little_endian()
-    if is_cast and has_marks(source.metadata) and not engine.allow_overflow:
-        source.gaps = sink.gaps = 0
-    engine.permute(source.core("read"), sink.core("write"), axes, result.nbytes, result)
-    if source.gaps != sink.gaps:
+    sources: list[SlicedArray] = []
+
+    def count(source: SlicedArray) -> None:
+        source.gaps = 0
+        sources.append(source)
+
+    sink.gaps, usual, reader.on_open = 0, reader.on_open, count
+    yield
+    reader.on_open = usual
+    if (gaps := sum(source.gaps or 0 for source in sources)) != sink.gaps:
         raise ValueError(
-            f"{quote(result.name)} has {source.gaps} missing values, but as {result.type} it would "
+            f"{quote(result.name)} has {gaps} missing values, but as {result.type} it would "
             f"have {sink.gaps}; {option('allow_overflow')} would accept that"
         )
 
 
 def _fill(engine: Engine, reader: Reader, entry: Entry, sink: SlicedArray) -> None:
     step, result, (file, before) = entry.step, entry.tensor, entry.origin
-    if step.axes is not None and file.open_arrays is not None:
-        _from_array(engine, reader.array(entry.origin), entry, sink)
+    if step.axes is not None and result.type.pickled and file.open_arrays is not None:
+        copy_texts(reader.array(entry.origin), sink, step.axes)
+    elif step.axes is not None and file.open_arrays is not None:
+        source = reader.array(entry.origin).core("read")
+        engine.permute(source, sink.core("write"), step.axes, result.nbytes, result)
     elif step.axes is not None:
         with reader.staged(entry.origin, 0) as place:
             engine.permute(
@@ -64,4 +78,6 @@ def write_arrays(engine: Engine, placement: Placement, last_check: LastCheck) ->
     with placement.dataset.write(last_check, reader.libraries) as sinks, reader:
         for path, entry in placement.arrays.items():
             reader.make_room()
-            _fill(engine, reader, entry, sinks(path))
+            sink = sinks(path)
+            with _same_gaps(engine, reader, entry, sink):
+                _fill(engine, reader, entry, sink)

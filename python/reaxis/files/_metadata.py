@@ -15,6 +15,8 @@ CHOICES = ("permute", "keep", "drop")
 # xarray takes elements that equal one of these attributes for gaps.
 MARK = "_FillValue"
 MARKS = (MARK, "missing_value")
+# With these, the stored elements are not the values.
+CODING = (*MARKS, "scale_factor", "add_offset")
 
 
 class Codec(NamedTuple):
@@ -91,6 +93,7 @@ class Group:
     changed: list[str] = field(default_factory=list)
     zarr_format: int | None = None
     is_consolidated: bool = False
+    is_netcdf3: bool = False
     # The group exists, and only these attributes change. `DROPPED` removes one.
     is_update: bool = False
 

@@ -1,4 +1,4 @@
-"""Which files a run's results go into: one file, files like the source's, or new shards."""
+"""Which files a run's results go into: what all placements share, and one file."""
 
 import functools
 import operator
@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reaxis.files import _records, _suffixes
+from reaxis.files import _records, _stale, _suffixes
 from reaxis.files._errors import quote, some_of
+from reaxis.files._metadata import CODING
 from reaxis.files._result_file import Entry, ResultFile, fit_to_format
 from reaxis.files._source import Source
 from reaxis.files._steps import Decision, Step, inputs_by_name
@@ -105,6 +106,8 @@ def _lacking_in_plain_format(file: StoredFile) -> list[str]:
         has = {"attributes": own.attributes, "dimension names": own.dimensions}
         has["names of its enum"] = own.enum
         lacking += [*(f"the {name}" for name, value in has.items() if value), *own.lost]
+        if coding := [name for name in CODING if name in own.attributes]:
+            lacking.append(f"{' and '.join(coding)}, so the values are as they were stored")
     return list(dict.fromkeys(lacking))
 
 
@@ -128,6 +131,15 @@ def check_names_differ(source: Source) -> None:
         inputs_by_name(rank.files)
 
 
+def _check_config(source: Source, entries: list[Entry], target: Path) -> None:
+    """A model's own file cannot be cast in one commit with the config beside it."""
+    config = target.parent / _stale.CONFIG
+    is_own = source.files[0].place == target.resolve() and target.suffix == ".safetensors"
+    is_loaded = is_own and _stale.stem_of(target.name) == "model" and config.is_file()
+    if is_loaded and _stale.recast_config(config, ((e.origin.tensor, e.tensor) for e in entries)):
+        raise ValueError(f"{config} would go on naming the old type; rewrite the folder instead")
+
+
 def in_one_file(source: Source, decision: Decision, target: Path, format: str) -> Placement:
     """Merge all results."""
     check_names_differ(source)
@@ -138,4 +150,5 @@ def in_one_file(source: Source, decision: Decision, target: Path, format: str) -
     entries, mode = entries_of(decision.steps), shared_mode(source.files)
     placement.files.append(ResultFile(target, format, entries, source.files, mode, metadata))
     placement.note_other_files(source, target)
+    _check_config(source, entries, target)
     return placement

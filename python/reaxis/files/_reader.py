@@ -32,6 +32,7 @@ class Reader(contextlib.ExitStack):
         self._archives: dict[Path, zipfile.ZipFile] = {}
         # For each file that a library reads, the function that opens its arrays.
         self.libraries: dict[Path, Callable[[Tensor], SlicedArray]] = {}
+        self.on_open: Callable[[SlicedArray], None] = lambda _: None
 
     @property
     def open_files(self) -> int:
@@ -69,7 +70,9 @@ class Reader(contextlib.ExitStack):
             file.check_unchanged()
             self.libraries[file.path] = self.enter_context(file.open_arrays())
             self.callback(self.libraries.pop, file.path)
-        return self.libraries[file.path](tensor)
+        array = self.libraries[file.path](tensor)
+        self.on_open(array)
+        return array
 
     def extract(self, file: StoredFile, name: str, sink: IO[bytes], share: int) -> None:
         """Copy a member."""

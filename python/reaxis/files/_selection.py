@@ -18,8 +18,10 @@ def _matching(names: set[str], glob: str, parameter: str) -> set[str]:
     # The brackets of a name such as "layers[0].w" are part of it.
     if glob in names and "*" not in glob and "?" not in glob:
         return {glob}
-    if found := set(fnmatch.filter(names, glob)) | ({glob} & names):
-        return found
+    # `info` lists a dataset's arrays with a slash in front.
+    for text in (glob, glob.removeprefix("/")):
+        if found := set(fnmatch.filter(names, text)) | ({text} & names):
+            return found
     raise ValueError(
         f"{option(parameter)} {quote(glob)} matches no tensor{nearest_name(glob, names)}"
     )

@@ -59,6 +59,10 @@ def recast_config(path: Path, pairs: Iterable[tuple[Tensor, Tensor]]) -> bytes |
         return None
     with trying_to("read", path):
         text = path.read_bytes()
-    key = rb'("(?:torch_)?dtype"\s*:\s*"(?:torch\.)?)b?float(?:16|32|64)"'
-    changed = re.sub(key, rb"\g<1>" + new.encode() + b'"', text)
+    # That of quantization_config is about something else.
+    key = rb'"quantization_config"\s*:\s*\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}'
+    key += rb'|("(?:torch_)?dtype"\s*:\s*"(?:torch\.)?)b?float(?:16|32|64)"'
+    changed = re.sub(
+        key, lambda found: found[1] + new.encode() + b'"' if found[1] else found[0], text
+    )
     return None if changed == text else changed

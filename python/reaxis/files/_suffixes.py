@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reaxis.files._errors import OptionError
-from reaxis.files._formats.address import Address, format_at, target_address
+from reaxis.files._formats.address import Address, format_at, format_named, target_address
 from reaxis.files._stored import StoredFile
 
 _WRITTEN = {".npy": "npy", ".npz": "npz", ".zip": "npz", ".safetensors": "safetensors"}
@@ -64,7 +64,12 @@ def dataset_for(source: StoredFile, target: Path, *, by_name_only: bool) -> Addr
     if address is None and is_alike and source.format in ("hdf5", "netcdf", "zarr"):
         is_netcdf = source.format != "zarr" and format_at(target) == "netcdf"
         address = Address("netcdf" if is_netcdf else source.format, target)
-    if address is None or format_at(address.path) is not None:
+    found = None if address is None else format_at(address.path)
+    if address is not None and found == "hdf5" and format_named(address.path) == "netcdf":
+        if source.place != address.path.resolve():
+            raise FileExistsError(f"{address.path} exists, and is HDF5 but not NetCDF")
+        address = address._replace(format=found)
+    if address is None or found is not None:
         return address
     if address.inner and address.path.is_file() and address.path.stat().st_size:
         raise FileExistsError(f"{address.path} exists, and is not HDF5 or NetCDF")

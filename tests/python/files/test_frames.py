@@ -82,3 +82,30 @@ def test_an_odd_or_missing_page_is_named(run):
         tifffile.imwrite("b.tif", X, **options)
         Path("b.tif").write_bytes(Path("b.tif").read_bytes()[:900])
         assert "b.tif" in run("permute b.tif b.npy --axes 1,2,0", 1).err
+
+
+def test_a_file_that_is_cut_between_pages(run):
+    for frame in X:
+        tifffile.imwrite("a.tif", frame, append=True, metadata=None)
+    with tifffile.TiffFile("a.tif") as file:
+        end = file.pages[6].offset
+    os.truncate("a.tif", end)
+    assert "truncated or damaged" in run("permute a.tif b.npy --axes 1,2,0", 1).err
+
+
+@pytest.mark.parametrize("truncate", [False, True])
+def test_a_frame_has_the_shape_of_its_file(truncate):
+    x = X.reshape(2, 2, 3, 5, 7)
+    for number, frame in enumerate(x):
+        tifffile.imwrite(f"{number}.tif", frame, imagej=True, truncate=truncate)
+    files.permute("*.tif", "b.npy")
+    assert_same(np.load("b.npy"), x.T)
+
+
+@pytest.mark.parametrize("names", [("t_0.15", "t_0.2"), ("t_-10", "t_5"), ("-1", "-2")])
+def test_an_order_that_depends_on_the_reading_is_refused(names):
+    for name in (*names, "frame-2", "frame-10"):
+        np.save(f"{name}.npy", X[0])
+    assert files.info("frame*.npy")[0].tensors[0].shape == (2, 5, 7)
+    with pytest.raises(ValueError, match="signs or decimals"):
+        files.info("*.npy")

@@ -152,3 +152,16 @@ def test_a_serializer_is_carried_or_named(run):
     assert zarr.open_array("b.zarr").serializer.to_dict()["name"] == "numcodecs.pcodec"
     for target in ("b.h5", "c.zarr --zarr-format 2", "d.zarr --cast int8"):
         assert "the serializer" in run(f"permute a.zarr {target} --axes 1,0").err
+
+
+def test_other_ways_keep_gaps_too():
+    save("a.nc", np.array([[-9999.25, np.nan]]), {"dtype": "f4", "_FillValue": -9999})
+    with pytest.raises(ValueError, match="1 missing values"):
+        files.permute("a.nc", "b.zarr", pattern="y x -> (x y)", cast="int16")
+    assert "_FillValue, so the values are as" in files.permute("a.nc", "b.npy").notes[0]
+    save("b.nc", np.zeros((2, 1)), {"dtype": "f4", "_FillValue": -1})
+    with (
+        netCDF4.Dataset("b.nc", "a") as file,
+        pytest.raises(ValueError, match="_FillValue is -9999"),
+    ):
+        files.permute("a.nc", file["v"])

@@ -41,7 +41,6 @@ def test_new_shards_keep_the_stem_and_name_what_they_supersede(name, index):
     assert sorted(os.listdir("c")) == sorted([*shards, index])
     assert f"c/{name}.safetensors is superseded, and removed" in notes
     files.apply(TURN, "c", "back")
-    assert os.listdir("back") != []
     assert sorted(os.listdir("back")) == sorted([*shards, index])
 
 
@@ -93,3 +92,15 @@ def test_a_folder_without_a_checkpoint_says_what_it_holds(run):
     os.mkdir("frames")
     np.save("frames/1.npy", X)
     assert "name them as 'frames/*.npy'" in run("info frames", 1).err
+
+
+def test_a_models_own_file_is_cast_only_with_its_config(run):
+    os.mkdir("m")
+    save_file({"a": X}, "m/model.safetensors")
+    config = {"dtype": "float32", "quantization_config": {"groups": {}, "dtype": "float32"}}
+    Path("m/config.json").write_text(json.dumps(config))
+    options = "--axes 1,0 --cast float16 -f"
+    error = run(f"permute m/model.safetensors m/model.safetensors {options}", 1).err
+    assert "rewrite the folder" in error
+    run(f"permute m m {options}")
+    assert json.loads(Path("m/config.json").read_text()) == config | {"dtype": "float16"}

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import h5py
 import netCDF4
 import numpy as np
 import pytest
@@ -85,7 +86,8 @@ def test_any_pairing(run, source, target):
 @pytest.mark.parametrize("source", ["a.nc", "classic.nc"])
 def test_netcdf4_can_append_to_the_result(run, source):
     save(source)
-    assert run(f"permute {source} b.nc --dims 'lat, lon, time'").err == ""
+    notes = run(f"permute {source} b.nc --dims 'lat, lon, time'").err
+    assert notes == "" if source == "a.nc" else "NetCDF-3" in notes
     with netCDF4.Dataset("b.nc", "a") as file:
         assert (file["packed"].dtype, file["t2m"].chunking()) == ("i2", [4, 6, 5])
         file["t2m"][..., 5], file["time"][5] = 0.5, 5
@@ -183,3 +185,59 @@ def test_codecs_on_all_cores(run, monkeypatch, options):
     zarr.create_array("a.zarr", data=x, chunks=(1, 9, 7), shards=(7, 9, 7))
     run(f"permute a.zarr b.zarr --axes 1,2,0 --chunks 2,4,16 --memory 256K {options}")
     assert_same(zarr.open_array("b.zarr")[...], x.transpose(1, 2, 0))
+
+
+def test_coordinates_are_not_cast():
+    exact = 100 + CUBE[0] / 100
+    xr.Dataset({"v": (DIMS, CUBE)}, {"lon2": (DIMS[1:], exact)}).to_netcdf("a.nc")
+    files.permute("a.nc", "b.zarr", dims=DIMS[::-1], cast="float32")
+    found = load("b.zarr")
+    assert (found["v"].dtype, found["lon2"].values.tolist()) == ("f4", exact.T.tolist())
+
+
+def test_bytes_and_marked_texts_go_both_ways():
+    with netCDF4.Dataset("a.nc", "w") as file:
+        file.createDimension("y", 2)
+        file.createDimension("x", 1)
+        file.createVariable("s", str, ("y", "x"), fill_value="NA")[:] = np.array(
+            [["a"], ["b"]], "O"
+        )
+    assert "_FillValue" in files.permute("a.nc", "b.zarr", dims=("x", "y")).notes[0]
+    zarr.create_array(
+        "b.zarr", name="c", data=np.array([[b"ab", b"c"]]), dimension_names=("x", "y")
+    )
+    zarr.consolidate_metadata("b.zarr")
+    files.permute("b.zarr:/c", "b.zarr:/flat", pattern="x y -> (x y)")
+    files.permute("b.zarr", "c.nc", dims=("y", "x"))
+    assert load("c.nc")["c"].values.tolist() == [[b"ab"], [b"c"]]
+    assert load("b.zarr")["s"].values.tolist() == [["a", "b"]]
+
+
+@pytest.mark.parametrize("link", ["a3.zarr/packed", "a3.zarr/t2m/c/0/0/0"])
+def test_a_link_that_leads_nowhere_is_an_error(run, link):
+    save("a3.zarr")
+    os.rename(link, "away")
+    os.symlink("absent", link)
+    before = snapshot()
+    assert "which is absent" in run("permute a3.zarr a3.zarr --dims lon,lat -f", 1).err
+    assert snapshot() == before
+
+
+def test_what_netcdf_would_pass_over_is_kept(run):
+    save("a.nc")
+    with h5py.File("a.nc", "r+") as file:
+        file["half"], file["refs"] = np.float16([1]), np.array([file.ref], h5py.ref_dtype)
+    run("permute a.nc a.nc --dims lon,lat,time -f")
+    with h5py.File("a.nc") as file:
+        assert ({"half", "refs"} <= {*file}, file["t2m"].shape) == (True, (6, 4, 5))
+
+
+@pytest.mark.parametrize("format", ["CLASSIC", "64BIT_OFFSET", "64BIT_DATA"])
+def test_netcdf3_that_lacks_one_value_is_truncated(format):
+    variables = {"v": (DIMS, CUBE, {"units": "K", "gain": 0.5}), "c": ("time", np.int8(range(5)))}
+    data = xr.Dataset(variables, {"lat": np.arange(4.0)}, {"title": "a"})
+    data.to_netcdf("a.nc", format=f"NETCDF3_{format}", engine="netcdf4", unlimited_dims=["time"])
+    assert len(files.info("a.nc")[0].tensors) == 3
+    os.truncate("a.nc", os.path.getsize("a.nc") - 4)
+    with pytest.raises(ValueError, match="truncated"):
+        files.info("a.nc")

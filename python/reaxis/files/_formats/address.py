@@ -1,5 +1,6 @@
 """Names such as ``scan.h5:/entry/data``: a file or store, and an array or a group within it."""
 
+import contextlib
 import glob
 import importlib
 import os
@@ -64,13 +65,26 @@ def _natural_order(path: Path) -> list[tuple[str, int]]:
     return [(text.lower(), int(digits or -1)) for text, digits in pairs]
 
 
+def _order_by_value(path: Path) -> list[tuple[str, float]]:
+    """Return a key for which numbers may have a sign and decimals."""
+    pairs = re.findall(r"(\D*?)((?:(?<![^\W_])-)?\d+(?:\.\d+)?|$)", str(path))
+    return [(text.lower(), float(number or "-inf")) for text, number in pairs]
+
+
 def matching(pattern: Path) -> list[Path] | None:
     """Return the files of a glob in natural order, or ``None`` for a plain name."""
     if os.path.lexists(pattern) or not re.search(r"[*?]|\[.+\]", str(pattern)):
         return None
     if not (paths := sorted(map(Path, glob.glob(str(pattern), recursive=True)))):
         raise FileNotFoundError(f"no file matches {pattern}")
-    return sorted(paths, key=_natural_order)
+    paths.sort(key=_natural_order)
+    for one, other in zip(paths, sorted(paths, key=_order_by_value), strict=True):
+        if one != other:
+            raise ValueError(
+                f"whether {one} or {other} comes first depends on whether their numbers have signs "
+                "or decimals; rename them, or list them in Python"
+            )
+    return paths
 
 
 def library(name: str) -> Any:
@@ -85,22 +99,17 @@ def library(name: str) -> Any:
 
 
 def is_zarr(folder: Path) -> bool:
-    """Return whether a folder is an array or a group."""
-    return any(os.path.exists(folder / name) for name in ZARR_DOCUMENTS)
+    """Return whether a folder is an array or a group. One that cannot be entered is an error."""
+    for name in ZARR_DOCUMENTS:
+        with trying_to("read", folder), contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            return bool(os.lstat(folder / name))
+    return False
 
 
 def _is_netcdf4(path: Path) -> bool:
-    if format_named(path) == "netcdf":
-        return True
-    try:
-        with library("h5py").File(path) as file:
-            # Before 4.4.1 only the dimensions were marked.
-            members = (file.get(name) for name in file)
-            return "_NCProperties" in file.attrs or any(
-                "_Netcdf4Dimid" in getattr(item, "attrs", ()) for item in members
-            )
-    except (OSError, RuntimeError):
-        return False  # reading it as HDF5 will say why
+    from reaxis.files._formats.netcdf_in_hdf5 import is_netcdf
+
+    return is_netcdf(library("h5py"), path)
 
 
 def format_at(path: Path) -> str | None:

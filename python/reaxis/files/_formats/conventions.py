@@ -24,6 +24,9 @@ _OF_VALUES = re.compile(rf"(\w+_)?range|flag_(values|masks|meanings)|coordinates
 _OF_AXES = ("axes", "_ChunkSizes")
 # Texts that may spell an order, as "zyx" or "t:y:x" do.
 _SPELLED = re.compile(r"(axes|axis|dims?|dimensions?)_?(order|names|labels)?|layout", re.IGNORECASE)
+_OF_GEOMETRY = re.compile(
+    r"size|resolution|scal|spacing|offset|origin|shape|ax[ei]s", re.IGNORECASE
+)
 _OF_OME = ("multiscales", "ome", "omero", "labels", "image-label", "plate", "well")
 
 
@@ -230,12 +233,12 @@ def turn_group(
     for name, value in rest.items():
         if name in changes or name in (*_OF_OME, "auxiliary_signals"):
             continue
-        # Arrays that name their axes are not described by position.
+        # Where arrays name their axes, a list is seldom by position, unless its name says so.
+        is_likely = name in given or _OF_GEOMETRY.search(name) is not None
         orders = {
             (len(tensor.shape), order)
             for path, (tensor, order) in turned.items()
-            if name in given
-            or not ("/" in path or (tensor.metadata and tensor.metadata.dimensions))
+            if name in given or ("/" not in path and (is_likely or not tensor.dimensions))
         }
         for rank, order in orders:
             if (new := _turned_attribute(name, value, rank, order, given.get(name))) is not value:

@@ -1,8 +1,12 @@
 """A stack of .npy or TIFF files, or the pages of one TIFF file, as one array."""
 
 import contextlib
+import logging
 import math
 import os
+import re
+import struct
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,18 +22,34 @@ from reaxis.files._formats.sliced import Box, SlicedArray, numpy_type, parts_of,
 from reaxis.files._metadata import Metadata
 from reaxis.files._stored import Contents, Identity, StoredFile, Tensor
 
+_DAMAGE = re.compile(r"invalid page offset|corrupt|failed to re(ad|shape)|missing", re.IGNORECASE)
+# A frame of these kinds would stand for all files of its series.
+_ALONE = {"is_ome": False, "is_mmstack": False}
+
 # A .npy frame is read in parts of about this size, so that it may be larger than the budget.
 _PART_BYTES = 1 << 20
 
 
 @contextlib.contextmanager
-def _tiff(path: Path) -> Iterator[Any]:
-    tifffile = library("tifffile")
+def _tiff(path: Path, **flags: bool) -> Iterator[Any]:
+    tifffile, thread, damage = library("tifffile"), threading.get_ident(), []
+
+    def note(record: logging.LogRecord) -> bool:
+        """tifffile only logs that a file is cut short, and gives the pages before that."""
+        if is_damage := record.thread == thread and bool(_DAMAGE.search(record.getMessage())):
+            damage.append(record.getMessage())
+        return not is_damage
+
+    logging.getLogger("tifffile").addFilter(note)
     try:
-        with trying_to("read", path), tifffile.TiffFile(path) as file:
+        with trying_to("read", path), tifffile.TiffFile(path, **flags) as file:
             yield file
-    except (tifffile.TiffFileError, IndexError, KeyError) as error:
+    except (tifffile.TiffFileError, IndexError, KeyError, struct.error) as error:
         raise ValueError(f"{path}: tifffile cannot read it: {error}") from error
+    finally:
+        logging.getLogger("tifffile").removeFilter(note)
+    if damage:
+        raise ValueError(f"{path} is truncated or damaged: {damage[0]}")
 
 
 def _check_alike(name: str, form: tuple[Dims, Any], first: str, expected: tuple[Dims, Any]) -> None:
@@ -126,34 +146,26 @@ def _frame(path: Path) -> Tensor:
             return tensor
     if not start.startswith(TIFF_MAGICS):
         raise ValueError(f"the frame {path} is neither .npy nor TIFF")
-    with _tiff(path) as file:
-        page = file.pages[0]
-        # A file of OME-TIFF would stand for its whole series.
-        shape = page.shape if len(file.pages) == 1 else (len(file.pages), *page.shape)
-        return tensor_of(path.stem, shape, Metadata(page.dtype))
+    with _tiff(path, **_ALONE) as file:
+        pages, shape, _ = _pages(file, path)
+        return tensor_of(path.stem, shape, Metadata(pages[0].dtype))
 
 
 class _Stack(SlicedArray):
     def _read_frame(self, number: int, box: Box, out: Any) -> None:
         path, frame = self.data[number]
         if frame.member is not None:
-            with _tiff(path) as file:
-                pages = list(file.pages)
-                for page, own in zip(pages, out if len(pages) > 1 else [out], strict=True):
-                    _check_alike(
-                        f"a page of {path}",
-                        (page.shape, page.dtype),
-                        "the first",
-                        (own.shape, own.dtype),
-                    )
-                    own[...] = page.asarray(maxworkers=1)
+            with _tiff(path, **_ALONE) as file:
+                parts = file.series if len(file.series) == 1 else file.pages
+                found = [part.asarray(maxworkers=1) for part in parts]
+                out[...] = np.reshape(found if found[1:] else found[0], out.shape)
             return
         dtype, order = numpy_type(frame.type), "F" if frame.fortran_order else "C"
         row = math.prod(frame.shape[1:]) * dtype.itemsize
         with trying_to("read", path):
             offset = frame.offset + (box[0].start * row if box else 0)
-            found = np.fromfile(path, dtype, out.size, offset=offset)
-        out[...] = found.reshape(out.shape, order=order)  # type: ignore[call-overload]
+            items = np.fromfile(path, dtype, out.size, offset=offset)
+        out[...] = items.reshape(out.shape, order=order)  # type: ignore[call-overload]
 
     def fetch(self, box: Box, out: Any) -> None:
         def read(number: int) -> None:

@@ -134,6 +134,11 @@ def metadata_of(dataset: Any, path: str | None = None) -> Metadata:
     passed_over = _OF_DIMENSIONS | (_OF_SCALES if dataset.is_scale else set())
     metadata.attributes = _attributes(dataset, passed_over, metadata.lost)
     _read_dimensions(dataset, path or dataset.name or "", metadata)
+    for axis, extent in zip(dataset.dims, dataset.shape, strict=True):
+        if any("_Netcdf4Dimid" in scale.attrs and len(scale) > extent for scale in axis.values()):
+            metadata.unreadable = (
+                "it is shorter than its dimension, in a file that NetCDF cannot read"
+            )
     if dataset.is_virtual or dataset.external:
         metadata.lost.append("its mapping to the data of other files or datasets")
         metadata.unreadable = why_unreadable(dataset)
@@ -147,6 +152,12 @@ def look(root: Any, path: str) -> Group | Tensor | None:
         with about(f"{root.filename}: array {quote(path)}"):
             return tensor_of(path, item.shape, metadata_of(item, path), path)
     return group_of(item) if isinstance(item, h5py.Group) else None
+
+
+def _is_bare_dimension(item: Any) -> bool:
+    """Return whether a dataset is NetCDF's for a dimension without a variable."""
+    name = unwrapped(item.attrs.get("NAME")) if getattr(item, "is_scale", False) else None
+    return isinstance(name, str) and name.startswith("This is a netCDF dimension but not")
 
 
 def read(address: Address) -> Contents:
@@ -166,6 +177,8 @@ def read(address: Address) -> Contents:
                 why = why if item is None else "a group that is searched only if it is named"
                 target = quote(f"{link.filename}:{link.path}")
                 contents.notes.append(f"{quote(path)} is a link to {target}, {why}")
+            elif _is_bare_dimension(item):
+                continue
             elif item is None or item.id in seen or (found := look(root, path)) is None:
                 contents.other_members += [path] * (link is not None)
             elif isinstance(found, Group):

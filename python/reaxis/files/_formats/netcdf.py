@@ -22,9 +22,9 @@ from reaxis.files._stored import Contents, Tensor
 _CODECS = {"zlib": "gzip", "szip": "szip", "zstd": "zstd", "bzip2": "bzip2", "blosc": "blosc"}
 
 
-def opened(path: Path, mode: str = "r", **options: Any) -> Any:
+def opened(path: Path, mode: str = "r", name: Path | None = None, **options: Any) -> Any:
     """Return the root group."""
-    with trying_to("read" if mode == "r" else "write", path):
+    with trying_to("read" if mode == "r" else "write", name or path):
         # A relative name might be taken for a URL.
         return library("netCDF4").Dataset(os.path.abspath(path), mode, **options)
 
@@ -101,6 +101,7 @@ def metadata_of(variable: Any) -> Metadata:
 def _read_group(item: Any, contents: Contents) -> None:
     path = item.path.rstrip("/")
     group = contents.groups[path] = Group(is_consolidated=not path)
+    group.is_netcdf3 = item.disk_format == "NETCDF3"
     group.attributes = _attributes(item, group.lost)
     group.dimensions = {n: (len(d), d.isunlimited()) for n, d in item.dimensions.items()}
     for name, variable in item.variables.items():
@@ -116,13 +117,31 @@ def _tensor(path: str, variable: Any) -> Tensor:
 
 def _check_length(root: Any, path: Path) -> None:
     """The library answers with zeros beyond the end of a file of version 3."""
-    # The header's least size: a name, a type and a length for each thing, and the values.
-    needed = 0
-    for item in (root, *root.variables.values()):
-        for name, value in _attributes(item, []).items():
-            needed += 12 + len(name) + (len(value) if isinstance(value, str) else value.nbytes)
-        if item is not root:
-            needed += 28 + len(item.name) + 4 * item.ndim + int(item.size) * item.dtype.itemsize
+    number = 8 if root.data_model.endswith("_DATA") else 4
+    offset = 4 if root.data_model.endswith("CLASSIC") else 8
+
+    def padded(size: int) -> int:
+        return -(-size // 4) * 4
+
+    def sized(value: Any) -> int:
+        return number + padded(len(value.encode()) if isinstance(value, str) else value.nbytes)
+
+    def listed(item: Any) -> int:
+        pairs = _attributes(item, []).items()
+        return 4 + number + sum(sized(name) + 4 + sized(value) for name, value in pairs)
+
+    # The header, which may have spare room too, and the data, whose end need not be padded.
+    needed = 12 + 3 * number + listed(root) + sum(sized(name) + number for name in root.dimensions)
+    records = [v for v in root.variables.values() if v.ndim and v.get_dims()[0].isunlimited()]
+    for name, variable in root.variables.items():
+        needed += sized(name) + (2 + variable.ndim) * number + listed(variable) + 4 + offset
+        size = int(variable.size) * variable.dtype.itemsize
+        if variable not in records:
+            needed += padded(size)
+        elif size:
+            count = len(variable)
+            needed += size if len(records) == 1 else padded(size // count) * count
+    needed -= 3
     if (size := path.stat().st_size) < needed:
         raise ValueError(f"it is truncated: it has {size} bytes, but needs at least {needed}")
 

@@ -76,6 +76,8 @@ def _type(group: Any, name: str, metadata: Metadata) -> Any:
     if dtype.kind == "b":  # as xarray stores it
         metadata.attributes["dtype"] = "bool"
         return np.dtype(np.int8)
+    if dtype.kind == "S":  # characters along one more axis, as xarray stores it
+        return np.dtype("S1")
     if names := metadata.enum:
         return group.enumtypes.get(type_name) or group.createEnumType(
             dtype.str[1:], type_name, names
@@ -99,6 +101,10 @@ def _define_variable(group: Any, name: str, tensor: Tensor, sizes: dict[Any, int
         for axis, (given, extent, most) in enumerate(axes)
     ]
     kind, options = _type(group, name, metadata), {"chunksizes": metadata.chunks}
+    if metadata.dtype.kind == "S" and (length := metadata.dtype.itemsize) > 1:
+        dimensions.append(_dimension(group, f"string{length}", length, False, sizes))
+        options["chunksizes"] = metadata.chunks and (*metadata.chunks, length)
+        metadata.lost += [f"the attribute {MARK!r}"] * bool(metadata.attributes.pop(MARK, None))
     filters: dict[str, Any] = {}
     if kind is not str:
         filters = {"shuffle": metadata.shuffle, "fletcher32": metadata.checksum}
@@ -120,7 +126,10 @@ class _Unconverted(SlicedArray):
     def store(self, box: Box, values: Any) -> None:
         spaces, dataset = library("h5py").h5s, self.data.id
         for part, within in self.parts(box):
-            data = np.array(values[within], self.data.dtype, order="C")
+            data = np.array(values[within], order="C")
+            if self.data.ndim > data.ndim:
+                data, part = data[..., None].view("S1"), (*part, slice(0, None))
+            data = data.astype(self.data.dtype)
             with LIBRARY_LOCK:
                 own, place = spaces.create_simple(data.shape), dataset.get_space()
                 if part:
@@ -145,6 +154,8 @@ class NetcdfWriter:
             fill, mark = metadata.fill_value, metadata.attributes.get(MARK)
             if fill is not None and mark is None and np.any(np.frombuffer(np.array(fill), "u1")):
                 metadata.changed.append(f"the fill value {plain(fill)}")
+        for group in result.groups.values():
+            group.changed += ["the format NetCDF-3"] * group.is_netcdf3
         # In memory, to learn what the format refuses.
         with netcdf.opened(Path(secrets.token_hex(8)), "w", diskless=True) as root:
             self._define(root, around | result.groups)
@@ -219,16 +230,18 @@ class NetcdfWriter:
             else new_path(path, result.mode, check_both, force=result.force)
         )
         with staging as staged, writing(path):
-            with netcdf.opened(staged, "a" if self._is_added else "w") as root:
+            with netcdf.opened(staged, "a" if self._is_added else "w", path) as root:
                 self._define(root, result.groups)
             with hdf5.opened(staged, "r+", path) as root:
 
                 def sink(inner: str) -> Any:
                     dataset, tensor = netcdf.dataset_of(root, inner), result.arrays[inner]
-                    if dataset.shape != tensor.shape:
-                        dataset.resize(tensor.shape)
+                    if dataset.shape[: len(tensor.shape)] != tensor.shape:
+                        dataset.resize(tensor.shape + dataset.shape[len(tensor.shape) :])
                     if dataset.dtype.kind in "SV":
-                        return _Unconverted(dataset, tensor, result.name_of(inner), dataset.chunks)
+                        return _Unconverted(
+                            dataset, tensor, result.name_of(inner), result.metadata(inner).chunks
+                        )
                     return sliced(dataset, tensor, result.name_of(inner))
 
                 yield sink

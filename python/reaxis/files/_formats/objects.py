@@ -16,7 +16,11 @@ from reaxis.files._stored import Contents, StoredFile, Tensor
 
 
 def _package(array: Any) -> str:
-    return type(array).__module__.partition(".")[0]
+    """Return the library whose own array this is, rather than a view that converts."""
+    for kind in type(array).__mro__:
+        if kind.__name__ in ("Dataset", "Array", "Variable", "DataArray"):
+            return kind.__module__.partition(".")[0]
+    return ""
 
 
 def _chunks(array: Any, name: str) -> Dims | None:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import os
 import struct
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from reaxis.files._errors import about, trying_to
+from reaxis.files._errors import UnreadableArray, about, trying_to
 from reaxis.files._formats import conventions
 from reaxis.files._formats.address import ZARR_DOCUMENTS, Address, is_zarr, library
 from reaxis.files._formats.sliced import SlicedArray, tensor_of
@@ -60,6 +61,23 @@ def opened(folder: Path, *, read_only: bool = True) -> Any:
         raise ValueError(f"zarr cannot read its metadata, or lacks its codec ({cause})") from error
 
 
+def _check_link(path: Path) -> None:
+    """zarr takes a member or a chunk that leads nowhere for one that was never written."""
+    if path.is_symlink() and not path.exists():
+        raise UnreadableArray(
+            f"cannot read {path}: it is a link to {os.readlink(path)}, which is absent"
+        )
+
+
+def _check_chunks(folder: Path) -> None:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                _check_link(Path(entry))
+            if entry.is_dir():
+                _check_chunks(Path(entry))
+
+
 def nodes(folder: Path, others: list[Path] | None = None) -> Iterator[Path]:
     """Yield an array, or a group and all in it. ``others`` gets the files that are neither."""
     yield folder
@@ -68,8 +86,9 @@ def nodes(folder: Path, others: list[Path] | None = None) -> Iterator[Path]:
     with trying_to("read", folder):
         entries = sorted(folder.iterdir())
     for entry in entries:
-        if entry.name in DOCUMENTS or entry.name.startswith(OWN_PREFIX):
+        if entry.name in DOCUMENTS or entry.name.startswith((OWN_PREFIX, "lost+found")):
             continue
+        _check_link(entry)
         if entry.is_dir():
             finish_interrupted(entry, above=False)
             if folder.resolve().is_relative_to(entry.resolve()):
@@ -216,7 +235,8 @@ def open_arrays(path: Path) -> Iterator[Callable[[Tensor], SlicedArray]]:
 
     def open_array(tensor: Tensor) -> SlicedArray:
         address = Address("zarr", path, tensor.member or "")
-        with about(address):
+        with about(address), trying_to("read", str(address)):
+            _check_chunks(address.place)
             return sliced(opened(address.place), tensor, str(address), address.place)
 
     yield open_array

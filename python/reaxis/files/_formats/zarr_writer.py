@@ -61,9 +61,8 @@ def _encoded_mark(mark: Any, dtype: np.dtype[Any]) -> Any:
     """Return the attribute that xarray reads in Zarr 3."""
     if dtype.kind == "c":
         return [_encoded_mark(part, np.dtype(float)) for part in (mark.real, mark.imag)]
-    if dtype.kind in "fS":
-        data = struct.pack("<d", mark) if dtype.kind == "f" else bytes(mark)
-        return base64.b64encode(data).decode()
+    if dtype.kind == "f":
+        return base64.b64encode(struct.pack("<d", mark)).decode()
     return plain(mark)
 
 
@@ -102,6 +101,11 @@ def _options(tensor: Tensor, metadata: Metadata, version: int) -> dict[str, Any]
         mark = (
             plain(mark) if dtype.hasobject or dtype.kind == "T" else np.array(mark, dtype).flat[0]
         )
+    if mark is not None and version == 3 and dtype.kind not in "biufc":  # xarray could not open it
+        metadata.lost.append(f"the attribute {MARK!r}")
+        mark = None
+    if any(dtype[field].subdtype for field in dtype.names or ()):
+        raise TypeError("its records have a field that is an array")
     has_names = metadata.dimensions is not None or not tensor.shape
     attributes = options["attributes"] = _as_json(attributes, metadata.lost, metadata.changed)
     if version == 3:
@@ -157,6 +161,7 @@ class ZarrWriter:
         self._check_names()
         result.update_groups_around(lambda path: reading.look(self._folder(path), path))
         self._version = self._choose_version()
+        self._name_as_siblings_do()
         self._replaced = {path: _fingerprint(self._folder(path)) for path in result.arrays}
         with reading.quietly():
             self._documents = self._make_documents()
@@ -201,7 +206,27 @@ class ZarrWriter:
         version = result.zarr_format or of_group or next(filter(None, sources), 3)
         if version == 2 and result.wants_shards:
             raise OptionError(f"{option('shard_shape')} is for Zarr 3, and this has version 2")
+        for path, group in result.groups.items():
+            if group.zarr_format not in (None, version) and {"multiscales", "ome"} & {
+                *group.attributes
+            }:
+                raise OptionError(
+                    f"{result.name_of(path)} is OME-Zarr, whose metadata is that of Zarr "
+                    f"{group.zarr_format}"
+                )
         return version
+
+    def _name_as_siblings_do(self) -> None:
+        """One array without dimension names would keep xarray from opening its group."""
+        result, path = self._result, self._result.address.inner
+        if result.is_tree or not path or result.metadata(path).dimensions:
+            return
+        own = self._folder(path)
+        siblings = (reading.look(each) for each in sorted(own.parent.glob("*")) if each != own)
+        first = next((each for each in siblings if isinstance(each, Tensor) and each.shape), None)
+        if first is not None and first.dimensions and (rank := len(result.arrays[path].shape)):
+            names = tuple(f"{own.name}_dim_{axis}" for axis in range(rank))
+            result.metadata(path).dimensions = names
 
     def _make_documents(self) -> dict[Path, bytes]:
         """Return the documents that are new or change."""
