@@ -63,7 +63,7 @@ namespace detail {
 
 /// What a pointer's type says of its elements. One to bytes, a record or `void` says nothing.
 struct Pointee {
-  DType dtype = DType::opaque(1);
+  DType dtype{};
   Index alignment = 1;
 };
 

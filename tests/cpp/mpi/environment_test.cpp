@@ -60,7 +60,7 @@ TEST(Environment, APointerOfTheWrongTypeOnOneRankFailsAll) {
   float value = 0;
   EXPECT_TRUE(
       refuses([&] { rank_in() == 0 ? planned.run(&wide, &value) : planned.run(&value, &value); },
-              "rank 0: the source pointer points to numbers of 8 bytes", ErrorCode::invalid_type));
+              "rank 0: the source pointer points to float64 numbers", ErrorCode::invalid_type));
 }
 
 }  // namespace
