@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+from reaxis import _core
 from reaxis.files._changes import Change, keep_order
 from reaxis.files._deferred import hashlib, np
 from reaxis.files._engine import Place, Progress, Work
@@ -21,36 +22,20 @@ _AMPLE_PART = 1 << 20
 # Elements that differ are taken apart, and widened to 8 or 16 bytes several times over.
 _MEMORY_PER_BYTE = 96
 
-# The bits of the exponent and of the mantissa, the bias, and the codes that are no numbers.
-_SMALL_FLOATS = {
-    "float4_e2m1fn": (2, 1, 1, ()),
-    "float8_e4m3fn": (4, 3, 7, (0x7F, 0xFF)),
-    "float8_e4m3fnuz": (4, 3, 8, (0x80,)),
-    "float8_e5m2fnuz": (5, 2, 16, (0x80,)),
-}
-
-
-def _small_floats(codes: Any, name: str) -> Any:
-    exponent_bits, mantissa_bits, bias, no_numbers = _SMALL_FLOATS[name]
-    codes = codes.astype(np.int16)
-    exponent = codes >> mantissa_bits & (1 << exponent_bits) - 1
-    mantissa = codes % (1 << mantissa_bits) / (1 << mantissa_bits) + (exponent > 0)
-    values = np.ldexp(mantissa, np.maximum(exponent, 1) - bias)
-    values[np.isin(codes, no_numbers)] = np.nan
-    return np.where(codes >> exponent_bits + mantissa_bits, -values, values)
-
 
 def _numbers(items: Any, type: StoredType) -> Any:
     """Return elements, each a row of bytes, as numbers; or ``None`` if they are none."""
-    if type.name in _SMALL_FLOATS:
-        return _small_floats(items[:, 0], type.name)
-    if type.name == "float8_e8m0fnu":
-        return np.where(items == 0xFF, np.nan, np.ldexp(1.0, items.astype(np.int16) - 127))
-    if type.name in ("bfloat16", "float8_e5m2"):  # the upper half of a wider float
-        wide = np.concatenate([np.zeros_like(items), items], axis=1)
-        return wide.view(f"<f{wide.shape[1]}")
+    if type.name.startswith(("float", "bfloat")) and not type.core.is_opaque:
+        wide = np.empty(len(items), np.float64)
+        src = _core.View(items.ctypes.data, wide.shape, None, type.core, _core.Device())
+        dst = _core.View(wide.ctypes.data, wide.shape, None, _core.DType("float64", 64), src.device)
+        _core.Operation.permutation(None).run(src, dst, 1)
+        return wide
+    with contextlib.suppress(ImportError):
+        import ml_dtypes  # noqa: F401 (teaches NumPy the small floats that the core only moves)
     with contextlib.suppress(TypeError, ValueError, SyntaxError):
-        if (dtype := np.dtype(type.name)).kind in "biufc":
+        dtype = np.dtype(type.name)
+        if dtype.kind in "biufc" or type.name.startswith("float"):
             return items.view("u1" if dtype.kind == "b" else dtype)
     return None
 
@@ -58,7 +43,7 @@ def _numbers(items: Any, type: StoredType) -> Any:
 def _largest_gap(a: Any, b: Any) -> float:
     if a.dtype.kind in "iu":  # exact, since unsigned integers wrap around
         return int((np.maximum(a, b) - np.minimum(a, b)).view(f"u{a.itemsize}").max())
-    wide = np.promote_types(a.dtype, np.float64)
+    wide = np.promote_types(a.dtype, np.float64) if a.dtype.kind in "fc" else np.float64
     with np.errstate(all="ignore"):
         return float(np.abs(a.astype(wide) - b.astype(wide)).max())
 

@@ -71,7 +71,7 @@ def test_the_config_follows_a_cast(target):
     assert json.loads(Path("wide/config.json").read_bytes())["dtype"] == "float64"
 
 
-@pytest.mark.parametrize("target", ["x.safetensors", "y.safetensors", "y.zarr", "y.npz", "y/"])
+@pytest.mark.parametrize("target", ["x.safetensors", "y.safetensors", "y.h5", "y.npz", "y/"])
 def test_a_cast_that_overflows_writes_nothing(run, target):
     save_file({"w": X * 1e5}, "x.safetensors")
     Path("r.toml").write_text('[[rule]]\nfrom = "w"\ncast = "float16"')
