@@ -9,7 +9,7 @@ function(reaxis_python_module name)
   nanobind_add_module(${name} STABLE_ABI NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN reaxis ${ARGN})
   reaxis_configure(${name})
   reaxis_join_sources(${name})
-  # nanobind's own choice, -Os, slows a tiny call down, and -O3 only the build.
+  # The -Os of nanobind slows a tiny call down, and -O3 only the build.
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2> -fno-plt)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/python)
   target_link_libraries(${name} PRIVATE reaxis)

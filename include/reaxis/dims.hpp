@@ -52,8 +52,7 @@ class PerAxis {
   }
   PerAxis(const PerAxis& other) noexcept { *this = other; }
   PerAxis& operator=(const PerAxis& other) noexcept {  // NOLINT(*-self-assignment)
-    size_ = other.size_;
-    for (int i = 0; i < size_; ++i) items_[i] = other.items_[i];
+    copy(other.items_, other.size_);
     return *this;
   }
   ~PerAxis() = default;
@@ -81,6 +80,11 @@ class PerAxis {
     if (static_cast<unsigned>(size_) >= Capacity) detail::throw_rank_too_high(Capacity);
     items_[size_++] = value;
   }
+  template <class Value>
+  void assign(const Value* first, int count) {
+    if (static_cast<unsigned>(count) > Capacity) detail::throw_rank_too_high(Capacity);
+    copy(first, count);
+  }
   void pop_back() noexcept { --size_; }
   void resize(int size, const T& value = {}) {
     while (size_ < size) push_back(value);
@@ -96,6 +100,16 @@ class PerAxis {
   }
 
  private:
+  template <class Value>
+  void copy(const Value* first, int count) noexcept {
+    size_ = count;
+    for (int i = 0; i < count; ++i) {
+      items_[i] = first[i];
+      // Or this becomes a call of memmove, whose wide loads wait for the stores just before them.
+      asm("" : "+r"(i));
+    }
+  }
+
   template <class Values>
   void append(const Values& values) {
     for (const auto& value : values) push_back(static_cast<T>(value));

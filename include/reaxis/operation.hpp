@@ -28,7 +28,9 @@ class Tensors {
   Tensors(const TensorDesc& one) : first_(&one), step_(0), size_(1) {}
   template <class Row>
   requires std::is_base_of_v<TensorDesc, typename Row::value_type> Tensors(const Row& row)
-      : first_(row.data()), step_(sizeof(typename Row::value_type)), size_(std::ssize(row)) {}
+      : first_(row.data()),
+        step_(sizeof(typename Row::value_type)),
+        size_(static_cast<int>(row.size())) {}
 
   [[nodiscard]] Index size() const { return size_; }
   const TensorDesc& operator[](Index i) const {
@@ -37,8 +39,9 @@ class Tensors {
 
  private:
   const TensorDesc* first_;
-  Index step_;
-  Index size_;
+  // So narrow that the whole is passed in registers.
+  int step_;
+  int size_;
 };
 
 /// What one of an operation's sources gives to one of its results.

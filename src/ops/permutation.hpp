@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/order.hpp"
 #include "ops/kind.hpp"
 #include "ops/tracing.hpp"
 #include "reaxis/permute.hpp"
@@ -16,9 +17,8 @@ class Permutation : public Kind {
   }
 
   [[nodiscard]] Dims result_shape(Tensors sources, DType /*dtype*/) const final {
-    Dims shape = order(sources[0].rank());
-    for (Index& entry : shape) entry = sources[0].shape[entry];
-    return shape;
+    const Dims& shape = sources[0].shape;
+    return axes_ != nullptr ? permuted_shape(shape, *axes_) : reversed(shape);
   }
 
   void lower(Tensors sources, Tensors results, AddPart add) const final {

@@ -39,7 +39,7 @@ std::string to_string(const Label& label) {
 
 std::string as_tuple(const Dims& shape) { return repr_of(nb::cast(shape)); }
 
-Index as_int(nb::handle value, Label name) {
+Index as_int(nb::handle value, const Label& name) {
   if (PyBool_Check(value.ptr()) || PyIndex_Check(value.ptr()) == 0) {
     fail(ErrorCode::invalid_type, name, " must be an integer, not ", repr_of(value));
   }
@@ -50,7 +50,7 @@ Index as_int(nb::handle value, Label name) {
   return result;
 }
 
-void check_sequence(nb::handle values, Label name) {
+void check_sequence(nb::handle values, const Label& name) {
   static Imported set("collections.abc", "Set");
   static Imported mapping("collections.abc", "Mapping");
   static Imported iterable("collections.abc", "Iterable");
@@ -65,7 +65,7 @@ void check_sequence(nb::handle values, Label name) {
 namespace {
 
 template <class Read>
-Dims read_entries(nb::handle values, Label name, Read read) {
+Dims read_entries(nb::handle values, const Label& name, Read read) {
   check_sequence(values, name);
   Dims dims;
   for (const nb::handle value : values) {
@@ -79,7 +79,7 @@ Dims read_entries(nb::handle values, Label name, Read read) {
 
 }  // namespace
 
-Dims as_dims(nb::handle values, Label name) {
+Dims as_dims(nb::handle values, const Label& name) {
   Dims dims;
   if (!read_dims(values.ptr(), dims)) dims = read_entries(values, name, as_int);
   return dims;
@@ -94,12 +94,12 @@ int as_threads(nb::handle threads) {
   return static_cast<int>(count);
 }
 
-bool as_flag(nb::handle value, Label name) {
+bool as_flag(nb::handle value, const Label& name) {
   if (PyBool_Check(value.ptr()) || numpy::is_bool(value.ptr())) return is_true(value);
   fail(ErrorCode::invalid_type, name, " must be True or False, not ", repr_of(value));
 }
 
-Text::Text(nb::handle value, Label name) : owner_(nb::borrow(value)) {
+Text::Text(nb::handle value, const Label& name) : owner_(nb::borrow(value)) {
   if (!PyUnicode_Check(value.ptr())) {
     fail(ErrorCode::invalid_type, name, " must be a string, not ", type_name_of(value));
   }
@@ -115,7 +115,7 @@ Text::Text(nb::handle value, Label name) : owner_(nb::borrow(value)) {
   view_ = {text, static_cast<std::size_t>(size)};
 }
 
-Index ExtentReader::read(nb::handle value, Label name) {
+Index ExtentReader::read(nb::handle value, const Label& name) {
   static Imported as_extent("reaxis._tracing.symbols", "as_extent");
   const bool is_plain = PyLong_Check(value.ptr()) || numpy::is_integer(value.ptr());
   const Extent extent =
@@ -131,8 +131,9 @@ Index ExtentReader::read(nb::handle value, Label name) {
   return extent.value;
 }
 
-Dims ExtentReader::read_shape(nb::handle values, Label name) {
-  return read_entries(values, name, [&](nb::handle value, Label own) { return read(value, own); });
+Dims ExtentReader::read_shape(nb::handle values, const Label& name) {
+  return read_entries(values, name,
+                      [&](nb::handle value, const Label& own) { return read(value, own); });
 }
 
 Extents ExtentReader::symbols() const {

@@ -36,19 +36,19 @@ struct Label {
 [[nodiscard]] std::string as_tuple(const Dims& shape);
 
 /// An integer of any kind but `bool`.
-[[nodiscard]] Index as_int(nb::handle value, Label name);
+[[nodiscard]] Index as_int(nb::handle value, const Label& name);
 /// Throws unless it is a collection that has an order, and is no text.
-void check_sequence(nb::handle values, Label name);
-[[nodiscard]] Dims as_dims(nb::handle values, Label name);
+void check_sequence(nb::handle values, const Label& name);
+[[nodiscard]] Dims as_dims(nb::handle values, const Label& name);
 /// 0 for a null handle.
 [[nodiscard]] int as_threads(nb::handle threads);
 /// A `bool` of Python or of NumPy.
-[[nodiscard]] bool as_flag(nb::handle value, Label name);
+[[nodiscard]] bool as_flag(nb::handle value, const Label& name);
 
 /// The UTF-8 of a `str`. One from the command line may have no such form, and is then escaped.
 class Text {
  public:
-  Text(nb::handle value, Label name);
+  Text(nb::handle value, const Label& name);
   [[nodiscard]] std::string_view view() const { return view_; }
 
  private:
@@ -60,8 +60,8 @@ class Text {
 class ExtentReader {
  public:
   /// The value, or the symbol's example.
-  [[nodiscard]] Index read(nb::handle value, Label name);
-  [[nodiscard]] Dims read_shape(nb::handle values, Label name);
+  [[nodiscard]] Index read(nb::handle value, const Label& name);
+  [[nodiscard]] Dims read_shape(nb::handle values, const Label& name);
   /// All that were read, or none unless a symbol is among them.
   [[nodiscard]] Extents symbols() const;
 

@@ -37,7 +37,7 @@ Operands::Kind Operands::borrow_plain(bool may_be_watched) {
       if (!numpy::is_array(own) || (use_ == Use::write && !numpy::is_writable(own))) {
         return Kind::other;
       }
-      elements[i] = Element(numpy::dtype_of(own), label(i));
+      elements[i].read(numpy::dtype_of(own), label(i));
       views[i].data = numpy::read_view(own, elements[i].dtype(), views[i]);
     } else {
       if (!torch::is_tensor(own) || !torch::borrow(own, label(i), views[i], elements[i]) ||

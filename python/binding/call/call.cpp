@@ -115,17 +115,16 @@ class Run {
         return View(data, view.shape, view.strides, dtype, view.device);
       };
       const Moving moving(bytes_of(out), call_.threads, x_);
-      permute(field(staged), field(out), identity_order(out.rank()), options());
+      permute(field(staged), field(out), identity_order(out.rank()),
+              {.threads = call_.threads, .stream = reinterpret_cast<void*>(placement_.stream)});
     }
-  }
-
-  [[nodiscard]] Options options() const {
-    return {.threads = call_.threads, .stream = reinterpret_cast<void*>(placement_.stream)};
   }
 
   void move(std::span<View> results) {
     if (types_.is_packed) static_cast<TensorDesc&>(results[0]) = as_nibbles(results[0], "out");
-    Options all = options();
+    Options all;
+    all.threads = call_.threads;
+    all.stream = reinterpret_cast<void*>(placement_.stream);
     std::optional<PerChannel> tables;
     if (const std::optional<Terms>& terms = call_.terms) {
       if (terms->has_tables()) tables = terms->tables(results[0], call_.channels(x_.views));

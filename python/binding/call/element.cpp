@@ -24,7 +24,7 @@ int packed_bits_of(const std::string& name) {
 }  // namespace
 
 struct Element::Description {
-  Description(nb::handle given, Label label)
+  Description(nb::handle given, const Label& label)
       : type(nb::borrow(given)),
         element(as_element(given, to_string(label))),
         dtype(nb::cast<DType>(attribute(element, "core"_name))),
@@ -41,12 +41,16 @@ struct Element::Description {
   nb::object torch;
 };
 
-Element::Element(nb::handle type, Label name) {
-  PyObject* const object = type.ptr();
-  if (numpy::is_dtype(object)) {
+void Element::read(nb::handle type, const Label& name) {
+  if (numpy::is_dtype(type.ptr())) {
     numpy_ = nb::borrow(type);
-    if (numpy::read_dtype(object, dtype_)) return;
+    if (numpy::read_dtype(type.ptr(), dtype_)) return;
   }
+  look_up(type, name);
+}
+
+void Element::look_up(nb::handle type, const Label& name) {
+  PyObject* const object = type.ptr();
   static auto& known = *new std::unordered_map<PyObject*, std::shared_ptr<Description>>;
   if (const auto found = known.find(object); found != known.end()) {
     description_ = found->second;
@@ -125,7 +129,7 @@ bool as_bits(nb::handle bits) {
   return true;
 }
 
-void check_whole_items(const Element& element, const Dims& order, Label name) {
+void check_whole_items(const Element& element, const Dims& order, const Label& name) {
   if (element.packed_bits() == 0 || order.empty() || order.back() == order.size() - 1) return;
   fail(ErrorCode::invalid_type, name, " has dtype ", element,
        ", which is packed along its last axis, and only permute can move that axis");

@@ -13,7 +13,9 @@ class Element {
  public:
   Element() = default;
   /// From a name, a dtype of any library, or the package's `Element`.
-  Element(nb::handle type, Label name);
+  Element(nb::handle type, const Label& name) { read(type, name); }
+  /// The same, for one that is still empty.
+  void read(nb::handle type, const Label& name);
 
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const std::string& name() const;
@@ -32,6 +34,7 @@ class Element {
 
  private:
   struct Description;
+  void look_up(nb::handle type, const Label& name);
   [[nodiscard]] Description& description() const;
 
   DType dtype_;
@@ -48,6 +51,6 @@ void check_holds_nibbles(const Element& element);
 /// Whether the option `bits` is given, which may be null.
 [[nodiscard]] bool as_bits(nb::handle bits);
 /// For what can move only whole items: refuses an order that would take packed ones apart.
-void check_whole_items(const Element& element, const Dims& order, Label name);
+void check_whole_items(const Element& element, const Dims& order, const Label& name);
 
 }  // namespace reaxis::python

@@ -78,16 +78,22 @@ class CacheScope {
 
 // Null, with the error set, if it fails.
 PyObject* try_new_array(const Dims& shape, nb::handle dtype, void* data = nullptr) {
-  npy_intp extents[kMaxRank];
-  std::copy(shape.begin(), shape.end(), extents);
-  return PyArray_NewFromDescr(&PyArray_Type, as_dtype(dtype.inc_ref().ptr()), shape.size(), extents,
-                              nullptr, data, data != nullptr ? NPY_ARRAY_WRITEABLE : 0, nullptr);
+  static_assert(std::is_same_v<npy_intp, Index>);
+  return PyArray_NewFromDescr(&PyArray_Type, as_dtype(dtype.inc_ref().ptr()), shape.size(),
+                              shape.data(), nullptr, data,
+                              data != nullptr ? NPY_ARRAY_WRITEABLE : 0, nullptr);
 }
 
 }  // namespace
 
 bool is_array(PyObject* object) { return is_loaded() && PyArray_CheckExact(object); }
-bool is_dtype(PyObject* object) { return is_loaded() && PyArray_DescrCheck(object); }
+bool is_dtype(PyObject* object) {
+  // The classes of all dtypes have one metaclass, which is quicker to compare than bases to search.
+  const auto metaclass = [](PyTypeObject* type) {
+    return Py_TYPE(reinterpret_cast<PyObject*>(type));
+  };
+  return is_loaded() && metaclass(Py_TYPE(object)) == metaclass(&PyArrayDescr_Type);
+}
 bool is_scalar(PyObject* object) { return is_loaded() && PyArray_IsScalar(object, Generic); }
 bool is_integer(PyObject* object) { return is_loaded() && PyArray_IsScalar(object, Integer); }
 bool is_bool(PyObject* object) { return is_loaded() && PyArray_IsScalar(object, Bool); }
@@ -117,12 +123,8 @@ bool is_writable(PyObject* array) { return PyArray_ISWRITEABLE(as_array(array));
 
 void* read_view(PyObject* array, DType dtype, TensorDesc& tensor) {
   tensor.dtype = dtype;
-  tensor.shape.resize(0);
-  tensor.strides.resize(0);
-  for (int axis = 0; axis < PyArray_NDIM(as_array(array)); ++axis) {
-    tensor.shape.push_back(PyArray_DIM(as_array(array), axis));
-    tensor.strides.push_back(PyArray_STRIDE(as_array(array), axis));
-  }
+  tensor.shape.assign(PyArray_DIMS(as_array(array)), PyArray_NDIM(as_array(array)));
+  tensor.strides.assign(PyArray_STRIDES(as_array(array)), PyArray_NDIM(as_array(array)));
   return PyArray_DATA(as_array(array));
 }
 

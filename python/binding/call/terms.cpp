@@ -18,7 +18,7 @@ bool is_plain_list(PyObject* value) {
 
 // An array or a symbol as Python's numbers, and anything else as it is. A symbol gives examples
 // and is noted in `traced`, unless that is null.
-nb::object without_arrays(nb::handle value, Label name, nb::object* traced) {
+nb::object without_arrays(nb::handle value, const Label& name, nb::object* traced) {
   static Imported as_numbers("reaxis._tracing.symbols", "as_numbers");
   if (is_plain_number(value.ptr()) || is_plain_list(value.ptr())) return nb::borrow(value);
   if (numpy::is_array(value.ptr()) || numpy::is_scalar(value.ptr())) {
@@ -32,7 +32,7 @@ nb::object without_arrays(nb::handle value, Label name, nb::object* traced) {
   return nb::borrow(PyTuple_GetItem(found.ptr(), 0));
 }
 
-std::complex<double> as_number(nb::handle given, Label name, nb::object* traced = nullptr) {
+std::complex<double> as_number(nb::handle given, const Label& name, nb::object* traced = nullptr) {
   static Imported number_class("numbers", "Complex");
   if (PyFloat_Check(given.ptr())) return PyFloat_AsDouble(given.ptr());
   nb::object number = without_arrays(given, name, traced);
@@ -52,11 +52,11 @@ std::complex<double> as_number(nb::handle given, Label name, nb::object* traced 
   return {real, PyComplex_Check(number.ptr()) ? PyComplex_ImagAsDouble(number.ptr()) : 0};
 }
 
-std::vector<double> as_table(nb::handle given, Label name, Terms& terms) {
+std::vector<double> as_table(nb::handle given, const Label& name, Terms& terms) {
   if (!given) return {};
   const nb::object values = without_arrays(given, name, &terms.traced);
   std::vector<double> table;
-  const auto add = [&](nb::handle value, Label own) {
+  const auto add = [&](nb::handle value, const Label& own) {
     const std::complex<double> number = as_number(value, own);
     if (number.imag() != 0) {
       fail(ErrorCode::invalid_type, name, " must be real, not ", repr_of(given));

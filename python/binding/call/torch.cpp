@@ -102,7 +102,7 @@ bool is_tracing() {
 }
 
 // Strides count elements.
-void read_geometry(nb::handle tensor, Label name, ConstView& view) {
+void read_geometry(nb::handle tensor, const Label& name, ConstView& view) {
   const Torch& api = load_torch();
   // DLPack has no name for some opaque types.
   if (api.exchange != nullptr && view.dtype.kind != DTypeKind::opaque && view.device.is_cpu() &&
@@ -112,12 +112,8 @@ void read_geometry(nb::handle tensor, Label name, ConstView& view) {
     if (described.ndim <= kMaxRank && (described.ndim == 0 || described.strides != nullptr)) {
       const auto base = reinterpret_cast<std::uintptr_t>(described.data);
       view.data = reinterpret_cast<void*>(base + described.byte_offset);
-      view.shape.resize(0);
-      view.strides.resize(0);
-      for (int axis = 0; axis < described.ndim; ++axis) {
-        view.shape.push_back(described.shape[axis]);
-        view.strides.push_back(described.strides[axis]);
-      }
+      view.shape.assign(described.shape, described.ndim);
+      view.strides.assign(described.strides, described.ndim);
       return;
     }
   }
@@ -129,7 +125,7 @@ void read_geometry(nb::handle tensor, Label name, ConstView& view) {
 }
 
 // Throws PyTorch's RuntimeError if the tensor has no storage or no single shape.
-void read_memory(nb::handle tensor, Label name, ConstView& view) {
+void read_memory(nb::handle tensor, const Label& name, ConstView& view) {
   const Torch& api = load_torch();
   // First, since this gives a lazy clone its own memory.
   const nb::object storage = invoke(api.untyped_storage, tensor);
@@ -211,10 +207,10 @@ bool is_dtype(PyObject* object) noexcept {
 
 bool is_watched() { return is_tracing() || says(load_torch().is_profiling); }
 
-bool borrow(nb::handle tensor, Label name, ConstView& view, Element& element) {
+bool borrow(nb::handle tensor, const Label& name, ConstView& view, Element& element) {
   const Torch& api = load_torch();
   if (!is_true(api.is_cpu(tensor)) || is_true(invoke(api.is_neg, tensor))) return false;
-  element = Element(api.dtype(tensor), name);
+  element.read(api.dtype(tensor), name);
   view.dtype = element.dtype();
   view.device = {};
   if (view.dtype.kind == DTypeKind::complex || view.dtype.kind == DTypeKind::opaque) {

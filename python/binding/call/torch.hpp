@@ -15,7 +15,7 @@ namespace reaxis::python::torch {
 
 /// Borrows a CPU tensor that holds its values in its memory. False for any other, about which the
 /// package knows what to do or say.
-[[nodiscard]] bool borrow(nb::handle tensor, Label name, ConstView& view, Element& element);
+[[nodiscard]] bool borrow(nb::handle tensor, const Label& name, ConstView& view, Element& element);
 [[nodiscard]] bool is_tracked(nb::handle tensor);
 
 [[nodiscard]] bool is_writable(nb::handle tensor);

@@ -1,13 +1,16 @@
 """``reaxis bench``: this machine's speed, against a plain copy and NumPy."""
 
 import argparse
+import functools
 import math
-from typing import NamedTuple
+import random
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import reaxis
-from reaxis import _timing
+from reaxis import _first_calls, _timing
 from reaxis._arguments import Dims
 from reaxis._arrays import Element, as_element
 from reaxis.cli import values
@@ -31,7 +34,16 @@ _FAMILIAR = [
     ("volume, C to F order", (512, 512, 300), (2, 1, 0), "uint8"),
     ("one image", (224, 224, 3), (2, 0, 1), "uint8"),
 ]
-_HEADINGS = ["case", "MB", "copy GB/s", "reaxis GB/s", "of copy", "NumPy GB/s", "vs NumPy"]
+_HEADINGS = [
+    "case",
+    "MB",
+    "copy GB/s",
+    "reaxis GB/s",
+    "of copy",
+    "NumPy GB/s",
+    "vs NumPy",
+    "first call",
+]
 
 
 def add_commands(commands: Commands) -> None:
@@ -39,8 +51,9 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "bench",
         help="time permutations against a plain copy and NumPy",
-        description="Time familiar permutations, or one of your own. GB/s counts the bytes read "
-        "plus the bytes written. Both libraries make a new array, and the copy does not. "
+        description="Time permutations of random shapes and of familiar ones, or one of your own, "
+        "on the first call and repeated. GB/s counts the bytes read plus the bytes written. "
+        " Both libraries make a new array, and the copy does not. "
         "Every result is checked against NumPy's.",
     )
     parser.add_argument("--shape", type=values.integers, help="such as 8,2048,32,64")
@@ -49,6 +62,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--threads", type=values.positive, metavar="N", help="default: all allowed cores"
     )
+    parser.add_argument("--seed", type=int, help="of the random shapes (default: a new one)")
     parser.set_defaults(run=_run)
 
 
@@ -74,6 +88,22 @@ def _chosen_cases(arguments: argparse.Namespace) -> list[Case]:
     return cases
 
 
+def _permute(threads: int | None) -> Callable[..., Any]:
+    return reaxis.permute if threads is None else functools.partial(reaxis.permute, threads=threads)
+
+
+def _race_random_shapes(seed: int, threads: int | None) -> None:
+    headings = [f"random shapes, seed {seed}", "first call", "repeated"]
+    widths = [max(len(headings[0]), len("about 500 KB, vs NumPy")), *map(len, headings[1:])]
+    print(table_row(headings, widths))
+    for size in _first_calls.SIZES:
+        ratios = _first_calls.race(size, seed, _permute(threads))
+        about = f"{size // 1000} KB" if size < 1_000_000 else f"{size // 1_000_000} MB"
+        cells = [f"about {about}, vs NumPy", f"{ratios.first:.1f}x", f"{ratios.repeated:.1f}x"]
+        print(table_row(cells, widths), flush=True)
+    print()
+
+
 def _measure(case: Case, threads: int | None) -> list[str]:
     # NumPy's own types stand in for those that only ml_dtypes has; only their size matters here.
     size = case.element.itemsize
@@ -85,6 +115,10 @@ def _measure(case: Case, threads: int | None) -> list[str]:
     def permute() -> np.ndarray:
         return np.asarray(reaxis.permute(x, case.axes, threads=threads))
 
+    first = {
+        name: _first_calls.seconds(call, x, case.axes or ())
+        for name, call in (("numpy", lambda *_: view.copy()), ("reaxis", _permute(threads)))
+    }
     _timing.settle(permute)
     copies = _timing.plain_copies(x, y, threads)
     seconds = _timing.best_seconds(
@@ -101,11 +135,15 @@ def _measure(case: Case, threads: int | None) -> list[str]:
         f"{rate['reaxis'] / rate['copy']:.2f}",
         f"{rate['numpy']:.1f}",
         f"{rate['reaxis'] / rate['numpy']:.1f}x",
+        f"{first['numpy'] / first['reaxis']:.1f}x",
     ]
 
 
 def _run(arguments: argparse.Namespace) -> None:
     cases = _chosen_cases(arguments)
+    if arguments.shape is None:
+        seed = random.randrange(10_000) if arguments.seed is None else arguments.seed
+        _race_random_shapes(seed, arguments.threads)
     widths = [max(len(case.title) for case in cases), *(max(len(h), 6) for h in _HEADINGS[1:])]
     print(table_row(_HEADINGS, widths))
     for case in cases:
