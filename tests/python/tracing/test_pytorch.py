@@ -306,3 +306,12 @@ def test_distributed_tensors():
             assert torch.equal(y.to_local(), call(whole)[:2])
     finally:
         distributed.destroy_process_group()
+
+
+def test_the_default_compiler(monkeypatch, tmp_path):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+
+    def function(x):
+        return reaxis.rearrange(reaxis.permute(x), "... a b -> b (... a)") + 1
+
+    assert torch.equal(compiled(function, backend="inductor")(X), function(X))
