@@ -192,7 +192,7 @@ def test_shards_codecs_and_a_cast(run):
         (2, 7, 10),
         np.float16(0.1),
     )
-    assert array.compressors[0].cname.value == "lz4"
+    assert array.compressors[0].to_dict()["configuration"]["cname"] == "lz4"
     with np.errstate(over="ignore"):
         assert_same(array[...], x.transpose(0, 2, 1).astype("f2"))
     assert (
