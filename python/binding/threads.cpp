@@ -52,8 +52,12 @@ void adapt_threads() {
   if (asked == nullptr || *asked == 0) set_num_threads(1);
 }
 
-void bind_threads(nb::module_& module) {
+void learn_numpys_threads() {
   if (numpy_uses_openmp()) team_use_for_numpy = detail::TeamUse::once_started;
+  share_threads(false);
+}
+
+void bind_threads(nb::module_& module) {
   share_threads(false);
   module.def("num_threads", [] {
     adapt_threads();

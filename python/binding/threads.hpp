@@ -8,5 +8,7 @@ void adapt_threads();
 
 /// Says whose threads this thread's calls may share: PyTorch's OpenMP team, or what NumPy has.
 void share_threads(bool of_torch);
+/// Once NumPy is imported. Until then it counts as having no team.
+void learn_numpys_threads();
 
 }  // namespace reaxis::python

@@ -20,7 +20,7 @@ class Layout(dynamo.Remade):
         groups: Those of a grouped convolution, for its filter in FRACTAL_Z or FRACTAL_Z_3D.
     """
 
-    __slots__ = ("_parsed",)
+    __slots__ = ("_parsed", "_recipe")
 
     def __init__(
         self, name: "LayoutLike", c0: int | None = None, *, groups: int | None = None

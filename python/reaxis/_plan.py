@@ -13,7 +13,7 @@ from reaxis._tracing import dynamo
 class Plan(dynamo.Remade):
     """A prepared permutation, made by `plan`. Immutable, and safe to call from many threads."""
 
-    __slots__ = ("_core", "_dtype", "_out_shape", "_shape")
+    __slots__ = ("_core", "_dtype", "_out_shape", "_recipe", "_shape")
 
     def __init__(self, core: _core.PermutePlan, dtype: str, shape: Dims, out_shape: Dims) -> None:
         self._core, self._dtype, self._shape, self._out_shape = core, dtype, shape, out_shape

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "binding/package.hpp"
+#include "binding/threads.hpp"
 #include "reaxis/error.hpp"
 #include "reaxis/runtime.hpp"
 
@@ -165,6 +166,7 @@ void reaxis::python::bind_numpy(nb::module_& module) {
       "load_numpy",
       [] {
         if (_import_array() < 0) throw nb::python_error();
+        learn_numpys_threads();
       },
       "Until this is called, nothing is taken for an array or a type of NumPy's.");
   numpy::cache_handler_capsule = PyCapsule_New(&numpy::cache_handler, "mem_handler", nullptr);

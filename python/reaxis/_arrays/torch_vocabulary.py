@@ -28,6 +28,8 @@ class TorchVocabulary(Vocabulary):
         self.namespace = torch = sys.modules["torch"]
         self.reshape, self.transpose = torch.reshape, torch.permute
         self.broadcast, self.stack, self.sum = torch.Tensor.expand, torch.stack, torch.sum
+        # It can neither compare these nor choose between them.
+        self._only_stored = torch.uint16, torch.uint32, torch.uint64
         self.dense = functools.partial(torch.clone, memory_format=torch.contiguous_format)
 
     def pad(self, x: Any, before: Any, after: Any) -> Any:
@@ -78,10 +80,15 @@ class TorchVocabulary(Vocabulary):
 
     def clip(self, x: Any, low: Any, high: Any) -> Any:
         torch = self.namespace
-        if x.dtype not in (torch.uint16, torch.uint32, torch.uint64):  # which it cannot compare
+        if x.dtype not in self._only_stored:
             return x.clamp(low, high)
         signed = x.long()
         return torch.where(signed < 0, high, signed.clamp(low, high))
+
+    def where(self, condition: Any, chosen: Any, other: Any) -> Any:
+        if other.dtype not in self._only_stored:
+            return self.namespace.where(condition, chosen, other)
+        return self.namespace.where(condition, chosen.long(), other.long()).to(other.dtype)
 
     def conj(self, x: Any) -> Any:
         return self.dense(x.conj())

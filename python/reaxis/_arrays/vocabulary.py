@@ -73,5 +73,9 @@ class Vocabulary(ABC):
     def assign(self, out: Any, x: Any) -> Any:
         """Return ``out``, with the values of ``x``."""
 
+    def where(self, condition: Any, chosen: Any, other: Any) -> Any:
+        """Between arrays of any one type."""
+        return self.namespace.where(condition, chosen, other)
+
     def has_doubles(self) -> bool:
         return True

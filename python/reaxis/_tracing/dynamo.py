@@ -44,7 +44,8 @@ def in_graph(function: Function) -> Function:
 class Remade:
     """An immutable object that is pickled, copied and compiled as the call that made it."""
 
-    __slots__ = ("_recipe",)
+    # `_recipe` must be a slot of the subclass itself, or Dynamo may not find it.
+    __slots__ = ()
     # The name of the function that makes one, and the arguments and options that it was given.
     _maker: ClassVar[str]
     _recipe: tuple[tuple[Any, ...], dict[str, Any]]
@@ -53,7 +54,7 @@ class Remade:
 
         def __getattr__(self, name):
             # One that was made in compiled code has only its recipe, until the rest is needed.
-            if name not in type(self).__slots__:
+            if name == "_recipe" or name not in type(self).__slots__:
                 raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
             made = _call(self._maker, *self._recipe)
             for slot in type(made).__slots__:
@@ -65,7 +66,7 @@ def makes(kind: type[Remade], function: Callable[..., Any]) -> None:
     """Let compiled code make a ``kind`` with ``function``, which may be the class itself."""
     kind._maker = _register(function)
 
-    def initialize(self: Remade, *arguments: Any, **options: Any) -> None:
+    def initialize(self: Any, *arguments: Any, **options: Any) -> None:
         self._recipe = arguments, options
 
     def make(*arguments: Any, **options: Any) -> Remade:

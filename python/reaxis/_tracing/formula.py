@@ -80,7 +80,7 @@ def cast(words: Vocabulary, y: Any, source: Element, result: Element) -> Any:
     # The largest integer may be no float, but the one after it is.
     is_over = y >= float(limits.max + 1)
     y = xp.where(is_over | xp.isnan(y), 0, words.clip(y, float(limits.min), None))
-    return xp.where(is_over, words.as_array(limits.max, result, y), words.cast(y, result))
+    return words.where(is_over, words.as_array(limits.max, result, y), words.cast(y, result))
 
 
 def common_type(

@@ -1,5 +1,6 @@
 """Numbers that a tracer stands in for. Asking for their values would tie the trace to them."""
 
+import importlib
 import operator
 import re
 import sys
@@ -28,7 +29,10 @@ def is_symbol(value: Any) -> bool:
     return (
         jax is not None
         and type(value).__module__.startswith("jax")
-        and (isinstance(value, jax.core.Tracer) or jax.export.is_symbolic_dim(value))
+        and (
+            isinstance(value, jax.core.Tracer)
+            or importlib.import_module("jax.export").is_symbolic_dim(value)
+        )
     )
 
 

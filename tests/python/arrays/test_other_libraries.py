@@ -145,7 +145,8 @@ import jax, numpy as np, reaxis
 from reaxis._arrays import jax_arrays
 first, second = jax.devices()
 w = jax.numpy.arange(8.0).reshape(4, 2)
-rows = jax.sharding.NamedSharding(jax.sharding.Mesh([first, second], "i"), jax.P("i"))
+mesh = jax.sharding.Mesh([first, second], "i")
+rows = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec("i"))
 sharded = jax.device_put(w, rows)
 for _ in "quick", "public":
     for result in reaxis.permute(w), reaxis.unpack(w.T, [[-1]], "a *")[0]:

@@ -1,6 +1,7 @@
 """Every operation under JAX's transforms gives what reaxis' kernels give."""
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest

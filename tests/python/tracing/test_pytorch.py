@@ -1,6 +1,7 @@
 """Every operation under every tracer and transform of PyTorch gives what reaxis' kernels give."""
 
 import itertools
+import sys
 from functools import partial
 
 import numpy as np
@@ -46,8 +47,9 @@ def only_pytorch(graph_module):
     return graph_module
 
 
-def exported(function, **options):
-    return only_pytorch(torch.export.export(Module(function), (EXAMPLE,), **options).module())
+def exported(function, strict=False, **options):
+    program = torch.export.export(Module(function), (EXAMPLE,), strict=strict, **options)
+    return only_pytorch(program.module())
 
 
 def compiled(function, **options):
@@ -83,7 +85,7 @@ def test_tracers(tracer):
 def test_one_graph_serves_every_batch():
     counter = CompileCounterWithBackend("aot_eager")
     function = together(DYNAMIC)
-    batch = torch.export.Dim("batch", min=2)
+    batch = torch.export.Dim("batch", min=2, max=1 << 20)
     for traced in (
         compiled(lambda x: function(x), backend=counter),
         exported(function, dynamic_shapes=({0: batch},)),
@@ -296,11 +298,14 @@ def test_distributed_tensors():
     try:
         whole = torch.arange(96.0).reshape(4, 6, 4)
         x = DTensor.from_local(whole[:2], init_device_mesh("cpu", (2,)), [Shard(0)])
-        for call in (
+        calls = [
             lambda x: reaxis.rearrange(x, "b (g c) d -> b d (c g)", g=2),
             lambda x: reaxis.permute(x, (0, 2, 1), scale=[1, 2, 3, 4], channel_axis=1),
-            lambda x: reaxis.convert(x, "ND", "FRACTAL_NZ"),
-        ):
+        ]
+        # The oldest PyTorch gathers a tensor in order to pad it.
+        if torch.constant_pad_nd(x, (0, 1)).placements == x.placements:
+            calls.append(lambda x: reaxis.convert(x, "ND", "FRACTAL_NZ"))
+        for call in calls:
             y = call(x)
             assert y.placements == (Shard(0),)
             assert torch.equal(y.to_local(), call(whole)[:2])
@@ -309,6 +314,7 @@ def test_distributed_tensors():
 
 
 def test_the_default_compiler(monkeypatch, tmp_path):
+    monkeypatch.setenv("CONDA_PREFIX", sys.prefix)  # which conda-forge's oldest build reads
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
 
     def function(x):
