@@ -207,8 +207,12 @@ def as_bytes(tensor):
     return tensor.view(torch.uint8).numpy()
 
 
+# The first came with PyTorch 2.8.
+PAIRS = [getattr(torch, name) for name in ("float4_e2m1fn_x2", "bits4x2") if hasattr(torch, name)]
+
+
 @each_call
-@pytest.mark.parametrize("dtype", [torch.float4_e2m1fn_x2, torch.bits4x2])
+@pytest.mark.parametrize("dtype", PAIRS)
 def test_a_type_of_two_nibbles_moves_as_nibbles(call, dtype):
     packed = random_array((2, 6, 4), "uint8")
     expected = reaxis.permute(packed, (0, 2, 1), bits=4)
@@ -222,7 +226,7 @@ def test_a_type_of_two_nibbles_moves_as_nibbles(call, dtype):
 
 
 def test_packed_types_are_never_taken_for_bytes():
-    x = torch.tensor([[0x21], [0x43]], dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
+    x = torch.tensor([[0x21], [0x43]], dtype=torch.uint8).view(PAIRS[0])
     assert as_bytes(reaxis.permute(x)).tolist() == [[0x31], [0x42]]
     assert reaxis.plan((6, 4), None, x.dtype).out_shape == (8, 3)
     with pytest.raises(TypeError, match="packed along its last axis"):

@@ -115,6 +115,7 @@ def test_every_dtype():
     tensors = {
         n: (raw % 2 if n == "bool" else raw).clone().view(getattr(torch, n))[1::2, 2:]
         for n in names.split()
+        if hasattr(torch, n)
     }
     torch.save(tensors, "x.pth")
     files.apply(AS_THEY_ARE, "x.pth", "y.safetensors")
