@@ -28,7 +28,7 @@ function(reaxis_python_module name)
   endif()
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp binding/call/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp binding/call/*.cpp binding/verbs/*.cpp)
 reaxis_python_module(_core ${sources})
 target_link_libraries(_core PRIVATE Python::NumPy)
 target_compile_definitions(_core PRIVATE REAXIS_EXPORT_FOR_PYTHON)

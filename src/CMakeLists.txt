@@ -2,7 +2,7 @@
 # interface, so the tests link the same objects as reaxis_internal.
 
 set(sources)
-foreach(folder core runtime plan cpu layout ops ascend/scenes ascend/simulator ascend/tiling
+foreach(folder core runtime plan cpu layout ops contract ascend/scenes ascend/simulator ascend/tiling
     pipeline files inplace capi)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(APPEND sources ${found})

@@ -8,6 +8,7 @@
 #include "reaxis/ascend/tiling.hpp"
 #include "reaxis/block_scales.hpp"
 #include "reaxis/compose.hpp"
+#include "reaxis/contract.hpp"
 #include "reaxis/convert.hpp"
 #include "reaxis/cuda.hpp"
 #include "reaxis/error.hpp"

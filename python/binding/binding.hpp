@@ -16,6 +16,7 @@ void bind_types(nb::module_& module);
 void bind_arguments(nb::module_& module);
 void bind_elements_of_arrays(nb::module_& module);
 void bind_functions(nb::module_& module);
+void bind_contractions(nb::module_& module);
 void bind_gradients(nb::module_& module);
 void bind_traced_calls(nb::module_& module);
 void bind_plans(nb::module_& module);

@@ -80,6 +80,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arguments(module);
   bind_elements_of_arrays(module);
   bind_functions(module);
+  bind_contractions(module);
   bind_gradients(module);
   bind_traced_calls(module);
   bind_plans(module);

@@ -26,20 +26,23 @@ bool in_loader_worker() {
 
 // A spinning team would hinder the threads of any other BLAS, such as that of NumPy's wheels.
 bool numpy_uses_openmp() {
-  Dl_info info;
-  const nb::object ndarray = nb::module_::import_("numpy").attr("ndarray");
-  void* const numpy =
-      dladdr(ndarray.ptr(), &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  if (numpy == nullptr) return false;
-  const bool uses =
-      dlsym(numpy, "MKL_Get_Max_Threads") != nullptr || dlsym(numpy, "GOMP_parallel") != nullptr;
-  dlclose(numpy);
-  return uses;
+  return blas_symbol("MKL_Get_Max_Threads") != nullptr || blas_symbol("GOMP_parallel") != nullptr;
 }
 
 detail::TeamUse team_use_for_numpy = detail::TeamUse::never;
 
 }  // namespace
+
+void* blas_symbol(const char* name) {
+  Dl_info info;
+  const nb::object ndarray = nb::module_::import_("numpy").attr("ndarray");
+  void* const numpy =
+      dladdr(ndarray.ptr(), &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (numpy == nullptr) return nullptr;
+  void* const symbol = dlsym(numpy, name);
+  dlclose(numpy);
+  return symbol;
+}
 
 void share_threads(bool of_torch) {
   detail::use_openmp_team(of_torch ? detail::TeamUse::always : team_use_for_numpy);

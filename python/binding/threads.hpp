@@ -11,4 +11,7 @@ void share_threads(bool of_torch);
 /// Once NumPy is imported. Until then it counts as having no team.
 void learn_numpys_threads();
 
+/// A function of the libraries that NumPy has loaded, or null.
+[[nodiscard]] void* blas_symbol(const char* name);
+
 }  // namespace reaxis::python

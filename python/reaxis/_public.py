@@ -1,6 +1,7 @@
 """The names of the package, which are all for arrays."""
 
 from reaxis import ascend, cuda
+from reaxis._api.contract import einsum, tensordot
 from reaxis._api.convert import convert
 from reaxis._api.inplace import inplace_scratch_bytes, permute_inplace
 from reaxis._api.pack import pack, unpack
@@ -20,6 +21,9 @@ from reaxis._runtime import (
     set_num_threads,
 )
 
+# The name that opt_einsum and cotengra look for.
+transpose = permute
+
 __all__ = [
     "Layout",
     "Plan",
@@ -28,6 +32,7 @@ __all__ = [
     "cached_bytes",
     "convert",
     "cuda",
+    "einsum",
     "empty_cache",
     "inplace_scratch_bytes",
     "instruction_set",
@@ -43,5 +48,7 @@ __all__ = [
     "set_cache_limit",
     "set_instruction_set",
     "set_num_threads",
+    "tensordot",
+    "transpose",
     "unpack",
 ]

@@ -117,11 +117,23 @@ class Graph:
             reaxis.permute(*call, **options)
 
 
+class Pointer:
+    def __init__(self, ptr):
+        self.ptr = ptr
+
+    def __add__(self, offset):
+        return Pointer(self.ptr + offset)
+
+
 class CuPyArray:
-    def __init__(self, host):
-        self.host = host
+    def __init__(self, host, dtype=None, memptr=None, strides=None):
+        if memptr is not None:  # as CuPy's own constructor, whose first argument is a shape
+            interface = {"data": (memptr.ptr, False), "typestr": dtype.str, "version": 3}
+            interface.update(shape=host, strides=strides)
+            host = np.asarray(SimpleNamespace(__array_interface__=interface))
+        self.host, self.ndim = host, host.ndim
         self.shape, self.strides, self.dtype = host.shape, host.strides, host.dtype
-        self.data = SimpleNamespace(ptr=host.ctypes.data)
+        self.data = Pointer(host.ctypes.data)
         self.device = SimpleNamespace(id=0)
         self.allocated_on = Streams.of_cupy.current.ptr
 
@@ -142,6 +154,8 @@ def _cupy():
     cupy.asarray = lambda array: CuPyArray(np.array(array))
     cupy.from_dlpack = lambda tensor: CuPyArray(tensor.numpy())
     cupy.copyto = lambda target, source: np.copyto(target.host, source.host)
+    cupy.matmul = lambda a, b, out: np.matmul(a.host, b.host, out=out.host)
+    cupy.einsum = lambda formula, *all: cupy.asarray(np.einsum(formula, *(x.host for x in all)))
     cupy.cuda = SimpleNamespace(
         Device=lambda index=0: mock.MagicMock(id=index, **{"__exit__.return_value": False}),
         Stream=Stream,

@@ -73,8 +73,8 @@ class Operands {
   void borrow(std::uintptr_t stream);
   /// Takes an array that will be written whole, gaps in its records included.
   void borrow_whole();
-  /// The package's `Operand`, for one array that is not plain.
-  [[nodiscard]] nb::handle operand() const { return owners_[0]; }
+  /// The package's `Operand`, for an array that is not plain.
+  [[nodiscard]] nb::handle operand(Index i = 0) const { return owners_[i]; }
   /// Of one array that was borrowed for writing.
   [[nodiscard]] View writable() const { return {const_cast<void*>(views[0].data), views[0]}; }
   /// Tells the library that the array has changed.

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element
 from reaxis._arrays.records import gaps_are_padding
 from reaxis._arrays.vocabulary import Vocabulary
+
+# An array, and the shape, strides and offset of some of its memory, in elements.
+Matrices: TypeAlias = tuple[Any, Dims, Dims, int]
 
 
 @dataclass(slots=True)
@@ -90,6 +93,10 @@ class Library(ABC):
         }
         holder = SimpleNamespace(__array_interface__=interface, owner=operand.owner)
         return np.asarray(holder).view(operand.element.numpy_dtype())
+
+    def multiply(self, a: Matrices, b: Matrices, out: Matrices) -> None:
+        """Write the products of two rows of matrices, on the current stream."""
+        raise TypeError("reaxis cannot use this library's matrix product")
 
     def current_stream(self, device: _core.Device) -> int:
         """Return the stream on which the library queues its own work for a GPU."""

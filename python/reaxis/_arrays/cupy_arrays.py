@@ -6,7 +6,7 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import Library, Operand
+from reaxis._arrays.base import Library, Matrices, Operand
 from reaxis._arrays.elements import Element, numpy_element
 from reaxis._arrays.subclasses import check_subclass
 
@@ -55,6 +55,17 @@ class CuPyLibrary(Library):
         # The pool reuses memory in the order of the stream that was current for it.
         with cupy.cuda.Device(device.index), _cupy_stream(stream):
             return self.read(cupy.empty(shape, element.numpy_dtype()), "the result", stream)
+
+    def multiply(self, a: Matrices, b: Matrices, out: Matrices) -> None:
+        cupy, size = sys.modules["cupy"], a[0].dtype.itemsize
+        with cupy.cuda.Device(out[0].device.id):
+            left, right, result = (
+                cupy.ndarray(
+                    shape, array.dtype, array.data + offset * size, tuple(size * s for s in strides)
+                )
+                for array, shape, strides, offset in (a, b, out)
+            )
+            cupy.matmul(left, right, out=result)
 
     def current_stream(self, device: _core.Device) -> int:
         cuda = sys.modules["cupy"].cuda

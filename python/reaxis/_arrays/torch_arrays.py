@@ -7,7 +7,7 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import Library, Operand
+from reaxis._arrays.base import Library, Matrices, Operand
 from reaxis._arrays.devices import CPU
 from reaxis._arrays.elements import Element, torch_element
 from reaxis._arrays.torch_vocabulary import TorchVocabulary, check_strided, torch_dtype
@@ -104,6 +104,14 @@ class TorchLibrary(Library):
 
     def with_shape(self, array: Any, operand: Operand, shape: Dims) -> Any:
         return array.as_strided((array.numel(),), (1,)).view(shape)
+
+    def multiply(self, a: Matrices, b: Matrices, out: Matrices) -> None:
+        skip = int(out[1][0] == 1)
+        left, right, result = (
+            array.as_strided(shape[skip:], strides[skip:], array.storage_offset() + offset)
+            for array, shape, strides, offset in (a, b, out)
+        )
+        (_torch().mm if skip else _torch().bmm)(left, right, out=result)
 
     def current_stream(self, device: _core.Device) -> int:
         try:

@@ -1,0 +1,263 @@
+"""``reaxis.einsum`` and ``reaxis.tensordot``.
+
+The binding contracts two arrays. What it declines, the array library does or refuses in its own
+words.
+"""
+
+import operator
+import string
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from reaxis import _core
+from reaxis._api.permute import permute
+from reaxis._arrays import library_of
+from reaxis._tracing import dynamo
+
+_LETTERS = string.ascii_uppercase + string.ascii_lowercase
+# Below this many pairs of elements, NumPy's search for a better way takes longer than any way.
+_MIN_OPTIMIZED_TERMS = 10**6
+
+
+@dynamo.in_graph
+def einsum(
+    *operands: Any,
+    out: Any = None,
+    optimize: Any = True,
+    threads: int | None = None,
+    **options: Any,
+) -> Any:
+    """Return what ``numpy.einsum`` does, as a dense array of the operands' library.
+
+    Args:
+        operands: A formula such as ``"ijab,kbcj->ikac"``, and the arrays; or each array followed by
+            a list of its labels.
+        out: Gets a copy of the result.
+        optimize: How `numpy.einsum_path` orders three or more arrays, or a path that it gave.
+        threads: The most CPU threads that reaxis uses. BLAS has its own setting.
+        options: Such as ``dtype``. With any, the work is left to the library's ``einsum``.
+    """
+    if operands and type(operands[0]) is str:
+        formula, arrays = operands[0], operands[1:]
+    else:
+        formula, arrays = _from_sublists(operands)
+    if options:
+        result = _dense(_namespace(arrays).einsum(formula, *arrays, **options), threads)
+    elif len(arrays) == 2:
+        result = _contract(formula, arrays, threads)
+    elif len(arrays) > 2:
+        result = _contract_many(formula, arrays, optimize, threads)
+    else:  # the library's result is a view where nothing is summed
+        result = _copy(_namespace(arrays).einsum(formula, *arrays), threads)
+    if out is not None:
+        return _assign(out, result)
+    return result[()] if type(result) is np.ndarray and not result.ndim else result
+
+
+@dynamo.in_graph
+def tensordot(a: Any, b: Any, axes: Any = 2, *, threads: int | None = None) -> Any:
+    """Return what ``numpy.tensordot`` does, as a dense array of the operands' library.
+
+    Args:
+        axes: The axes of ``a`` and of ``b`` to sum over; or how many of the last of ``a`` and the
+            first of ``b``.
+        threads: The most CPU threads that reaxis uses. BLAS has its own setting.
+    """
+    pair, summed = _as_pair(a, b), _as_axes(axes)
+    if pair is not None and summed is not None:
+        result = _core.tensordot(*summed, pair, threads)
+        if result is not None:
+            return result
+        if _is_tracked(pair) and (formula := _tensordot_formula(summed, a.shape, b.shape)):
+            return _contract(formula, pair, threads)
+    return _dense(_namespace((a, b)).tensordot(a, b, axes), threads)
+
+
+def _contract(formula: str, arrays: Sequence[Any], threads: int | None) -> Any:
+    pair = _as_pair(*arrays)
+    if pair is not None:
+        result = _core.einsum(formula, pair, threads)
+        if result is not None:
+            return result
+        if _is_tracked(pair) and (formulas := _backward_formulas(formula, pair)):
+            from reaxis._tracing.autograd import Contraction
+
+            return Contraction.apply(_contract, (formula, *formulas), threads, *pair)
+    namespace = _namespace(arrays)
+    if namespace is np and np.size(arrays[0]) * np.size(arrays[1]) >= _MIN_OPTIMIZED_TERMS:
+        return _dense(np.einsum(formula, *arrays, optimize=True), threads)
+    return _dense(namespace.einsum(formula, *arrays), threads)
+
+
+def _contract_many(formula: str, arrays: Sequence[Any], optimize: Any, threads: int | None) -> Any:
+    namespace = _namespace(arrays)
+    if namespace is np and not any(
+        hasattr(array, "__array_function__") and type(array) is not np.ndarray for array in arrays
+    ):
+        arrays = [np.asarray(array) for array in arrays]
+        common = np.result_type(*arrays)
+        arrays = [array.astype(common, copy=False) for array in arrays]
+    try:
+        if _as_pair(*arrays[:2]) is None or any(library_of(x, "x").is_opaque(x) for x in arrays):
+            raise TypeError
+        *terms, wanted = _core.einsum_labels(formula, [array.ndim for array in arrays])
+        # By default NumPy keeps each step smaller than the largest operand, at any cost in time.
+        way = ("greedy", sys.maxsize) if optimize is True or optimize is False else optimize
+        shapes = [np.broadcast_to(0, tuple(array.shape)) for array in arrays]
+    except (TypeError, ValueError):
+        return _dense(namespace.einsum(formula, *arrays), threads)
+    left = list(zip(terms, arrays, strict=True))
+    for step in np.einsum_path(formula, *shapes, optimize=way)[0][1:]:
+        terms, taken = zip(*[left.pop(i) for i in sorted(step, reverse=True)], strict=True)
+        needed = set(wanted).union(*(labels for labels, _ in left))
+        # The larger operand's order is the likelier to need no move.
+        ordered = sorted(terms, key=len, reverse=True)
+        kept = tuple(dict.fromkeys(i for labels in ordered for i in labels if i in needed))
+        own = _spelled(*terms, kept if left else wanted)
+        made = _contract(own, taken, threads) if len(taken) == 2 else namespace.einsum(own, *taken)
+        left.append((kept, made))
+    return _dense(left[0][1], threads)
+
+
+def _as_pair(a: Any, b: Any) -> tuple[Any, Any] | None:
+    """Return two arrays of one library and type, if reaxis can work with its matrix product."""
+    if type(a) is np.ndarray is type(b):
+        if a.dtype is b.dtype and a.dtype.kind in "fc" and a.dtype.isnative:
+            return a, b
+    elif isinstance(a, np.memmap) or isinstance(b, np.memmap):
+        return _as_pair(*(np.asarray(x) if isinstance(x, np.memmap) else x for x in (a, b)))
+    elif (namespace := _namespace((a,))).__name__ == "torch":
+        if not isinstance(b, namespace.Tensor) or a.dtype is not b.dtype:
+            return None
+        is_strided = a.layout is namespace.strided is b.layout and not (a.is_nested or b.is_nested)
+        is_cast = namespace.is_autocast_enabled("cpu" if a.is_cpu else "cuda")
+        return (a, b) if is_strided and not is_cast and not a.is_quantized else None
+    elif namespace.__name__ != "cupy" or type(b) is not type(a):
+        return None
+    if a.dtype.kind not in "biufc" or b.dtype.kind not in "biufc":
+        return None
+    common = np.promote_types(a.dtype, b.dtype)
+    return a if a.dtype == common else a.astype(common), b if b.dtype == common else b.astype(
+        common
+    )
+
+
+def _as_axes(axes: Any) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+    try:
+        if isinstance(axes, int):
+            return (
+                (tuple(range(-axes, 0)), tuple(range(axes)))
+                if 0 <= axes <= _core.MAX_RANK
+                else None
+            )
+        first, second = (
+            (side,) if isinstance(side, int) else tuple(map(operator.index, side)) for side in axes
+        )
+    except (TypeError, ValueError):
+        return None
+    both = first + second
+    return (
+        (first, second)
+        if len(both) <= _core.MAX_RANK and all(abs(i) <= _core.MAX_RANK for i in both)
+        else None
+    )
+
+
+def _namespace(arrays: Sequence[Any]) -> Any:
+    """Return the module whose ``einsum`` takes these."""
+    for array in arrays:
+        for module, kind in ("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array"):
+            if isinstance(array, getattr(sys.modules.get(module), kind, ())):
+                return sys.modules["jax.numpy" if module == "jax" else module]
+    return np
+
+
+def _is_tracked(pair: Sequence[Any]) -> bool:
+    library = library_of(pair[0], "a")
+    return any(map(library.tracks_gradient, pair)) and not any(map(library.is_opaque, pair))
+
+
+def _spelled(*terms: Sequence[int]) -> str:
+    """Return the formula of these labels, of which the last are the result's."""
+    labels = dict.fromkeys(label for term in terms for label in term)
+    if len(labels) > len(_LETTERS):
+        raise ValueError(f"a step has {len(labels)} indices, but the limit is {len(_LETTERS)}")
+    letters = dict(zip(labels, _LETTERS, strict=False))
+    *operands, result = ("".join(map(letters.__getitem__, term)) for term in terms)
+    return f"{','.join(operands)}->{result}"
+
+
+def _tensordot_formula(axes: Any, a_shape: Any, b_shape: Any) -> str | None:
+    try:
+        formula = _spelled(*_core.tensordot_labels(*axes, len(a_shape), len(b_shape)))
+    except ValueError:
+        return None
+    return formula if all(a_shape[i] == b_shape[j] for i, j in zip(*axes, strict=True)) else None
+
+
+def _backward_formulas(formula: str, pair: Sequence[Any]) -> tuple[str, str] | None:
+    """Return those of both gradients, unless they would have to repeat or to scatter."""
+    try:
+        a, b, result = _core.einsum_labels(formula, [array.ndim for array in pair])
+        formulas = _spelled(result, b, a), _spelled(a, result, b)
+    except ValueError:
+        return None
+    labels = {*a, *b}
+    extents = {*zip(a + b, pair[0].shape + pair[1].shape, strict=True)}
+    has_diagonal = len({*a}) < len(a) or len({*b}) < len(b)
+    if has_diagonal or len(extents) > len(labels) or not {*a} ^ {*b} <= {*result} < labels:
+        return None
+    return formulas
+
+
+def _from_sublists(operands: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+    if operands and isinstance(operands[0], str | bytes):
+        given = operands[0]
+        return given.decode() if isinstance(given, bytes) else str(given), operands[1:]
+    if len(operands) < 2:
+        raise ValueError(
+            "einsum needs a formula and arrays, or arrays that are each followed by labels"
+        )
+
+    def letter(label: Any) -> str:
+        if label is Ellipsis:
+            return "..."
+        if not 0 <= operator.index(label) < len(_LETTERS):
+            raise ValueError(f"a label must be from 0 to {len(_LETTERS) - 1}, not {label}")
+        return _LETTERS[label]  # type: ignore[no-any-return]
+
+    formula = ",".join("".join(map(letter, labels)) for labels in operands[1::2])
+    if len(operands) % 2:
+        return f"{formula}->{''.join(map(letter, operands[-1]))}", operands[:-1:2]
+    return formula, operands[::2]
+
+
+def _dense(result: Any, threads: int | None) -> Any:
+    if hasattr(result, "is_contiguous"):
+        return result if result.is_contiguous() else _copy(result, threads)
+    is_dense = getattr(getattr(result, "flags", None), "c_contiguous", True)
+    return result if is_dense else _copy(result, threads)
+
+
+def _copy(result: Any, threads: int | None) -> Any:
+    namespace = _namespace((result,))
+    if namespace is np and (type(result) is not np.ndarray or result.dtype.hasobject):
+        return result.copy() if isinstance(result, np.ndarray) else result
+    if namespace.__name__ == "jax.numpy":
+        return result
+    return permute(result, range(result.ndim), threads=threads)
+
+
+def _assign(out: Any, result: Any) -> Any:
+    if tuple(out.shape) != tuple(np.shape(result)):
+        raise ValueError(
+            f"out has shape {tuple(out.shape)}, but the result has {tuple(np.shape(result))}"
+        )
+    namespace = _namespace((out,))
+    if hasattr(namespace, "copyto"):
+        namespace.copyto(out, result, casting="safe")
+        return out
+    return permute(result, range(result.ndim), out=out)
