@@ -290,4 +290,11 @@ requires detail::ArrayInMemory<std::remove_reference_t<Array>> && detail::Outliv
   return result;
 }
 
+/// Dense memory by its first element, such as a matrix of Fortran or of BLAS.
+template <detail::ElementPointer Pointer>
+[[nodiscard]] auto view(Pointer&& first, const Dims& shape,
+                        StorageOrder order = StorageOrder::row_major) {
+  return detail::dense_view(first, shape, order);
+}
+
 }  // namespace reaxis

@@ -28,4 +28,11 @@ class REAXIS_API Error : public std::runtime_error {
   ErrorCode code_;
 };
 
+/// An `invalid_argument` for which NumPy has a class of its own too.
+class REAXIS_API AxisOutOfRange : public Error {
+ public:
+  explicit AxisOutOfRange(const std::string& message)
+      : Error(ErrorCode::invalid_argument, message) {}
+};
+
 }  // namespace reaxis

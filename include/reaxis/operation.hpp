@@ -44,6 +44,9 @@ class Tensors {
   int size_;
 };
 
+/// What [1, 2, 3] gets after it: a constant; 3, 3; 2, 1; 3, 2; or 1, 2.
+enum class PadMode : std::uint8_t { constant, edge, reflect, symmetric, wrap };
+
 /// What one of an operation's sources gives to one of its results.
 struct Route {
   Index source;
@@ -68,6 +71,21 @@ class REAXIS_API Operation {
   [[nodiscard]] static Operation slice(Index axis, Index start, Index count, Index step = 1);
   /// Zeros before an axis, after it, and between its positions.
   [[nodiscard]] static Operation pad(Index axis, Index before, Index after, Index between = 0);
+  /// Borders round every axis: one width on each side for all, or one for each. A negative one
+  /// crops.
+  [[nodiscard]] static Operation border(const Dims& before, const Dims& after,
+                                        PadMode mode = PadMode::constant, Extents symbols = {});
+  /// The same with one constant, or of shape [rank, 2] with one for each border. Unless they are
+  /// zeros it can be run, but not lowered or chained.
+  [[nodiscard]] static Operation border(const Dims& before, const Dims& after,
+                                        const ConstView& values);
+  /// All axes backwards, or these.
+  [[nodiscard]] static Operation flip();
+  [[nodiscard]] static Operation flip(const Dims& axes);
+  /// Rotates along these axes, or all elements as one row. One shift may serve several axes.
+  [[nodiscard]] static Operation roll(const Dims& shifts, const std::optional<Dims>& axes = {},
+                                      Extents symbols = {});
+  [[nodiscard]] static Operation move_axis(Index from, Index to);
   /// Moves nothing elsewhere, but says which type the result must have. A chain may have one.
   [[nodiscard]] static Operation cast(DType dtype);
 
@@ -99,7 +117,12 @@ class REAXIS_API Operation {
 
   /// Checks both sides, which may have any strides, and describes the work as moves.
   [[nodiscard]] Problem lower(const TensorDesc& src, const TensorDesc& dst) const;
-  /// The same for any number of tensors. Pairs with nothing to move are left out.
+  /// Those moves, prepared for views like these.
+  [[nodiscard]] Plan plan(const TensorDesc& src, const TensorDesc& dst,
+                          const PlanOptions& options = {}) const {
+    return Plan(lower(src, dst), src, dst, options);
+  }
+  /// The same as `lower` for any number of tensors. Pairs with nothing to move are left out.
   [[nodiscard]] std::vector<Route> routes(Tensors sources, Tensors results) const;
 
   /// If a source overlaps a result, it is as if all had been copied first.

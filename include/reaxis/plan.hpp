@@ -91,6 +91,15 @@ concept EitherNumber = !std::is_const_v<To> && (Number<From> || Number<To>);
 class REAXIS_API Plan {
  public:
   explicit Plan(const Problem& problem, const PlanOptions& options = {});
+  /// For a problem between these tensors, so that it also runs on views.
+  Plan(const Problem& problem, const TensorDesc& src, const TensorDesc& dst,
+       const PlanOptions& options = {});
+
+  /// Throws unless they have the shapes, strides, types and devices that it was made for.
+  void run(const ConstView& src, const View& dst, const RunOptions& options = {}) const;
+  void operator()(const ConstView& src, const View& dst, const RunOptions& options = {}) const {
+    run(src, dst, options);
+  }
 
   /// Offsets count from `src` and `dst`. If the two overlap, the result is as if the source had
   /// been copied first; only then does a repeated run allocate.
@@ -121,6 +130,8 @@ class REAXIS_API Plan {
  private:
   struct State;
   std::shared_ptr<const State> state_;
+  /// The source and the destination, if they are known.
+  std::shared_ptr<const std::pair<TensorDesc, TensorDesc>> tensors_;
 };
 
 /// Several lines: the reduced problem, the strategy, the tiles and the thread split.

@@ -94,6 +94,12 @@ struct PatternSides {
                                                  std::string_view pattern,
                                                  const AxisSizes& sizes = {});
 
+[[nodiscard]] inline Plan plan_rearrange(const TensorDesc& src, const TensorDesc& dst,
+                                         std::string_view pattern, const AxisSizes& sizes = {},
+                                         const PlanOptions& options = {}) {
+  return {lower_rearrange(src, dst, pattern, sizes), src, dst, options};
+}
+
 /// If the views overlap, the result is as if `src` had been copied first.
 REAXIS_API void rearrange(const ConstView& src, const View& dst, const Rearrangement& rearrangement,
                           const Options& options = {});

@@ -22,4 +22,6 @@
 #include "reaxis/plan.hpp"
 #include "reaxis/rearrange.hpp"
 #include "reaxis/runtime.hpp"
+#include "reaxis/tensor.hpp"
+#include "reaxis/verbs.hpp"
 #include "reaxis/view.hpp"

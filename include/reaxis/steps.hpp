@@ -53,6 +53,10 @@ struct Step {
     concatenate,   // {axis}; to a dense array
     split,         // lengths; {axis}; to a list of dense arrays
     reshape_each,  // a shape for each array of a list
+    flip,          // axes
+    roll,          // shifts; axes
+    extend,        // as pad; {a PadMode that repeats positions}
+    fold,          // as extend; takes those borders off, and adds them to where they came from
   };
 
   Verb verb;

@@ -50,30 +50,33 @@ class _Block:
             return torch.UntypedStorage._new_shared_fd_cpu(file.fileno(), self.size)
 
 
-_blocks: list[_Block] = []
+# Each field of a batch has blocks of its own size.
+_pools: dict[str, list[_Block]] = {}
 
 
-def shared_batch(shape: tuple[int, ...], dtype: Any) -> tuple[Any, Any]:
+def shared_batch(shape: tuple[int, ...], dtype: Any, pool: str = "") -> tuple[Any, Any]:
     """Return two tensors of the same memory: one to fill, and one to send."""
     size = math.prod(shape) * dtype.itemsize
     storages = None
     sends_descriptors = torch.multiprocessing.get_sharing_strategy() == "file_descriptor"
     if _core.is_worth_caching(size) and sends_descriptors:
         with contextlib.suppress(OSError, AttributeError):  # no /proc, memory or memfd_create
-            storages = _reused(size)
+            storages = _reused(size, _pools.setdefault(pool, []))
     filled, sent = storages or [torch.UntypedStorage._new_shared(size)] * 2
     return _tensor(filled, shape, dtype), _tensor(sent, shape, dtype)
 
 
-def _reused(size: int) -> list[Any]:
-    _blocks[:] = [block for block in _blocks if block.size == size]
-    for block in _blocks:
+def _reused(size: int, blocks: list[_Block]) -> list[Any]:
+    blocks[:] = [block for block in blocks if block.size == size]
+    for block in blocks:
         if (lent := block.lend()) is not None:
             return [block.storage, lent]
     block = _Block(size)
-    _blocks.append(block)
+    blocks.append(block)
     # The oldest are forgotten. Their memory lasts for as long as their batches do.
-    del _blocks[: max(len(_blocks) - min(_MOST_BLOCKS, _core.cache_limit() // size), 0)]
+    del blocks[
+        : max(len(blocks) - min(_MOST_BLOCKS, _core.cache_limit() // len(_pools) // size), 0)
+    ]
     return [block.storage, block.lend()]
 
 

@@ -2,22 +2,20 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
 import torch
 from torch.utils.data import default_collate, get_worker_info
 
 from reaxis import _core
-from reaxis._api.permute import permute
 from reaxis._api.rearrange import rearrange
 from reaxis._arguments import as_text
-from reaxis._arrays.numpy_arrays import as_numpy
+from reaxis._arrays import as_element
+from reaxis._arrays.torch_vocabulary import torch_dtype
+from reaxis._images import Channels, Images, Normalizer, planar, read_batch, read_image
 from reaxis._shared_batches import shared_batch
 
 __all__ = ["Collate", "Rearrange", "ToTensor"]
-
-_MOST_CHANNELS = 4  # RGBA
 
 
 class Rearrange(torch.nn.Module):  # type: ignore[misc]
@@ -39,8 +37,8 @@ class Rearrange(torch.nn.Module):  # type: ignore[misc]
         return ", ".join([repr(self.pattern), *options])
 
 
-class _Normalizer:
-    """Writes images as CHW: ``(x / largest - mean) / std``."""
+class _TensorWriter(Normalizer):
+    """Makes tensors of images."""
 
     def __init__(
         self,
@@ -48,72 +46,75 @@ class _Normalizer:
         std: Any = None,
         dtype: Any = torch.float32,
         *,
-        channels: Literal["first", "last"] | None = None,
+        channels: Channels = None,
+        memory_format: Any = torch.contiguous_format,
+        reverse_channels: bool = False,
     ) -> None:
-        if channels not in ("first", "last", None):
-            raise ValueError(f"channels must be 'first' or 'last', not {channels!r}")
-        if not isinstance(dtype, torch.dtype) or not dtype.is_floating_point:
-            raise TypeError(f"dtype must be a floating-point torch.dtype, not {dtype!r}")
-        self.mean, self.std = _per_channel(mean, 0, "mean"), _per_channel(std, 1, "std")
-        self.dtype, self.channels = dtype, channels
-        if 0 in self.std:
-            raise ValueError(f"std is {self.std}, and cannot be divided by")
-        if len({len(self.mean), len(self.std)} - {1}) > 1:
-            raise ValueError(f"mean has {len(self.mean)} values, but std has {len(self.std)}")
+        if not isinstance(dtype, torch.dtype):
+            raise TypeError(f"dtype must be a floating-point or integer torch.dtype, not {dtype!r}")
+        if memory_format not in (torch.contiguous_format, torch.channels_last):
+            raise ValueError(
+                "memory_format must be torch.contiguous_format or torch.channels_last, not "
+                f"{memory_format!r}"
+            )
+        super().__init__(mean, std, dtype, channels, reverse_channels)
+        self._is_planar = memory_format is torch.contiguous_format
 
     def __repr__(self) -> str:
-        channels = f", channels={self.channels!r}" if self.channels else ""
-        settings = f"mean={self.mean}, std={self.std}, dtype={self.dtype}{channels}"
+        settings = f"mean={self.mean}, std={self.std}, dtype={self.dtype}"
+        settings += f", channels={self.channels!r}" if self.channels else ""
+        settings += "" if self._is_planar else f", memory_format={torch.channels_last}"
+        settings += ", reverse_channels=True" if self.reverse_channels else ""
         return f"{type(self).__name__}({settings})"
 
-    def _write(self, images: list[Any], out: Any) -> None:
-        channels, given = images[0].shape[2], max(len(self.mean), len(self.std))
-        if given not in (1, channels):
-            raise ValueError(f"mean and std are for {given} channels, but an image has {channels}")
-        mean, std = self.mean * (given // len(self.mean)), self.std * (given // len(self.std))
-        element = images[0].dtype
-        largest = np.iinfo(element).max if element.kind == "u" else 1
-        permute(
-            images,
-            (0, 3, 1, 2),
-            out=out,
-            dtype=self.dtype,
-            scale=[1 / (largest * spread) for spread in std],
-            offset=[-middle / spread for middle, spread in zip(mean, std, strict=True)],
-            channel_axis=1,
-        )
+    def _tensor(self, images: Images, is_raw: bool = False, pool: Any = None) -> Any:
+        shape = planar(images.shape) if self._is_planar else images.shape
+        dtype = torch_dtype(as_element(images.arrays[0].dtype)) if is_raw else self.dtype
+        if pool is not None:
+            out, result = shared_batch(shape, dtype, pool)
+        else:
+            out = result = _core.new_torch_tensor(shape, dtype)
+        if is_raw:
+            images.lay_out(out, self._is_planar)
+        else:
+            self._write(images, out, self._is_planar)
+        result = result if self._is_planar else result.movedim(-1, -3)
+        return result.squeeze(-3) if is_raw and images.order == "hw" else result
 
 
-class ToTensor(_Normalizer):
+class ToTensor(_TensorWriter):
     """torchvision's ``ToTensor`` and ``Normalize`` in one pass: ``(x / 255 - mean) / std``, as CHW.
 
     An image is from Pillow, or an array of shape HWC, CHW or HW. 16-bit ones are divided by 65535,
-    and floats and signed integers by nothing.
+    and floats and signed integers by nothing. A clip is an array with a further first axis, or a
+    list of frames, and becomes TCHW.
 
     Args:
-        mean: One number, or one for each channel.
+        mean: One number, or one for each channel of the result.
         std: Likewise.
-        dtype: The element type of the result.
+        dtype: The element type of the result. An integer type neither divides nor normalises.
         channels: Where an image has them. By default Pillow's and NumPy's are last, and a tensor's
             at whichever end has at most 4.
+        memory_format: With ``torch.channels_last`` the shape is the same, but each pixel's channels
+            lie side by side.
+        reverse_channels: Turns BGR into RGB, or back. A fourth channel stays last.
     """
 
     def __call__(self, image: Any) -> Any:
-        pixels = _pixels(image, "the image", self.channels)
-        height, width, channels = pixels.shape
-        out = _empty((channels, height, width), self.dtype)
-        self._write([pixels], out[None])
-        return out
+        return self._tensor(read_image(image, "the image", self.channels))
 
 
-class Collate(_Normalizer):
+class Collate(_TensorWriter):
     """A ``collate_fn`` that writes each image into the batch as `ToTensor` would.
 
-    A sample is an image, or a tuple, list or dictionary that holds one. Its other fields are
+    A sample is an image, or a tuple, list or dictionary that holds some. Its other fields are
     collated as PyTorch's default does.
 
     Args:
-        field: The position or key of the image in a sample.
+        field: The position or key of the image in a sample, or a list of several. With ``None``, a
+            sample that is a list is a clip.
+        raw: Likewise, for images that keep their values and type, such as a mask. One of shape HW
+            gets no axis of channels.
     """
 
     def __init__(
@@ -123,96 +124,62 @@ class Collate(_Normalizer):
         dtype: Any = torch.float32,
         *,
         field: Any = 0,
-        channels: Literal["first", "last"] | None = None,
+        channels: Channels = None,
+        memory_format: Any = torch.contiguous_format,
+        reverse_channels: bool = False,
+        raw: Any = (),
     ) -> None:
-        super().__init__(mean, std, dtype, channels=channels)
-        self.field = field
+        super().__init__(
+            mean,
+            std,
+            dtype,
+            channels=channels,
+            memory_format=memory_format,
+            reverse_channels=reverse_channels,
+        )
+        self.field, self.raw = field, _listed(raw)
 
     def __call__(self, samples: Sequence[Any]) -> Any:
         if len(samples) == 0:
             raise ValueError("there are no samples to collate")
-        if not isinstance(samples[0], tuple | list | Mapping):
-            return self._batch(samples)
-        images = [self._image_of(sample, index) for index, sample in enumerate(samples)]
-        others = default_collate([_replaced(sample, self.field, 0) for sample in samples])
-        return _replaced(others, self.field, self._batch(images))
+        if self.field is None or not isinstance(samples[0], tuple | list | Mapping):
+            return self._batch(samples, self.field, "")
+        fields = dict.fromkeys([*_listed(self.field), *self.raw], 0)
+        batches = {
+            field: self._batch(
+                [_image_of(sample, index, field) for index, sample in enumerate(samples)],
+                field,
+                f" at field {field!r}" if len(fields) > 1 else "",
+            )
+            for field in fields
+        }
+        return _replaced(default_collate([_replaced(each, fields) for each in samples]), batches)
 
-    def _image_of(self, sample: Any, index: int) -> Any:
-        try:
-            return sample[self.field]
-        except (LookupError, TypeError):
-            raise ValueError(
-                f"sample {index} has no field {self.field!r}; pass the position or key of its "
-                "image as field"
-            ) from None
-
-    def _batch(self, images: Sequence[Any]) -> Any:
-        pixels = [
-            _pixels(image, f"the image of sample {i}", self.channels)
-            for i, image in enumerate(images)
-        ]
-        for index, image in enumerate(pixels):
-            if (image.shape, image.dtype) != (pixels[0].shape, pixels[0].dtype):
-                raise ValueError(
-                    f"sample {index} has an image of {_spelled(image)}, but sample 0 has one of "
-                    f"{_spelled(pixels[0])}; give them one size and mode first"
-                )
-        height, width, channels = pixels[0].shape
-        shape = len(pixels), channels, height, width
-        if get_worker_info() is None:
-            out = batch = _empty(shape, self.dtype)
-        else:  # a batch in other memory would be copied once more, on its way out
-            out, batch = shared_batch(shape, self.dtype)
-        self._write(pixels, out)
-        return batch
+    def _batch(self, images: Sequence[Any], field: Any, where: str) -> Any:
+        batch = read_batch(images, "sample", where, self.channels)
+        # A worker's batch in other than shared memory would be copied once more, on its way out.
+        pool = None if get_worker_info() is None else where
+        return self._tensor(batch, field in self.raw, pool)
 
 
-def _per_channel(values: Any, default: float, name: str) -> tuple[float, ...]:
-    given = default if values is None else values
-    numbers = np.ravel(given.tolist() if hasattr(given, "tolist") else given)
-    if numbers.dtype.kind not in "fiu" or numbers.size == 0:
-        raise TypeError(f"{name} must be a number, or one for each channel, not {values!r}")
-    return tuple(map(float, numbers))
+def _listed(fields: Any) -> tuple[Any, ...]:
+    return tuple(fields) if isinstance(fields, list | tuple) else (fields,)
 
 
-def _pixels(image: Any, name: str, channels: str | None) -> Any:
-    """Return the image as a NumPy view of shape HWC."""
-    pixels = image.numpy() if isinstance(image, torch.Tensor) else as_numpy(image, name)
-    if pixels.ndim not in (2, 3):
-        raise ValueError(f"{name} has shape {pixels.shape}, which is neither HWC, CHW nor HW")
-    if pixels.dtype.kind == "b" or not pixels.dtype.isnative:  # Pillow's modes 1 and I;16B
-        pixels = pixels.astype(np.int8 if pixels.dtype.kind == "b" else pixels.dtype.type)
-    if pixels.ndim == 2:
-        return pixels[..., None]
-    if channels is None and isinstance(image, torch.Tensor):
-        channels = _end_with_channels(pixels.shape, name)
-    # Pillow's own images say where their channels are.
-    is_first = channels == "first" and not hasattr(image, "getbands")
-    return pixels.transpose(1, 2, 0) if is_first else pixels
-
-
-def _end_with_channels(shape: tuple[int, ...], name: str) -> str:
-    first, last = shape[0] <= _MOST_CHANNELS, shape[-1] <= _MOST_CHANNELS
-    if first == last:
+def _image_of(sample: Any, index: int, field: Any) -> Any:
+    try:
+        return sample[field]
+    except (LookupError, TypeError):
         raise ValueError(
-            f"{name} is a tensor of shape {shape}, which could be CHW or HWC; pass "
-            "channels='first' or channels='last'"
-        )
-    return "first" if first else "last"
+            f"sample {index} has no field {field!r}; pass the position or key of its image as field"
+        ) from None
 
 
-def _spelled(pixels: Any) -> str:
-    return f"{' x '.join(map(str, pixels.shape))} {pixels.dtype}"
-
-
-def _replaced(sample: Any, field: Any, value: Any) -> Any:
+def _replaced(sample: Any, values: dict[Any, Any]) -> Any:
     if isinstance(sample, Mapping):
         changed: Any = copy.copy(sample) if isinstance(sample, dict) else dict(sample)
     else:
         changed = list(sample)
-    changed[field] = value
+    for field, value in values.items():
+        changed[field] = value
     return type(sample)(*changed) if hasattr(sample, "_fields") else changed
-
-
-def _empty(shape: tuple[int, ...], dtype: Any) -> Any:
-    return _core.new_torch_tensor(shape, dtype)

@@ -9,6 +9,7 @@
 #include "aclnnop/aclnn_slice.h"
 #include "aclnnop/aclnn_slice_v2.h"
 #include "aclnnop/aclnn_strided_slice.h"
+#include "reaxis/operation.hpp"
 
 namespace reaxis::acl {
 namespace {
@@ -192,51 +193,23 @@ Launch plan_pad(const Operand& self, const aclIntArray* counts, const aclScalar*
   return launch;
 }
 
-// Each axis that is shifted doubles the boxes.
-void rotate(Launch& launch, const Region& src, const Region& dst, const Dims& shifts,
-            int axis = 0) {
-  while (axis < src.rank() && shifts[axis] == 0) ++axis;
-  if (axis == src.rank()) return launch.copy(src, dst);
-  const Index shift = shifts[axis];
-  const Index rest = src.shape[axis] - shift;
-  rotate(launch, src.sliced(axis, rest, shift), dst.sliced(axis, 0, shift), shifts, axis + 1);
-  rotate(launch, src.sliced(axis, 0, rest), dst.sliced(axis, shift, rest), shifts, axis + 1);
-}
-
-Index wrapped(Index shift, Index extent) { return (shift % extent + extent) % extent; }
-
 Launch plan_roll(const Operand& x, const aclIntArray* shift_array, const aclIntArray* dim_array,
                  const aclTensor* out_tensor) {
   const Values shifts = values_of(shift_array, "shifts");
   const Values dims = values_of(dim_array, "dims");
   const Operand out(out_tensor, "out");
-  common_element(kRoll, x, out);
+  const DType element = common_element(kRoll, x, out);
   const Dims shape = x.shape();
   out.check_shape(shape);
   if (shifts.size() != std::max<std::size_t>(dims.size(), 1)) {
     refuse("shifts has ", shifts.size(),
            " entries, but needs one for each of dims, or one in all if dims is empty");
   }
-  const Index count = element_count(shape);
-  if (count == 0) return {};
-
-  const Region src = x.region();
-  const Region dst = out.writable();
-  Launch launch;
-  if (dims.empty()) {
-    const Region row = launch.read_as(src, {count});
-    launch.write_as(dst, {count}, [&](const Region& to) {
-      rotate(launch, row, to, {wrapped(shifts[0], count)});
-    });
-    return launch;
-  }
-  Dims total = Dims::filled(shape.size(), 0);
-  for (std::size_t i = 0; i < dims.size(); ++i) {
-    const int axis = axis_of(dims[i], shape.size(), "an entry of dims");
-    total[axis] = (total[axis] + wrapped(shifts[i], shape[axis])) % shape[axis];
-  }
-  rotate(launch, src, dst, total);
-  return launch;
+  if (element_count(shape) == 0) return {};
+  std::optional<Dims> axes;
+  if (!dims.empty()) axes = dims;
+  for (const int64_t dim : dims) axis_of(dim, shape.size(), "an entry of dims");
+  return {x, out, Operation::roll(shifts, axes).lower(x.view(element), out.view(element))};
 }
 
 }  // namespace

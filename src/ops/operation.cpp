@@ -64,7 +64,9 @@ Rearrangement Kind::rearrangement(const Dims& /*shape*/) const {
 }
 
 int checked_axis(Index axis, int rank) {
-  if (axis < -rank || axis >= rank) refuse("axis ", axis, " is out of range for rank ", rank);
+  if (axis < -rank || axis >= rank) {
+    throw AxisOutOfRange(concat("axis ", axis, " is out of range for rank ", rank));
+  }
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 

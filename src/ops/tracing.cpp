@@ -8,9 +8,9 @@
 namespace reaxis {
 
 const char* to_string(Step::Verb verb) {
-  constexpr const char* kNames[] = {"reshape",     "transpose", "broadcast",   "sum",
-                                    "pad",         "slice",     "dense",       "stack",
-                                    "concatenate", "split",     "reshape_each"};
+  constexpr const char* kNames[] = {
+      "reshape",     "transpose", "broadcast",    "sum",  "pad",  "slice",  "dense", "stack",
+      "concatenate", "split",     "reshape_each", "flip", "roll", "extend", "fold"};
   return kNames[static_cast<int>(verb)];
 }
 

@@ -3,6 +3,7 @@
 #include "plan/execute.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/checks.hpp"
 #include "core/overlap.hpp"
@@ -18,10 +19,34 @@ namespace {
 constexpr Index kMaxUnplannedBytes = 1024;
 // Ten times what it takes to plan a move, with the planner's code out of the cache.
 constexpr Index kCyclesPerPlan = 300'000;
+// One thread has copied this much before a second would help.
+constexpr Index kMaxPlainCopyBytes = Index{128} << 10;
 
 ProblemView view_of(const Problem& problem) {
   return {problem.moves, problem.src_dtype, problem.dst_dtype, problem.src_device,
           problem.dst_device};
+}
+
+// Whether a checked problem is one short run of bytes, which is then copied.
+bool try_plain_copy(const ProblemView& problem, const void* src, void* dst,
+                    const Options& options) {
+  if (problem.moves.size() != 1) return false;
+  const Move& move = problem.moves[0];
+  Index bytes = problem.src_dtype.width();
+  for (int i = move.axes.size() - 1; i >= 0; --i) {
+    const Axis& axis = move.axes[i];
+    if (axis != Axis(axis.extent, bytes, bytes)) return false;
+    bytes *= axis.extent;
+  }
+  if (bytes > kMaxPlainCopyBytes || problem.src_dtype != problem.dst_dtype ||
+      problem.src_dtype.is_nibble() || !problem.src_device.is_cpu() ||
+      !problem.dst_device.is_cpu() || !options.arithmetic.is_identity() || src == nullptr ||
+      dst == nullptr || options.threads < 0 || options.threads > kMaxThreads) {
+    return false;
+  }
+  std::memmove(static_cast<std::byte*>(dst) + move.dst_offset,
+               static_cast<const std::byte*>(src) + move.src_offset, bytes);
+  return true;
 }
 
 class Call {
@@ -137,7 +162,7 @@ void execute(const Problem& problem, const void* src, void* dst, const Options& 
 
 void execute_checked(const ProblemView& problem, const void* src, void* dst,
                      const Options& options) {
-  Call(problem, src, dst, options).run([] {});
+  if (!try_plain_copy(problem, src, dst, options)) Call(problem, src, dst, options).run([] {});
 }
 
 }  // namespace reaxis

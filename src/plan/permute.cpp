@@ -133,7 +133,7 @@ Problem lower_permute(const TensorDesc& src, const TensorDesc& dst, const Dims& 
 
 Plan plan(const TensorDesc& src, const TensorDesc& dst, const Dims& axes,
           const PlanOptions& options) {
-  return Plan(lower_permute(src, dst, axes), options);
+  return Plan(lower_permute(src, dst, axes), src, dst, options);
 }
 
 Plan plan(const Dims& shape, const Dims& axes, DType dtype, const PlanOptions& options) {

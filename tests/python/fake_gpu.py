@@ -131,7 +131,7 @@ class CuPyArray:
             interface = {"data": (memptr.ptr, False), "typestr": dtype.str, "version": 3}
             interface.update(shape=host, strides=strides)
             host = np.asarray(SimpleNamespace(__array_interface__=interface))
-        self.host, self.ndim = host, host.ndim
+        self.host, self.ndim, self.flags = host, host.ndim, host.flags
         self.shape, self.strides, self.dtype = host.shape, host.strides, host.dtype
         self.data = Pointer(host.ctypes.data)
         self.device = SimpleNamespace(id=0)
@@ -142,6 +142,10 @@ class CuPyArray:
 
     def __getitem__(self, index):
         return CuPyArray(self.host[index])
+
+    @property
+    def T(self):
+        return CuPyArray(self.host.T)
 
     def transpose(self, axes):
         return CuPyArray(self.host.transpose(axes))

@@ -5,6 +5,7 @@
 
 #include "binding/threads.hpp"
 #include "core/fail.hpp"
+#include "core/number_kinds.hpp"
 #include "core/order.hpp"
 #include "reaxis/permute.hpp"
 
@@ -125,6 +126,9 @@ class Run {
     Options all;
     all.threads = call_.threads;
     all.stream = reinterpret_cast<void*>(placement_.stream);
+    if (call_.casts_as_numpy && is_integer(results[0].dtype.native())) {
+      all.arithmetic.cast = CastRule::pytorch;
+    }
     std::optional<PerChannel> tables;
     if (const std::optional<Terms>& terms = call_.terms) {
       if (terms->has_tables()) tables = terms->tables(results[0], call_.channels(x_.views));

@@ -51,6 +51,8 @@ struct Call {
   bool whole_items = false;
   bool has_bits = false;
   bool is_backward = false;
+  /// Whether a cast to an integer truncates and wraps.
+  bool casts_as_numpy = false;
   int threads = 0;
   nb::object out;
   nb::object stream;

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "binding/call/numpy.hpp"
+#include "binding/verbs/verbs.hpp"
 #include "core/fail.hpp"
 
 namespace reaxis::python {
@@ -155,6 +156,9 @@ void bind_functions(nb::module_& module) {
         for (const auto& [known, body] : kBodies) {
           if (known == nb::cast<std::string_view>(name))
             return make_array_function(declaration, body);
+        }
+        if (const Body body = verb_named(nb::cast<std::string_view>(name))) {
+          return make_array_function(declaration, body);
         }
         refuse("there is no array function ", repr_of(name));
       },

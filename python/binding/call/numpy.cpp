@@ -122,6 +122,13 @@ PyObject* dtype_of(PyObject* array) {
 
 bool is_writable(PyObject* array) { return PyArray_ISWRITEABLE(as_array(array)); }
 
+int rank_of(PyObject* array) { return PyArray_NDIM(as_array(array)); }
+
+bool is_dense(PyObject* array, bool by_columns) {
+  return PyArray_CHKFLAGS(as_array(array),
+                          by_columns ? NPY_ARRAY_F_CONTIGUOUS : NPY_ARRAY_C_CONTIGUOUS) != 0;
+}
+
 void* read_view(PyObject* array, DType dtype, TensorDesc& tensor) {
   tensor.dtype = dtype;
   tensor.shape.assign(PyArray_DIMS(as_array(array)), PyArray_NDIM(as_array(array)));

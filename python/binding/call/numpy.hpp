@@ -20,6 +20,8 @@ namespace reaxis::python::numpy {
 /// Borrowed.
 [[nodiscard]] PyObject* dtype_of(PyObject* array);
 [[nodiscard]] bool is_writable(PyObject* array);
+[[nodiscard]] int rank_of(PyObject* array);
+[[nodiscard]] bool is_dense(PyObject* array, bool by_columns);
 /// Describes the array in `tensor`, and returns its first element.
 void* read_view(PyObject* array, DType dtype, TensorDesc& tensor);
 

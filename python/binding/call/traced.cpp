@@ -103,6 +103,7 @@ void bind_traced_calls(nb::module_& module) {
       .def_prop_ro("name", &Call::full_name)
       .def_prop_ro("operation", &Call::whole_operation)
       .def_prop_ro("takes_list", &Call::takes_list)
+      .def_ro("casts_as_numpy", &Call::casts_as_numpy)
       .def_prop_ro("has_stream", [](const Call& self) { return self.stream.is_valid(); })
       .def_prop_ro("terms", [](const Call& self) { return self.terms; })
       .def_prop_ro(

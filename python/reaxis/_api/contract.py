@@ -4,6 +4,7 @@ The binding contracts two arrays. What it declines, the array library does or re
 words.
 """
 
+import functools
 import operator
 import string
 import sys
@@ -14,12 +15,17 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._api.permute import permute
+from reaxis._arguments import Dims
 from reaxis._arrays import library_of
 from reaxis._tracing import dynamo
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
+_PLAIN = np.ndarray, np.memmap
+_BLAS_TYPES = frozenset(map(np.dtype, "fdFD"))
 # Below this many pairs of elements, NumPy's search for a better way takes longer than any way.
 _MIN_OPTIMIZED_TERMS = 10**6
+# On smaller tensors PyTorch is done before reaxis has made the views for it.
+_MIN_TENSOR_ELEMENTS = 1 << 15
 
 
 @dynamo.in_graph
@@ -40,6 +46,7 @@ def einsum(
         threads: The most CPU threads that reaxis uses. BLAS has its own setting.
         options: Such as ``dtype``. With any, the work is left to the library's ``einsum``.
     """
+    arrays: Sequence[Any]
     if operands and type(operands[0]) is str:
         formula, arrays = operands[0], operands[1:]
     else:
@@ -73,7 +80,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2, *, threads: int | None = None) -> A
             return result
         if _is_tracked(pair) and (formula := _tensordot_formula(summed, a.shape, b.shape)):
             return _contract(formula, pair, threads)
-    return _dense(_namespace((a, b)).tensordot(a, b, axes), threads)
+    return _dense(_namespace((a, b)).tensordot(a, b, summed or axes), threads)
 
 
 def _contract(formula: str, arrays: Sequence[Any], threads: int | None) -> Any:
@@ -94,84 +101,110 @@ def _contract(formula: str, arrays: Sequence[Any], threads: int | None) -> Any:
 
 def _contract_many(formula: str, arrays: Sequence[Any], optimize: Any, threads: int | None) -> Any:
     namespace = _namespace(arrays)
-    if namespace is np and not any(
-        hasattr(array, "__array_function__") and type(array) is not np.ndarray for array in arrays
-    ):
-        arrays = [np.asarray(array) for array in arrays]
-        common = np.result_type(*arrays)
-        arrays = [array.astype(common, copy=False) for array in arrays]
-    try:
-        if _as_pair(*arrays[:2]) is None or any(library_of(x, "x").is_opaque(x) for x in arrays):
-            raise TypeError
-        *terms, wanted = _core.einsum_labels(formula, [array.ndim for array in arrays])
-        # By default NumPy keeps each step smaller than the largest operand, at any cost in time.
-        way = ("greedy", sys.maxsize) if optimize is True or optimize is False else optimize
-        shapes = [np.broadcast_to(0, tuple(array.shape)) for array in arrays]
-    except (TypeError, ValueError):
+    if namespace is np:
+        arrays = _promoted(arrays)
+    labels = _labels_of(formula, arrays)
+    if labels is None:
         return _dense(namespace.einsum(formula, *arrays), threads)
+    *terms, wanted = labels
+    # By default NumPy keeps each step smaller than the largest operand, at any cost in time.
+    way: Any = ("greedy", sys.maxsize) if isinstance(optimize, bool) else optimize
+    shapes = [np.broadcast_to(0, tuple(array.shape)) for array in arrays]
     left = list(zip(terms, arrays, strict=True))
     for step in np.einsum_path(formula, *shapes, optimize=way)[0][1:]:
-        terms, taken = zip(*[left.pop(i) for i in sorted(step, reverse=True)], strict=True)
-        needed = set(wanted).union(*(labels for labels, _ in left))
+        own, taken = zip(*[left.pop(i) for i in sorted(step, reverse=True)], strict=True)
+        needed = set(wanted).union(*(term for term, _ in left))
         # The larger operand's order is the likelier to need no move.
-        ordered = sorted(terms, key=len, reverse=True)
-        kept = tuple(dict.fromkeys(i for labels in ordered for i in labels if i in needed))
-        own = _spelled(*terms, kept if left else wanted)
-        made = _contract(own, taken, threads) if len(taken) == 2 else namespace.einsum(own, *taken)
-        left.append((kept, made))
+        ordered = sorted(own, key=len, reverse=True)
+        kept = tuple(dict.fromkeys(i for term in ordered for i in term if i in needed))
+        part = _spelled(*own, kept if left else wanted)
+        is_pair = len(taken) == 2
+        left.append(
+            (kept, _contract(part, taken, threads) if is_pair else namespace.einsum(part, *taken))
+        )
     return _dense(left[0][1], threads)
 
 
-def _as_pair(a: Any, b: Any) -> tuple[Any, Any] | None:
-    """Return two arrays of one library and type, if reaxis can work with its matrix product."""
-    if type(a) is np.ndarray is type(b):
-        if a.dtype is b.dtype and a.dtype.kind in "fc" and a.dtype.isnative:
-            return a, b
-    elif isinstance(a, np.memmap) or isinstance(b, np.memmap):
-        return _as_pair(*(np.asarray(x) if isinstance(x, np.memmap) else x for x in (a, b)))
-    elif (namespace := _namespace((a,))).__name__ == "torch":
-        if not isinstance(b, namespace.Tensor) or a.dtype is not b.dtype:
+def _labels_of(formula: str, arrays: Sequence[Any]) -> list[Dims] | None:
+    """Return those of each array and of the result, unless the library must see the whole."""
+    try:
+        if any(library_of(array, "an operand").is_opaque(array) for array in arrays):
             return None
-        is_strided = a.layout is namespace.strided is b.layout and not (a.is_nested or b.is_nested)
-        is_cast = namespace.is_autocast_enabled("cpu" if a.is_cpu else "cuda")
-        return (a, b) if is_strided and not is_cast and not a.is_quantized else None
-    elif namespace.__name__ != "cupy" or type(b) is not type(a):
+        return _core.einsum_labels(formula, [array.ndim for array in arrays])
+    except (AttributeError, TypeError, ValueError):
         return None
-    if a.dtype.kind not in "biufc" or b.dtype.kind not in "biufc":
+
+
+def _promoted(arrays: Sequence[Any]) -> Sequence[Any]:
+    """Return what NumPy would take as its own arrays as such, in their common type of numbers."""
+    if any(hasattr(x, "__array_function__") and type(x) not in _PLAIN for x in arrays):
+        return arrays
+    plain = [np.asarray(array) for array in arrays]
+    if any(array.dtype.kind not in "biufc" for array in plain):
+        return plain
+    common = np.result_type(*(array.dtype for array in plain))
+    return [array if array.dtype == common else array.astype(common) for array in plain]
+
+
+def _as_pair(a: Any, b: Any) -> Sequence[Any] | None:
+    """Return two arrays of one library and type, if reaxis can work with its matrix product."""
+    kind: Any = type(a)
+    if kind is np.ndarray is type(b) and a.dtype is b.dtype and a.dtype in _BLAS_TYPES:
+        return a, b
+    library = _library_name(kind)
+    if library != _library_name(b.__class__) or library == "jax.numpy":
         return None
-    common = np.promote_types(a.dtype, b.dtype)
-    return a if a.dtype == common else a.astype(common), b if b.dtype == common else b.astype(
-        common
+    if library == "torch":
+        return (a, b) if _suit_reaxis(a, b) else None
+    if library == "numpy":
+        a, b = _promoted((a, b))
+        if type(a) is not np.ndarray or type(b) is not np.ndarray:
+            return None
+    return (a, b) if a.dtype == b.dtype and a.dtype.kind in "biufc" else None
+
+
+def _suit_reaxis(a: Any, b: Any) -> bool:
+    """Of two tensors."""
+    # Counting the elements of a traced one would tie the trace to its shape.
+    if _core.torch_is_tracing() or a.numel() + b.numel() < _MIN_TENSOR_ELEMENTS:
+        return False
+    torch = sys.modules["torch"]
+    return (
+        a.dtype is b.dtype
+        and a.layout is torch.strided is b.layout
+        and not (a.is_nested or b.is_nested or a.is_quantized)
+        and not torch.is_autocast_enabled("cpu" if a.is_cpu else "cuda")
     )
 
 
-def _as_axes(axes: Any) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+def _as_axes(axes: Any) -> tuple[Dims, Dims] | None:
+    """Return the summed axes of both operands, unless they are none that an array could have."""
+    if isinstance(axes, int):
+        fits = 0 <= axes <= _core.MAX_RANK
+        return (tuple(range(-axes, 0)), tuple(range(axes))) if fits else None
     try:
-        if isinstance(axes, int):
-            return (
-                (tuple(range(-axes, 0)), tuple(range(axes)))
-                if 0 <= axes <= _core.MAX_RANK
-                else None
-            )
-        first, second = (
-            (side,) if isinstance(side, int) else tuple(map(operator.index, side)) for side in axes
-        )
+        first, second = axes
+        first = (first,) if type(first) is int else tuple(map(operator.index, first))
+        second = (second,) if type(second) is int else tuple(map(operator.index, second))
     except (TypeError, ValueError):
         return None
     both = first + second
-    return (
-        (first, second)
-        if len(both) <= _core.MAX_RANK and all(abs(i) <= _core.MAX_RANK for i in both)
-        else None
-    )
+    return (first, second) if max((len(both), *map(abs, both))) <= _core.MAX_RANK else None
+
+
+@functools.lru_cache
+def _library_name(kind: Any) -> str:
+    for module, base in ("torch", "Tensor"), ("cupy", "ndarray"):
+        if issubclass(kind, getattr(sys.modules.get(module), base, ())):
+            return module
+    return "jax.numpy" if kind.__module__.partition(".")[0] in ("jax", "jaxlib") else "numpy"
 
 
 def _namespace(arrays: Sequence[Any]) -> Any:
     """Return the module whose ``einsum`` takes these."""
     for array in arrays:
-        for module, kind in ("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array"):
-            if isinstance(array, getattr(sys.modules.get(module), kind, ())):
-                return sys.modules["jax.numpy" if module == "jax" else module]
+        if (name := _library_name(array.__class__)) != "numpy":
+            return sys.modules[name]
     return np
 
 
@@ -192,7 +225,7 @@ def _spelled(*terms: Sequence[int]) -> str:
 
 def _tensordot_formula(axes: Any, a_shape: Any, b_shape: Any) -> str | None:
     try:
-        formula = _spelled(*_core.tensordot_labels(*axes, len(a_shape), len(b_shape)))
+        formula = _spelled(*_core.tensordot_labels(axes[0], axes[1], len(a_shape), len(b_shape)))
     except ValueError:
         return None
     return formula if all(a_shape[i] == b_shape[j] for i, j in zip(*axes, strict=True)) else None
@@ -227,7 +260,7 @@ def _from_sublists(operands: Sequence[Any]) -> tuple[str, Sequence[Any]]:
             return "..."
         if not 0 <= operator.index(label) < len(_LETTERS):
             raise ValueError(f"a label must be from 0 to {len(_LETTERS) - 1}, not {label}")
-        return _LETTERS[label]  # type: ignore[no-any-return]
+        return _LETTERS[label]
 
     formula = ",".join("".join(map(letter, labels)) for labels in operands[1::2])
     if len(operands) % 2:

@@ -48,6 +48,12 @@ class JaxVocabulary(Vocabulary):
     def split(self, x: Any, lengths: Any, axis: tuple[int]) -> list[Any]:
         return list(self._lax.split(x, lengths, *axis))
 
+    def arange(self, count: Any, like: Any) -> Any:
+        return self.namespace.arange(count)
+
+    def select(self, x: Any, axis: int, positions: Any) -> Any:
+        return self.namespace.take(x, positions, axis, mode="clip")
+
     def element_of(self, x: Any, name: str) -> Element:
         check_is_array(x)
         return numpy_element(x.dtype, name)

@@ -52,6 +52,22 @@ class TorchVocabulary(Vocabulary):
     def split(self, x: Any, lengths: Any, axis: tuple[int]) -> list[Any]:
         return list(map(self.dense, x.split_with_sizes(lengths, *axis)))
 
+    def arange(self, count: Any, like: Any) -> Any:
+        return self.namespace.arange(count, device=like.device)
+
+    def select(self, x: Any, axis: int, positions: Any) -> Any:
+        return x.index_select(axis, positions)
+
+    def fold(self, x: Any, before: Any, after: Any, mode: tuple[int]) -> Any:
+        """The adjoint of `extend`, which only autograd needs."""
+        for axis, widths in enumerate(zip(before, after, strict=True)):
+            if any(widths):
+                shape = list(x.shape)
+                shape[axis] -= sum(widths)
+                origins = self.origins(shape[axis], *widths, *mode, like=x)
+                x = x.new_zeros(shape).index_add(axis, origins, x)
+        return x
+
     def element_of(self, x: Any, name: str) -> Element:
         check_strided(x, name)
         return torch_element(x.dtype)

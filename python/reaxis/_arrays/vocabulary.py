@@ -5,6 +5,9 @@ from typing import Any
 
 from reaxis._arrays.elements import Element
 
+# As the core's `PadMode`.
+_PAD_MODES = "constant", "edge", "reflect", "symmetric", "wrap"
+
 
 class Vocabulary(ABC):
     """Extents may be symbols. The core's `Step::Verb` names some of these."""
@@ -42,6 +45,40 @@ class Vocabulary(ABC):
 
     def reshape_each(self, arrays: Any, *shapes: Any) -> list[Any]:
         return [self.reshape(array, shape) for array, shape in zip(arrays, shapes, strict=True)]
+
+    def flip(self, x: Any, axes: Any) -> Any:
+        return self.namespace.flip(x, axes)
+
+    def roll(self, x: Any, shifts: Any, axes: Any) -> Any:
+        return self.namespace.roll(x, shifts, axes)
+
+    def extend(self, x: Any, before: Any, after: Any, mode: tuple[int]) -> Any:
+        """Add borders that repeat positions."""
+        for axis, widths in enumerate(zip(before, after, strict=True)):
+            if any(type(width) is not int or width for width in widths):
+                x = self.select(x, axis, self.origins(x.shape[axis], *widths, *mode, like=x))
+        return x
+
+    def origins(self, extent: Any, before: Any, after: Any, mode: int, like: Any) -> Any:
+        """Return the position of the source that each position of an extended axis has."""
+        positions, name = self.arange(before + extent + after, like) - before, _PAD_MODES[mode]
+        if name == "wrap":
+            return positions % extent
+        if name != "edge":
+            # A reflection of one position would have a period of 0. The extent may be a symbol.
+            is_whole = int(name == "symmetric")
+            period = self.clip(0 * positions + 2 * (extent - 1 + is_whole), 1, None)
+            positions = positions % period
+            positions = self.namespace.minimum(positions, period - is_whole - positions)
+        return self.namespace.minimum(self.clip(positions, 0, None), 0 * positions + extent - 1)
+
+    @abstractmethod
+    def arange(self, count: Any, like: Any) -> Any:
+        """Return that many positions, in a form that can be combined with ``like``."""
+
+    @abstractmethod
+    def select(self, x: Any, axis: int, positions: Any) -> Any:
+        """Take these positions of an axis."""
 
     @abstractmethod
     def element_of(self, x: Any, name: str) -> Element:

@@ -31,6 +31,8 @@ def run(call: _core.Call, x: Any) -> Any:
     result, terms = checked.result, call.terms
     if checked.is_packed:
         arrays = [formula.to_nibbles(words, array) for array in arrays]
+    elif call.casts_as_numpy and len(set(elements)) > 1:
+        arrays = [words.cast(array, result) for array in arrays]
     elif len(set(elements)) > 1:
         # Every cast is exact in the type that the formula computes in.
         common = formula.common_type(words, elements, result, terms)
@@ -53,6 +55,8 @@ def run(call: _core.Call, x: Any) -> Any:
             y = words.to_device(y, call.device)
         if checked.is_packed:
             return formula.from_nibbles(words, y, result)
+        if call.casts_as_numpy:
+            return words.cast(y, result)
         if terms is None:
             return formula.cast(words, y, elements[0], result)
         return formula.evaluate(words, terms, y, elements[0], result, out, checked.channels(shapes))

@@ -6,11 +6,19 @@
 
 #include "aclnnop/aclnn_cast.h"
 #include "aclnnop/aclnn_cat.h"
+#include "aclnnop/aclnn_circular_pad2d.h"
+#include "aclnnop/aclnn_circular_pad3d.h"
 #include "aclnnop/aclnn_constant_pad_nd.h"
 #include "aclnnop/aclnn_copy.h"
 #include "aclnnop/aclnn_expand.h"
 #include "aclnnop/aclnn_flatten.h"
+#include "aclnnop/aclnn_reflection_pad1d.h"
+#include "aclnnop/aclnn_reflection_pad2d.h"
+#include "aclnnop/aclnn_reflection_pad3d.h"
 #include "aclnnop/aclnn_repeat.h"
+#include "aclnnop/aclnn_replication_pad1d.h"
+#include "aclnnop/aclnn_replication_pad2d.h"
+#include "aclnnop/aclnn_replication_pad3d.h"
 #include "aclnnop/aclnn_roll.h"
 #include "aclnnop/aclnn_slice.h"
 #include "aclnnop/aclnn_slice_v2.h"
@@ -228,6 +236,34 @@ TEST_P(Moving, ConstantPadNd) {
   EXPECT_REFUSED("padded by -4 and 4", aclnnConstantPadNd, x, Ints({-4, 4}), zero, x);
   EXPECT_REFUSED("cannot be padded", aclnnConstantPadNd, x, Ints({kMost, kMost}), zero, x);
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnConstantPadNd, x, Ints({}), nullptr, x), 161001, "value"));
+}
+
+TEST_P(Moving, PadsThatRepeatPositions) {
+  const Counted row({1, 3});
+  const Counted plane({1, 2, 3});
+  const Counted cube({1, 2, 1, 2});
+  EXPECT_EQ(RESULT(aclnnReflectionPad1d, {1, 7}, row, Ints({2, 2})), (Floats{2, 1, 0, 1, 2, 1, 0}));
+  EXPECT_EQ(RESULT(aclnnReflectionPad1d, {1, 4}, row, Ints({-1, 2})), (Floats{1, 2, 1, 0}));
+  EXPECT_EQ(RESULT(aclnnReflectionPad2d, {1, 3, 4}, plane, Ints({1, 0, 0, 1})),
+            (Floats{1, 0, 1, 2, 4, 3, 4, 5, 1, 0, 1, 2}));
+  EXPECT_EQ(RESULT(aclnnReflectionPad3d, {1, 3, 1, 3}, cube, Ints({0, 1, 0, 0, 1, 0})),
+            (Floats{2, 3, 2, 0, 1, 0, 2, 3, 2}));
+  EXPECT_EQ(RESULT(aclnnReplicationPad1d, {1, 8}, row, Ints({4, 1})),
+            (Floats{0, 0, 0, 0, 0, 1, 2, 2}));
+  EXPECT_EQ(RESULT(aclnnReplicationPad2d, {1, 3, 3}, plane, Ints({1, -1, 0, 1})),
+            (Floats{0, 0, 1, 3, 3, 4, 3, 3, 4}));
+  EXPECT_EQ(RESULT(aclnnReplicationPad3d, {1, 2, 2, 2}, cube, Ints({0, 0, 1, 0, 0, 0})),
+            (Floats{0, 1, 0, 1, 2, 3, 2, 3}));
+  EXPECT_EQ(RESULT(aclnnCircularPad2d, {1, 3, 3}, plane, Ints({-1, 1, 1, 0})),
+            (Floats{4, 5, 4, 1, 2, 1, 4, 5, 4}));
+  EXPECT_EQ(RESULT(aclnnCircularPad3d, {1, 3, 1, 4}, cube, Ints({2, 0, 0, 0, 0, 1})),
+            (Floats{0, 1, 0, 1, 2, 3, 2, 3, 0, 1, 0, 1}));
+  EXPECT_REFUSED("too few to pad it by 3", aclnnReflectionPad1d, row, Ints({3, 0}), row);
+  EXPECT_REFUSED("too few to pad it by 4", aclnnCircularPad2d, plane, Ints({0, 4, 0, 0}), plane);
+  EXPECT_REFUSED("padding has 2 entries", aclnnReplicationPad2d, plane, Ints({1, 1}), plane);
+  EXPECT_REFUSED("rank 2", aclnnReplicationPad2d, row, Ints({0, 0, 0, 0}), row);
+  EXPECT_REFUSED("shape", aclnnReplicationPad1d, row, Ints({1, 0}), row);
+  EXPECT_REFUSED("cannot be padded", aclnnReplicationPad1d, row, Ints({kMost, 1}), row);
 }
 
 TEST_P(Moving, RepeatAndExpand) {

@@ -7,7 +7,13 @@ import reaxis
 
 x = np.random.default_rng(0).random((1200, 1100), "f4")
 image = (x * 255).astype("u1").reshape(400, 1100, 3)
+ones = np.ones((40, 30, 50, 20), "i4")
 calls = {
+    "einsum": lambda: reaxis.einsum("abcd,eb->dcea", ones, ones[:5, :, 0, 0]),
+    "tiny einsum": lambda: reaxis.einsum("abcd,eb->dcea", ones[:3, :, :2, :2], ones[0, :5, :30, 0]),
+    "pad": lambda: reaxis.pad(ones, 2, constant_values=7),
+    "reflect": lambda: reaxis.pad(ones[:3, :3, :3], 2, "reflect", dtype="f4"),
+    "roll": lambda: reaxis.roll(ones.T, 7),
     "permute": lambda: reaxis.permute(x),
     "rows": lambda: reaxis.permute(x.reshape(1200, 100, 11), (1, 0, 2)),
     "short axes": lambda: reaxis.permute(x.ravel()[: 1 << 20].reshape([2] * 20)),

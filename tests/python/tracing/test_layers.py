@@ -163,7 +163,7 @@ def test_other_fields_are_collated_as_by_default(make, field):
     [
         (lambda: Collate()([photo(), photo(), photo(shape=(5, 8, 3))]), ValueError, "sample 2 has"),
         (lambda: Collate()([photo(), photo(shape=(5, 7))]), ValueError, "5 x 7 x 1 uint8"),
-        (lambda: Collate()([(photo(), 1), ("a.png", 2)]), TypeError, "image of sample 1 must be"),
+        (lambda: Collate()([(photo(), 1), ("a.png", 2)]), TypeError, "sample 1 must be an image"),
         (lambda: Collate()([{"image": photo()}]), ValueError, "sample 0 has no field 0"),
         (lambda: Collate()([]), ValueError, "no samples"),
         (lambda: ToTensor(MEAN)(photo(shape=(5, 7, 4))), ValueError, "3 channels, but .* has 4"),
@@ -174,7 +174,7 @@ def test_other_fields_are_collated_as_by_default(make, field):
         (lambda: ToTensor(MEAN, [1, 2]), ValueError, "mean has 3 values, but std has 2"),
         (lambda: ToTensor(std=0), ValueError, "cannot be divided by"),
         (lambda: ToTensor("imagenet"), TypeError, "mean must be a number"),
-        (lambda: ToTensor(dtype=torch.uint8), TypeError, "floating-point"),
+        (lambda: ToTensor(dtype=torch.bool), TypeError, "floating-point"),
     ],
 )
 def test_mistakes(call, error, words):

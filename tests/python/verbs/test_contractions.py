@@ -1,5 +1,7 @@
 import random
+import runpy
 import string
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -9,6 +11,11 @@ import torch
 
 import reaxis
 from fake_gpu import fake_gpu
+
+
+@pytest.fixture(autouse=True)
+def _small_tensors_too(monkeypatch):
+    monkeypatch.setattr("reaxis._api.contract._MIN_TENSOR_ELEMENTS", 0)
 
 
 def strided(rng, shape, dtype):
@@ -86,6 +93,8 @@ def test_tensordot_equals_numpys():
     a = strided(rng, (3, 3, 3), "f4")
     for axes in 0, 1, 2, 3, (0, 2), (np.int64(1), [0]), np.int8(1):
         assert_same(reaxis.tensordot(a, a, axes), np.tensordot(a, a, axes))
+    tensor = torch.ones(2, 1)
+    assert torch.equal(reaxis.tensordot(tensor, tensor, (1, 1)), torch.ones(2, 2))
 
 
 @pytest.mark.parametrize(
@@ -221,3 +230,9 @@ def test_on_a_gpu():
                 reaxis.einsum(formula, cupy.asarray(a), cupy.asarray(b)).get(), expected
             )
         assert emulator.counters.launches > 0
+
+
+def test_the_example_simulates_alike_both_ways(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["state_vector.py", "10"])
+    runpy.run_path(Path(__file__).parents[3] / "examples/contractions/state_vector.py")["main"]()
+    assert "reaxis: 20 gates on 10 qubits" in capsys.readouterr().out
