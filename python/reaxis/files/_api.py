@@ -452,9 +452,9 @@ def apply(
             f"{option('reshard')} needs {option('shards')}, the new number of ranks, "
             f"and does not go with {option('reverse')}"
         )
-    ranks = []
+    ranks, named = [], _ranks.with_its_partners(run.source)
     if reverse or reshard:
-        ranks = _ranks_to_join(run.source, shards if reverse else None)
+        ranks = _ranks_to_join(named, shards if reverse else None)
     elif _ranks.is_pattern(run.source):
         raise OptionError(f"ranks are the input of {option('reverse')} or {option('reshard')}")
 
@@ -465,7 +465,7 @@ def apply(
 
     folder = run.source if run.source.is_dir() else run.source.parent
     if ranks:
-        folder = _ranks.config_folder(ranks[0], run.source)
+        folder = _ranks.config_folder(ranks[0], named)
     from reaxis.files._recipes import porting, reading
 
     given = recipe if isinstance(recipe, Mapping) else _path(recipe, "recipe")

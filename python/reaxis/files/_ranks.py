@@ -68,6 +68,13 @@ def find_ranks(path: Path) -> list[Path]:
     return ours or megatrons
 
 
+def with_its_partners(path: Path) -> Path:
+    """Return the pattern of all Megatron's ranks for one of them, which is no model by itself."""
+    folder = path.parent if path.name in _MEGATRON_FILES else path
+    found = re.fullmatch("mp_rank_[0-9]+(_[0-9]+)?", folder.name)
+    return folder.with_name(_FOLDERS[1] + (found[1] or "")) if found and path.exists() else path
+
+
 def weights_beside(path: Path) -> str | None:
     """Return the name of a checkpoint that a folder holds beside its ranks."""
     names = _names_in(path) if path.is_dir() else []
@@ -118,4 +125,4 @@ def read_everything(path: Path, raw: RawOptions) -> Source:
             ranks = []  # those that are there can still be read, as any other folders
         if ranks:
             return read_ranks(ranks, raw, as_one=False)
-    return read_source(path, raw)
+    return read_source(_checkpoint_in(path), raw)

@@ -56,6 +56,13 @@ def test_ranks_by_any_name(run, name, given):
     assert [each.name for each in found.differences] == [f"rank-{n}/rng{n}" for n in range(12)]
 
 
+def test_one_of_megatrons_ranks_is_never_taken_for_the_model(run):
+    save_ranks("mp_rank_{rank:02}/model_optim_rng.pt", 2)
+    for number, given in enumerate(["in/mp_rank_00", "in/mp_rank_01/model_optim_rng.pt"]):
+        run(f"apply r.toml {given} {number}/ --reverse")
+        run(f"diff {number} whole.safetensors")
+
+
 def test_what_is_wrong_with_ranks_is_named(run):
     save_ranks("c.{rank}.pt", 3)
     assert "--reverse or --reshard" in run("apply r.toml in/c.{rank}.pt out/", 2).err
