@@ -20,6 +20,7 @@ from typing import Any
 import torch
 
 from reaxis import _core
+from reaxis._torch_private import internals
 
 # Each is a batch that is prefetched, in use or being filled: 4 with PyTorch's defaults.
 _MOST_BLOCKS = 8
@@ -47,7 +48,7 @@ class _Block:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return None
-            return torch.UntypedStorage._new_shared_fd_cpu(file.fileno(), self.size)
+            return internals().map_shared(file.fileno(), self.size)
 
 
 # Each field of a batch has blocks of its own size.
@@ -59,10 +60,10 @@ def shared_batch(shape: tuple[int, ...], dtype: Any, pool: str = "") -> tuple[An
     size = math.prod(shape) * dtype.itemsize
     storages = None
     sends_descriptors = torch.multiprocessing.get_sharing_strategy() == "file_descriptor"
-    if _core.is_worth_caching(size) and sends_descriptors:
+    if _core.is_worth_caching(size) and sends_descriptors and internals().map_shared:
         with contextlib.suppress(OSError, AttributeError):  # no /proc, memory or memfd_create
             storages = _reused(size, _pools.setdefault(pool, []))
-    filled, sent = storages or [torch.UntypedStorage._new_shared(size)] * 2
+    filled, sent = storages or [internals().new_shared(size)] * 2
     return _tensor(filled, shape, dtype), _tensor(sent, shape, dtype)
 
 

@@ -59,6 +59,11 @@ class Internals:
         self.increment_versions = (
             _find("_C._increment_version") or torch.autograd.graph.increment_version
         )
+        # Storages in shared memory. The second, from a file descriptor, may be None.
+        self.new_shared = _find("UntypedStorage._new_shared") or (
+            lambda size: torch.UntypedStorage(size).share_memory_()
+        )
+        self.map_shared = _find("UntypedStorage._new_shared_fd_cpu")
         self.is_jit_tracing = _find("_C._is_tracing") or torch.jit.is_tracing
         self.is_profiling = _reader("autograd.profiler", "_is_profiler_enabled") or (lambda: False)
         self.empty_strided = self._quick_empty() or (

@@ -136,8 +136,9 @@ Launch plan_cast(const Operand& src, const aclTensor* dst_tensor) {
   const Layout plain_layout(cast.pair.plain_layout);
   const Layout blocked_layout(cast.pair.blocked_layout, c0);
   return {src, dst,
-          cast.to_blocked ? lower_convert(flat, blocks, {plain_layout, blocked_layout})
-                          : lower_convert(blocks, flat, {blocked_layout, plain_layout, shape})};
+          cast.to_blocked
+              ? Operation::layout({plain_layout, blocked_layout}).lower(flat, blocks)
+              : Operation::layout({blocked_layout, plain_layout, shape}).lower(blocks, flat)};
 }
 
 // Without a type, blocks are those of 2-byte elements and an empty shape is allowed.
@@ -162,7 +163,7 @@ Launch plan_weight(const aclTensor* tensor) {
   const Dims storage = blocked.storage_shape(shape, element);
   // Programs declare the unpadded storage, so only the block can show that the padding has room.
   Launch launch(weight, weight,
-                lower_convert(weight.view(element), {storage, element}, {"ND", blocked}));
+                Operation::layout({"ND", blocked}).lower(weight.view(element), {storage, element}));
   launch.plan();  // it may still refuse, and must then leave the tensor as it is
   weight->storage_shape.assign(storage.begin(), storage.end());
   weight->format = ACL_FORMAT_FRACTAL_NZ;

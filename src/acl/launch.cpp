@@ -17,25 +17,25 @@ Launch::Launch(const Operand& src, const Operand& dst, Problem problem) {
       std::move(problem));
 }
 
-void Launch::permute(const Region& src, const Region& dst, const Dims& order) {
+void Launch::apply(const Operation& operation, const Region& src, const Region& dst) {
   TensorDesc from = src;
   TensorDesc to = dst;
   if (src.type != dst.type) {
     from.dtype = number_of(src.type);
     to.dtype = number_of(dst.type);
   }
-  if (!dst.empty()) add(src, dst, lower_permute(from, to, order));
+  if (!dst.empty()) add(src, dst, operation.lower(from, to));
 }
 
 void Launch::copy(const Region& src, const Region& dst) {
-  permute(src, dst, identity_order(src.rank()));
+  apply(Operation::permutation(identity_order(src.rank())), src, dst);
 }
 
 void Launch::permute(const Region& src, const Region& dst, ascend::Tiling tiling) {
   tiling_ = std::make_shared<const ascend::Tiling>(std::move(tiling));
   const Region dense = read_as(src, src.shape);
   write_as(dst, dst.shape, [&](const Region& result) {
-    permute(dense, result, tiling_->info().axes);
+    apply(Operation::permutation(tiling_->info().axes), dense, result);
     steps_.back().by_kernel = true;
   });
 }

@@ -6,7 +6,7 @@
 #include "acl/tensor.hpp"
 #include "core/function_ref.hpp"
 #include "reaxis/ascend/tiling.hpp"
-#include "reaxis/plan.hpp"
+#include "reaxis/operation.hpp"
 
 namespace reaxis::acl {
 
@@ -20,8 +20,8 @@ class Launch {
   /// The problem's offsets count from the first element of each operand's view.
   Launch(const Operand& src, const Operand& dst, Problem problem);
 
-  /// Axis `i` of `dst` is axis `order[i]` of `src`. Types that differ are cast as in PyTorch.
-  void permute(const Region& src, const Region& dst, const Dims& order);
+  /// Types that differ are cast as in PyTorch.
+  void apply(const Operation& operation, const Region& src, const Region& dst);
   void copy(const Region& src, const Region& dst);
   /// As on a chip: by the tiling's kernel, and through the workspace for what is not dense.
   void permute(const Region& src, const Region& dst, ascend::Tiling tiling);

@@ -43,7 +43,7 @@ Launch plan_permute(const Operand& self, const aclIntArray* dims, const aclTenso
   if (std::optional<ascend::Tiling> tiling = tiling_on_chip(shape, order, src.type)) {
     launch.permute(src, dst, *std::move(tiling));
   } else {
-    launch.permute(src, dst, order);
+    launch.apply(Operation::permutation(order), src, dst);
   }
   return launch;
 }
@@ -58,10 +58,11 @@ Launch plan_channel_shuffle(const Operand& self, Index groups, const aclTensor* 
   }
   out.check_shape(shape);
   if (element_count(shape) == 0) return {};
-  Region src = self.region().split(1, {groups, shape[1] / groups});
-  std::swap(src.shape[1], src.shape[2]);
-  std::swap(src.strides[1], src.strides[2]);
-  return {src, out.writable().split(1, {shape[1] / groups, groups})};
+  const Region src = self.region();
+  Launch launch;
+  launch.apply(Operation::pattern("n (g c) ... -> n (c g) ...", {{"g", groups}}), src,
+               out.writable());
+  return launch;
 }
 
 Launch plan_confusion(const Operand& x, const aclIntArray* perm, const aclIntArray* new_shape,
@@ -84,10 +85,11 @@ Launch plan_confusion(const Operand& x, const aclIntArray* perm, const aclIntArr
   const Region src = x.region();
   const Region dst = out.writable();
   Launch launch;
+  const Operation permutation = Operation::permutation(order);
   if (transpose_first) {
-    launch.write_as(dst, after, [&](const Region& to) { launch.permute(src, to, order); });
+    launch.write_as(dst, after, [&](const Region& to) { launch.apply(permutation, src, to); });
   } else {
-    launch.permute(launch.read_as(src, before), dst, order);
+    launch.apply(permutation, launch.read_as(src, before), dst);
   }
   return launch;
 }

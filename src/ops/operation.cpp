@@ -147,8 +147,12 @@ std::vector<Dims> Operation::result_shapes(Tensors sources, DType dtype) const {
 }
 
 Problem Operation::lower(const TensorDesc& src, const TensorDesc& dst) const {
-  std::vector<Route> all = routes(src, dst);
-  return all.empty() ? ops::problem_between(src, dst) : std::move(all[0].problem);
+  Problem problem = ops::problem_between(src, dst);
+  with_kind([&](const auto& kind) {
+    ops::check_counts_and_cast(kind, src, dst);
+    kind.lower(src, dst, [&](const ops::Part& part) { append(problem, part); });
+  });
+  return problem;
 }
 
 std::vector<Route> Operation::routes(Tensors sources, Tensors results) const {

@@ -197,6 +197,8 @@ nb::object dispatch(const Call& call, Operands& x, Operands* out, bool& has_writ
     has_written = out != nullptr;
     return run_traced(call, x.given());
   }
+  if (nb::object result = x.is_tracked() ? if_left_to_pytorch(call, x) : nb::object())
+    return result;
   return profiled(call, x, [&] {
     Run run(call, x, out, has_written);
     return x.is_tracked() ? with_gradient(call, x, run.device(), run.result()) : run.result();

@@ -89,6 +89,9 @@ struct Call {
 [[nodiscard]] nb::object with_gradient(const Call& call, const Operands& x, Device device,
                                        nb::object result);
 
+/// For tracked tensors: the result, if PyTorch's own operation is the quicker way to it. Or null.
+[[nodiscard]] nb::object if_left_to_pytorch(const Call& call, const Operands& x);
+
 /// Has the arrays' own library make the result.
 [[nodiscard]] nb::object run_traced(const Call& call, nb::handle x);
 

@@ -2,11 +2,16 @@
 #include <nanobind/stl/string.h>
 
 #include "binding/call/call.hpp"
+#include "binding/call/torch.hpp"
 #include "binding/extents.hpp"
 #include "core/order.hpp"
 
 namespace reaxis::python {
 namespace {
+
+// Forward and backward, a node that is written in Python costs as much as PyTorch takes to move
+// this many elements.
+constexpr Index kMinElementsForOwnNode = 8192;
 
 // What a node of the graph remembers: the call, and its sources without their memory.
 class Node {
@@ -85,6 +90,19 @@ class Node {
 };
 
 }  // namespace
+
+nb::object if_left_to_pytorch(const Call& call, const Operands& x) {
+  const ConstView& view = x.views[0];
+  const bool only_moves = !call.stacks && !call.dtype && !call.terms && !call.has_bits &&
+                          !call.device && !call.stream && call.prepared == nullptr;
+  // A matrix may be an embedding's table. PyTorch cannot transpose the sparse gradient of that.
+  if (!x.is_plain() || !only_moves || view.rank() == 2 || view.dtype.kind == DTypeKind::opaque ||
+      element_count(view.shape) >= kMinElementsForOwnNode) {
+    return {};
+  }
+  const std::optional<Dims> axes = call.operation.axes(view.rank());
+  return axes ? torch::permute_copy(x.given(), *axes) : nb::object();
+}
 
 nb::object with_gradient(const Call& call, const Operands& x, Device device, nb::object result) {
   static Imported attach("reaxis._tracing.autograd", "attach");

@@ -49,6 +49,7 @@ struct Torch {
   nb::object tensor_class = module.attr("Tensor");
   nb::object parameter_class = module.attr("nn").attr("Parameter");
   nb::object dtype_class = module.attr("dtype");
+  nb::object permute_copy = module.attr("permute_copy");
   nb::object is_grad_enabled = module.attr("is_grad_enabled");
   nb::object is_inference_mode_enabled = module.attr("is_inference_mode_enabled");
 
@@ -236,6 +237,10 @@ bool is_writable(nb::handle tensor) {
 
 void note_written(nb::handle tensor) {
   invoke(load_torch().increment_versions, nb::make_tuple(tensor));
+}
+
+nb::object permute_copy(nb::handle tensor, const Dims& axes) {
+  return invoke(load_torch().permute_copy, tensor, axes);
 }
 
 Dims element_strides(const Dims& shape) {

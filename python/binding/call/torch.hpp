@@ -25,6 +25,9 @@ void note_written(nb::handle tensor);
 /// An uninitialised dense CPU tensor. A large one takes its memory from the result cache.
 [[nodiscard]] nb::object new_tensor(const Dims& shape, const Element& element, View& view);
 
+/// PyTorch's own dense permutation.
+[[nodiscard]] nb::object permute_copy(nb::handle tensor, const Dims& axes);
+
 /// The strides of a dense tensor, as PyTorch counts them.
 [[nodiscard]] Dims element_strides(const Dims& shape);
 

@@ -93,6 +93,10 @@ def test_gradients_that_arrive_sparse_or_without_memory():
         cube = reaxis.rearrange(x, "a b -> b a 1")
         cube.gather(0, torch.zeros(1, 2, 1, dtype=torch.long), sparse_grad=True).sum().backward()
     assert x.grad.tolist() == [[2, 1, 0], [4, 3, 2]]
+    cube = torch.ones(2, 3, 1, requires_grad=True)
+    first = torch.zeros(1, 1, 2, dtype=torch.long)
+    reaxis.permute(cube).gather(1, first, sparse_grad=True).sum().backward()
+    assert cube.grad.to_dense().squeeze().tolist() == [[1, 0, 0], [1, 0, 0]]
 
 
 def test_tensors_without_plain_memory_are_refused():

@@ -61,9 +61,9 @@ def test_calls_show_in_the_profiler():
     assert {"reaxis::permute", "reaxis::rearrange", "reaxis::rearrange_backward"} <= names
 
 
-def test_small_tracked_tensors_of_every_shape_and_order():
-    for shape in (2, 3, 4), (4, 3, 2), (2, 3, 4):
-        for axes in (2, 0, 1), (0, 1, 2), (2, 0, 1):
+def test_tracked_tensors_of_every_size_and_order():
+    for shape in (2, 3, 4), (1, 3, 1), (40, 30, 20):
+        for axes in (2, 0, 1), (0, 1, 2), (-1, 1, 0):
             x = torch.nn.Parameter(torch.randn(shape))
             y = reaxis.permute(x, axes)
             assert y.is_contiguous()
