@@ -34,7 +34,7 @@ LAYER |= {"gate": (5632, 2048), "up": (5632, 2048), "down": (2048, 5632)}
 
 REAXIS = """
 from reaxis import cli
-from reaxis.files._engine import Engine
+from reaxis.files._transfer.engine import Engine
 Engine.ping_pong = {ping_pong}
 sys.exit(cli.main([{command!r}, src, dst, "--quiet", *{options!r}]))
 """

@@ -9,10 +9,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from reaxis.cli.terminal import counted, print_notes, printable, table_row
-from reaxis.files import Comparison, Difference, FileInfo, Report, TensorInfo, _records
+from reaxis.files import Comparison, Difference, FileInfo, Report, TensorInfo
 from reaxis.files._errors import shortened, some_of
-from reaxis.files._safetensors import PORTS_KEY
-from reaxis.files._steps import NOT_SELECTED
+from reaxis.files._formats.safetensors import PORTS_KEY
+from reaxis.files._rules.steps import NOT_SELECTED
+from reaxis.files._tensors import layout_records
 
 _MAX_METADATA_SHOWN = 100
 _MAX_COLUMN = 80  # one long name does not push all rows apart
@@ -69,7 +70,7 @@ def print_files(files: Sequence[FileInfo]) -> None:
     for file in files:
         _print(printable(f"{file.path}: {file.format}, {totals(file.tensors)}"))
         for key, text in file.metadata.items():
-            if key not in (_records.KEY, PORTS_KEY):
+            if key not in (layout_records.KEY, PORTS_KEY):
                 cut = "..." if len(text) > _MAX_METADATA_SHOWN else ""
                 _print(printable(f"metadata {key}: {text[:_MAX_METADATA_SHOWN]}{cut}"))
         rows = [(t.name, _dtype(t), _shape(t), _layout(t), _size(t.nbytes)) for t in file.tensors]

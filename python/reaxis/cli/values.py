@@ -6,7 +6,7 @@ import unicodedata
 from typing import TYPE_CHECKING
 
 from reaxis._arguments import Dims, as_dims
-from reaxis.files._type_names import read_type
+from reaxis.files._formats.type_names import read_type
 
 if TYPE_CHECKING:
     from reaxis._arrays import Element

@@ -1,181 +1,59 @@
-"""The public functions, and the checks of their arguments."""
+"""The public functions."""
 
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from reaxis import _core
-from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_sizes, as_text, as_threads
+from reaxis._arguments import DimsLike, as_dims, as_int, as_sizes, as_text
 from reaxis._core import as_layout, as_layouts
-from reaxis.files import _ranks
-from reaxis.files._changes import Command
+from reaxis.files._arguments import (
+    Globs,
+    PathLike,
+    as_bits,
+    as_count,
+    as_dimensions,
+    as_extents,
+    as_memory,
+    as_order,
+    as_path,
+    as_progress,
+    as_raw_options,
+    as_selection,
+    as_settings,
+    is_fortran,
+)
 from reaxis.files._checkpoint import Checkpoint
-from reaxis.files._conversion import Conversion
 from reaxis.files._deferred import tempfile
-from reaxis.files._detect import RawOptions
-from reaxis.files._diff import compare_sources
-from reaxis.files._engine import Engine, Progress
+from reaxis.files._diff.sources import compare_sources
 from reaxis.files._errors import OptionError, as_option, option
 from reaxis.files._formats.address import Sliceable, is_sliceable
 from reaxis.files._formats.containers import Naming
-from reaxis.files._formats.storage import Extents, Storage
-from reaxis.files._metadata import CHOICES
-from reaxis.files._permutation import Permutation
-from reaxis.files._report import Comparison, FileInfo, Report
-from reaxis.files._run import Run
-from reaxis.files._selection import Selection
-from reaxis.files._settings import Settings
-from reaxis.files._source import (
+from reaxis.files._formats.detect import RawOptions
+from reaxis.files._formats.storage import Storage
+from reaxis.files._input import ranks as _ranks
+from reaxis.files._input.source import (
     Source,
     read_frames,
     read_object,
     read_source,
 )
-from reaxis.files._steps import Decision
-from reaxis.files._stored import StoredType
-from reaxis.files._type_names import python_type
+from reaxis.files._report import Comparison, FileInfo, Progress, Report
+from reaxis.files._rules.conversion import Conversion
+from reaxis.files._rules.permutation import Permutation
+from reaxis.files._rules.steps import Decision
+from reaxis.files._run import Run
+from reaxis.files._settings import Settings
+from reaxis.files._transfer.engine import Engine
 
 if TYPE_CHECKING:
     from reaxis._layout import LayoutLike
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Globs: TypeAlias = str | Iterable[str] | None
 
 # Each has a file open at a time.
 MAX_SHARDS = 256
-
-
-def _path(path: Any, name: str) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"{name} must be a path, not {path!r}")
-    if not os.fspath(path):
-        raise OptionError(f"{name} is an empty path")
-    return Path(path)
-
-
-def _stored_type(dtype: Any, name: str) -> StoredType | None:
-    return None if dtype is None else StoredType.of(python_type(dtype, name))
-
-
-def _raw_options(shape: DimsLike | None, dtype: Any, offset: int) -> RawOptions:
-    dims = None if shape is None else as_dims(shape, "shape")
-    if dims and (min(dims) < -1 or dims.count(-1) > 1):
-        raise OptionError(
-            f"{option('shape')} {list(dims)} has a negative extent, where only one -1 may be"
-        )
-    if as_int(offset, "offset") < 0:
-        raise OptionError(f"offset is negative: {offset}")
-    return RawOptions(dims, _stored_type(dtype, "dtype"), as_int(offset, "offset"))
-
-
-def _selection(operation: Command, tensors: Globs, exclude: Globs, cast: Any) -> Selection:
-    def as_list(globs: Globs, name: str) -> list[str]:
-        if globs is None:
-            return []
-        found = (
-            list(globs) if isinstance(globs, Iterable) and not isinstance(globs, str) else [globs]
-        )
-        if not all(isinstance(glob, str) for glob in found):
-            raise TypeError(f"{name} must be a string or strings, not {globs!r}")
-        return found
-
-    globs = as_list(tensors, "tensors")
-    if tensors is not None and not globs:
-        raise OptionError("tensors is empty, and so matches nothing")
-    excluded = as_list(exclude, "exclude")
-    return Selection(operation, globs, excluded, _stored_type(cast, "cast"))
-
-
-def _axes(axes: DimsLike | None) -> tuple[int, ...] | None:
-    if axes is None:
-        return None
-    order = as_dims(axes, "axes")
-    return as_axes(order, len(order))
-
-
-def _bits(bits: int | None, cast: Any) -> int | None:
-    if bits is not None and as_int(bits, "bits") != 4:
-        raise OptionError(f"{option('bits')} must be 4, not {bits}")
-    if bits is not None and cast is not None:
-        raise OptionError("4-bit elements cannot be cast")
-    return None if bits is None else 4
-
-
-def _memory(memory: int) -> int:
-    size = as_int(memory, "memory")
-    if size < _core.MIN_FILE_MEMORY:
-        least = f"{_core.MIN_FILE_MEMORY >> 10}K"
-        raise OptionError(
-            f"{option('memory')} must be at least {least}, not {size} bytes; 256M is 256 MiB"
-        )
-    return size
-
-
-def _progress(progress: Progress | None) -> Progress | None:
-    if progress is not None and not callable(progress):
-        raise TypeError(f"progress must be a function, not {progress!r}")
-    return progress
-
-
-def _count(value: int | None, name: str, limit: int = 1 << 60) -> int | None:
-    if value is not None and not 1 <= as_int(value, name) <= limit:
-        raise OptionError(f"{name} must be from 1 to {limit}, not {value}")
-    return None if value is None else as_int(value, name)
-
-
-def _is_fortran(order: str) -> bool:
-    if as_text(order, "order").upper() not in ("C", "F"):
-        raise OptionError(f'order must be "C" or "F", not {order!r}')
-    return order.upper() == "F"
-
-
-def _extents(given: Any, name: str) -> Extents | None:
-    if isinstance(given, Mapping):
-        return {as_text(key, f"each key of {name}"): as_int(n, name) for key, n in given.items()}
-    return None if given is None else as_dims(given, name)
-
-
-def _dimensions(dims: Iterable[str] | None) -> tuple[str, ...] | None:
-    if isinstance(dims, str | Set | Mapping) or not isinstance(dims, Iterable | None):
-        raise TypeError(f"dims must be a sequence of names, not {dims!r}")
-    return None if dims is None else tuple(as_text(name, "each of dims") for name in dims)
-
-
-def _attributes(choices: Mapping[str, str] | None) -> dict[str, str]:
-    if not isinstance(choices, Mapping | None):
-        raise TypeError(f"attributes must map names to choices, not {choices!r}")
-    for name, choice in (choices or {}).items():
-        if choice not in CHOICES:
-            raise OptionError(f"the attribute {name!r} takes permute, keep or drop, not {choice!r}")
-    return dict(choices or {})
-
-
-def _settings(
-    max_file_size: int | None,
-    memory: int,
-    threads: int | None,
-    temp_dir: PathLike | None,
-    force: bool,
-    dry_run: bool,
-    progress: Progress | None,
-    allow_overflow: bool,
-    no_copy: bool,
-    attributes: Mapping[str, str] | None,
-) -> Settings:
-    return Settings(
-        _count(max_file_size, "max_file_size"),
-        _memory(memory),
-        as_threads(threads),
-        None if temp_dir is None else _path(temp_dir, "temp_dir"),
-        force,
-        dry_run,
-        _progress(progress),
-        allow_overflow,
-        no_copy,
-        _attributes(attributes),
-    )
 
 
 def _is_list(source: Any) -> bool:
@@ -187,13 +65,15 @@ def _run(source: Any, destination: Any, settings: Settings) -> Run:
     if _is_list(source) and not source:
         raise OptionError("source is an empty list")
     first = (
-        Path("the source") if arrays[0] is not None or _is_list(source) else _path(source, "source")
+        Path("the source")
+        if arrays[0] is not None or _is_list(source)
+        else as_path(source, "source")
     )
     if arrays[1] is not None:
         return Run(first, Path("the destination"), False, settings, arrays=(arrays[0], arrays[1]))
     # `Path` drops the slash, and a file would take the name that was meant for a folder.
     return Run(
-        first, _path(destination, "destination"), os.fspath(destination).endswith("/"), settings
+        first, as_path(destination, "destination"), os.fspath(destination).endswith("/"), settings
     )
 
 
@@ -201,7 +81,7 @@ def _read(source: Any, run: Run, raw: RawOptions, naming: Naming) -> Source:
     if is_sliceable(source):
         return read_object(source, raw)
     if _is_list(source):
-        return read_frames([_path(each, "each source") for each in source], run.source, raw)
+        return read_frames([as_path(each, "each source") for each in source], run.source, raw)
     as_one = run.settings.max_file_size is not None
     return read_source(run.source, raw, run.target, as_one=as_one, naming=naming)
 
@@ -275,7 +155,7 @@ def permute(
         progress: Called with the bytes done and the total. To cancel, raise an exception.
     """
     with as_option():
-        settings = _settings(
+        settings = as_settings(
             max_file_size,
             memory,
             threads,
@@ -287,18 +167,18 @@ def permute(
             no_copy,
             attributes,
         )
-        settings.fortran_order = _is_fortran(order)
+        settings.fortran_order = is_fortran(order)
         text = None if pattern is None else as_text(pattern, "pattern")
         operation = Permutation(
-            _axes(axes), text, as_sizes(sizes), _dimensions(dims), _bits(bits, cast)
+            as_order(axes), text, as_sizes(sizes), as_dimensions(dims), as_bits(bits, cast)
         )
-        raw = _raw_options(shape, dtype, offset)
-        selection = _selection(operation, tensors, exclude, cast)
+        raw = as_raw_options(shape, dtype, offset)
+        selection = as_selection(operation, tensors, exclude, cast)
         settings.storage = Storage(
             "auto"
             if isinstance(chunks, str) and chunks.lower() == "auto"
-            else _extents(chunks, "chunks"),
-            _extents(shard_shape, "shard_shape"),
+            else as_extents(chunks, "chunks"),
+            as_extents(shard_shape, "shard_shape"),
             None if compression is None else as_text(compression, "compression"),
             None if zarr_format is None else as_int(zarr_format, "zarr_format"),
         )
@@ -355,7 +235,7 @@ def convert(
         tensors: Globs of names. A checkpoint needs them, except on the way back.
     """
     with as_option():
-        settings = _settings(
+        settings = as_settings(
             max_file_size,
             memory,
             threads,
@@ -367,17 +247,17 @@ def convert(
             no_copy,
             attributes,
         )
-        settings.fortran_order = _is_fortran(order)
+        settings.fortran_order = is_fortran(order)
         if from_ is None:
             origin, result = None, as_layout(to, "to", c0)
         else:
             origin, result = as_layouts(from_, to, c0, ("from_", "to"))
         logical = None if logical_shape is None else as_dims(logical_shape, "logical_shape")
         operation = Conversion(
-            result, origin, _axes(axes), _bits(bits, cast), logical, skip_unaligned
+            result, origin, as_order(axes), as_bits(bits, cast), logical, skip_unaligned
         )
-        raw = _raw_options(shape, dtype, offset)
-        selection = _selection(operation, tensors, exclude, cast)
+        raw = as_raw_options(shape, dtype, offset)
+        selection = as_selection(operation, tensors, exclude, cast)
     run = _run(source, destination, settings)
     naming: Naming = "one" if tensors is None else "relative"
     return run.apply(lambda: _read(source, run, raw, naming), selection.decide)
@@ -431,7 +311,7 @@ def apply(
             are in ``source``, and are counted if this is not given.
     """
     with as_option():
-        settings = _settings(
+        settings = as_settings(
             max_file_size,
             memory,
             threads,
@@ -446,7 +326,7 @@ def apply(
         run = _run(source, target, settings)
         run.target_is_folder |= run.target.is_dir()
         run.takes_folder = True
-        shards = _count(shards, "shards", MAX_SHARDS)
+        shards = as_count(shards, "shards", MAX_SHARDS)
     if reshard and (reverse or shards is None):
         raise OptionError(
             f"{option('reshard')} needs {option('shards')}, the new number of ranks, "
@@ -468,7 +348,7 @@ def apply(
         folder = _ranks.config_folder(ranks[0], named)
     from reaxis.files._recipes import porting, reading
 
-    given = recipe if isinstance(recipe, Mapping) else _path(recipe, "recipe")
+    given = recipe if isinstance(recipe, Mapping) else as_path(recipe, "recipe")
     rules = reading.read_recipe(given, folder / "config.json")
     if reverse:
         return run.apply(read, functools.partial(porting.backward, rules, folder))
@@ -479,8 +359,8 @@ def apply(
 
 
 def _reading_engine(memory: int, temp_dir: PathLike | None, progress: Progress | None) -> Engine:
-    folder = Path(tempfile.gettempdir()) if temp_dir is None else _path(temp_dir, "temp_dir")
-    return Engine(_memory(memory), 0, folder, Report((), ()), _progress(progress), 0)
+    folder = Path(tempfile.gettempdir()) if temp_dir is None else as_path(temp_dir, "temp_dir")
+    return Engine(as_memory(memory), 0, folder, Report((), ()), as_progress(progress), 0)
 
 
 def diff(
@@ -499,7 +379,7 @@ def diff(
     """
     with as_option():
         engine = _reading_engine(memory, temp_dir, progress)
-        paths = _path(a, "a"), _path(b, "b")
+        paths = as_path(a, "a"), as_path(b, "b")
     first, second = (_ranks.read_everything(path, RawOptions()) for path in paths)
     return compare_sources(first, second, engine)
 
@@ -509,7 +389,7 @@ def info(
 ) -> list[FileInfo]:
     """Describe a file, or each shard of a checkpoint. Only headers are read."""
     return _ranks.read_everything(
-        _path(source, "source"), _raw_options(shape, dtype, offset)
+        as_path(source, "source"), as_raw_options(shape, dtype, offset)
     ).info()
 
 
@@ -527,5 +407,5 @@ def open(
     """
     with as_option():
         engine = _reading_engine(_core.DEFAULT_FILE_MEMORY, temp_dir, None)
-        path, raw = _path(source, "source"), _raw_options(shape, dtype, offset)
+        path, raw = as_path(source, "source"), as_raw_options(shape, dtype, offset)
     return Checkpoint(_ranks.read_everything(path, raw), engine)

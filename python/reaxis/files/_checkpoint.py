@@ -4,13 +4,13 @@ import threading
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from reaxis.files._diff import named_inputs
-from reaxis.files._engine import Engine
+from reaxis.files._diff.sources import named_inputs
 from reaxis.files._errors import OptionError, about, nearest_name, quote
-from reaxis.files._reader import Reader
+from reaxis.files._input.source import Source
 from reaxis.files._report import TensorInfo
-from reaxis.files._source import Source
-from reaxis.files._steps import Input
+from reaxis.files._rules.steps import Input
+from reaxis.files._transfer.engine import Engine
+from reaxis.files._transfer.reader import Reader
 
 
 class Checkpoint(Mapping[str, Any]):
@@ -71,7 +71,7 @@ class Checkpoint(Mapping[str, Any]):
             stored: Leave it in the layout that its file records, such as FRACTAL_NZ.
             library: ``"numpy"`` or ``"torch"``.
         """
-        from reaxis.files import _loading
+        from reaxis.files._transfer import loading
 
         if library not in ("numpy", "torch"):
             raise OptionError(f'library must be "numpy" or "torch", not {library!r}')
@@ -82,5 +82,5 @@ class Checkpoint(Mapping[str, Any]):
                 if self._reader is None:
                     raise ValueError("the checkpoint is closed")
                 self._reader.make_room()
-                data = _loading.read(self._reader, source)
-            return _loading.as_array(data, source.tensor, library, stored=stored)
+                data = loading.read(self._reader, source)
+            return loading.as_array(data, source.tensor, library, stored=stored)

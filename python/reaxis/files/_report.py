@@ -1,10 +1,14 @@
 """What the public functions return."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 from reaxis._arguments import Dims
+
+# Takes the bytes done, and the total.
+Progress: TypeAlias = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)

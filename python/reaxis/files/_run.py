@@ -9,25 +9,28 @@ from pathlib import Path
 from typing import Any
 
 from reaxis import _core
-from reaxis.files import _checks, _folder_placement, _placement, _suffixes
-from reaxis.files._changes import copy_job
 from reaxis.files._deferred import tempfile
-from reaxis.files._detect import open_regular
-from reaxis.files._engine import Engine, Handle, Place, Work
+from reaxis.files._diff.replicas import check_replicas
 from reaxis.files._errors import OptionError, about, option, trying_to
+from reaxis.files._formats import suffixes
 from reaxis.files._formats.address import Address
+from reaxis.files._formats.detect import open_regular
 from reaxis.files._formats.storage import CODEC_THREADS
+from reaxis.files._input.source import Source
 from reaxis.files._output.file import check_space, check_target, new_file
 from reaxis.files._output.folder import NewFolder, new_folder
-from reaxis.files._placement import Placement
+from reaxis.files._placement import checks
+from reaxis.files._placement import folder as _folder_placement
+from reaxis.files._placement import placement as _placement
+from reaxis.files._placement.placement import Placement
+from reaxis.files._placement.result_file import store_in_fortran_order
 from reaxis.files._report import Report
-from reaxis.files._result_file import store_in_fortran_order
+from reaxis.files._rules.changes import copy_job
+from reaxis.files._rules.steps import Decision
 from reaxis.files._settings import Settings
-from reaxis.files._source import Source
-from reaxis.files._steps import Decision
-from reaxis.files._stored import Identity
-from reaxis.files._twins import check_twins
-from reaxis.files._writer import write_files
+from reaxis.files._tensors.stored import Identity
+from reaxis.files._transfer.engine import Engine, Handle, Place, Work
+from reaxis.files._transfer.file_writer import write_files
 
 
 @dataclass
@@ -48,13 +51,13 @@ class Run:
         started = time.perf_counter()
         source = read()
         source.check_complete()
-        _checks.check_readable(source)
+        checks.check_readable(source)
         target, format = self._destination(source)
         with about(self.source):
             decision = rules(source)
         placement = self._place(source, decision, target, format)
-        _checks.check_nothing_is_lost(placement)
-        _checks.check_budget(decision, self.settings.memory)
+        checks.check_nothing_is_lost(placement)
+        checks.check_budget(decision, self.settings.memory)
         report = Report(
             tuple(each for step in decision.steps for each in step.reports()),
             (*decision.notes, *placement.notes),
@@ -78,7 +81,7 @@ class Run:
         may_be_folder = is_cut or (self.target_is_folder and (self.takes_folder or not is_lone))
         format: Address | str | None = "array"
         if self.arrays[1] is None:
-            format = _suffixes.dataset_for(source.files[0], self.target, by_name_only=may_be_folder)
+            format = suffixes.dataset_for(source.files[0], self.target, by_name_only=may_be_folder)
         is_store = isinstance(format, Address) and (format.format == "zarr" or bool(format.inner))
         if self.target_is_folder and not is_store:
             if not may_be_folder:
@@ -88,11 +91,11 @@ class Run:
                 )
             return self.target, None
         if format is None and is_lone:
-            format = _suffixes.format_for_file(self.source, source.files[0].format, self.target)
+            format = suffixes.format_for_file(self.source, source.files[0].format, self.target)
         elif format is None and source.is_named_by_index and self.target.name == self.source.name:
             return self.target.parent, None  # the index stands for its folder, on both sides
         elif format is None:
-            format = _suffixes.format_for_folder(source.folder or Path(), self.target)
+            format = suffixes.format_for_folder(source.folder or Path(), self.target)
         if is_cut and format is not None:
             raise OptionError(f"shards go into a folder, but {self.target} names one file")
         return self.target, format
@@ -106,7 +109,7 @@ class Run:
             for step in decision.steps:
                 store_in_fortran_order(step, name)
         if isinstance(format, Address):
-            from reaxis.files._dataset_placement import in_dataset
+            from reaxis.files._placement.dataset import in_dataset
 
             _placement.check_names_differ(source)
             return in_dataset(source, decision, format, settings)
@@ -115,7 +118,7 @@ class Run:
                 f"{option(given[0])} is for a result in HDF5, NetCDF or Zarr, given by its path"
             )
         if format == "array":
-            from reaxis.files._dataset_placement import in_object
+            from reaxis.files._placement.dataset import in_object
 
             return in_object(source, decision, *self.arrays)
         with about(self.source):
@@ -140,15 +143,19 @@ class Run:
                 total += other.stat().st_size if isinstance(other, Path) else len(other[0])
         if placement.files and placement.files[0].format != "npz":  # which may be compressed
             check_space(target, total)
-        total += sum(twins.nbytes for twins in decision.twins)
+        total += sum(replicas.nbytes for replicas in decision.replicas)
 
         def engine(temp_dir: Path) -> Engine:
-            made = self.settings.engine(temp_dir, report, total)
-            check_twins(made, decision.twins)
+            own = self.settings
+            temp_dir = own.temp_dir or temp_dir
+            made = Engine(
+                own.memory, own.threads, temp_dir, report, own.progress, total, own.allow_overflow
+            )
+            check_replicas(made, decision.replicas)
             return made
 
         if placement.dataset is not None:
-            from reaxis.files._dataset_writing import write_arrays
+            from reaxis.files._transfer.array_writer import write_arrays
 
             folder = placement.dataset.folder or Path(tempfile.gettempdir())
             write_arrays(engine(folder), placement, last_check)

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reaxis.files._engine import Engine, Progress
 from reaxis.files._errors import option
 from reaxis.files._formats.storage import Storage
-from reaxis.files._report import Report
+from reaxis.files._report import Progress
 
 
 @dataclass
@@ -32,10 +31,3 @@ class Settings:
         """Refuse one that is no folder."""
         if self.temp_dir is not None and not self.temp_dir.is_dir():
             raise NotADirectoryError(f"{option('temp_dir')} {self.temp_dir} is not a folder")
-
-    def engine(self, usual_temp_dir: Path, report: Report, total: int) -> Engine:
-        """Return the engine for a result of ``total`` bytes."""
-        temp_dir = self.temp_dir or usual_temp_dir
-        return Engine(
-            self.memory, self.threads, temp_dir, report, self.progress, total, self.allow_overflow
-        )

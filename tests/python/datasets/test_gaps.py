@@ -13,7 +13,7 @@ import zarr
 from files.samples import snapshot
 from helpers import assert_same
 from reaxis import files
-from reaxis.files._formats import zarr_chunks
+from reaxis.files._formats.zarr import chunks as zarr_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Numcodecs codecs")
 

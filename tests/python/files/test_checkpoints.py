@@ -324,6 +324,6 @@ def test_another_layout_still_contradicts(model, run, stored, other):
 def test_exact_names_are_looked_up_and_not_matched(monkeypatch):
     names = ["layers[0].w", "layers0.w", "a.b"]
     save_file(dict.fromkeys(names, MODEL["mask"]), "m")
-    monkeypatch.setattr("reaxis.files._selection.fnmatch", None)
+    monkeypatch.setattr("reaxis.files._rules.selection.fnmatch", None)
     report = files.permute("m", "out", tensors=["layers[0].w", "a.b"], exclude="a.b")
     assert [tensor.before.name for tensor in report.tensors if tensor.changed] == ["layers[0].w"]

@@ -19,7 +19,7 @@ from reaxis import files
 SIGNALLED = """
 import os, sys
 from reaxis import cli
-from reaxis.files._engine import Engine
+from reaxis.files._transfer.engine import Engine
 
 call = Engine._call
 def call_then_signal(*arguments):

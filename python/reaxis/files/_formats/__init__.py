@@ -1,4 +1,1 @@
-"""Arrays that another library reads and writes: HDF5, NetCDF, Zarr, TIFF, or any that is sliced.
-
-See docs/datasets.md.
-"""
+"""What each format holds, and how it is read and written."""

@@ -107,7 +107,7 @@ def is_zarr(folder: Path) -> bool:
 
 
 def _is_netcdf4(path: Path) -> bool:
-    from reaxis.files._formats.netcdf_in_hdf5 import is_netcdf
+    from reaxis.files._formats.netcdf.detection import is_netcdf
 
     return is_netcdf(library("h5py"), path)
 

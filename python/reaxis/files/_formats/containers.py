@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from reaxis.files._errors import option, quote
 from reaxis.files._formats.address import Address
-from reaxis.files._stored import Contents, Identity, StoredFile
+from reaxis.files._tensors.stored import Contents, Identity, StoredFile
 
 # How arrays are named: by their whole paths; by those from the address on; or there must be one.
 Naming: TypeAlias = Literal["paths", "relative", "one"]
@@ -17,7 +17,7 @@ _MAX_LISTED = 20
 
 
 def _module(format: str) -> Any:
-    return importlib.import_module(f"reaxis.files._formats.{format}")
+    return importlib.import_module(f"reaxis.files._formats.{format}.reader")
 
 
 def _listed(address: Address, contents: Contents) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._errors import OptionError, option, quote, some_of
-from reaxis.files._metadata import DROPPED, MARKS, plain, unwrapped
-from reaxis.files._stored import Tensor
+from reaxis.files._tensors.metadata import DROPPED, MARKS, plain, unwrapped
+from reaxis.files._tensors.stored import Tensor
 
 Attributes: TypeAlias = Mapping[str, Any]
 # By a path from the group: an array, and its new order if its axes stay whole.

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from reaxis._arguments import Dims
-from reaxis.files import _npy
 from reaxis.files._errors import about, quote, trying_to
+from reaxis.files._formats import npy
 from reaxis.files._formats.address import TIFF_MAGICS, library
 from reaxis.files._formats.sliced import Box, SlicedArray, numpy_type, parts_of, tensor_of
-from reaxis.files._metadata import Metadata
-from reaxis.files._stored import Contents, Identity, StoredFile, Tensor
+from reaxis.files._tensors.metadata import Metadata
+from reaxis.files._tensors.stored import Contents, Identity, StoredFile, Tensor
 
 _DAMAGE = re.compile(r"invalid page offset|corrupt|failed to re(ad|shape)|missing", re.IGNORECASE)
 # A frame of these kinds would stand for all files of its series.
@@ -136,11 +136,11 @@ def _frame(path: Path) -> Tensor:
     if not path.is_file():
         raise FileNotFoundError(f"the frame {path} is no file")
     with trying_to("read", path), path.open("rb") as file:
-        start = file.read(len(_npy.MAGIC))
-        if start == _npy.MAGIC:
+        start = file.read(len(npy.MAGIC))
+        if start == npy.MAGIC:
             file.seek(0)
             with about(path):
-                [tensor] = _npy.read(file, os.fstat(file.fileno()).st_size, path.stem).tensors
+                [tensor] = npy.read(file, os.fstat(file.fileno()).st_size, path.stem).tensors
             if tensor.type.pickled:
                 raise ValueError(f"the frame {path} is a pickled array")
             return tensor

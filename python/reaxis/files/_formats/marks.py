@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import reaxis
-from reaxis.files._metadata import MARKS, Metadata
+from reaxis.files._tensors.metadata import MARKS, Metadata
 
 
 def _cast(values: Any, before: np.dtype[Any], after: np.dtype[Any]) -> tuple[Any, bool]:

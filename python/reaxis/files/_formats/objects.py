@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from reaxis._arguments import Dims
-from reaxis.files._formats import hdf5, hdf5_chunks, netcdf, zarr
+from reaxis.files._formats.hdf5 import chunks as hdf5_chunks
+from reaxis.files._formats.hdf5 import reader as hdf5
+from reaxis.files._formats.netcdf import reader as netcdf
 from reaxis.files._formats.sliced import SlicedArray, tensor_of
-from reaxis.files._metadata import Metadata
-from reaxis.files._stored import Contents, StoredFile, Tensor
+from reaxis.files._formats.zarr import reader as zarr
+from reaxis.files._tensors.metadata import Metadata
+from reaxis.files._tensors.stored import Contents, StoredFile, Tensor
 
 
 def _package(array: Any) -> str:

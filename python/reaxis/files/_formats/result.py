@@ -12,9 +12,9 @@ from reaxis.files._errors import about, option, quote, some_of
 from reaxis.files._formats.address import Address
 from reaxis.files._formats.conventions import Choices, turn_group
 from reaxis.files._formats.sliced import SlicedArray
-from reaxis.files._metadata import Group, Metadata
 from reaxis.files._output.file import LastCheck
-from reaxis.files._stored import Tensor
+from reaxis.files._tensors.metadata import Group, Metadata
+from reaxis.files._tensors.stored import Tensor
 
 Sinks: TypeAlias = Callable[[str], SlicedArray]
 Libraries: TypeAlias = dict[Path, Callable[[Tensor], SlicedArray]]

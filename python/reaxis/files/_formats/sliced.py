@@ -12,8 +12,8 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._errors import UnreadableArray
 from reaxis.files._formats.storage import CODEC_THREADS
-from reaxis.files._metadata import MARKS, Metadata, plain
-from reaxis.files._stored import StoredType, Tensor, checked_shape
+from reaxis.files._tensors.metadata import MARKS, Metadata, plain
+from reaxis.files._tensors.stored import StoredType, Tensor, checked_shape
 
 Box: TypeAlias = tuple[slice, ...]
 

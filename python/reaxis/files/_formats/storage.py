@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 from reaxis._arguments import Dims
 from reaxis.files._errors import OptionError, option, quote
-from reaxis.files._metadata import Codec, Metadata
+from reaxis.files._tensors.metadata import Codec, Metadata
 
 # Along the result's axes, or by their names. -1 is a whole axis.
 Extents: TypeAlias = Dims | Mapping[str, int]

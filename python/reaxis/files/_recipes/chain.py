@@ -13,7 +13,6 @@ from typing import NamedTuple
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._core import Operation
-from reaxis.files._changes import bytes_view
 from reaxis.files._recipes.rule import Pattern, Rule
 from reaxis.files._recipes.sharding import (
     Factor,
@@ -25,6 +24,7 @@ from reaxis.files._recipes.sharding import (
     shape_of,
     shares,
 )
+from reaxis.files._rules.changes import bytes_view
 
 
 def _job(operation: Operation, shape: Dims) -> _core.FileJob:

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis.files._casts import check_cast
-from reaxis.files._changes import Change, keep_order, result_of
-from reaxis.files._conversion import Conversion
-from reaxis.files._elements import core_type, element_shape, view_of
 from reaxis.files._recipes.chain import Chain
 from reaxis.files._recipes.rule import Rule
 from reaxis.files._recipes.source_shapes import source_shapes
-from reaxis.files._steps import Transfer
-from reaxis.files._stored import StoredType, Tensor
+from reaxis.files._rules.casts import check_cast
+from reaxis.files._rules.changes import Change, keep_order, result_of
+from reaxis.files._rules.conversion import Conversion
+from reaxis.files._rules.steps import Transfer
+from reaxis.files._tensors.elements import core_type, element_shape, view_of
+from reaxis.files._tensors.stored import StoredType, Tensor
 
 
 class SharedPiece(NamedTuple):

@@ -6,25 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from reaxis.files._errors import Unfit, about, quote, some_of
-from reaxis.files._quantized import scaled_weights
+from reaxis.files._formats.type_names import stored_type
+from reaxis.files._input.source import Source
 from reaxis.files._recipes import geometry, resharding
-from reaxis.files._recipes.ledger import Ledger, Port
 from reaxis.files._recipes.matching import NO_RULE, Group, Matcher
+from reaxis.files._recipes.port_records import Port, PortRecords
 from reaxis.files._recipes.rule import Recipe, Rule
-from reaxis.files._scales import check_scales
-from reaxis.files._source import Source
-from reaxis.files._steps import (
+from reaxis.files._rules.quantized import scaled_weights
+from reaxis.files._rules.scales import check_scales
+from reaxis.files._rules.steps import (
     NOT_SELECTED,
     Decision,
     Input,
+    Replicas,
     Step,
     Transfer,
-    Twins,
     copy_step,
     inputs_by_name,
 )
-from reaxis.files._stored import StoredType, Tensor
-from reaxis.files._type_names import stored_type
+from reaxis.files._tensors.stored import StoredType, Tensor
 
 
 @contextlib.contextmanager
@@ -81,7 +81,7 @@ def _check_names_differ(steps: list[Step]) -> None:
 
 
 def _port(
-    recipe: Recipe, ranks: int, inputs: Mapping[str, Input], ledger: Ledger, config: Path
+    recipe: Recipe, ranks: int, inputs: Mapping[str, Input], history: PortRecords, config: Path
 ) -> Decision:
     decision = Decision([])
     back, port = Matcher(recipe, reverse=True), Port(ranks)
@@ -129,8 +129,8 @@ def _port(
     )
     if ranks > 1 and all(rule.shard is None for rule in recipe.rules):
         decision.notes.append("no rule has shard, so every rank gets every tensor whole")
-    ledger.push(recipe, port)
-    decision.metadata = ledger.metadata()
+    history.push(recipe, port)
+    decision.metadata = history.metadata()
     return decision
 
 
@@ -190,11 +190,13 @@ def _original_type(rule: Rule, first: Tensor, port: Port | None) -> tuple[Stored
     return original, f"{cast}; they are {original} again, but what the cast lost stays lost"
 
 
-def _equal(first: Input, other: Input, reason: str) -> Twins:
-    return Twins(first, other, reason, first.tensor.nbytes)
+def _equal(first: Input, other: Input, reason: str) -> Replicas:
+    return Replicas(first, other, reason, first.tensor.nbytes)
 
 
-def _twins(rule: Rule | None, given: list[str], ranks: list[dict[str, Input]]) -> Iterator[Twins]:
+def _replicas(
+    rule: Rule | None, given: list[str], ranks: list[dict[str, Input]]
+) -> Iterator[Replicas]:
     """Yield the whole tensors that a group holds several times."""
     cuts = 1 if rule is None or rule.shard is None else len(ranks)
     for rank in ranks[cuts:]:
@@ -220,7 +222,7 @@ def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
         if _is_dropped(group, recipe):
             decision.dropped.append(first)
             continue
-        decision.twins += _twins(rule, given, ranks)
+        decision.replicas += _replicas(rule, given, ranks)
         names = _original_names(group, first)
         if rule is None or rule.only_renames(len(ranks)):
             decision.steps.append(_renamed(group, ranks[0][given[0]], names[0], 1))
@@ -240,8 +242,8 @@ def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
                 tensors = [each.tensor for each in taken]
                 known[key] = geometry.backward(rule, tensors, len(ranks), type, shapes)
         decision.steps.append(_step(rule, taken, names, known[key]))
-        decision.twins += (
-            Twins(taken[a], taken[b], f"{rule} has a part of them for replicas", nbytes, jobs)
+        decision.replicas += (
+            Replicas(taken[a], taken[b], f"{rule} has a part of them for replicas", nbytes, jobs)
             for (a, b), jobs, nbytes in known[key].shared
         )
     _check_names_differ(decision.steps)
@@ -257,26 +259,28 @@ def _without_dropped(recipe: Recipe) -> Recipe:
 
 def forward(recipe: Recipe, shards: int | None, config: Path, source: Source) -> Decision:
     """Return the steps to a checkpoint for each of ``shards`` ranks."""
-    return _port(recipe, shards or 1, inputs_by_name(source.files), Ledger(source.files), config)
+    return _port(
+        recipe, shards or 1, inputs_by_name(source.files), PortRecords(source.files), config
+    )
 
 
 def backward(recipe: Recipe, config: Path, source: Source) -> Decision:
     """Return the steps to the checkpoint that `forward` was given."""
-    ledger = Ledger(source.files)
-    recorded = ledger.pop(recipe)
+    history = PortRecords(source.files)
+    recorded = history.pop(recipe)
     decision = _restore(recipe, source, recorded)
-    decision.metadata = ledger.metadata()
+    decision.metadata = history.metadata()
     # A port that was recorded is undone, whatever it did. Any other must be one that could be made.
     if recorded is None and recipe.check_scales:
         whole = resharding.restored(decision)
         if any(scaled_weights(whole.values())):
-            _port(_without_dropped(recipe), len(source.ranks) or 1, whole, Ledger(()), config)
+            _port(_without_dropped(recipe), len(source.ranks) or 1, whole, PortRecords(()), config)
     return decision
 
 
 def reshard(recipe: Recipe, shards: int, config: Path, source: Source) -> Decision:
     """Return the steps from the ranks that `forward` made to another number of them."""
-    ledger = Ledger(source.files)
-    back = _restore(recipe, source, ledger.pop(recipe))
-    onward = _port(_without_dropped(recipe), shards, resharding.restored(back), ledger, config)
+    history = PortRecords(source.files)
+    back = _restore(recipe, source, history.pop(recipe))
+    onward = _port(_without_dropped(recipe), shards, resharding.restored(back), history, config)
     return resharding.composed(back, onward)

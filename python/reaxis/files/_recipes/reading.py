@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 from reaxis import _core
 from reaxis._arguments import Dims, as_axes, as_dims, as_int, as_text
 from reaxis._core import as_layout
-from reaxis.files._config import read_text
 from reaxis.files._deferred import difflib
 from reaxis.files._errors import about, quote
+from reaxis.files._formats.type_names import stored_type
+from reaxis.files._input.config import read_text
 from reaxis.files._recipes import template
 from reaxis.files._recipes.rule import Pad, Pattern, Recipe, Rule, Side
 from reaxis.files._recipes.sizes import Numbers
-from reaxis.files._stored import StoredType
-from reaxis.files._type_names import stored_type
+from reaxis.files._tensors.stored import StoredType
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reaxis import _core
-from reaxis.files._steps import Decision, Input, Step, Transfer
+from reaxis.files._rules.steps import Decision, Input, Step, Transfer
 
 
 def restored(back: Decision) -> dict[str, Input]:
@@ -52,4 +52,6 @@ class _Composer:
 def composed(back: Decision, onward: Decision) -> Decision:
     """Return the steps of ``onward``, whose inputs are `restored`, from the inputs of ``back``."""
     steps = list(map(_Composer(back).composed, onward.steps))
-    return replace(onward, steps=steps, dropped=[*back.dropped, *onward.dropped], twins=back.twins)
+    return replace(
+        onward, steps=steps, dropped=[*back.dropped, *onward.dropped], replicas=back.replicas
+    )

@@ -10,7 +10,7 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._errors import quote
 from reaxis.files._recipes.template import Template
-from reaxis.files._stored import StoredType
+from reaxis.files._tensors.stored import StoredType
 
 
 class Pattern(NamedTuple):

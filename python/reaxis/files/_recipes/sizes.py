@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from reaxis._arguments import as_int
-from reaxis.files._config import read_config
 from reaxis.files._deferred import difflib
 from reaxis.files._errors import about, quote
+from reaxis.files._input.config import read_config
 
 _CONFIG = "config:"
 _LIMIT = 1 << 60

@@ -1,0 +1,57 @@
+"""Checks that the inputs of which only one is used are equal."""
+
+from reaxis.files._diff.tensors import Comparer, mismatch, part_bytes
+from reaxis.files._errors import quote
+from reaxis.files._rules.steps import Input, Replicas
+from reaxis.files._transfer.engine import Engine, Place, Work
+
+
+def _hold_the_same(engine: Engine, places: tuple[Place, Place], replicas: Replicas) -> bool:
+    step = part_bytes(engine.memory, replicas.first.tensor.type)
+    parts = bytearray(min(step, replicas.nbytes)), bytearray(min(step, replicas.nbytes))
+    with engine.step(replicas.nbytes) as update:
+        for done in range(0, replicas.nbytes, step):
+            for place, part in zip(places, parts, strict=True):
+                place.after(done).read_into(memoryview(part)[: replicas.nbytes - done])
+            if parts[0] != parts[1]:
+                return False
+            update(done, replicas.nbytes)
+    return True
+
+
+def _agree(engine: Engine, comparer: Comparer, replicas: Replicas) -> bool:
+    first, other = replicas.first, replicas.other
+    if replicas.jobs:
+        # A piece may lie in any layout, so both are first gathered in a temporary file.
+        with engine.scratch() as scratch:
+            scratch.file.truncate(2 * replicas.nbytes)
+            places = Place(scratch, 0), Place(scratch, replicas.nbytes)
+            for source, job, place in zip((first, other), replicas.jobs, places, strict=True):
+                with comparer.staged(source, 0) as origin:
+                    engine.run([Work(job, origin, place, 0)])
+            return _hold_the_same(engine, places, replicas)
+    if first.tensor.type.pickled or mismatch("", first.tensor, other.tensor):
+        return comparer.compare(first.tensor.name, first, other) is None
+    with comparer.dense(first) as a, comparer.dense(other) as b:
+        return _hold_the_same(engine, (a, b), replicas)
+
+
+def _difference(first: Input, other: Input) -> str:
+    a, b = quote(first.tensor.name), quote(other.tensor.name)
+    what = f"tensor {a} differs" if a == b else f"tensors {a} and {b} differ"
+    return (
+        what
+        if first.file is other.file
+        else f"{what} between {first.file.path} and {other.file.path}"
+    )
+
+
+def check_replicas(engine: Engine, all_replicas: list[Replicas]) -> None:
+    """Raise at the first two that differ."""
+    with Comparer(engine) as comparer:
+        for replicas in all_replicas:
+            comparer.make_room()
+            if not _agree(engine, comparer, replicas):
+                raise ValueError(
+                    f"{_difference(replicas.first, replicas.other)}, but {replicas.reason}"
+                )

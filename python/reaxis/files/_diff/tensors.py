@@ -1,0 +1,165 @@
+"""Compares two stored tensors, a part at a time."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from reaxis import _core
+from reaxis.files._deferred import hashlib, np
+from reaxis.files._report import Difference, Progress
+from reaxis.files._rules.changes import Change, keep_order
+from reaxis.files._rules.steps import Input
+from reaxis.files._tensors.stored import StoredType, Tensor
+from reaxis.files._transfer.engine import Place, Work
+from reaxis.files._transfer.reader import Reader
+
+Bytes: TypeAlias = "np.ndarray[Any, np.dtype[np.uint8]]"
+
+# Both parts stay in the cache between being read and being compared.
+_AMPLE_PART = 1 << 20
+# Elements that differ are taken apart, and widened to 8 or 16 bytes several times over.
+_MEMORY_PER_BYTE = 96
+
+
+def _numbers(items: Any, type: StoredType) -> Any:
+    """Return elements, each a row of bytes, as numbers; or ``None`` if they are none."""
+    if type.name.startswith(("float", "bfloat")) and not type.core.is_opaque:
+        wide = np.empty(len(items), np.float64)
+        src = _core.View(items.ctypes.data, wide.shape, None, type.core, _core.Device())
+        dst = _core.View(wide.ctypes.data, wide.shape, None, _core.DType("float64", 64), src.device)
+        _core.Operation.permutation(None).run(src, dst, 1)
+        return wide
+    with contextlib.suppress(ImportError):
+        import ml_dtypes  # noqa: F401 (teaches NumPy the small floats that the core only moves)
+    with contextlib.suppress(TypeError, ValueError, SyntaxError):
+        dtype = np.dtype(type.name)
+        if dtype.kind in "biufc" or type.name.startswith("float"):
+            return items.view("u1" if dtype.kind == "b" else dtype)
+    return None
+
+
+def _largest_gap(a: Any, b: Any) -> float:
+    if a.dtype.kind in "iu":  # exact, since unsigned integers wrap around
+        return int((np.maximum(a, b) - np.minimum(a, b)).view(f"u{a.itemsize}").max())
+    wide = np.promote_types(a.dtype, np.float64) if a.dtype.kind in "fc" else np.float64
+    with np.errstate(all="ignore"):
+        return float(np.abs(a.astype(wide) - b.astype(wide)).max())
+
+
+def _elements(data: Bytes, bits: int) -> Any:
+    """Return a row of bytes for each element."""
+    if bits % 8 == 0:
+        return data.reshape(-1, bits // 8)
+    fields = np.unpackbits(data, bitorder="little").reshape(-1, bits)
+    return np.packbits(fields, axis=1, bitorder="little")
+
+
+def tally(parts: Iterable[tuple[Bytes, Bytes]], type: StoredType) -> tuple[int, float | None]:
+    """Return how many elements differ in any bit, and by how much at most if they are numbers."""
+    count, gaps = 0, []
+    for a, b in parts:
+        word = f"u{math.gcd(a.size, 8)}"
+        if np.array_equal(a.view(word), b.view(word)):
+            continue
+        a, b = _elements(a, type.bits), _elements(b, type.bits)
+        word = f"u{math.gcd(a.shape[1], 8)}"
+        differing = np.flatnonzero((a.view(word) != b.view(word)).any(axis=1))
+        count += differing.size
+        if (numbers := _numbers(a.take(differing, axis=0), type)) is not None:
+            gaps.append(_largest_gap(numbers, _numbers(b.take(differing, axis=0), type)))
+    return count, math.nan if any(map(math.isnan, gaps)) else max(gaps, default=None)
+
+
+def part_bytes(memory: int, type: StoredType) -> int:
+    """Return how much of each tensor is compared at a time: whole bytes of whole elements."""
+    unit = math.lcm(max(type.bits, 1), 8) // 8
+    return max(min(_AMPLE_PART, memory // _MEMORY_PER_BYTE) // unit, 1) * unit
+
+
+def mismatch(name: str, a: Tensor, b: Tensor) -> Difference | None:
+    """Return what the headers tell apart. The order of bytes and of elements does not count."""
+    if a.type.little_endian() != b.type.little_endian():
+        return Difference(name, "dtype", a.info(), b.info())
+    return Difference(name, "shape", a.info(), b.info()) if a.shape != b.shape else None
+
+
+def _why_not_comparable(a: Tensor, b: Tensor) -> str | None:
+    for own in filter(None, (a.metadata, b.metadata)):
+        if own.unreadable is not None:
+            return own.unreadable
+    are_texts = [t.metadata is not None and t.metadata.is_text for t in (a, b)]
+    is_pickle = a.metadata is None and b.metadata is None
+    if a.type.pickled and b.type.pickled and not is_pickle and not all(are_texts):
+        return "it holds references or other objects"
+    return None
+
+
+class Comparer(Reader):
+    """Progress counts the bytes of the first tensor."""
+
+    def compare(self, name: str, a: Input, b: Input) -> Difference | None:
+        """Return how two tensors differ."""
+        self.make_room()
+        with self._engine.step(a.tensor.nbytes) as update:
+            if reason := _why_not_comparable(a.tensor, b.tensor):
+                return Difference(
+                    name, "not_compared", a.tensor.info(), b.tensor.info(), reason=reason
+                )
+            if found := mismatch(name, a.tensor, b.tensor):
+                return found
+            type = a.tensor.type.little_endian()
+            if type.pickled and a.tensor.metadata is not None:
+                count, gap = self._differing_texts(a, b), None
+            elif type.pickled:
+                count, gap = int(self._pickle(a) != self._pickle(b)), None
+            else:
+                with self.dense(a) as first, self.dense(b) as second:
+                    parts = self._parts(first, second, a.tensor.nbytes, type, update)
+                    count, gap = tally(parts, type)
+        if count == 0:
+            return None
+        return Difference(name, "values", a.tensor.info(), b.tensor.info(), count, gap)
+
+    def _differing_texts(self, a: Input, b: Input) -> int:
+        from reaxis.files._formats.sliced import decoded
+
+        first, second = self.array(a), self.array(b)
+        parts = ((first.texts(box), second.texts(box)) for box in first.text_boxes())
+        return sum(int(np.count_nonzero(decoded(x) != decoded(y))) for x, y in parts)
+
+    def _pickle(self, source: Input) -> object:
+        """Return what stands for a pickle's bytes. It is never loaded."""
+        digest = hashlib.sha256()
+        with self.staged(source, 0) as (handle, offset):
+            handle.file.seek(offset)
+            while data := handle.file.read(_AMPLE_PART):
+                digest.update(data)
+        return digest.digest()
+
+    @contextlib.contextmanager
+    def dense(self, source: Input) -> Iterator[Place]:
+        """Yield where a tensor lies little-endian and in C order."""
+        tensor = source.tensor
+        with self.staged(source, 0) as place:
+            if tensor.is_dense and not tensor.type.big_endian:
+                yield place
+                return
+            with self._engine.scratch() as scratch:
+                after = replace(tensor.renamed(""), type=tensor.type.little_endian())
+                job = Change(tensor, after, keep_order).job()
+                self._engine.run([Work(job, place, Place(scratch, 0), 0)])
+                yield Place(scratch, 0)
+
+    def _parts(
+        self, a: Place, b: Place, size: int, type: StoredType, update: Progress
+    ) -> Iterator[tuple[Bytes, Bytes]]:
+        step = part_bytes(self._engine.memory, type)
+        buffers = np.empty((2, min(step, size)), np.uint8)
+        for done in range(0, size, step):
+            first, second = buffers[:, : size - done]
+            a.after(done).read_into(first)
+            b.after(done).read_into(second)
+            yield first, second
+            update(done, size)

@@ -1,0 +1,94 @@
+"""HDF5 runs its filters on one thread, so chunks of gzip are coded here, by libdeflate, on all."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+import reaxis
+from reaxis.files._formats.address import library
+from reaxis.files._formats.sliced import LIBRARY_LOCK, Box, SlicedArray, parts_of
+from reaxis.files._tensors.stored import Tensor
+
+_GZIP, _SHUFFLE = 1, 2
+# A smaller chunk is coded in less time than Python takes to hand it to a thread.
+_MIN_CHUNK_BYTES = 16 << 10
+
+
+def _corner(box: Box) -> tuple[int, ...]:
+    return tuple(side.start for side in box)
+
+
+def _transposed(data: Any, rows: int) -> Any:
+    return reaxis.permute(np.frombuffer(data, np.uint8).reshape(rows, -1), (1, 0), threads=1)
+
+
+class _Deflated(SlicedArray):
+    def __init__(self, dataset: Any, tensor: Tensor, name: str, deflate: Any) -> None:
+        super().__init__(dataset, tensor, name, dataset.chunks)
+        self._deflate, self._shape = deflate, dataset.chunks
+        self._level = dataset.compression_opts
+        self._is_shuffled = dataset.shuffle and self.dtype.itemsize > 1
+        self._count = math.prod(self._shape)
+        self._fill = dataset.fillvalue
+
+    def _decode(self, box: Box, out: Any) -> None:
+        size = self._count * self.dtype.itemsize
+        try:
+            with LIBRARY_LOCK:
+                skipped, data = self.data.id.read_direct_chunk(_corner(box))
+            data = b"" if skipped else self._deflate.zlib_decompress(data, size)
+        except (OSError, RuntimeError, MemoryError, self._deflate.DeflateError):
+            data = b""
+        if len(data) != size:  # never written, stored unfiltered, or damaged: HDF5 knows which
+            super().fetch(box, out)
+            return
+        data = _transposed(data, self.dtype.itemsize) if self._is_shuffled else data
+        out[...] = np.ndarray(self._shape, self.dtype, data)[tuple(map(slice, out.shape))]
+
+    def _encode(self, values: Any) -> Any:
+        if values.shape != self._shape:
+            chunk = np.full(self._shape, self._fill, self.dtype)
+            chunk[tuple(map(slice, values.shape))] = values
+            values = chunk
+        data = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+        data = _transposed(data, self._count) if self._is_shuffled else data
+        return self._deflate.zlib_compress(data, self._level)
+
+    def fetch(self, box: Box, out: Any) -> None:
+        with ThreadPoolExecutor(self.threads) as pool:
+            parts = parts_of(box, self._shape, 1)
+            list(pool.map(lambda part: self._decode(part[0], out[part[1]]), parts))
+
+    def store(self, box: Box, values: Any) -> None:
+        parts = list(parts_of(box, self._shape, 1))
+        with ThreadPoolExecutor(self.threads) as pool:
+            chunks = pool.map(self._encode, (values[within] for _, within in parts))
+            for (part, _), data in zip(parts, chunks, strict=True):
+                with LIBRARY_LOCK:
+                    self.data.id.write_direct_chunk(_corner(part), data)
+
+
+def _is_deflated(dataset: Any, dtype: np.dtype[Any]) -> bool:
+    options = dataset.id.get_create_plist()
+    filters = [options.get_filter(i)[0] for i in range(options.get_nfilters())]
+    return (
+        filters in ([_GZIP], [_SHUFFLE, _GZIP])
+        and dtype.kind in "iuf"
+        and dataset.id.get_type() == library("h5py").h5t.py_create(dtype)
+        and math.prod(dataset.chunks) * dtype.itemsize >= _MIN_CHUNK_BYTES
+    )
+
+
+def sliced(dataset: Any, tensor: Tensor, name: str) -> SlicedArray:
+    """Return the fastest way to a dataset's elements."""
+    assert tensor.metadata is not None
+    if _is_deflated(dataset, tensor.metadata.dtype):
+        try:
+            import deflate
+        except ImportError:  # h5py was installed without the extra
+            pass
+        else:
+            return _Deflated(dataset, tensor, name, deflate)
+    return SlicedArray(dataset, tensor, name, dataset.chunks)

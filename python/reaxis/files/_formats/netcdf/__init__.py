@@ -1,0 +1,1 @@
+"""NetCDF, through netCDF4."""

@@ -1,0 +1,1 @@
+"""Zarr 2 and 3 in folders, through zarr and tensorstore."""

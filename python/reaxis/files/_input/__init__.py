@@ -1,0 +1,1 @@
+"""What the user named as input: files, shards and ranks."""

@@ -1,0 +1,1 @@
+"""Where each result goes, and the check that nothing is lost by that."""

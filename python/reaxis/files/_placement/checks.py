@@ -1,0 +1,49 @@
+"""What is refused before anything is written, in a dry run too."""
+
+import math
+import os
+
+from reaxis import _core
+from reaxis.files._errors import OptionError, option, quote
+from reaxis.files._input.source import Source
+from reaxis.files._placement.placement import Placement
+from reaxis.files._rules.steps import Decision
+from reaxis.files._tensors.stored import Identity
+
+
+def check_readable(source: Source) -> None:
+    """Refuse an array for which its library would answer with other values than it has."""
+    for file in source.files:
+        for tensor in file.contents.tensors:
+            if tensor.metadata is not None and tensor.metadata.unreadable is not None:
+                why = tensor.metadata.unreadable
+                raise OSError(f"cannot read {quote(tensor.name)} of {file.path}: {why}")
+
+
+def check_nothing_is_lost(placement: Placement) -> None:
+    """Refuse to replace an input that holds more than its rewrite will."""
+    paths = [*(file.path for file in placement.files), *placement.superseded, *placement.replaced]
+    replaced = {Identity.of(path.stat()).file for path in paths if os.path.exists(path)}
+    destroyed = [
+        (str(file.path), what)
+        for file, what in placement.left_out
+        if file.identity is not None and file.identity.file in replaced
+    ]
+    for name, what in (*destroyed, *placement.destroyed):
+        raise ValueError(f"{name}: replacing it would lose {what}; give the result another name")
+
+
+def check_budget(decision: Decision, memory: int) -> None:
+    """Refuse chunks that the memory does not hold: a library holds each whole."""
+    for step in decision.steps:
+        ends = [*(each.tensor for each in step.inputs), *step.results]
+        if not (chunked := [t.metadata for t in ends if t.metadata and t.metadata.chunks]):
+            continue
+        units = [each.chunks or () for each in chunked]
+        units += [t.metadata.shards or () for t in step.results if t.metadata]
+        size = max(map(math.prod, units)) * max(tensor.type.bits for tensor in ends) // 8
+        if (least := size * _core.MIN_CHUNKS_IN_MEMORY) > memory and ends[0].nbytes:
+            raise OptionError(
+                f"a chunk of {quote(ends[0].name)} takes {size} bytes, so {option('memory')} "
+                f"must be at least {least}, not {memory}"
+            )

@@ -1,0 +1,298 @@
+"""Where results go in HDF5, NetCDF, Zarr or the caller's array, and what they keep."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reaxis._arguments import Dims
+from reaxis.files._errors import OptionError, about, quote, some_of
+from reaxis.files._formats import marks, objects
+from reaxis.files._formats.address import Address
+from reaxis.files._formats.conventions import Choices, turn_attributes, turn_group
+from reaxis.files._formats.hdf5.writer import Hdf5Writer
+from reaxis.files._formats.netcdf.writer import NetcdfWriter
+from reaxis.files._formats.result import DatasetResult, DatasetWriter
+from reaxis.files._formats.sliced import numpy_type, tensor_of
+from reaxis.files._formats.zarr.writer import ZarrWriter
+from reaxis.files._input.source import Source
+from reaxis.files._placement.placement import Placement, entries_of, shared_mode
+from reaxis.files._placement.result_file import Entry
+from reaxis.files._rules.steps import Decision
+from reaxis.files._settings import Settings
+from reaxis.files._tensors.metadata import CODING, DROPPED, MARKS, Group, Metadata
+from reaxis.files._tensors.stored import Contents, Tensor
+
+_WRITERS: dict[str, Callable[[DatasetResult], DatasetWriter]] = {
+    "hdf5": Hdf5Writer,
+    "netcdf": NetcdfWriter,
+    "zarr": ZarrWriter,
+}
+_DEFAULT_NAME = "/data"
+
+
+def _updated(attributes: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in (attributes | changes).items() if value is not DROPPED}
+
+
+def _check_movable(entry: Entry) -> None:
+    before, after = entry.origin.tensor, entry.tensor
+    if after.type.bits % 8 != 0:
+        raise OptionError(f"{quote(after.name)} is {after.type}, which only .safetensors can pack")
+    if after.type.pickled and not (before.metadata and before.metadata.is_text):
+        what = "is a pickled array" if before.metadata is None else "holds references or arrays"
+        raise TypeError(f"{quote(after.name)} {what}, which cannot be moved")
+
+
+def _metadata_of(entry: Entry, format: str, settings: Settings, choices: Choices) -> Metadata:
+    """Return the source's, turned and cast."""
+    before, after, axes = entry.origin.tensor, entry.tensor, entry.step.axes
+    dtype = numpy_type(after.type)
+    metadata = (before.metadata or Metadata(numpy_type(before.type))).permuted(axes)
+    changes = turn_attributes(metadata.attributes, len(before.shape), axes, choices)
+    metadata.attributes = _updated(metadata.attributes, changes)
+    if after.type != before.type:
+        marks.cast_marks(metadata, dtype, allow_overflow=settings.allow_overflow)
+        metadata.lost += ["the names of its enum"] * bool(metadata.enum)
+        if metadata.serializer is not None:
+            metadata.changed.append("the serializer, which is for the old type")
+        metadata.dtype, metadata.serializer, metadata.type_name = dtype, None, None
+    if dtype.kind == "V" and str(dtype) != after.type.name and dtype.names is None:
+        metadata.dtype = dtype
+        metadata.lost.append(f"the type {after.type}, whose elements are stored as void")
+    if dtype.kind == "U" and format != "zarr":
+        metadata.dtype, metadata.is_text, metadata.fill_value = np.dtype(object), True, None
+    return metadata
+
+
+def _path_in_tree(name: str, root: str) -> str:
+    path = name[len(root) :] if name.startswith(f"{root}/") else f"/{name}"
+    if {"", ".", ".."} & {*path[1:].split("/")} or "\0" in path:
+        raise ValueError(f"the name {quote(name)} is no path within a group")
+    return path
+
+
+class _Planner:
+    def __init__(
+        self, source: Source, decision: Decision, address: Address, settings: Settings
+    ) -> None:
+        self._settings, self._file = settings, source.files[0]
+        self._contents: Contents = self._file.contents
+        self._entries = entries_of(decision.steps)
+        is_tree = len(self._entries) != 1 or bool(
+            self._contents.groups and not self._file.is_lone_array
+        )
+        # The only variable of a file stands for all of it.
+        is_tree |= (
+            self._file.format == address.format == "netcdf"
+            and not address.inner
+            and "" in self._contents.groups
+        )
+        member = "" if is_tree else self._entries[0].origin.tensor.member or ""
+        is_own_name = self._file.format in _WRITERS and member
+        if not is_tree and not address.inner and address.format != "zarr":
+            address = address._replace(inner=member if is_own_name else _DEFAULT_NAME)
+        self.result = DatasetResult(
+            address,
+            shared_mode(source.files),
+            force=settings.force or settings.dry_run,
+            no_copy=settings.no_copy and address.format == "hdf5",
+            choices=Choices(settings.attributes),
+            is_tree=is_tree,
+            zarr_format=settings.storage.zarr_format,
+            wants_shards=settings.storage.shard_shape is not None,
+        )
+        if (place := self._file.place) is not None and self._file.open_arrays is not None:
+            own = (self._contents.root if is_tree else member)[1:]
+            self.result.is_in_place = place / own == address.place
+            self.result.is_in_source = place.is_relative_to(address.path.resolve())
+            if self.result.is_in_source and self._file.format != "array":
+                self.result.source_path = self._file.path
+        storage = settings.storage
+        # Only what changes is written again.
+        self._is_update = self.result.is_in_place and is_tree and address.format != "netcdf"
+        self._is_update &= storage.compression is None and storage.zarr_format is None
+        self.written: list[Entry] = []
+        self._paths: dict[str | None, str] = {}
+        self.left_behind: list[str] = []
+
+    def _path_of(self, entry: Entry) -> str:
+        if not self.result.is_tree:
+            return self.result.address.inner
+        before, name = entry.origin.tensor, entry.tensor.name
+        is_member = self._file.format in _WRITERS and name == before.name
+        root = self._contents.root
+        return self.result.address.inner + _path_in_tree(
+            str(before.member) if is_member else name, root
+        )
+
+    def add_arrays(self) -> None:
+        result, storage, format = self.result, self._settings.storage, self.result.address.format
+        changed = [entry.origin.tensor for entry in self._entries if not entry.step.left_alone]
+        storage.check(format, {name for tensor in changed for name in tensor.dimensions if name})
+        self._paths = {entry.origin.tensor.member: self._path_of(entry) for entry in self._entries}
+        for entry in self._entries:
+            step, path, after = entry.step, self._path_of(entry), entry.tensor
+            if self._is_update and step.left_alone:
+                result.kept.add(path)
+                continue
+            _check_movable(entry)
+            with about(f"array {quote(after.name)}"):
+                metadata = _metadata_of(entry, format, self._settings, result.choices)
+                storage.apply_to(
+                    metadata,
+                    after.shape,
+                    format,
+                    self._settings.memory,
+                    is_changed=not step.left_alone,
+                )
+            self._map_scales(metadata)
+            has_group = result.is_in_place or (result.is_tree and self._file.format == format)
+            if metadata.is_named_by_group and has_group:
+                metadata.dimensions = None
+            stored = tensor_of(after.name, after.shape, metadata, path)
+            # NumPy knows the size of a void, but the engine casts by its name.
+            stored = stored if stored.type.pickled else replace(stored, type=after.type)
+            step.results[entry.number] = result.arrays[path] = stored
+            result.orders[path] = step.axes
+            self.written.append(entry)
+
+    def _map_scales(self, metadata: Metadata) -> None:
+        mapped: list[list[str]] = []
+        for scales in metadata.scales or ():
+            mapped.append([])
+            for scale in scales:
+                if scale in self._paths or self.result.is_in_source:
+                    mapped[-1].append(self._paths.get(scale, scale))
+                else:
+                    metadata.lost.append(f"the dimension scale {quote(scale)}")
+        metadata.scales = tuple(mapped)
+
+    def add_groups(self) -> None:
+        result, contents, address = self.result, self._contents, self.result.address
+        if not result.is_tree:
+            member = self._entries[0].origin.tensor.member
+            is_new = address.format == "hdf5" and not os.path.lexists(address.path)
+            if not (is_new and member == address.inner):
+                holding = [
+                    quote(path or "/") for path, g in contents.groups.items() if g.attributes
+                ]
+                self.left_behind += [f"the attributes of the group {some_of(holding)}"] * bool(
+                    holding
+                )
+                return
+        arrays: dict[str, tuple[Tensor, Dims | None]] = {
+            str(entry.origin.tensor.member): (entry.origin.tensor, entry.step.axes)
+            for entry in self._entries
+        }
+        for path, group in (contents.groups or {"": Group()}).items():
+            turned = {
+                name[len(path) + 1 :]: each
+                for name, each in arrays.items()
+                if name.startswith(f"{path}/")
+            }
+
+            def shape_of(name: str, turned: Any = turned) -> Dims | None:
+                return turned[name][0].shape if name in turned else None
+
+            with about(f"group {quote(path or '/')}"):
+                changes = turn_group(group.attributes, turned, shape_of, result.choices)
+            new = address.inner + path[len(contents.root) :] if result.is_tree else path
+            if self._is_update:
+                result.groups[new] = Group(
+                    changes, is_consolidated=group.is_consolidated, is_update=True
+                )
+            else:
+                result.groups[new] = replace(group, attributes=_updated(group.attributes, changes))
+
+    def add_other_members(self) -> None:
+        result, members = self.result, self._contents.other_members
+        if result.is_tree and self._file.format == result.address.format == "zarr":
+            for name in () if result.is_in_place else members:
+                path = result.address.inner + name[len(self._contents.root) :]
+                result.other_files[path] = self._file.path / name[1:]
+        elif members:
+            self.left_behind.append(some_of(list(map(quote, members))))
+
+
+def in_dataset(
+    source: Source, decision: Decision, address: Address, settings: Settings
+) -> Placement:
+    """Make each result an array of a file or store."""
+    planner = _Planner(source, decision, address, settings)
+    with about(source.files[0].path):
+        planner.add_arrays()
+        planner.add_groups()
+    planner.add_other_members()
+    result = planner.result
+    placement = Placement(dataset=_WRITERS[address.format](result))
+    result.choices.check_used()
+    placement.arrays = dict(zip(result.arrays, planner.written, strict=True))
+    placement.note_files(source.files)
+    placement.merged_metadata(source.files, address.format, decision.metadata)
+    placement.note_other_files(source, Path(str(address)))
+    if result.is_in_place and address.format == "netcdf":
+        placement.replaced.add(source.files[0].path)
+
+    described: dict[str, Metadata | Group] = {**result.groups}
+    described |= {path: result.metadata(path) for path in result.arrays}
+    lacking: dict[str, list[str]] = {}
+    for path, each in described.items():
+        if each.lost and result.is_in_place:
+            placement.destroyed.append((result.name_of(path), each.lost[0]))
+        for what in (*each.lost, *each.changed):
+            lacking.setdefault(what, []).append(path)
+    together: dict[tuple[str, ...], list[str]] = {}
+    for what, paths in lacking.items():
+        together.setdefault(tuple(dict.fromkeys(paths)), []).append(what)
+    for own, things in together.items():
+        names = some_of(list(map(result.name_of, own)))
+        placement.notes.append(f"not carried over to {names}: {', '.join(things)}")
+    if planner.left_behind and not result.is_in_source:
+        placement.notes.append(f"not carried over to {address}: {', '.join(planner.left_behind)}")
+    return placement
+
+
+def _check_coding(source: Tensor, destination: Tensor) -> None:
+    """Refuse a destination that would read the stored elements as other values."""
+    given, own = (
+        tensor.metadata.attributes if tensor.metadata else {} for tensor in (source, destination)
+    )
+    if destination.type.core.is_opaque or not any(name in own for name in CODING):
+        return
+    for name in CODING:
+        a, b = (np.ravel(each.get(name, np.nan)).astype(np.float32) for each in (given, own))
+        is_harmless = name in MARKS and np.isnan(a).all()
+        if not is_harmless and not np.array_equal(a, b, equal_nan=True):
+            raise ValueError(
+                f"elements are moved as they are stored, but {name} is {given.get(name)} in the "
+                f"source and {own.get(name)} in the destination"
+            )
+
+
+def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Placement:
+    """Make the only result fill the caller's array. ``given`` is the source, if it is one."""
+    entries = entries_of(decision.steps)
+    if len(entries) != 1:
+        raise OptionError(f"the source has {len(entries)} tensors, but an array takes one")
+    [entry] = entries
+    _check_movable(entry)
+    (file, before), after, own = entry.origin, entry.tensor, objects.describe(array)
+    place = file.place and file.place / ((before.member or "/")[1:] if file.open_arrays else "")
+    if objects.are_one(given, array) or (place is not None and place == objects.place_of(array)):
+        raise ValueError(
+            "source and destination are one array, which would be overwritten as it is read"
+        )
+    if own.shape != after.shape:
+        raise ValueError(f"the destination has shape {list(own.shape)}, not {list(after.shape)}")
+    if own.type.little_endian() != after.type.little_endian():
+        hint = f"; cast={own.type.name!r} converts" if after.type == before.type else ""
+        raise TypeError(f"the destination has dtype {own.type}, not {after.type}{hint}")
+    _check_coding(before, own)
+    entry.step.store_as([replace(own, name=after.name)])
+    placement = Placement(dataset=objects.ObjectWriter(array), arrays={"": entry})
+    placement.note_files(source.files)
+    return placement

@@ -1,0 +1,1 @@
+"""What becomes of each tensor. Only headers are read."""

@@ -1,0 +1,60 @@
+"""Which tensors a cast may change."""
+
+import re
+from collections.abc import Sequence
+
+from reaxis.files._errors import option
+from reaxis.files._rules.quantized import is_quantized
+from reaxis.files._tensors.metadata import unwrapped
+from reaxis.files._tensors.stored import StoredType, Tensor
+
+# What FP8, GPTQ, AWQ, bitsandbytes, MLX and Ascend checkpoints keep beside a quantized weight.
+_SCALE = re.compile(r"scale|zero|offset|absmax|amax|quant_map|^SCB$|biases$")
+
+
+def _split(name: str) -> tuple[str, str]:
+    """Return the module that a tensor belongs to, and its name there."""
+    module, _, leaf = name.replace("/", ".").rpartition(".")
+    return module, leaf
+
+
+def _coordinates(tensors: Sequence[Tensor]) -> set[str]:
+    """Return the names of a dataset's coordinates and their bounds, by the CF conventions."""
+    listed: set[str] = set()
+    for metadata in filter(None, (tensor.metadata for tensor in tensors)):
+        for key in ("coordinates", "bounds", "climatology"):
+            listed.update(str(unwrapped(metadata.attributes.get(key, ""))).split())
+    leaves = ((tensor, tensor.name.rpartition("/")[2]) for tensor in tensors if tensor.metadata)
+    return {tensor.name for tensor, leaf in leaves if leaf in listed or leaf in tensor.dimensions}
+
+
+def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
+    """Return the names that a cast of a whole checkpoint leaves their type.
+
+    These are masks, indices and quantized weights, and the scales that go with such weights.
+    """
+    quantized: set[str] = set()
+    for tensor in tensors:
+        if is_quantized(tensor.type):
+            parts = re.split(r"[./]", tensor.name)
+            quantized.update(".".join(parts[:end]) for end in range(1, len(parts) + 1))
+            quantized.add(_split(tensor.name)[0])
+
+    def is_scale(name: str) -> bool:
+        module, leaf = _split(name)
+        return module in quantized and _SCALE.search(leaf) is not None
+
+    return _coordinates(tensors) | {
+        t.name for t in tensors if not t.type.is_float or is_scale(t.name)
+    }
+
+
+def check_cast(before: StoredType, after: StoredType) -> None:
+    """The core knows other types only by their size, and would pass their bits off as a cast."""
+    if before != after and (before.core.is_opaque or after.core.is_opaque):
+        hint = (
+            f"; {option('dtype')} names the type of void items"
+            if before.name.startswith("|V")
+            else ""
+        )
+        raise TypeError(f"cannot cast {before} to {after}{hint}")

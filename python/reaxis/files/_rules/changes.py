@@ -1,0 +1,68 @@
+"""What happens to one tensor."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from reaxis import _core
+from reaxis._arguments import Dims
+from reaxis.files._tensors.elements import per_item, view_of
+from reaxis.files._tensors.layout_records import Record
+from reaxis.files._tensors.stored import StoredType, Tensor, checked_shape
+
+Lowering: TypeAlias = Callable[[_core.View, _core.View], _core.FileJob]
+
+BYTE = _core.DType("", 8)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Makes ``after`` from ``before``."""
+
+    before: Tensor
+    after: Tensor
+    lower: Lowering
+    bits: int | None = None
+    # The new order, if it only permutes.
+    axes: Dims | None = None
+
+    def job(self) -> _core.FileJob:
+        """Return the work, between the first bytes of the two."""
+        return self.lower(view_of(self.before, self.bits), view_of(self.after, self.bits))
+
+
+def keep_order(src: _core.View, dst: _core.View) -> _core.FileJob:
+    """Lower the move of each element to the same index."""
+    return _core.FileJob.of(_core.Operation.permutation(tuple(range(len(src.shape)))), src, dst)
+
+
+def bytes_view(offset: int, shape: Dims, strides: Dims | None = None) -> _core.View:
+    """Return a view of single bytes, with its offset for an address."""
+    return _core.View(offset, shape, strides, BYTE, _core.Device())
+
+
+def copy_job(size: int) -> _core.FileJob:
+    """Return the work of copying bytes."""
+    return keep_order(bytes_view(0, (size,)), bytes_view(0, (size,)))
+
+
+def result_of(
+    tensor: Tensor, shape: Dims, stored: StoredType, bits: int | None, record: Record | None = None
+) -> Tensor:
+    """Return the C-ordered tensor that holds elements of this shape."""
+    if per_item(stored, bits) > 1:
+        shape = _core.packed_shape(shape, stored.little_endian().core)
+    elif math.prod(shape) * stored.bits % 8 != 0:
+        raise ValueError(f"the result's shape {list(shape)} of {stored} does not fill whole bytes")
+    return Tensor(tensor.name, stored, checked_shape(shape, stored.bits), record=record)
+
+
+class Command(Protocol):
+    """What `permute` or `convert` does to each tensor."""
+
+    def default_choice(self, tensors: list[Tensor]) -> list[Tensor]:
+        """Return those of a checkpoint's tensors that are tried when the user names none."""
+
+    def change(self, tensor: Tensor, cast: StoredType | None) -> Change:
+        """Return the change to a tensor, or raise ``Unfit`` or ``NotNeeded``."""

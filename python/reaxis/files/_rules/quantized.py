@@ -1,0 +1,150 @@
+"""Which tensors are the scales of a quantized weight, and which block of it each entry is for."""
+
+import itertools
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reaxis._arguments import Dims
+from reaxis.files._input.config import read_config
+from reaxis.files._rules.steps import Input
+from reaxis.files._tensors.stored import StoredType
+
+_QUANTIZED = re.compile(r"float[468]_\w+|u?int(4|8|16|32)")
+# As FP8, compressed-tensors, ModelOpt, GPTQ, AWQ, bitsandbytes, MLX and Ascend name them.
+_SCALE = re.compile(
+    r"(?:^|[._/])(scale_inv|scale_weight|(?:global_|deq_)?scales?(?:_2)?|zero_points?|q?zeros?"
+    r"|offset|absmax|SCB|biases|g_idx)$"
+)
+_WEIGHTS = ("weight", "qweight", "weight_packed", "kernel", "w", "W_q")
+
+# A last block may be short, and shapes alone then leave its size open. These are the usual ones.
+_USUAL_BLOCKS = (16, 32, 64, 128, 256)
+_NARROWEST_BITS = 2
+
+
+def is_quantized(type: StoredType) -> bool:
+    """Return whether weights of this type are dequantized."""
+    return _QUANTIZED.fullmatch(type.name) is not None
+
+
+def is_group_index(name: str) -> bool:
+    """Return whether a tensor numbers, for each input of a weight, the group of its scales."""
+    return name.endswith("g_idx")
+
+
+def weights_named_by(scale: str) -> list[str]:
+    """Return the names that the weight of a scale of this name may have, likeliest first."""
+    if (found := _SCALE.search(scale)) is None:
+        return []
+    stem, module = scale[: found.start()], scale[: found.start(1)]
+    names = [stem, f"{stem}_packed", f"{stem}_blocks"]
+    if (leaf := re.split("[./]", stem)[-1]) in _WEIGHTS:
+        module = stem.removesuffix(leaf)
+    return names + [module + weight for weight in _WEIGHTS]
+
+
+def scaled_weights(inputs: Iterable[Input]) -> Iterator[tuple[Input, list[Input]]]:
+    """Yield each quantized weight that has scales, with them. Its own file is searched first."""
+    inputs = list(inputs)
+    types = {each.tensor.type for each in inputs}
+    quantized = set(filter(is_quantized, types))
+    weights: dict[tuple[Path, str], Input] = {}
+    for each in inputs if quantized else ():
+        if each.tensor.type in quantized and len(each.tensor.shape) > 1:
+            weights[each.file.path, each.tensor.name] = each
+            weights.setdefault((each.file.path.parent, each.tensor.name), each)
+    found: dict[int, tuple[Input, list[Input]]] = {}
+    for scale in inputs if weights else ():
+        names = weights_named_by(scale.tensor.name)
+        keys = itertools.product((scale.file.path, scale.file.path.parent), names)
+        if names and (weight := next(filter(None, map(weights.get, keys)), None)):
+            found.setdefault(id(weight), (weight, []))[1].append(scale)
+    yield from found.values()
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """What config.json says of the quantization."""
+
+    blocks: tuple[int, ...] = ()
+    reorders_groups: bool = False
+
+    @classmethod
+    def beside(cls, path: Path) -> "Scheme":
+        """Return what the config in a folder, or beside a file, tells."""
+        config = (path if path.is_dir() else path.parent) / "config.json"
+        table: Any = read_config(config).get("quantization_config") if config.is_file() else None
+        if not isinstance(table, dict):
+            return cls()
+        sizes = table.get("weight_block_size")
+        listed = sizes if isinstance(sizes, list) else []
+        blocks = (int(n) for n in listed if isinstance(n, int | float) and 1 <= n < 1 << 60)
+        return cls(tuple(blocks), table.get("desc_act") is True)
+
+
+class Grid(NamedTuple):
+    """A weight and a scale, cut into as many blocks along each axis."""
+
+    weight_block: Dims
+    scale_shape: Dims  # with the weight's rank
+    scale_block: Dims
+
+
+def _blocks(extent: int, entries: int, sizes: Collection[int], packed: int) -> Dims | None:
+    """Return the blocks of a weight and a scale along an axis. ``sizes`` are tried first."""
+    if entries >= extent:  # an item of the weight may hold several elements
+        is_whole = entries % extent == 0 and entries // extent <= packed
+        return (1, entries // extent) if is_whole else None
+    if entries == 1:
+        return extent, 1
+    for size in (*sizes, *_USUAL_BLOCKS):
+        if -(-extent // size) == entries:
+            return size, 1
+    return (extent // entries, 1) if extent % entries == 0 else None
+
+
+def grid_of(
+    weight: Dims, type: StoredType, scale: Dims, sizes: Collection[int], *, is_index: bool
+) -> Grid | None:
+    """Return how a scale lies over a weight, if it can.
+
+    One of another rank lies along the first axes that it has an entry for each position of.
+    """
+    packed = type.bits // _NARROWEST_BITS if "int" in type.name else 1
+    placings = [scale]
+    if len(scale) != len(weight):
+        long = [extent for extent in scale if extent != 1]
+        placings = [
+            tuple(dict(zip(axes, long, strict=True)).get(axis, 1) for axis in range(len(weight)))
+            for axes in itertools.islice(itertools.combinations(range(len(weight)), len(long)), 100)
+        ]
+        # A group index runs along the axis that is packed.
+        fits = (lambda w, s: s > w) if is_index and packed > 1 else (lambda w, s: s == w)
+        placings.sort(key=lambda shape: -sum(map(fits, weight, shape)))
+    for shape in placings:
+        found = [_blocks(w, s, sizes, packed) for w, s in zip(weight, shape, strict=True)]
+        if all(found):
+            weight_block, scale_block = zip(*filter(None, found), strict=True)
+            return Grid(weight_block, shape, scale_block)
+    return None
+
+
+def fixed_blocks(weight: Dims, type: StoredType, grid: Grid, scheme: Scheme) -> tuple[int, ...]:
+    """Return the sizes that a loader takes for granted, if the scales are for square tiles."""
+    last = list(zip(weight, grid.scale_shape, grid.weight_block, strict=True))[-2:]
+    if len(scheme.blocks) == len(last) and all(
+        -(-extent // size) == entries
+        for (extent, entries, _), size in zip(last, scheme.blocks, strict=True)
+    ):
+        return scheme.blocks
+    if "int" in type.name and type.name != "int8":  # the extents may count packed items
+        return ()
+    sizes = tuple(block for extent, entries, block in last if 1 < entries < extent)
+    is_tiled = all(
+        entries < extent <= entries * max(sizes, default=0) for extent, entries, _ in last
+    )
+    return sizes if is_tiled and math.prod(grid.scale_shape) > 1 else ()

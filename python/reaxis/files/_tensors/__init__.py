@@ -1,0 +1,1 @@
+"""Stored tensors, in one form for all formats."""

@@ -1,0 +1,1 @@
+"""Reads and writes elements, through the C++ engine."""

@@ -1,0 +1,214 @@
+"""Fills the files of a result, in one pass over the steps."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import BinaryIO, TypeAlias
+
+from reaxis.files._deferred import zipfile
+from reaxis.files._formats import npy, npz
+from reaxis.files._placement.result_file import Entry, ResultFile
+from reaxis.files._rules.changes import copy_job
+from reaxis.files._rules.steps import Step, Transfer
+from reaxis.files._transfer.engine import Engine, Handle, Place, Work
+from reaxis.files._transfer.reader import MAX_OPEN_FILES, Reader
+
+Opener: TypeAlias = Callable[[ResultFile], contextlib.AbstractContextManager[BinaryIO]]
+
+
+def _is_staged(step: Step) -> bool:
+    return any(source.tensor.member is not None for source in step.inputs)
+
+
+def _work(step: Step, transfer: Transfer, src: Place, dst: Place, share: int) -> Work:
+    result = step.results[transfer.result]
+    if transfer.job is None:
+        return Work(copy_job(result.nbytes), src, dst, share)
+    return Work(transfer.job, src, dst, share, None if transfer.is_repeat else result)
+
+
+def shares_of(step: Step, transfers: Sequence[Transfer]) -> Iterator[int]:
+    """Deal each result's bytes out to its transfers."""
+    left = collections.Counter(transfer.result for transfer in transfers)
+    rest = {number: step.results[number].nbytes for number in left}
+    for transfer in transfers:
+        share = rest[transfer.result] // left[transfer.result]
+        rest[transfer.result] -= share
+        left[transfer.result] -= 1
+        yield share
+
+
+def run_staged(
+    engine: Engine, reader: Reader, step: Step, work: Sequence[tuple[Transfer, Place, int]]
+) -> None:
+    """Carry out transfers to these places, from one temporary file at a time."""
+    if step.inputs[0].file.open_arrays is not None and step.axes is not None and len(work) == 1:
+        [(transfer, place, share)] = work
+        result = step.results[transfer.result]
+        array = reader.array(step.inputs[0]).core("read")
+        engine.permute(array, place.holding(result), step.axes, share, result)
+        return
+    for number, group in itertools.groupby(work, key=lambda item: item[0].input):
+        own = list(group)
+        for_staging = (
+            sum(share // 3 for _, _, share in own) if step.inputs[number].tensor.member else 0
+        )
+        with reader.staged(step.inputs[number], for_staging) as src:
+            engine.run(
+                _work(step, transfer, src, dst, share - (share // 3 if for_staging else 0))
+                for transfer, dst, share in own
+            )
+
+
+class _FlatWriter(contextlib.ExitStack):
+    """Opens each file when its first tensor is due, and completes it after its last."""
+
+    def __init__(self, engine: Engine, files: Sequence[ResultFile], opener: Opener) -> None:
+        super().__init__()
+        self._engine, self._files, self._opener = engine, files, opener
+        self._reader = self.enter_context(Reader(engine))
+        self._open: dict[int, tuple[Handle, contextlib.ExitStack]] = {}
+        self._finished: list[int] = []
+        self._copy: tuple[Place, Place, int] | None = None
+        # By the step's identity: its file and offset for each result.
+        self._places: dict[int, tuple[Step, dict[int, tuple[int, int]]]] = {}
+        for number, file in enumerate(files):
+            for (step, result), offset in zip(file.entries, file.offsets, strict=True):
+                self._places.setdefault(id(step), (step, {}))[1][result] = number, offset
+        self._due = collections.Counter(
+            places[transfer.result][0]
+            for step, places in self._places.values()
+            for transfer in step.transfers
+        )
+
+    def write(self) -> None:
+        for number in range(len(self._files)):
+            if not self._due[number]:
+                self._handle(number)
+                self._finished.append(number)
+                self._settle()
+        for step, places in sorted(self._places.values(), key=lambda pair: pair[1][0]):
+            self._write_step(step, places)
+            if self._finished:
+                self._settle()
+        self._settle()
+
+    def _write_step(self, step: Step, places: dict[int, tuple[int, int]]) -> None:
+        transfers, is_staged = step.transfers, _is_staged(step)
+        is_alone = len(transfers) == 1
+        shares = (
+            [step.results[transfers[0].result].nbytes] if is_alone else shares_of(step, transfers)
+        )
+        staged: list[tuple[Transfer, Place, int]] = []
+        for count, (transfer, share) in enumerate(zip(transfers, shares, strict=True)):
+            if self._reader.open_files + len(self._finished) >= MAX_OPEN_FILES:
+                run_staged(self._engine, self._reader, step, staged)
+                staged.clear()
+                self._settle()
+            number, offset = places[transfer.result]
+            dst = Place(self._handle(number), offset)
+            file, tensor = step.inputs[transfer.input]
+            if is_staged:
+                staged.append((transfer, dst, share))
+            elif is_alone and transfer.job is None:
+                self._add_copy(Place(self._reader.handle(file), tensor.offset), dst, share)
+            else:
+                self._submit_copy()
+                work = _work(
+                    step, transfer, Place(self._reader.handle(file), tensor.offset), dst, share
+                )
+                self._engine.submit(work, with_previous=count > 0)
+            self._due[number] -= 1
+            if not self._due[number]:
+                self._finished.append(number)
+        if staged:
+            run_staged(self._engine, self._reader, step, staged)
+
+    def _add_copy(self, src: Place, dst: Place, size: int) -> None:
+        """Tensors that are copied side by side become one job."""
+        if self._copy is not None:
+            first_src, first_dst, done = self._copy
+            if (first_src.after(done), first_dst.after(done)) == (src, dst):
+                self._copy = first_src, first_dst, done + size
+                return
+            self._submit_copy()
+        self._copy = src, dst, size
+
+    def _submit_copy(self) -> None:
+        if self._copy is not None:
+            src, dst, size = self._copy
+            self._copy = None
+            self._engine.submit(Work(copy_job(size), src, dst, size))
+
+    def _handle(self, number: int) -> Handle:
+        if number not in self._open:
+            file, stack = self._files[number], self.enter_context(contextlib.ExitStack())
+            opened = stack.enter_context(self._opener(file))
+            opened.write(file.header)
+            opened.flush()
+            opened.truncate(len(file.header) + file.nbytes)  # padding may be left unwritten
+            self._open[number] = Handle(opened, str(file.path)), stack
+        return self._open[number][0]
+
+    def _settle(self) -> None:
+        self._submit_copy()
+        self._engine.flush()
+        self._reader.close()
+        while self._finished:
+            self._open.pop(self._finished.pop())[1].close()
+
+
+def _write_member(engine: Engine, reader: Reader, entry: Entry, archive: zipfile.ZipFile) -> None:
+    step, tensor, (file, before) = entry.step, entry.tensor, entry.origin
+    old = reader.archive(file).getinfo(before.member or "") if file.format == "npz" else None
+    name = old.filename if old and tensor.name == before.name else f"{tensor.name}.npy"
+    transfers = [transfer for transfer in step.transfers if transfer.result == entry.number]
+    with npz.new_member(archive, name, old) as member:
+        if old and (step.left_alone or (transfers and transfers[0].job is None)):
+            reader.extract(file, old.filename, member, tensor.nbytes)
+            return
+        # A member is written in order and checksummed, so it is completed aside.
+        with engine.scratch() as scratch:
+            dst = Place(scratch, scratch.file.write(npy.header(tensor)))
+            scratch.file.truncate(dst.offset + tensor.nbytes)
+            halves = [share // 2 for share in shares_of(step, transfers)]
+            work = [(t, dst, half) for t, half in zip(transfers, halves, strict=True)]
+            run_staged(engine, reader, step, work)
+            scratch.file.seek(0)
+            with engine.step(tensor.nbytes - sum(halves)) as update:
+                size = dst.offset + tensor.nbytes
+                npz.copy_stream(scratch.file, scratch.name, member, size, update)
+
+
+def _write_archive(engine: Engine, result: ResultFile, sink: BinaryIO) -> None:
+    """The members of an archive keep their order, and those that are no arrays are copied."""
+    source = result.sources[0]
+    with Reader(engine) as reader, zipfile.ZipFile(sink, "w") as archive:
+        if source.format != "npz":
+            for entry in result.entries:
+                reader.make_room()
+                _write_member(engine, reader, entry, archive)
+            return
+        made_from: dict[str | None, list[Entry]] = {t.member: [] for t in source.contents.tensors}
+        for entry in result.entries:
+            made_from[entry.origin.tensor.member].append(entry)
+        archive.comment = reader.archive(source).comment
+        for old in reader.archive(source).infolist():
+            for entry in made_from.get(old.filename, ()):
+                _write_member(engine, reader, entry, archive)
+            if old.filename not in made_from:
+                with npz.new_member(archive, old.filename, old) as member:
+                    reader.extract(source, old.filename, member, 0)
+
+
+def write_files(engine: Engine, files: Sequence[ResultFile], opener: Opener) -> None:
+    """Write each file into what ``opener`` gives for it. An archive comes alone."""
+    if files[0].format == "npz":
+        with opener(files[0]) as sink:
+            _write_archive(engine, files[0], sink)
+    else:
+        with _FlatWriter(engine, files, opener) as writer:
+            writer.write()

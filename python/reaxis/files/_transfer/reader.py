@@ -1,0 +1,106 @@
+"""Brings tensors to where the engine can read them: out of their archive or their chunks."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from reaxis.files._deferred import zipfile
+from reaxis.files._errors import about
+from reaxis.files._formats import npz
+from reaxis.files._output.file import check_space
+from reaxis.files._rules.steps import Input
+from reaxis.files._tensors.stored import StoredFile, Tensor
+from reaxis.files._transfer.engine import Engine, Handle, Place
+
+if TYPE_CHECKING:
+    from reaxis.files._formats.sliced import SlicedArray
+
+# Beside the unfinished files of each rank, this stays well below the usual limit of 1024.
+MAX_OPEN_FILES = 64
+
+
+class Reader(contextlib.ExitStack):
+    """Keeps each file open from its first use until `close`."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self._engine = engine
+        self._handles: dict[Path, Handle] = {}
+        self._archives: dict[Path, zipfile.ZipFile] = {}
+        # For each file that a library reads, the function that opens its arrays.
+        self.libraries: dict[Path, Callable[[Tensor], SlicedArray]] = {}
+        self.on_open: Callable[[SlicedArray], None] = lambda _: None
+
+    @property
+    def open_files(self) -> int:
+        """How many there are."""
+        return len(self._handles)
+
+    def make_room(self) -> None:
+        """Close them all if they are many. No place in one may be in use."""
+        if self.open_files >= MAX_OPEN_FILES:
+            self.close()
+
+    def handle(self, file: StoredFile) -> Handle:
+        """Return the open file."""
+        if (handle := self._handles.get(file.path)) is None:
+            opened = self.enter_context(file.reopened())
+            handle = self._handles[file.path] = Handle(opened, str(file.path))
+            self.callback(self._handles.pop, file.path)
+        return handle
+
+    def archive(self, file: StoredFile) -> zipfile.ZipFile:
+        """Return the open archive."""
+        if file.path not in self._archives:
+            with about(file.path), npz.damage_reported():
+                self._archives[file.path] = self.enter_context(
+                    zipfile.ZipFile(self.handle(file).file)
+                )
+            self.callback(self._archives.pop, file.path)
+        return self._archives[file.path]
+
+    def array(self, source: Input) -> SlicedArray:
+        """Return a tensor that a library reads."""
+        file, tensor = source
+        if file.path not in self.libraries:
+            assert file.open_arrays is not None
+            file.check_unchanged()
+            self.libraries[file.path] = self.enter_context(file.open_arrays())
+            self.callback(self.libraries.pop, file.path)
+        array = self.libraries[file.path](tensor)
+        self.on_open(array)
+        return array
+
+    def extract(self, file: StoredFile, name: str, sink: IO[bytes], share: int) -> None:
+        """Copy a member."""
+        archive = self.archive(file)
+        member = archive.getinfo(name)
+        with (
+            about(file.path),
+            npz.damage_reported(),
+            archive.open(member) as stream,
+            self._engine.step(share) as update,
+        ):
+            npz.copy_stream(stream, str(file.path), sink, member.file_size, update)
+
+    @contextlib.contextmanager
+    def staged(self, source: Input, share: int) -> Iterator[Place]:
+        """Yield where a tensor can be read. ``share`` of the progress goes to getting it there."""
+        engine, (file, tensor) = self._engine, source
+        if tensor.member is None:
+            yield Place(self.handle(file), tensor.offset)
+            return
+        if file.open_arrays is not None:
+            check_space(engine.temp_dir, tensor.nbytes)
+            with engine.scratch() as scratch:
+                ends = self.array(source).core("read"), Place(scratch, 0).holding(tensor)
+                engine.permute(*ends, tuple(range(len(tensor.shape))), share, None)
+                yield Place(scratch, 0)
+            return
+        check_space(engine.temp_dir, self.archive(file).getinfo(tensor.member).file_size)
+        with engine.scratch() as scratch:
+            self.extract(file, tensor.member, scratch.file, share)
+            yield Place(scratch, tensor.offset)
