@@ -1,7 +1,7 @@
 """A loop of a matrix product and a permutation, against the library's own: products.py [--torch].
 
-The figure is the loop's time with the library's permutation over its time with reaxis', so it counts
-what each set of threads costs the other. Each is the median round of the best of three turns.
+The figure is the loop's time with the library's permutation over its time with reaxis', so it
+counts what each set of threads costs the other. Each is the median round of the best of 3 turns.
 """
 
 import statistics

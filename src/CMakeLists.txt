@@ -55,8 +55,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -mavx2 -mfma -mf16c)
   reaxis_add_isa(avx2 SOURCES ${kernel_sources} OPTIONS ${avx2})
   reaxis_embed(reaxis_avx2)
-  # Casts and arithmetic stay with AVX2.
-  list(FILTER kernel_sources EXCLUDE REGEX /epilogue/)
   reaxis_add_isa(avx512 SOURCES ${kernel_sources} OPTIONS ${avx2} -mavx512bw -mavx512vl -mavx512vbmi)
   reaxis_embed(reaxis_avx512)
 endif()

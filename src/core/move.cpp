@@ -48,11 +48,12 @@ Move restrict_axis(const Move& move, int axis, Range positions) {
 }
 
 Range source_bytes(const Problem& problem) {
-  return in_bytes(source_range(problem.moves, problem.src_dtype.width()), problem.src_dtype);
+  return in_bytes(footprint(problem.moves, problem.src_dtype.width(), 0).source, problem.src_dtype);
 }
 
 Range destination_bytes(const Problem& problem) {
-  return in_bytes(destination_range(problem.moves, problem.dst_dtype.width()), problem.dst_dtype);
+  return in_bytes(footprint(problem.moves, 0, problem.dst_dtype.width()).destination,
+                  problem.dst_dtype);
 }
 
 std::string to_string(const Move& move) {

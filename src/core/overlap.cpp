@@ -45,37 +45,7 @@ class CollisionSearch {
   Index steps_left_ = kSearchSteps;
 };
 
-// `count(axis)` positions of each axis are touched.
-template <class Count>
-Range touched(std::span<const Move> moves, Index width, Index Move::*offset, Index Axis::*stride,
-              Count count) {
-  Range all;
-  for (const Move& move : moves) {
-    // The offsets of an empty move may overflow.
-    const auto is_empty = [&](const Axis& axis) { return count(axis) == 0; };
-    if (width == 0 || std::ranges::any_of(move.axes, is_empty)) continue;
-    Range range{move.*offset, move.*offset + width};
-    for (const Axis& axis : move.axes) {
-      const Index reach = (count(axis) - 1) * axis.*stride;
-      range = {range.begin + std::min<Index>(reach, 0), range.end + std::max<Index>(reach, 0)};
-    }
-    all =
-        all.empty() ? range : Range{std::min(all.begin, range.begin), std::max(all.end, range.end)};
-  }
-  return all;
-}
-
 }  // namespace
-
-Range source_range(std::span<const Move> moves, Index width) {
-  return touched(moves, width, &Move::src_offset, &Axis::src_stride,
-                 [](const Axis& axis) { return axis.valid(); });
-}
-
-Range destination_range(std::span<const Move> moves, Index width) {
-  return touched(moves, width, &Move::dst_offset, &Axis::dst_stride,
-                 [](const Axis& axis) { return axis.extent; });
-}
 
 Overlap destination_overlap(const Axes& axes, Index width) {
   Levels levels;

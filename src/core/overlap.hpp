@@ -1,6 +1,7 @@
 // The memory that moves touch, and whether any of it is touched twice.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -8,14 +9,57 @@
 
 namespace reaxis {
 
-/// The least range that holds all that the moves read, or write; `width` is `DType::width()`.
-[[nodiscard]] Range source_range(std::span<const Move> moves, Index width);
-[[nodiscard]] Range destination_range(std::span<const Move> moves, Index width);
+/// The least ranges that hold all that some moves read and write, and how many elements they write.
+struct Footprint {
+  Range source;
+  Range destination;
+  Index elements = 0;
+};
+
+/// The widths are `DType::width()`. For moves that have not been checked the result means nothing,
+/// but is defined. One pass, since for a tiny call each loop is a mispredicted branch.
+[[nodiscard]] inline Footprint footprint(std::span<const Move> moves, Index src_width,
+                                         Index dst_width) {
+  using Wrapping = std::uint64_t;
+  struct Reach {
+    Wrapping below;
+    Wrapping above;
+
+    void add(Wrapping count, Index stride) {
+      const auto span = static_cast<Index>((count - 1) * stride);
+      below += std::min<Index>(span, 0);
+      above += std::max<Index>(span, 0);
+    }
+    void widen(Range& all) const {
+      const Range own{static_cast<Index>(below), static_cast<Index>(above)};
+      all = all.empty() ? own : Range{std::min(all.begin, own.begin), std::max(all.end, own.end)};
+    }
+  };
+  Footprint all;
+  for (const Move& move : moves) {
+    Reach source{Wrapping(move.src_offset), Wrapping(move.src_offset) + src_width};
+    Reach destination{Wrapping(move.dst_offset), Wrapping(move.dst_offset) + dst_width};
+    Wrapping read = 1;
+    Wrapping written = 1;
+    for (const Axis& axis : move.axes) {
+      const Wrapping valid = Wrapping(axis.extent) - axis.padding;
+      source.add(valid, axis.src_stride);
+      destination.add(axis.extent, axis.dst_stride);
+      read *= valid;
+      written *= axis.extent;
+    }
+    if (read != 0 && src_width != 0) source.widen(all.source);
+    if (written != 0 && dst_width != 0) destination.widen(all.destination);
+    all.elements = static_cast<Index>(all.elements + written);
+  }
+  return all;
+}
+
 [[nodiscard]] inline Range source_range(const Move& move, Index width) {
-  return source_range({&move, 1}, width);
+  return footprint({&move, 1}, width, width).source;
 }
 [[nodiscard]] inline Range destination_range(const Move& move, Index width) {
-  return destination_range({&move, 1}, width);
+  return footprint({&move, 1}, width, width).destination;
 }
 
 enum class Overlap { none, found, undecided };

@@ -52,7 +52,7 @@ bool has_avx512() {
 }
 
 constexpr Isa kIsas[] = {
-    {"avx512", has_avx512, &avx512::kernels, avx2::find_epilogue_kernel, &avx2::cast_steps},
+    {"avx512", has_avx512, &avx512::kernels, avx512::find_epilogue_kernel, &avx512::cast_steps},
     {"avx2", has_avx2, &avx2::kernels, avx2::find_epilogue_kernel, &avx2::cast_steps},
     baseline_named("sse2")};
 #elif defined(__aarch64__)

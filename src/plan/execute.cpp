@@ -16,7 +16,7 @@ namespace reaxis {
 namespace {
 
 // No plan moves this little faster than it is found and started.
-constexpr Index kMaxUnplannedBytes = 1024;
+constexpr Index kMaxUnplannedBytes = 2048;
 // Ten times what it takes to plan a move, with the planner's code out of the cache.
 constexpr Index kCyclesPerPlan = 300'000;
 // One thread has copied this much before a second would help.
@@ -58,7 +58,10 @@ class Call {
         options_(options),
         src_width_(problem.src_dtype.width()),
         dst_width_(problem.dst_dtype.width()),
-        bytes_(moved_bytes()),
+        footprint_(footprint(problem.moves, src_width_, dst_width_)),
+        // Unsigned, because the problem may not have been checked yet.
+        bytes_(static_cast<Index>(static_cast<std::uint64_t>(footprint_.elements) *
+                                  std::max(src_width_, dst_width_))),
         converting_(problem.src_dtype != problem.dst_dtype || !options.arithmetic.is_identity()) {}
 
   // `check` is called unless a plan vouches for the problem.
@@ -77,7 +80,7 @@ class Call {
       return run_plan(*plan);
     check();
     if (needs_no_plan() && !outgrows(caches(), 2 * bytes_)) {
-      const int workers = workers_for(bytes_, planning.threads);
+      int workers = workers_for(bytes_, planning.threads);
       const Index spent = cache.charge(hash, direct_cycles() / workers);
       if (spent < std::ssize(problem_.moves) * kCyclesPerPlan) return run_directly(workers);
     }
@@ -92,21 +95,13 @@ class Call {
     return options_.threads >= 0 && options_.threads <= kMaxThreads;
   }
 
-  // Unsigned, because the problem may not have been checked yet.
-  [[nodiscard]] Index moved_bytes() const {
-    std::uint64_t elements = 0;
-    for (const Move& move : problem_.moves) elements += move.element_count();
-    return static_cast<Index>(elements * std::max(src_width_, dst_width_));
-  }
-
   // Anything that may be a mistake is left to a plan, which names it.
   [[nodiscard]] bool needs_no_plan() const {
     const bool whole_bytes = src_width_ > 0 && src_width_ <= cpu::kMaxDirectWidth &&
                              !problem_.src_dtype.is_nibble() && !problem_.dst_dtype.is_nibble();
     return is_on_cpu() && whole_bytes && src_ != nullptr && dst_ != nullptr &&
            has_valid_threads() &&
-           !ranges_overlap(src_, source_range(problem_.moves, src_width_), dst_,
-                           destination_range(problem_.moves, dst_width_));
+           !ranges_overlap(src_, footprint_.source, dst_, footprint_.destination);
   }
 
   [[nodiscard]] Index direct_cycles() const {
@@ -140,6 +135,7 @@ class Call {
   const Options& options_;
   Index src_width_;
   Index dst_width_;
+  Footprint footprint_;
   Index bytes_;
   bool converting_;
 };

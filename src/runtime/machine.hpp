@@ -47,7 +47,7 @@ std::optional<ProcessStatus> process_status();
 inline bool outgrows(const Caches& cache, Index bytes) {
   // Other data and other cores take much of the last level. AMD's is private to a few cores, and
   // ordinary stores to it beat streaming ones for as long as the operands stay there.
-  if (cache.likes_write_bursts) return bytes > cache.last_level / 2;
+  if (cache.likes_write_bursts) return bytes > cache.last_level / 8 * 5;
   // A Xeon fetches scattered lines for writing from its last level five times slower than it
   // streams.
   return bytes > std::min(cache.last_level / 4, 3 * cache.l2);

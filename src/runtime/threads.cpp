@@ -92,9 +92,10 @@ class alignas(kLineBytes) Helper {
 
   /// With `lingers` the thread spins afterwards, in wait for the next task.
   void post(const Task& task, bool lingers) {
+    const int core = current_core();
     task_ = task;
     lingers_.store(lingers, std::memory_order_relaxed);
-    callers_core_.store(current_core(), std::memory_order_relaxed);
+    callers_core_.store(core, std::memory_order_relaxed);
     // If it woke up on this core, it needs a moment to leave.
     if (set(State::posted)) sched_yield();
   }

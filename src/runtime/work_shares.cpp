@@ -23,6 +23,20 @@ Range WorkShares::claim(int worker) {
   return {};
 }
 
+namespace {
+
+// Its frame takes 8 KiB of the stack.
+[[gnu::noinline]] void run_balanced(Index count, int workers, Index grain,
+                                    FunctionRef<void(Range, int)> body, Index bytes) {
+  WorkShares shares(count, workers, grain);
+  const auto claim_and_run = [&shares, body](int worker) {
+    for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
+  };
+  run_workers(workers, claim_and_run, bytes);
+}
+
+}  // namespace
+
 bool is_worth_balancing(Index bytes, int workers) {
   // A smaller share is in its own core's cache if it has run before, and is finished there sooner
   // than another core could fetch it.
@@ -41,11 +55,7 @@ void parallel_for(Index count, int workers, Index grain, FunctionRef<void(Range,
   };
   if (workers == 1) return run_share(0);
   if (!is_worth_balancing(bytes, workers)) return run_workers(workers, run_share, bytes);
-  WorkShares shares(count, workers, grain);
-  const auto claim_and_run = [&shares, body](int worker) {
-    for (Range items; !(items = shares.claim(worker)).empty();) body(items, worker);
-  };
-  run_workers(workers, claim_and_run, bytes);
+  run_balanced(count, workers, grain, body, bytes);
 }
 
 int workers_for(Index bytes, int threads) {

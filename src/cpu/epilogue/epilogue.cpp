@@ -59,7 +59,8 @@ Epilogue::Epilogue(DType src, DType dst, const Arithmetic& arithmetic, const std
     : formula_(src, dst, arithmetic),
       src_width_(src.width()),
       dst_width_(dst.width()),
-      min_count_(is_complex(src) && is_complex(dst) ? kMinKernelNumbers / 2 : kMinKernelNumbers),
+      min_count_((formula_.is_common ? kMinCommonNumbers : kMinKernelNumbers) /
+                 (is_complex(src) && is_complex(dst) ? 2 : 1)),
       channels_(arithmetic.channels == nullptr ? nullptr : &arithmetic.channels->tables()),
       origin_(origin) {
   if (formula_.is_common) {

@@ -89,29 +89,37 @@ REAXIS_INLINE void transpose_spread(RowAt row, ColumnAt column) {
   });
 }
 
+/// Transposes as many registers as one has elements, from `read(i)` to `write(i, value)`.
+template <int Width, class Read, class Write>
+REAXIS_INLINE void transpose_registers(Read read, Write write) {
+  using V = decltype(read(0));
+  constexpr int kPerLane = kLaneBytes / Width;
+  constexpr int kGroups = sizeof(V) / kLaneBytes;
+  V groups[kGroups][kPerLane];
+  unroll<kGroups>([&](auto g) REAXIS_INLINED {
+    unroll<kPerLane>([&](int i) REAXIS_INLINED { groups[g][i] = read(g * kPerLane + i); });
+    zip_rounds<Width>(groups[g]);
+  });
+  unroll<kPerLane>([&](auto i) REAXIS_INLINED {
+    V lanes[kGroups];
+    unroll<kGroups>([&](int g) REAXIS_INLINED { lanes[g] = groups[g][i]; });
+    transpose_lanes(lanes);
+    unroll<kGroups>([&](int g) REAXIS_INLINED { write(g * kPerLane + i, lanes[g]); });
+  });
+}
+
 /// Transposes `Rows` by `Columns` elements. `row(i)` and `column(i)` give their addresses.
 template <int Width, int Rows, int Columns, class RowAt, class ColumnAt>
 REAXIS_INLINE void transpose_square(RowAt row, ColumnAt column) {
   constexpr int kPerLane = kLaneBytes / Width;
   constexpr int kRowBytes = Columns * Width;
   using V = decltype(load_first<kRowBytes>(nullptr));
-  constexpr int kGroups = sizeof(V) / kLaneBytes;
 
   if constexpr (Rows > kPerLane && Rows == Columns) {
-    V groups[kGroups][kPerLane];
-    unroll<kGroups>([&](auto g) REAXIS_INLINED {
-      unroll<kPerLane>([&](int i)
-                           REAXIS_INLINED { groups[g][i] = load<V>(row(g * kPerLane + i)); });
-      zip_rounds<Width>(groups[g]);
-    });
-    unroll<kPerLane>([&](auto i) REAXIS_INLINED {
-      V lanes[kGroups];
-      unroll<kGroups>([&](int g) REAXIS_INLINED { lanes[g] = groups[g][i]; });
-      transpose_lanes(lanes);
-      unroll<kGroups>([&](int g) REAXIS_INLINED { store(column(g * kPerLane + i), lanes[g]); });
-    });
+    transpose_registers<Width>([&](int i) REAXIS_INLINED { return load<V>(row(i)); },
+                               [&](int i, V value) REAXIS_INLINED { store(column(i), value); });
   } else if constexpr (Rows > kPerLane) {
-    static_assert(Rows == kLanes * kPerLane && kGroups == 1);
+    static_assert(Rows == kLanes * kPerLane && sizeof(V) == kLaneBytes);
     Vector rows[kPerLane];
     unroll<kPerLane>([&](int i) REAXIS_INLINED {
       rows[i] = join_lanes(load_first<kRowBytes>(row(i)), load_first<kRowBytes>(row(kPerLane + i)));

@@ -24,7 +24,6 @@ struct Strips {
   static constexpr int kWidth = Cell <= 2 ? Cell : Cell <= 4 ? 4 : Cell <= 8 ? 8 : 16;
   static constexpr int kColumns = kLaneBytes / kWidth;
   static constexpr int kRows = kLineBytes / kWidth;
-  static constexpr bool kHasSquares = Cell == kWidth;
   // Without a pump, the processor prefetches along this many rows of the source.
   static constexpr int kBandRows = kRows < 32 ? 32 : 2 * kRows;
 
@@ -56,20 +55,44 @@ struct Strips {
     });
   }
 
-  // Four strips at once. Each line is read once, so it does no harm if rows evict each other.
-  [[gnu::noinline]] static void square(const std::byte* from, const Index* src_rows, std::byte* to,
-                                       const Index* out_columns) {
-    if constexpr (kHasSquares) {
-      transpose_square<Cell, kRows, kRows>([=](int i) REAXIS_INLINED { return from + src_rows[i]; },
-                                           [=](int i)
-                                               REAXIS_INLINED { return to + out_columns[i]; });
-    }
+  // Up to four strips at once. Each line is read once, so it does no harm if rows evict each other.
+  template <bool Whole>
+  REAXIS_INLINE static void square(const std::byte* from, const Index* src_rows, Index rows,
+                                   std::byte* to, const Index* out_columns, Index columns) {
+    const std::uint64_t read = first_bits(Whole ? kLineBytes : columns * Cell);
+    transpose_registers<kWidth>(
+        [=](int i) REAXIS_INLINED { return load_masked(address_of(from + src_rows[i]), read); },
+        [=](int i, Register column) REAXIS_INLINED {
+          if (!Whole && i > 2 * kColumns && i >= columns) return;
+          store_prefix(to + out_columns[i], column, Whole ? kLineBytes : rows * Cell);
+        });
+  }
+
+  // One copy for all callers, where that is kilobytes of code.
+  template <bool Whole>
+  [[gnu::noinline]] static void call_square(const std::byte* from, const Index* src_rows,
+                                            Index rows, std::byte* to, const Index* out_columns,
+                                            Index columns) {
+    square<Whole>(from, src_rows, rows, to, out_columns, columns);
   }
 
   // The strips of some rows, from column `left` to `right`.
   template <int Lanes>
   REAXIS_INLINE static void across(const std::byte* src, const Index* src_rows, Index rows,
                                    std::byte* to, Columns columns, Index left, Index right) {
+    if constexpr (Lanes == 4 && Cell == kWidth) {
+      for (; right - left > 2 * kColumns; left += kRows) {
+        const Index count = lesser(kRows, right - left);
+        const std::byte* const from = opaque(src + left * Cell);
+        if (rows < kRows || count < kRows) {
+          call_square<false>(from, src_rows, rows, to, columns.out + left, count);
+        } else if constexpr (kWidth < 4) {
+          call_square<true>(from, src_rows, rows, to, columns.out + left, count);
+        } else {
+          square<true>(from, opaque(src_rows), rows, to, opaque(columns.out + left), count);
+        }
+      }
+    }
     if constexpr (Lanes > 0) {
       // A whole lane is read, which may be more than a strip's cells.
       const Index end = lesser(right, columns.count - (kLaneBytes - 1) / Cell);
@@ -119,11 +142,7 @@ struct Strips {
             for (Index i = right; is_far && i < lesser(right + kRows, columns.count); ++i) {
               prefetch(address_of(out + row * Cell + columns.out[i]));
             }
-            if (kHasSquares && right - left == kRows) {
-              square(src + left * Cell, src_rows + row, out + row * Cell, columns.out + left);
-            } else {
-              across<4>(src, src_rows + row, kRows, out + row * Cell, columns, left, right);
-            }
+            across<4>(src, src_rows + row, kRows, out + row * Cell, columns, left, right);
             pacer.add(kRows * Cell * (right - left));
           }
           if (EdgeLanes > 0 && bottom == whole) {

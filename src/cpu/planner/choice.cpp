@@ -13,6 +13,8 @@ namespace {
 // No pattern costs much less, and working one out takes microseconds.
 constexpr double kCheapCost = 1.5;
 
+// What streaming adds to narrow squares, which need a buffer for it where shuffles do not.
+constexpr double kBufferCost = 1.0;
 // Costlier patches are not worth a trial.
 constexpr double kMostPatchCost = 1.25;
 
@@ -22,8 +24,12 @@ struct Runs {
   Index dst;
 };
 constexpr Runs kCachedRuns{256, 512};
+// On AMD's cores, for strips, which take a long tile in bands.
 constexpr Runs kLongCachedRuns{1024, 1024};
 constexpr Runs kSequentialRuns{512, 2048};
+// Cells of whole lines need no columns. In the order of the destination, threads share fewest
+// lines.
+constexpr Runs kDestinationOrderRuns{128, 16384};
 // For write bursts. Rows that start anywhere in a line overlap the next tile, which a longer run
 // makes up for.
 constexpr Runs kRaggedRuns{512, 1024};
@@ -51,6 +57,8 @@ constexpr Runs kJoinedNarrowRuns{1024, 128};
 constexpr Index kMinJoinedRowBytes = 4096;
 // See `Caches::likes_write_bursts`.
 constexpr Index kCollidingBytes = 4096;
+// Where cells collide on both sides, a tile has no more rows than a cache has ways.
+constexpr Runs kCollidingRuns{128, 512};
 // Other cores need no prefetching for as much as their second levels hold, up to this many. AMD's
 // need none from the last level either.
 constexpr int kNearCacheSizes = 4;
@@ -87,6 +95,13 @@ Index row_steps(const Tiling& t) {
   return steps;
 }
 
+bool both_sides_collide(const Tiling& t) {
+  if (t.rows.empty() || t.columns.empty()) return false;
+  return (t.move.axes[t.rows[0]].src_stride | t.move.axes[t.columns[0]].dst_stride) %
+             kCollidingBytes ==
+         0;
+}
+
 // Whether the processor prefetches the source by itself, if tiles go in the source's order.
 bool reads_few_streams(const Tiling& t, Index width) {
   Index streams = 1;
@@ -120,8 +135,12 @@ class Chooser {
     if (method == Method::cells && cell < kLaneBytes && !matrix.columns.empty()) {
       set_runs(kRaggedRuns);
     }
+    if (method == Method::cells && cell >= kDestinationOrderRuns.src && bursts() &&
+        !choice_.streaming) {
+      set_runs(kDestinationOrderRuns);
+    }
     if (choice_.streaming) {
-      method == Method::squares ? stream_squares(matrix) : stream_in_order(cell);
+      method == Method::squares ? stream_squares(matrix) : stream_in_order(matrix, cell);
     }
 
     if (has(Change::order)) choice_.source_order = !choice_.source_order;
@@ -165,10 +184,10 @@ class Chooser {
 
   void set_method(Method method) {
     choice_.method = method;
-    set_runs(method != Method::squares ? kSequentialRuns
-             : choice_.streaming       ? kRaggedRuns
-             : bursts()                ? kLongCachedRuns
-                                       : kCachedRuns);
+    set_runs(method != Method::squares          ? kSequentialRuns
+             : choice_.streaming                ? kRaggedRuns
+             : bursts() && has_line_registers() ? kLongCachedRuns
+                                                : kCachedRuns);
     choice_.source_order = choice_.streaming;
   }
 
@@ -184,7 +203,9 @@ class Chooser {
     const Method plain = suits_squares(matrix, width) ? Method::squares : Method::cells;
     if (setting_.isa->kernels->shuffles[0] == nullptr || job_.pair_axis >= 0) return plain;
 
-    const double cost = matrix_cost(matrix, width, plain, *setting_.isa->kernels);
+    const double cost =
+        matrix_cost(matrix, width, plain, *setting_.isa->kernels) +
+        (choice_.streaming && !job_.converting && plain == Method::squares ? kBufferCost : 0);
     const bool narrow = forced == Strategy::narrow;
     const bool wide = plain == Method::squares && fills_lines(matrix, width);
     const bool other = has(Change::producer);
@@ -201,14 +222,16 @@ class Chooser {
       choice_.window = window;
       return shuffle_cost(tile_for(Method::shuffles), job_.src_width);
     };
-    const bool has_lines = setting_.isa->kernels->vector_bytes == kLineBytes;
-    const double lines = has_lines ? cost_with(kLineBytes) : kImpossible;
+    const double lines = has_line_registers() ? cost_with(kLineBytes) : kImpossible;
     if (lines <= kCheapCost) return lines;
     const double lanes = cost_with(kLaneBytes);
     if (lines < lanes) choice_.window = kLineBytes;
     return std::min(lines, lanes);
   }
 
+  [[nodiscard]] bool has_line_registers() const {
+    return setting_.isa->kernels->vector_bytes == kLineBytes;
+  }
   [[nodiscard]] bool bursts() const { return setting_.caches.likes_write_bursts; }
 
   [[nodiscard]] bool needs_prefetching(const Choice& choice) const {
@@ -216,7 +239,7 @@ class Chooser {
   }
 
   // For cells and shuffles, which make the output in its own order.
-  void stream_in_order(Index cell) {
+  void stream_in_order(const Tiling& matrix, Index cell) {
     if (!bursts()) {
       const bool cells = choice_.method == Method::cells;
       choice_.dst_run =
@@ -224,6 +247,8 @@ class Chooser {
       choice_.prefetching = needs_prefetching(choice_);
       choice_.buffered =
           cells && cell < (choice_.prefetching ? kAnyAlignmentBytes : kMinDirectCellBytes);
+    } else if (choice_.method == Method::cells && cell < kLineBytes && both_sides_collide(matrix)) {
+      set_runs(kCollidingRuns);
     }
     if (has(Change::writer)) choice_.buffered = !choice_.buffered;
   }
@@ -233,10 +258,9 @@ class Chooser {
     const Index cell = matrix.count(matrix.cell) * job_.src_width;
     if (const std::optional<Choice> joined = joining_lines(matrix, aligned)) {
       // Narrower registers join lines through memory, and spill a stack of narrow cells.
-      const bool fits_registers =
-          setting_.isa->kernels->vector_bytes == kLineBytes || (aligned && cell >= 4);
-      const bool suits =
-          bursts() ? row_steps(matrix) % kCollidingBytes != 0 : aligned && !joined->prefetching;
+      const bool fits_registers = has_line_registers() || (aligned && cell >= 4);
+      const bool suits = bursts() ? row_steps(matrix) % kCollidingBytes != 0 && cell > 1
+                                  : aligned && !joined->prefetching;
       const bool long_rows = chain_bytes(matrix, matrix.rows, job_.dst_width) >= kMinJoinedRowBytes;
       if ((fits_registers && suits && long_rows) != has(Change::writer)) {
         choice_ = *joined;

@@ -314,7 +314,9 @@ Tiling tile_job(const Job& job, const Choice& choice) {
         tiling.elements() * std::max(job.src_width, job.dst_width) <= job.max_tile_bytes &&
         tiling.count(tiling.runs) <= kMaxEntries;
     if (fits || src_run + dst_run == 2) return tiling;
-    Index& longer = src_run * 2 >= dst_run && src_run > 1 ? src_run : dst_run;
+    // A conversion takes a call for each run of the destination.
+    const bool spares_calls = job.converting && src_run > kLineBytes;
+    Index& longer = spares_calls || (src_run * 2 >= dst_run && src_run > 1) ? src_run : dst_run;
     longer = std::max<Index>(longer / 2, 1);
   }
 }

@@ -22,7 +22,7 @@ constexpr Index kMinBlockBytes = 2048;
 // in a cycle, and a smaller box is not even looked at.
 constexpr Index kPatchSetUpCycles = 700;
 constexpr Index kPatchedBytesPerCycle = 12;
-constexpr Index kMinPatchedBytes = 1024;
+constexpr Index kMinPatchedBytes = 2048;
 
 // Axes that one table spells out, fastest first. Only `step` positions of the last are in it.
 struct Chain {
@@ -64,7 +64,8 @@ struct Chain {
 // A box as a producer sees it. See `Block`.
 class Matrices {
  public:
-  Matrices(std::span<const Axis> axes, Index width) : cell(width), axes_(axes.data()) {
+  [[gnu::always_inline]] Matrices(std::span<const Axis> axes, Index width)
+      : cell(width), axes_(axes.data()) {
     auto rank = static_cast<int>(axes.size());
     if (rank > 0 && axes.back().src_stride == width && axes.back().dst_stride == width) {
       cell *= axes[--rank].extent;
@@ -81,6 +82,11 @@ class Matrices {
     }
   }
 
+  [[nodiscard]] bool is_one_small_block() const {
+    return free_ == 0 && cell * rows.inner * rows.extent * columns.inner * columns.extent *
+                                 items.inner * items.extent <
+                             kMinPatchedBytes;
+  }
   [[nodiscard]] bool has_axes_left() const { return free_ != 0; }
   const Axis& take_nearest() {
     return take(nearest([](const Axis& axis) {
@@ -196,8 +202,8 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
     std::memcpy(dst, src, box.cell);
     return;
   }
-  const Index bytes = bytes_in(axes, width);
-  if (kernels.patches != nullptr && bytes >= kMinPatchedBytes) {
+  if (kernels.patches != nullptr && !box.is_one_small_block()) {
+    const Index bytes = bytes_in(axes, width);
     const Index cycles = box.cycles(bytes, kernels);
     if (cycles > 2 * kPatchSetUpCycles + bytes / kPatchedBytesPerCycle &&
         try_patches(axes, width, src, dst, kernels, cycles)) {

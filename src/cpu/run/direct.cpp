@@ -12,9 +12,12 @@ namespace reaxis::cpu {
 namespace {
 
 // Values wait on the stack for their conversion, and a thread's may be as small as 64 KiB.
-constexpr Index kStagedBytes = 8192;
+constexpr Index kStagedBytes = 16384;
 // A longer run of the source is converted where it lies.
 constexpr Index kMinUnstagedElements = 64;
+// Each run of the destination takes a call, so those are kept this many times as long as the
+// source's.
+constexpr Index kSourceRunsPerRun = 8;
 // A worker that starts late leaves most of its pieces to the others.
 constexpr int kPiecesPerWorker = 4;
 // Bytes that patches move in a cycle, at the least; and elements that a common conversion does.
@@ -28,8 +31,7 @@ Axis* axis_to_halve(Move& move, const Transfer& transfer) {
   Axis* best = nullptr;
   Index best_reach = 0;
   for (Axis& axis : move.axes) {
-    // In the same unit. Writing in short runs costs more than reading in them.
-    const Index in_source = 2 * magnitude(axis.src_stride) / transfer.src_width;
+    const Index in_source = kSourceRunsPerRun * magnitude(axis.src_stride) / transfer.src_width;
     const Index in_destination = axis.dst_stride / transfer.dst_width;
     const Index reach =
         axis.extent * (in_source == 0 ? in_destination : std::min(in_source, in_destination));
@@ -91,7 +93,9 @@ void convert_in_halves(Move& move, const Transfer& transfer) {
   }
   Axis& axis = *axis_to_halve(move, transfer);
   const Index extent = axis.extent;
-  const Index half = axis.extent = first_part(extent, 1, 2);
+  // In whole vectors, so that few boxes are ragged.
+  const Index half = axis.extent =
+      round_up(extent / 2, std::min<Index>(std::bit_floor<std::uint64_t>(extent / 2), kLineBytes));
   convert_in_halves(move, transfer);
   skip(move, axis, half);
   axis.extent = extent - half;
@@ -174,7 +178,32 @@ bool take_piece(Move& move, Index number, Index count, const Transfer& transfer)
   return true;
 }
 
-void run_piece(std::span<const Move> moves, Index number, Index count, const Transfer& transfer) {
+// The commonest call: a whole plain move, with no padding, whose destination's strides fall. It is
+// simplified in one pass, since for a tiny move each loop is a mispredicted branch.
+[[gnu::noinline]] bool try_run_usual(const Move& move, const Transfer& transfer) {
+  Axis simple[kMaxMoveRank];
+  Axis* end = simple;
+  Axis outer{1, 0, INT64_MAX};
+  for (const Axis& axis : move.axes) {
+    if (axis.padding != 0 || axis.extent == 0) return false;
+    if (axis.extent == 1) continue;
+    if (axis.dst_stride <= 0 || axis.dst_stride >= outer.dst_stride) return false;
+    // Unsigned, because a later axis may turn out to be empty.
+    const auto extent = static_cast<std::uint64_t>(axis.extent);
+    const bool merges = ((outer.src_stride - extent * axis.src_stride) |
+                         (outer.dst_stride - extent * axis.dst_stride)) == 0;
+    outer = {static_cast<Index>(extent * (merges ? outer.extent : 1)), axis.src_stride,
+             axis.dst_stride};
+    end += merges ? 0 : 1;
+    end[-1] = outer;
+  }
+  copy_box({simple, end}, transfer.src_width, transfer.operands.src + move.src_offset,
+           transfer.operands.dst + move.dst_offset, transfer.kernels);
+  return true;
+}
+
+[[gnu::noinline]] void run_piece(std::span<const Move> moves, Index number, Index count,
+                                 const Transfer& transfer) {
   for (Move move : moves) {
     if (move.element_count() == 0 || !remove_padding(move, transfer, number == 0)) continue;
     simplify_in_place(move);
@@ -186,7 +215,11 @@ void run_piece(std::span<const Move> moves, Index number, Index count, const Tra
 
 void move_directly(std::span<const Move> moves, const Transfer& transfer, int workers,
                    Index bytes) {
-  if (workers == 1) return run_piece(moves, 0, 1, transfer);
+  if (workers == 1) {
+    const bool plain = moves.size() == 1 && transfer.operands.epilogue == nullptr;
+    if (!plain || !try_run_usual(moves[0], transfer)) run_piece(moves, 0, 1, transfer);
+    return;
+  }
   const Index pieces = workers * (is_worth_balancing(bytes, workers) ? kPiecesPerWorker : 1);
   const auto run = [=](Range numbers, int /*worker*/) {
     run_piece(moves, numbers.begin, pieces, transfer);

@@ -18,6 +18,8 @@ constexpr Index kTilesInCache = 2;
 constexpr Index kMaxTileBytes = Index{512} << 10;
 constexpr Index kMaxScratchBytes = Index{512} << 10;
 constexpr Index kSmallestTileLimit = Index{16} << 10;
+// Room for two lines of each source row, and for long runs of the destination.
+constexpr Index kSmallestWidenedTile = Index{128} << 10;
 // A wider element may not fit a tile.
 constexpr Index kMaxElementBytes = 1024;
 
@@ -54,7 +56,9 @@ Sweeps::Sweeps(std::vector<Job> jobs, Setting setting, unsigned variant) {
       std::min({share, claim_bytes / std::ssize(jobs), cache.l2 / kTilesInCache});
   sweeps_.reserve(jobs.size());
   for (Job& job : jobs) {
-    job.max_tile_bytes = std::clamp(tile_bytes, kSmallestTileLimit, kMaxTileBytes);
+    const bool widens_much = job.dst_width >= 4 * job.src_width;
+    job.max_tile_bytes = std::clamp(
+        tile_bytes, widens_much ? kSmallestWidenedTile : kSmallestTileLimit, kMaxTileBytes);
     const Sweep& sweep = *sweeps_.emplace_back(prepare(job, setting, variant));
     steps_ += sweep.tile_count();
     scratch_bytes_ = std::max(scratch_bytes_, sweep.scratch_bytes());

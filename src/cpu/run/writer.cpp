@@ -41,7 +41,8 @@ void Writer::write(const std::byte* values, const Place& place) {
   if (epilogue_ != nullptr) {
     // Short pieces are converted together, unless a result depends on its place.
     const Index piece = tables_.piece_step == 0 ? place.elements : tables_.piece;
-    const bool together = piece * job_.src_width <= kLineBytes && epilogue_->is_uniform();
+    const bool together = piece * std::max(2 * job_.src_width, job_.dst_width) <= 2 * kLineBytes &&
+                          epilogue_->is_uniform();
     if (!streaming_ && !together) return store_converted(values, place);
     convert(values, place);
   }

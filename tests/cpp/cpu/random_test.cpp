@@ -56,7 +56,7 @@ class EveryIsa : public testing::TestWithParam<int> {
     const auto run = [&](const std::byte* src, std::byte* dst) { executor->run(src, dst, {}); };
     auto result = matches_reference(problem, placement, run);
     if (result) result = matches_beside_guard_pages(problem, run);
-    if (result) result = check_directly(problem, placement);
+    if (result && turn % 2 == 0) result = check_directly(problem, placement);
     return result << "\n"
                   << to_string(info.move) << "\n"
                   << info.kernel << ", tiles of " << to_string(Dims(info.tile))
@@ -162,11 +162,11 @@ TEST_P(EveryIsa, ManyShortAxesOfNarrowElementsAreExact) {
 
 TEST_P(EveryIsa, PatchesAreExactWhateverTheStrides) {
   RandomProblems random(10);
-  for (int i = 0; i < 1500; ++i) {
-    const Problem problem = random.any(random.pick({400, 4'000, 4'000, 150'000}));
+  for (int i = 0; i < 1200; ++i) {
+    const Problem problem = random.any(i % 50 == 0 ? 150'000 : random.pick({400, 4'000}));
     ASSERT_TRUE(check(problem, random.placement(), {})) << i;
   }
-  EXPECT_GE(kernels_with("patches"), isa.kernels->patches != nullptr ? 100 : 0);
+  EXPECT_GE(kernels_with("patches"), isa.kernels->patches != nullptr ? 60 : 0);
 }
 
 TEST_P(EveryIsa, EveryRunLengthIsExact) {

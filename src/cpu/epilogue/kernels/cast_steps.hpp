@@ -48,5 +48,8 @@ extern const CastSteps cast_steps;
 namespace avx2 {
 extern const CastSteps cast_steps;
 }
+namespace avx512 {
+extern const CastSteps cast_steps;
+}
 
 }  // namespace reaxis::cpu

@@ -7,6 +7,12 @@
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
+#ifdef __AVX512BW__
+constexpr auto narrower_kernel = avx2::find_epilogue_kernel;
+#else
+constexpr auto narrower_kernel = baseline::find_epilogue_kernel;
+#endif
+
 // Stores `result_at(i)` for blocks that cover `count` elements. The last block overlaps the one
 // before, so it is computed first, while the old values are still there.
 template <Number Dst, class ResultAt>
@@ -27,6 +33,9 @@ void real_kernel(const Formula& formula, const RunTerms& terms, const std::byte*
   using Block = std::conditional_t<kInDouble, Doubles, Floats>;
   constexpr Number kTerm = kInDouble ? Number::f64 : Number::f32;
 
+  if (kBlock > kMinCommonNumbers && count < kBlock) {
+    return narrower_kernel(Src, Dst)(formula, terms, values, count, results);
+  }
   const auto value_at = [=](Index i) REAXIS_INLINED {
     return load_block<Src, Block>(values + i * kWidthOf<Src>);
   };
@@ -64,8 +73,12 @@ void real_kernel(const Formula& formula, const RunTerms& terms, const std::byte*
 }
 
 template <Number Part>
-void complex_kernel(const Formula& formula, const RunTerms& /*terms*/, const std::byte* values,
+void complex_kernel(const Formula& formula, const RunTerms& terms, const std::byte* values,
                     Index count, std::byte* results) {
+  if (kBlock > kMinCommonNumbers && 2 * count < kBlock) {
+    constexpr Number kWhole = Part == Number::f64 ? Number::c128 : Number::c64;
+    return narrower_kernel(kWhole, kWhole)(formula, terms, values, count, results);
+  }
   using Block = std::conditional_t<Part == Number::f64, Doubles, Floats>;
   const auto signs = splat_parts<Block>(0.0, formula.conj ? -0.0 : 0.0);
   const auto alpha_real = splat<Block>(formula.alpha_real);

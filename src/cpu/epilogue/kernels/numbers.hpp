@@ -7,14 +7,14 @@
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
 
-inline constexpr int kBlock = kVectorBytes / 4;
+inline constexpr int kBlock = kRegisterBytes / 4;
 static_assert(kBlock <= kMinKernelNumbers);
 
-using Floats = float __attribute__((vector_size(kVectorBytes)));
-using Ints = std::int32_t __attribute__((vector_size(kVectorBytes)));
-using Words = std::uint32_t __attribute__((vector_size(kVectorBytes)));
-using HalfDoubles = double __attribute__((vector_size(kVectorBytes)));
-using LongWords = std::uint64_t __attribute__((vector_size(kVectorBytes)));
+using Floats = float __attribute__((vector_size(kRegisterBytes)));
+using Ints = std::int32_t __attribute__((vector_size(kRegisterBytes)));
+using Words = std::uint32_t __attribute__((vector_size(kRegisterBytes)));
+using HalfDoubles = double __attribute__((vector_size(kRegisterBytes)));
+using LongWords = std::uint64_t __attribute__((vector_size(kRegisterBytes)));
 
 struct Doubles {
   HalfDoubles low;
@@ -43,7 +43,13 @@ REAXIS_INLINE Doubles operator*(Doubles a, Doubles b) { return {a.low * b.low, a
 /// a * b + c. Fused by name where the CPU can, so that every copy of a loop rounds alike.
 template <class V>
 REAXIS_INLINE V multiply_add(V a, V b, V c) {
-#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+  if constexpr (std::is_same_v<V, Floats>) {
+    return _mm512_fmadd_ps(a, b, c);
+  } else {
+    return _mm512_fmadd_pd(a, b, c);
+  }
+#elif defined(__AVX2__)
   if constexpr (std::is_same_v<V, Floats>) {
     return _mm256_fmadd_ps(a, b, c);
   } else {
@@ -67,7 +73,15 @@ REAXIS_INLINE Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
 /// From `Floats` or `Ints`.
 template <class V>
 REAXIS_INLINE Doubles to_doubles(V v) {
-#ifdef __AVX2__
+#if defined(__AVX512BW__)
+  const __m256i low = _mm512_castsi512_si256((__m512i)v);
+  const __m256i high = _mm512_extracti64x4_epi64((__m512i)v, 1);
+  if constexpr (std::is_same_v<V, Floats>) {
+    return {_mm512_cvtps_pd((__m256)low), _mm512_cvtps_pd((__m256)high)};
+  } else {
+    return {_mm512_cvtepi32_pd(low), _mm512_cvtepi32_pd(high)};
+  }
+#elif defined(__AVX2__)
   const Lane low = lane_of<0>((Vector)v);
   const Lane high = lane_of<1>((Vector)v);
   if constexpr (std::is_same_v<V, Floats>) {
@@ -76,7 +90,7 @@ REAXIS_INLINE Doubles to_doubles(V v) {
     return {_mm256_cvtepi32_pd((__m128i)low), _mm256_cvtepi32_pd((__m128i)high)};
   }
 #else
-  using Wide = double __attribute__((vector_size(2 * kVectorBytes)));
+  using Wide = double __attribute__((vector_size(2 * kRegisterBytes)));
   const Wide wide = __builtin_convertvector(v, Wide);
   return {HalfDoubles{wide[0], wide[1]}, HalfDoubles{wide[2], wide[3]}};
 #endif
@@ -84,7 +98,10 @@ REAXIS_INLINE Doubles to_doubles(V v) {
 
 REAXIS_INLINE Floats to_floats(Floats v) { return v; }
 REAXIS_INLINE Floats to_floats(Doubles v) {
-#ifdef __AVX2__
+#if defined(__AVX512BW__)
+  return (Floats)_mm512_inserti64x4(_mm512_castsi256_si512((__m256i)_mm512_cvtpd_ps(v.low)),
+                                    (__m256i)_mm512_cvtpd_ps(v.high), 1);
+#elif defined(__AVX2__)
   return _mm256_set_m128(_mm256_cvtpd_ps(v.high), _mm256_cvtpd_ps(v.low));
 #else
   return __builtin_convertvector(__builtin_shufflevector(v.low, v.high, 0, 1, 2, 3), Floats);
@@ -108,7 +125,15 @@ REAXIS_INLINE V select(Ints mask, V chosen, V other) {
 
 template <int Width, bool Signed>
 REAXIS_INLINE Ints load_integers(const std::byte* from) {
-#ifdef __AVX2__
+#if defined(__AVX512BW__)
+  if constexpr (Width == 1) {
+    const auto bytes = (__m128i)load<Lane>(from);
+    return (Ints)(Signed ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
+  } else {
+    const auto pairs = (__m256i)load<Vector>(from);
+    return (Ints)(Signed ? _mm512_cvtepi16_epi32(pairs) : _mm512_cvtepu16_epi32(pairs));
+  }
+#elif defined(__AVX2__)
   if constexpr (Width == 1) {
     const __m128i bytes = _mm_cvtsi64_si128(load<long long>(from));
     return (Ints)(Signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
@@ -133,7 +158,13 @@ REAXIS_INLINE Ints load_integers(const std::byte* from) {
 /// Each word must fit `Width` bytes.
 template <int Width>
 REAXIS_INLINE void store_integers(std::byte* to, Words words) {
-#ifdef __AVX2__
+#if defined(__AVX512BW__)
+  if constexpr (Width == 1) {
+    store(to, (Lane)_mm512_cvtepi32_epi8((__m512i)words));
+  } else {
+    store(to, (Vector)_mm512_cvtepi32_epi16((__m512i)words));
+  }
+#elif defined(__AVX2__)
   const __m128i pairs =
       _mm_packus_epi32((__m128i)lane_of<0>((Vector)words), (__m128i)lane_of<1>((Vector)words));
   if constexpr (Width == 1) {
@@ -153,7 +184,9 @@ REAXIS_INLINE void store_integers(std::byte* to, Words words) {
 }
 
 REAXIS_INLINE Floats load_float16(const std::byte* from) {
-#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+  return _mm512_cvtph_ps((__m256i)load<Vector>(from));
+#elif defined(__AVX2__)
   return _mm256_cvtph_ps((__m128i)load<Lane>(from));
 #elif defined(__aarch64__)
   return vcvt_f32_f16(vcreate_f16(load<std::uint64_t>(from)));
@@ -169,7 +202,9 @@ REAXIS_INLINE Floats load_float16(const std::byte* from) {
 }
 
 REAXIS_INLINE void store_float16(std::byte* to, Floats v) {
-#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+  store(to, (Vector)_mm512_maskz_cvtps_ph(0xffff, v, _MM_FROUND_TO_NEAREST_INT));
+#elif defined(__AVX2__)
   store(to, (Lane)_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 #elif defined(__aarch64__)
   store(to, vreinterpret_u16_f16(vcvt_f16_f32(v)));
@@ -207,7 +242,7 @@ REAXIS_INLINE void store_saturated(std::byte* to, Floats v) {
 template <Number Type, class Block>
 REAXIS_INLINE Block load_block(const std::byte* from) {
   if constexpr (Type == Number::f64) {
-    return {load<HalfDoubles>(from), load<HalfDoubles>(from + kVectorBytes)};
+    return {load<HalfDoubles>(from), load<HalfDoubles>(from + kRegisterBytes)};
   } else if constexpr (Type == Number::i32) {
     return to_doubles(load<Ints>(from));
   } else if constexpr (Type == Number::u32) {
@@ -232,7 +267,7 @@ template <Number Type, class Block>
 REAXIS_INLINE void store_block(std::byte* to, Block v) {
   if constexpr (Type == Number::f64) {
     store(to, v.low);
-    store(to + kVectorBytes, v.high);
+    store(to + kRegisterBytes, v.high);
   } else if constexpr (Type == Number::f32) {
     store(to, to_floats(v));
   } else if constexpr (Type == Number::f16) {
