@@ -20,12 +20,11 @@ constexpr std::size_t kRememberedLayouts = 256;
 
 Layout parsed_layout(std::string_view name, std::optional<Index> c0, std::optional<Index> groups) {
   using Key = std::tuple<std::string, std::optional<Index>, std::optional<Index>>;
-  static auto& known = *new std::map<Key, Layout, std::less<>>;
-  if (const auto found = known.find(std::tuple(name, c0, groups)); found != known.end()) {
-    return found->second;
-  }
+  static auto& known = *new std::map<Key, Layout>;
+  Key key(name, c0, groups);
+  if (const auto found = known.find(key); found != known.end()) return found->second;
   if (known.size() == kRememberedLayouts) known.clear();
-  return known.emplace(Key(name, c0, groups), Layout(name, c0, groups)).first->second;
+  return known.emplace(std::move(key), Layout(name, c0, groups)).first->second;
 }
 
 nb::handle unless_none(nb::handle value) { return value.is_none() ? nb::handle() : value; }

@@ -99,8 +99,10 @@ std::optional<Channels> Call::channels(std::vector<Extents> shapes) const {
     }
     if (found.position >= 0) return found;
   }
+  std::string names;
+  for (const std::string& axis : factoring.names) names += axis.empty() ? "" : " " + axis;
   refuse("channel_axis is ", repr_of(nb::str(wanted.data(), wanted.size())),
-         ", which is no axis of the pattern");
+         ", which is no axis of the pattern: it names", names.empty() ? " none" : names);
 }
 
 std::optional<Channels> Call::channels(Tensors moved) const {

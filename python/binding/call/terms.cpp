@@ -104,6 +104,16 @@ PerChannel Terms::tables(const TensorDesc& result, const std::optional<Channels>
   return {apart, where->axis + where->position, scale, offset};
 }
 
+bool GivenTerms::any() const {
+  const auto differs = [](nb::handle value, long usual) {
+    int overflow = 0;
+    return value && (!PyLong_CheckExact(value.ptr()) ||
+                     PyLong_AsLongAndOverflow(value.ptr(), &overflow) != usual);
+  };
+  return scale || offset || channel_axis || (conj && !conj.is(Py_False)) || differs(alpha, 1) ||
+         differs(beta, 0);
+}
+
 std::optional<Terms> as_terms(const GivenTerms& given, bool takes_names) {
   Terms terms;
   if (given.conj) terms.conj = as_flag(given.conj, "conj");

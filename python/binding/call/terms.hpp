@@ -45,9 +45,8 @@ struct Terms {
 struct GivenTerms {
   nb::handle alpha, beta, conj, scale, offset, channel_axis;
 
-  [[nodiscard]] bool any() const {
-    return alpha || beta || conj || scale || offset || channel_axis;
-  }
+  /// False if each is plainly its default.
+  [[nodiscard]] bool any() const;
 };
 
 /// Empty if they ask for nothing. With `takes_names`, the channel axis may be a name.
