@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "reaxis/dims.hpp"
+#include "reaxis/view.hpp"
 
 namespace reaxis {
 
@@ -42,6 +42,17 @@ inline Dims packed_strides(const Dims& shape, const Dims& order, Index width) {
     stride *= shape[axis];
   }
   return strides;
+}
+
+/// Whether a tensor is dense in some order of its axes.
+inline bool fills_its_memory(const TensorDesc& tensor) {
+  if (tensor.is_dense()) return true;
+  Index stride = tensor.dtype.width();
+  for (const Index axis : fastest_first(tensor.strides)) {
+    if (tensor.shape[axis] != 1 && tensor.strides[axis] != stride) return false;
+    stride *= tensor.shape[axis];
+  }
+  return true;
 }
 
 /// The elements of a tile that lie side by side in such a tensor.

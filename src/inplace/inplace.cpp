@@ -24,14 +24,6 @@ constexpr Index kMaxCopiedBytes = Index{256} << 10;
 // The heap would cost a tenth of such a call.
 constexpr Index kMaxCopiedOnStack = Index{4} << 10;
 
-bool fills_its_memory(const TensorDesc& tensor) {
-  if (tensor.is_dense()) return true;
-  const Dims slowest_first = reversed(fastest_first(tensor.strides));
-  return TensorDesc(permuted_shape(tensor.shape, slowest_first),
-                    permuted_shape(tensor.strides, slowest_first), tensor.dtype)
-      .is_dense();
-}
-
 void check_operand(const TensorDesc& tensor) {
   check_tensor(tensor, "the tensor");
   if (!tensor.device.is_cpu()) {

@@ -10,13 +10,6 @@
 namespace reaxis::python {
 namespace {
 
-bool fills_its_memory(const View& view) {
-  const Dims order = reversed(fastest_first(view.strides));
-  return TensorDesc(permuted_shape(view.shape, order), permuted_shape(view.strides, order),
-                    view.dtype)
-      .is_dense();
-}
-
 // The memory of an array that fills it, as a row-major one of this shape.
 nb::object with_shape(const Operands& x, const Dims& shape) {
   if (x.are_plain_tensors()) {
@@ -49,7 +42,7 @@ nb::object call_permute_inplace(Arguments& arguments) {
   const int threads = as_threads(arguments[Parameter::threads]);
   // Made first, so that nothing can fail once the data has moved. The core refuses any other array.
   nb::object result = nb::none();
-  if (view.is_dense() || fills_its_memory(view)) {
+  if (fills_its_memory(view)) {
     result = with_shape(x, permuted_shape(view.shape, order));
   }
   {
