@@ -1,4 +1,5 @@
-// Any problem, planned with any options for the CPU or the emulated GPU, equals the reference.
+// Any problem, with no plan or with any for the CPU or the emulated GPU,
+// equals the reference.
 #include "core/simplify.hpp"
 #include "cpu/backend.hpp"
 #include "input.hpp"
@@ -100,7 +101,9 @@ void check_plan(Input input) {
   const auto variant = static_cast<unsigned>(input.between(0, (1 << cpu::kChanges) - 1));
   const Caches cache{.l2 = input.pick({1 << 19, 1 << 12}), .likes_write_bursts = input.one_in(2)};
   const Problem simple = simplify(problem);
+  const bool has_plan = !input.one_in(2);
   const auto run = [&](const std::byte* src, std::byte* dst) {
+    if (!has_plan) return execute(problem, src, dst, {.threads = options.threads});
     if (variant == 0 || simple.moves.empty()) return Plan(problem, options)(src, dst);
     cpu::compile(simple, options, variant, cache)->run(src, dst, {});
   };
