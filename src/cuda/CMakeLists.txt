@@ -7,7 +7,8 @@ option(REAXIS_CUDA_EMULATOR "Build the GPU emulator even without REAXIS_TESTS" O
 add_library(reaxis_cuda OBJECT
   backend.cpp direct_launcher.cpp epilogue_setup.cpp machine.cpp program.cpp runtime.cpp
   staged_launcher.cpp timing_rig.cpp transfer.cpp
-  planner/banks.cpp planner/box.cpp planner/pattern.cpp planner/tiling.cpp planner/units.cpp)
+  planner/banks.cpp planner/box.cpp planner/shuffle_pattern.cpp planner/tile_planner.cpp
+  planner/units.cpp)
 if(REAXIS_TESTS OR REAXIS_CUDA_EMULATOR)
   target_sources(reaxis_cuda PRIVATE emulator/emulator.cpp emulator/memory.cpp)
 endif()

@@ -3,7 +3,7 @@
 
 #include "core/integer.hpp"
 #include "cuda/launcher.hpp"
-#include "cuda/planner/tiling.hpp"
+#include "cuda/planner/tile_planner.hpp"
 
 namespace reaxis::cuda {
 namespace {

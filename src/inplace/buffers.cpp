@@ -5,7 +5,7 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "inplace/steps.hpp"
+#include "inplace/phases.hpp"
 #include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
@@ -43,10 +43,10 @@ class RoundTrip {
   Mover back_;
 };
 
-class BufferStep final : public Step {
+class BufferPhase final : public Phase {
  public:
   // Either each of `buffers` workers has a buffer, or `threads` work together in one.
-  BufferStep(const Permutation& permutation, int buffers, int threads)
+  BufferPhase(const Permutation& permutation, int buffers, int threads)
       : group_(std::clamp(kGroupBytes / permutation.tensor_bytes(), Index{1}, permutation.batch)),
         group_bytes_(group_ * permutation.tensor_bytes()),
         whole_groups_(permutation.batch / group_),
@@ -83,12 +83,12 @@ class BufferStep final : public Step {
 
 }  // namespace
 
-std::unique_ptr<Step> through_buffers(const Permutation& permutation, Budget budget) {
+std::unique_ptr<Phase> through_buffers(const Permutation& permutation, Budget budget) {
   if (permutation.batch >= budget.workers) {
-    auto separate = std::make_unique<BufferStep>(permutation, budget.workers, 1);
+    auto separate = std::make_unique<BufferPhase>(permutation, budget.workers, 1);
     if (separate->scratch_bytes() <= budget.bytes) return separate;
   }
-  return std::make_unique<BufferStep>(permutation, 1, budget.workers);
+  return std::make_unique<BufferPhase>(permutation, 1, budget.workers);
 }
 
 }  // namespace reaxis::inplace

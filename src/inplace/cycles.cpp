@@ -8,7 +8,7 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "inplace/steps.hpp"
+#include "inplace/phases.hpp"
 #include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
@@ -72,9 +72,9 @@ class CopyQueue {
 };
 
 // Places are numbered run by run within a slice, and then slice by slice.
-class CycleStep final : public Step {
+class CyclePhase final : public Phase {
  public:
-  CycleStep(const Permutation& permutation, int workers)
+  CyclePhase(const Permutation& permutation, int workers)
       : run_bytes_(permutation.width),
         runs_(permutation.batch * permutation.tensor_bytes() / run_bytes_),
         slice_bytes_(
@@ -210,8 +210,8 @@ class CycleStep final : public Step {
 
 }  // namespace
 
-std::unique_ptr<Step> along_cycles(const Permutation& permutation, Budget budget) {
-  return std::make_unique<CycleStep>(permutation, budget.workers);
+std::unique_ptr<Phase> along_cycles(const Permutation& permutation, Budget budget) {
+  return std::make_unique<CyclePhase>(permutation, budget.workers);
 }
 
 }  // namespace reaxis::inplace

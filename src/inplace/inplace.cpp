@@ -6,7 +6,7 @@
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
 #include "core/order.hpp"
-#include "inplace/steps.hpp"
+#include "inplace/phases.hpp"
 #include "reaxis/permute.hpp"
 #include "runtime/threads.hpp"
 
@@ -39,13 +39,13 @@ void check_operand(const TensorDesc& tensor) {
   }
 }
 
-inplace::Steps plan_inplace(const TensorDesc& tensor, const Dims& axes, int threads) try {
+inplace::Phases plan_inplace(const TensorDesc& tensor, const Dims& axes, int threads) try {
   const TensorDesc result(permuted_shape(tensor.shape, axes), tensor.dtype);
   const Index bytes = result.dense_bytes();
   const auto workers =
       static_cast<int>(std::clamp<Index>(bytes / kMinBytesPerThread, 1, resolve_threads(threads)));
   if (bytes == 0) return {};
-  return inplace::plan_steps(
+  return inplace::plan_phases(
       inplace::Permutation::of(lower_permute(tensor, result, axes).moves[0], tensor.dtype.width()),
       {workers, bytes / kScratchParts + workers * kScratchPerThread});
 } catch (const std::bad_alloc&) {
@@ -72,9 +72,9 @@ View permute_inplace(const View& tensor, const Dims& axes, int threads) {
     permute_from_copy(tensor, result, axes, bytes, threads);
     return result;
   }
-  const inplace::Steps steps = plan_inplace(tensor, axes, threads);
-  const HostBuffer scratch(steps.scratch_bytes(), "the scratch memory of a permutation in place");
-  steps.run(static_cast<std::byte*>(tensor.data), scratch.data());
+  const inplace::Phases phases = plan_inplace(tensor, axes, threads);
+  const HostBuffer scratch(phases.scratch_bytes(), "the scratch memory of a permutation in place");
+  phases.run(static_cast<std::byte*>(tensor.data), scratch.data());
   return result;
 }
 

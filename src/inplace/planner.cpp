@@ -13,8 +13,8 @@
 #include "core/fail.hpp"
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "inplace/steps.hpp"
-#include "inplace/tiling.hpp"
+#include "inplace/phases.hpp"
+#include "inplace/three_passes.hpp"
 
 namespace reaxis::inplace {
 namespace {
@@ -31,7 +31,7 @@ constexpr Index kNearlySquareParts = 8;
 constexpr Index kRoomyRunBytes = 4096;
 constexpr Index kRoomyTileBytes = Index{1} << 20;
 
-void add_steps(const Permutation& permutation, Budget budget, Steps& steps);
+void add_phases(const Permutation& permutation, Budget budget, Phases& phases);
 
 struct Sides {
   Index shorter;
@@ -65,67 +65,67 @@ Index excess_over_runs(const Permutation& matrices) {
   return longer % run;
 }
 
-void add_without_strip(const Permutation& matrices, Index excess, Budget budget, Steps& steps) {
+void add_without_strip(const Permutation& matrices, Index excess, Budget budget, Phases& phases) {
   Index rows = matrices.axes[1].extent;
   Index columns = matrices.axes[0].extent;
   const Index strip_bytes = std::min(rows, columns) * excess * matrices.width;
   (rows >= columns ? rows : columns) -= excess;
-  Steps rest = plan_steps(Permutation::transposition(1, rows, columns, matrices.width),
-                          {budget.workers, budget.bytes - round_up(strip_bytes, kLineBytes)});
-  steps.add(without_strip(matrices, excess, std::move(rest), budget));
+  Phases rest = plan_phases(Permutation::transposition(1, rows, columns, matrices.width),
+                            {budget.workers, budget.bytes - round_up(strip_bytes, kLineBytes)});
+  phases.add(without_strip(matrices, excess, std::move(rest), budget));
 }
 
 // Exchanges the result's last axis with all that follow it in the source. It then belongs to the
 // run, so what is left has fewer axes.
-void add_last_axis_first(const Permutation& permutation, Budget budget, Steps& steps) {
+void add_last_axis_first(const Permutation& permutation, Budget budget, Phases& phases) {
   const Axis last = permutation.axes.back();
   const Index whole = permutation.tensor_bytes();
-  add_steps(Permutation::transposition(permutation.batch * whole / (last.extent * last.src_stride),
-                                       last.extent, last.src_stride / permutation.width,
-                                       permutation.width),
-            budget, steps);
+  add_phases(Permutation::transposition(permutation.batch * whole / (last.extent * last.src_stride),
+                                        last.extent, last.src_stride / permutation.width,
+                                        permutation.width),
+             budget, phases);
   Move rest{.axes = permutation.axes};
   for (Axis& axis : rest.axes) {
     if (axis.src_stride < last.src_stride) axis.src_stride *= last.extent;
   }
   rest.axes.back().src_stride = permutation.width;
   rest.axes.push_back({permutation.batch, whole, whole});
-  add_steps(Permutation::of(rest, permutation.width), budget, steps);
+  add_phases(Permutation::of(rest, permutation.width), budget, phases);
 }
 
-void add_steps(const Permutation& permutation, Budget budget, Steps& steps) {
+void add_phases(const Permutation& permutation, Budget budget, Phases& phases) {
   if (permutation.axes.empty()) return;
   if (permutation.tensor_bytes() <= kSmallTensorBytes) {
-    return steps.add(through_buffers(permutation, budget));
+    return phases.add(through_buffers(permutation, budget));
   }
-  if (permutation.width >= kMinRunBytes) return steps.add(along_cycles(permutation, budget));
+  if (permutation.width >= kMinRunBytes) return phases.add(along_cycles(permutation, budget));
   if (is_square(permutation) && permutation.axes[0].extent * permutation.width >= kMinRunBytes) {
-    return steps.add(mirror_tiles(permutation, budget));
+    return phases.add(mirror_tiles(permutation, budget));
   }
 
   const std::optional<Tiling> tiling =
       choose_tiling(permutation, budget.bytes - budget.workers * kWorkspaceAllowance);
   if (is_nearly_square(permutation, budget) && (!tiling || tiling->cost > kNearlySquareCost)) {
     const auto [shorter, longer] = sides_of(permutation);
-    add_without_strip(permutation, longer - shorter, budget, steps);
+    add_without_strip(permutation, longer - shorter, budget, phases);
   } else if (tiling) {
     const auto [gather, tiles, scatter] = passes_of(permutation, tiling->tile);
-    add_steps(gather, budget, steps);
-    if (!tiles.axes.empty()) steps.add(through_buffers(tiles, budget));
-    add_steps(scatter, budget, steps);
+    add_phases(gather, budget, phases);
+    if (!tiles.axes.empty()) phases.add(through_buffers(tiles, budget));
+    add_phases(scatter, budget, phases);
   } else if (permutation.axes.size() == 2) {
-    add_without_strip(permutation, excess_over_runs(permutation), budget, steps);
+    add_without_strip(permutation, excess_over_runs(permutation), budget, phases);
   } else {
-    add_last_axis_first(permutation, budget, steps);
+    add_last_axis_first(permutation, budget, phases);
   }
 }
 
 }  // namespace
 
-Steps plan_steps(const Permutation& permutation, Budget budget) {
-  Steps steps;
-  add_steps(permutation, budget, steps);
-  return steps;
+Phases plan_phases(const Permutation& permutation, Budget budget) {
+  Phases phases;
+  add_phases(permutation, budget, phases);
+  return phases;
 }
 
 }  // namespace reaxis::inplace

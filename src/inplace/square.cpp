@@ -7,7 +7,7 @@
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
 #include "cpu/isa.hpp"
-#include "inplace/steps.hpp"
+#include "inplace/phases.hpp"
 #include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
@@ -73,9 +73,9 @@ class TilePairs {
   Index count_;
 };
 
-class KernelSquareStep final : public Step {
+class KernelSquarePhase final : public Phase {
  public:
-  KernelSquareStep(const Permutation& square, int workers) : square_(square), workers_(workers) {}
+  KernelSquarePhase(const Permutation& square, int workers) : square_(square), workers_(workers) {}
 
   [[nodiscard]] Index scratch_bytes() const override { return 0; }
 
@@ -126,9 +126,9 @@ class Exchange {
 };
 
 // For the widths that have no kernel.
-class PlannedSquareStep final : public Step {
+class PlannedSquarePhase final : public Phase {
  public:
-  PlannedSquareStep(const Permutation& square, int workers)
+  PlannedSquarePhase(const Permutation& square, int workers)
       : pairs_(square, 0),
         workers_(workers),
         inner_(pairs_.tile(), pairs_.tile(), pairs_.pitch(), square.width),
@@ -167,11 +167,11 @@ bool is_square(const Permutation& permutation) {
          axes[0].src_stride == permutation.width && axes.back().src_stride == axes[0].dst_stride;
 }
 
-std::unique_ptr<Step> mirror_tiles(const Permutation& square, Budget budget) {
+std::unique_ptr<Phase> mirror_tiles(const Permutation& square, Budget budget) {
   if (cpu::divides_lane(square.width)) {
-    return std::make_unique<KernelSquareStep>(square, budget.workers);
+    return std::make_unique<KernelSquarePhase>(square, budget.workers);
   }
-  return std::make_unique<PlannedSquareStep>(square, budget.workers);
+  return std::make_unique<PlannedSquarePhase>(square, budget.workers);
 }
 
 }  // namespace reaxis::inplace

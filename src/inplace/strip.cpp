@@ -6,7 +6,7 @@
 
 #include "core/host_buffer.hpp"
 #include "core/integer.hpp"
-#include "inplace/steps.hpp"
+#include "inplace/phases.hpp"
 #include "runtime/work_shares.hpp"
 
 namespace reaxis::inplace {
@@ -92,9 +92,9 @@ class Gaps {
   int workers_;
 };
 
-class StripStep final : public Step {
+class StripPhase final : public Phase {
  public:
-  StripStep(const Permutation& matrices, Index excess, Steps rest, Budget budget)
+  StripPhase(const Permutation& matrices, Index excess, Phases rest, Budget budget)
       : batch_(matrices.batch),
         matrix_bytes_(matrices.tensor_bytes()),
         tall_(matrices.axes[1].extent >= matrices.axes[0].extent),
@@ -148,14 +148,14 @@ class StripStep final : public Step {
   Index strip_bytes_;
   Mover strip_;
   Gaps gaps_;
-  Steps rest_;
+  Phases rest_;
 };
 
 }  // namespace
 
-std::unique_ptr<Step> without_strip(const Permutation& matrices, Index excess, Steps rest,
-                                    Budget budget) {
-  return std::make_unique<StripStep>(matrices, excess, std::move(rest), budget);
+std::unique_ptr<Phase> without_strip(const Permutation& matrices, Index excess, Phases rest,
+                                     Budget budget) {
+  return std::make_unique<StripPhase>(matrices, excess, std::move(rest), budget);
 }
 
 }  // namespace reaxis::inplace

@@ -95,7 +95,7 @@ Problem lower_convert(const TensorDesc& src, const TensorDesc& dst, const Conver
     return problem;
   }
   const Storage from = source_storage(src.shape, conversion, logical.size());
-  problem.moves = layout::lower_tracks(from.tracks(src, logical), to.tracks(dst, logical), logical);
+  problem.moves = layout::lower_maps(from.maps(src, logical), to.maps(dst, logical), logical);
   return problem;
 }
 

@@ -5,7 +5,7 @@
 #include "core/checks.hpp"
 #include "core/integer.hpp"
 #include "core/text.hpp"
-#include "layout/folds.hpp"
+#include "layout/filter_layouts.hpp"
 
 namespace reaxis::layout {
 namespace {
@@ -163,9 +163,9 @@ void Storage::check(const Dims& stored, const Dims& logical, const char* name) c
          ", not ", expected[axis]);
 }
 
-std::vector<Track> Storage::tracks(const TensorDesc& stored, const Dims& logical) const {
+std::vector<AxisMap> Storage::maps(const TensorDesc& stored, const Dims& logical) const {
   const Dims held = folded_shape(layout_, logical, c0_);
-  std::vector<Track> all(held.size());
+  std::vector<AxisMap> all(held.size());
   Dims inner_positions = Dims::filled(held.size(), 1);
   Dims inner_elements = Dims::filled(stored.rank(), 1);
   for (auto digit = digits_.rbegin(); digit != digits_.rend(); ++digit) {
@@ -179,7 +179,7 @@ std::vector<Track> Storage::tracks(const TensorDesc& stored, const Dims& logical
     inner_elements[digit->stored_axis] *= extent;
   }
   for (int axis = 0; axis < held.size(); ++axis) all[axis].padded_extent = inner_positions[axis];
-  return unfolded_tracks(layout_, logical, c0_, std::move(all));
+  return filter_maps(layout_, logical, c0_, std::move(all));
 }
 
 }  // namespace reaxis::layout

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "layout/axis_maps.hpp"
 #include "layout/blocking.hpp"
 #include "layout/regrouping.hpp"
-#include "layout/tracks.hpp"
 #include "reaxis/view.hpp"
 
 namespace reaxis::layout {
@@ -36,7 +36,7 @@ class Storage {
   void check(const Dims& stored, const Dims& logical, const char* name) const;
 
   /// Where each position of each logical axis lies in a checked, non-empty array.
-  [[nodiscard]] std::vector<Track> tracks(const TensorDesc& stored, const Dims& logical) const;
+  [[nodiscard]] std::vector<AxisMap> maps(const TensorDesc& stored, const Dims& logical) const;
 
  private:
   struct Digit {

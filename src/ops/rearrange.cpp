@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
-#include "layout/pieces.hpp"
+#include "layout/boxes.hpp"
 #include "ops/pattern_parser.hpp"
 #include "ops/stack.hpp"
 #include "plan/execute.hpp"
@@ -234,7 +234,7 @@ class Placement {
   // `src` is the source, or an item of it, which lacks the first axis.
   [[nodiscard]] std::vector<Move> moves_from(const TensorDesc& src) const {
     const int skipped = padded_shape_.size() - src.rank();
-    std::vector<layout::Pieces> axes{{repeats_}};
+    std::vector<layout::Boxes> axes{{repeats_}};
     for (int axis = 0; axis < src.rank(); ++axis) {
       const Index extent = src.shape[axis];
       axes.push_back(layout::cut_axis({{1, extent > 1 ? src.strides[axis] : 0}},
@@ -256,7 +256,7 @@ class Placement {
  private:
   Dims padded_shape_;
   std::vector<layout::Addressing> levels_;
-  layout::Piece repeats_;
+  layout::Box repeats_;
 };
 
 }  // namespace

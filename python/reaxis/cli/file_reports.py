@@ -12,7 +12,7 @@ from reaxis.cli.terminal import counted, print_notes, printable, table_row
 from reaxis.files import Comparison, Difference, FileInfo, Report, TensorInfo
 from reaxis.files._errors import shortened, some_of
 from reaxis.files._formats.safetensors import PORTS_KEY
-from reaxis.files._rules.steps import NOT_SELECTED
+from reaxis.files._rules.tasks import NOT_SELECTED
 from reaxis.files._tensors import layout_records
 
 _MAX_METADATA_SHOWN = 100

@@ -43,7 +43,7 @@ from reaxis.files._input.source import (
 from reaxis.files._report import Comparison, FileInfo, Progress, Report
 from reaxis.files._rules.conversion import Conversion
 from reaxis.files._rules.permutation import Permutation
-from reaxis.files._rules.steps import Decision
+from reaxis.files._rules.tasks import Decision
 from reaxis.files._run import Run
 from reaxis.files._settings import Settings
 from reaxis.files._transfer.engine import Engine

@@ -8,7 +8,7 @@ from reaxis.files._diff.sources import named_inputs
 from reaxis.files._errors import OptionError, about, nearest_name, quote
 from reaxis.files._input.source import Source
 from reaxis.files._report import TensorInfo
-from reaxis.files._rules.steps import Input
+from reaxis.files._rules.tasks import Input
 from reaxis.files._transfer.engine import Engine
 from reaxis.files._transfer.reader import Reader
 

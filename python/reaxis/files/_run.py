@@ -1,4 +1,4 @@
-"""A whole run: read the headers, decide every step, then write."""
+"""A whole run: read the headers, decide every task, then write."""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ from reaxis.files._placement.placement import Placement
 from reaxis.files._placement.result_file import store_in_fortran_order
 from reaxis.files._report import Report
 from reaxis.files._rules.changes import copy_job
-from reaxis.files._rules.steps import Decision
+from reaxis.files._rules.tasks import Decision
 from reaxis.files._settings import Settings
 from reaxis.files._tensors.stored import Identity
 from reaxis.files._transfer.engine import Engine, Handle, Place, Work
@@ -59,7 +59,7 @@ class Run:
         checks.check_nothing_is_lost(placement)
         checks.check_budget(decision, self.settings.memory)
         report = Report(
-            tuple(each for step in decision.steps for each in step.reports()),
+            tuple(each for task in decision.tasks for each in task.reports()),
             (*decision.notes, *placement.notes),
             dropped=tuple(tensor.info() for tensor in decision.dropped),
             nbytes=placement.nbytes,
@@ -106,8 +106,8 @@ class Run:
         settings = self.settings
         if settings.fortran_order:
             name = format.format if isinstance(format, Address) else format or "safetensors"
-            for step in decision.steps:
-                store_in_fortran_order(step, name)
+            for task in decision.tasks:
+                store_in_fortran_order(task, name)
         if isinstance(format, Address):
             from reaxis.files._placement.dataset import in_dataset
 
@@ -183,7 +183,10 @@ def _write_folder(engine: Engine, source: Source, placement: Placement, folder: 
 
     for path, other in placement.others.items():
         if not isinstance(other, Path):
-            with folder.add_file(name_of(path), other[1]) as file, engine.step(len(other[0])):
+            with (
+                folder.add_file(name_of(path), other[1]) as file,
+                engine.progress_of(len(other[0])),
+            ):
                 file.write(other[0])
             continue
         with open_regular(other) as old:

@@ -1,7 +1,7 @@
 #include "ascend/scenes/heads.hpp"
 
 #include "core/integer.hpp"
-#include "layout/pieces.hpp"
+#include "layout/boxes.hpp"
 
 namespace reaxis::ascend {
 namespace {

@@ -74,7 +74,7 @@ struct OuterAxis {
 /// Takes a tile from the source's order to the destination's, within shared memory. Each thread
 /// moves the item at one pair of offsets, and then again at each of the shifts. The planner deals
 /// the pairs to the lanes so that those of a step meet in no bank, on either side.
-struct Pattern {
+struct ShufflePattern {
   /// A pair of offsets: the source's in the low half.
   using Offsets = U32;
   static constexpr Offsets kIdle = 0xffffffff;
@@ -101,7 +101,7 @@ struct TiledMove {
   TileSide sides[2];
   /// Fastest first.
   OuterAxis outer[kMaxOuterAxes];
-  Pattern pattern;
+  ShufflePattern pattern;
 };
 
 }  // namespace reaxis::cuda

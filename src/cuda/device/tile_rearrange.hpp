@@ -6,11 +6,12 @@
 
 namespace reaxis::cuda {
 
-REAXIS_KERNEL_CODE U32 source_half(Pattern::Offsets offsets) { return offsets & 0xffff; }
-REAXIS_KERNEL_CODE U32 destination_half(Pattern::Offsets offsets) { return offsets >> 16; }
+REAXIS_KERNEL_CODE U32 source_half(ShufflePattern::Offsets offsets) { return offsets & 0xffff; }
+REAXIS_KERNEL_CODE U32 destination_half(ShufflePattern::Offsets offsets) { return offsets >> 16; }
 
 template <class Word, class Memory>
-REAXIS_KERNEL_CODE void move_words(const Pattern& pattern, U32 from, U32 to, Memory& memory) {
+REAXIS_KERNEL_CODE void move_words(const ShufflePattern& pattern, U32 from, U32 to,
+                                   Memory& memory) {
   U32 done = 0;
   REAXIS_KEEP_LOOP
   for (; done + kLoadsInFlight <= pattern.shift_count; done += kLoadsInFlight) {
@@ -26,14 +27,15 @@ REAXIS_KERNEL_CODE void move_words(const Pattern& pattern, U32 from, U32 to, Mem
   }
   REAXIS_KEEP_LOOP
   for (; done < pattern.shift_count; ++done) {
-    const Pattern::Offsets shift = pattern.shifts[done];
+    const ShufflePattern::Offsets shift = pattern.shifts[done];
     memory.store_shared(to + destination_half(shift),
                         memory.template load_shared<Word>(from + source_half(shift)));
   }
 }
 
 template <U32 kWords, class Memory>
-REAXIS_KERNEL_CODE void move_cells(const Pattern& pattern, Pattern::Offsets own, Memory& memory) {
+REAXIS_KERNEL_CODE void move_cells(const ShufflePattern& pattern, ShufflePattern::Offsets own,
+                                   Memory& memory) {
   U32 from[kWords];
   U32 to[kWords];
   REAXIS_UNROLL
@@ -61,11 +63,12 @@ REAXIS_KERNEL_CODE void move_cells(const Pattern& pattern, Pattern::Offsets own,
 }
 
 template <class Memory>
-REAXIS_KERNEL_CODE void rearrange(const Pattern& pattern, U32 thread, Memory& memory) {
+REAXIS_KERNEL_CODE void rearrange(const ShufflePattern& pattern, U32 thread, Memory& memory) {
   REAXIS_KEEP_LOOP
   for (U32 lane = thread; lane < pattern.steps * kWarpSize; lane += kBlockThreads) {
-    const Pattern::Offsets own = memory.template look_up<Pattern::Offsets>(pattern.lanes, lane);
-    if (own == Pattern::kIdle) continue;
+    const ShufflePattern::Offsets own =
+        memory.template look_up<ShufflePattern::Offsets>(pattern.lanes, lane);
+    if (own == ShufflePattern::kIdle) continue;
     memory.step(lane / kBlockThreads);
     if (pattern.cell_words == 4) {
       move_cells<4>(pattern, own, memory);

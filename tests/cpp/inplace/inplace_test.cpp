@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/host_buffer.hpp"
-#include "inplace/steps.hpp"
+#include "inplace/phases.hpp"
 #include "reaxis/permute.hpp"
 #include "reaxis/runtime.hpp"
 #include "support/random_problems.hpp"
@@ -104,10 +104,10 @@ TEST(InPlace, SquaresOfEveryWidthAtAnyPlaceInALine) {
       for (const Index side : {256 / width + 1, Index{256}, random.between(257, 400)}) {
         const TensorDesc tensor({2, side, 2, side}, DType::opaque(width));
         const Dims axes{0, 3, 2, 1};
-        const auto step = inplace::mirror_tiles(permutation_of(tensor, axes), {.workers = 2});
-        const HostBuffer scratch(step->scratch_bytes(), "a test");
+        const auto phase = inplace::mirror_tiles(permutation_of(tensor, axes), {.workers = 2});
+        const HostBuffer scratch(phase->scratch_bytes(), "a test");
         EXPECT_TRUE(permutes(
-            tensor, axes, [&](std::byte* data) { step->run(data, scratch.data()); },
+            tensor, axes, [&](std::byte* data) { phase->run(data, scratch.data()); },
             random.between(64, 127)));
       }
     }
@@ -124,10 +124,10 @@ TEST(InPlace, RandomTensorsOnATightBudget) {
                             DType::opaque(width));
     const Dims axes = random.axes(tensor.rank());
     const auto workers = static_cast<int>(random.between(1, 5));
-    const inplace::Steps steps = inplace::plan_steps(
+    const inplace::Phases phases = inplace::plan_phases(
         permutation_of(tensor, axes), {workers, workers * kMiB * 3 / 4 + kMiB * 5 / 4});
-    const HostBuffer scratch(steps.scratch_bytes(), "a test");
-    ASSERT_TRUE(permutes(tensor, axes, [&](std::byte* data) { steps.run(data, scratch.data()); }));
+    const HostBuffer scratch(phases.scratch_bytes(), "a test");
+    ASSERT_TRUE(permutes(tensor, axes, [&](std::byte* data) { phases.run(data, scratch.data()); }));
   }
 }
 

@@ -2,14 +2,14 @@
 
 from reaxis.files._diff.tensors import Comparer, mismatch, part_bytes
 from reaxis.files._errors import quote
-from reaxis.files._rules.steps import Input, Replicas
+from reaxis.files._rules.tasks import Input, Replicas
 from reaxis.files._transfer.engine import Engine, Place, Work
 
 
 def _hold_the_same(engine: Engine, places: tuple[Place, Place], replicas: Replicas) -> bool:
     step = part_bytes(engine.memory, replicas.first.tensor.type)
     parts = bytearray(min(step, replicas.nbytes)), bytearray(min(step, replicas.nbytes))
-    with engine.step(replicas.nbytes) as update:
+    with engine.progress_of(replicas.nbytes) as update:
         for done in range(0, replicas.nbytes, step):
             for place, part in zip(places, parts, strict=True):
                 place.after(done).read_into(memoryview(part)[: replicas.nbytes - done])

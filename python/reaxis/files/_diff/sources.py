@@ -6,7 +6,7 @@ from reaxis.files._diff.tensors import Comparer
 from reaxis.files._errors import UnreadableArray, about
 from reaxis.files._input.source import Source
 from reaxis.files._report import Comparison, Difference
-from reaxis.files._rules.steps import Input, inputs_by_name
+from reaxis.files._rules.tasks import Input, inputs_by_name
 from reaxis.files._tensors.stored import StoredFile
 from reaxis.files._transfer.engine import Engine
 

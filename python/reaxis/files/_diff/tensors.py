@@ -10,7 +10,7 @@ from reaxis import _core
 from reaxis.files._deferred import hashlib, np
 from reaxis.files._report import Difference, Progress
 from reaxis.files._rules.changes import Change, keep_order
-from reaxis.files._rules.steps import Input
+from reaxis.files._rules.tasks import Input
 from reaxis.files._tensors.stored import StoredType, Tensor
 from reaxis.files._transfer.engine import Place, Work
 from reaxis.files._transfer.reader import Reader
@@ -102,7 +102,7 @@ class Comparer(Reader):
     def compare(self, name: str, a: Input, b: Input) -> Difference | None:
         """Return how two tensors differ."""
         self.make_room()
-        with self._engine.step(a.tensor.nbytes) as update:
+        with self._engine.progress_of(a.tensor.nbytes) as update:
             if reason := _why_not_comparable(a.tensor, b.tensor):
                 return Difference(
                     name, "not_compared", a.tensor.info(), b.tensor.info(), reason=reason

@@ -7,7 +7,7 @@ from reaxis import _core
 from reaxis.files._errors import OptionError, option, quote
 from reaxis.files._input.source import Source
 from reaxis.files._placement.placement import Placement
-from reaxis.files._rules.steps import Decision
+from reaxis.files._rules.tasks import Decision
 from reaxis.files._tensors.stored import Identity
 
 
@@ -35,12 +35,12 @@ def check_nothing_is_lost(placement: Placement) -> None:
 
 def check_budget(decision: Decision, memory: int) -> None:
     """Refuse chunks that the memory does not hold: a library holds each whole."""
-    for step in decision.steps:
-        ends = [*(each.tensor for each in step.inputs), *step.results]
+    for task in decision.tasks:
+        ends = [*(each.tensor for each in task.inputs), *task.results]
         if not (chunked := [t.metadata for t in ends if t.metadata and t.metadata.chunks]):
             continue
         units = [each.chunks or () for each in chunked]
-        units += [t.metadata.shards or () for t in step.results if t.metadata]
+        units += [t.metadata.shards or () for t in task.results if t.metadata]
         size = max(map(math.prod, units)) * max(tensor.type.bits for tensor in ends) // 8
         if (least := size * _core.MIN_CHUNKS_IN_MEMORY) > memory and ends[0].nbytes:
             raise OptionError(

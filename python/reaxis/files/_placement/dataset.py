@@ -21,7 +21,7 @@ from reaxis.files._formats.zarr.writer import ZarrWriter
 from reaxis.files._input.source import Source
 from reaxis.files._placement.placement import Placement, entries_of, shared_mode
 from reaxis.files._placement.result_file import Entry
-from reaxis.files._rules.steps import Decision
+from reaxis.files._rules.tasks import Decision
 from reaxis.files._settings import Settings
 from reaxis.files._tensors.metadata import CODING, DROPPED, MARKS, Group, Metadata
 from reaxis.files._tensors.stored import Contents, Tensor
@@ -49,7 +49,7 @@ def _check_movable(entry: Entry) -> None:
 
 def _metadata_of(entry: Entry, format: str, settings: Settings, choices: Choices) -> Metadata:
     """Return the source's, turned and cast."""
-    before, after, axes = entry.origin.tensor, entry.tensor, entry.step.axes
+    before, after, axes = entry.origin.tensor, entry.tensor, entry.task.axes
     dtype = numpy_type(after.type)
     metadata = (before.metadata or Metadata(numpy_type(before.type))).permuted(axes)
     changes = turn_attributes(metadata.attributes, len(before.shape), axes, choices)
@@ -81,7 +81,7 @@ class _Planner:
     ) -> None:
         self._settings, self._file = settings, source.files[0]
         self._contents: Contents = self._file.contents
-        self._entries = entries_of(decision.steps)
+        self._entries = entries_of(decision.tasks)
         is_tree = len(self._entries) != 1 or bool(
             self._contents.groups and not self._file.is_lone_array
         )
@@ -131,12 +131,12 @@ class _Planner:
 
     def add_arrays(self) -> None:
         result, storage, format = self.result, self._settings.storage, self.result.address.format
-        changed = [entry.origin.tensor for entry in self._entries if not entry.step.left_alone]
+        changed = [entry.origin.tensor for entry in self._entries if not entry.task.left_alone]
         storage.check(format, {name for tensor in changed for name in tensor.dimensions if name})
         self._paths = {entry.origin.tensor.member: self._path_of(entry) for entry in self._entries}
         for entry in self._entries:
-            step, path, after = entry.step, self._path_of(entry), entry.tensor
-            if self._is_update and step.left_alone:
+            task, path, after = entry.task, self._path_of(entry), entry.tensor
+            if self._is_update and task.left_alone:
                 result.kept.add(path)
                 continue
             _check_movable(entry)
@@ -147,7 +147,7 @@ class _Planner:
                     after.shape,
                     format,
                     self._settings.memory,
-                    is_changed=not step.left_alone,
+                    is_changed=not task.left_alone,
                 )
             self._map_scales(metadata)
             has_group = result.is_in_place or (result.is_tree and self._file.format == format)
@@ -156,8 +156,8 @@ class _Planner:
             stored = tensor_of(after.name, after.shape, metadata, path)
             # NumPy knows the size of a void, but the engine casts by its name.
             stored = stored if stored.type.pickled else replace(stored, type=after.type)
-            step.results[entry.number] = result.arrays[path] = stored
-            result.orders[path] = step.axes
+            task.results[entry.number] = result.arrays[path] = stored
+            result.orders[path] = task.axes
             self.written.append(entry)
 
     def _map_scales(self, metadata: Metadata) -> None:
@@ -185,7 +185,7 @@ class _Planner:
                 )
                 return
         arrays: dict[str, tuple[Tensor, Dims | None]] = {
-            str(entry.origin.tensor.member): (entry.origin.tensor, entry.step.axes)
+            str(entry.origin.tensor.member): (entry.origin.tensor, entry.task.axes)
             for entry in self._entries
         }
         for path, group in (contents.groups or {"": Group()}).items():
@@ -275,7 +275,7 @@ def _check_coding(source: Tensor, destination: Tensor) -> None:
 
 def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Placement:
     """Make the only result fill the caller's array. ``given`` is the source, if it is one."""
-    entries = entries_of(decision.steps)
+    entries = entries_of(decision.tasks)
     if len(entries) != 1:
         raise OptionError(f"the source has {len(entries)} tensors, but an array takes one")
     [entry] = entries
@@ -292,7 +292,7 @@ def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Pla
         hint = f"; cast={own.type.name!r} converts" if after.type == before.type else ""
         raise TypeError(f"the destination has dtype {own.type}, not {after.type}{hint}")
     _check_coding(before, own)
-    entry.step.store_as([replace(own, name=after.name)])
+    entry.task.store_as([replace(own, name=after.name)])
     placement = Placement(dataset=objects.ObjectWriter(array), arrays={"": entry})
     placement.note_files(source.files)
     return placement

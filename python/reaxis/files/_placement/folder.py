@@ -13,7 +13,7 @@ from reaxis.files._output.permissions import folder_mode
 from reaxis.files._placement import stale
 from reaxis.files._placement.placement import Placement, check_names_differ, entries_of, shared_mode
 from reaxis.files._placement.result_file import Entry, ResultFile, fit_to_format, in_data_order
-from reaxis.files._rules.steps import Decision, Step
+from reaxis.files._rules.tasks import Decision, Task
 from reaxis.files._tensors.stored import Identity
 
 
@@ -21,11 +21,11 @@ def like_source(source: Source, decision: Decision, target: Path) -> Placement:
     """Give each .safetensors file of a folder a namesake."""
     placement = Placement(folders={target / n: mode for n, mode in source.folder_modes.items()})
     placement.note_sources(source.files, "safetensors")
-    steps: dict[Path, list[Step]] = {file.path: [] for file in source.files}
-    for step in decision.steps:
-        steps[step.inputs[0].file.path].append(step)
+    tasks: dict[Path, list[Task]] = {file.path: [] for file in source.files}
+    for task in decision.tasks:
+        tasks[task.inputs[0].file.path].append(task)
     for file in source.files:
-        path, entries = target / source.name_of(file.path), entries_of(steps[file.path])
+        path, entries = target / source.name_of(file.path), entries_of(tasks[file.path])
         result = ResultFile(path, file.format, entries, [file], file.mode, file.contents.metadata)
         placement.files.append(result)
 
@@ -196,15 +196,15 @@ def in_new_shards(
     placement.note_sources(source.files, "safetensors")
     first = placement.merged_metadata(source.files, "safetensors", decision.metadata)
     later = first and {key: text for key, text in first.items() if key != safetensors.PORTS_KEY}
-    fit_to_format(decision.steps, "safetensors")
+    fit_to_format(decision.tasks, "safetensors")
     carried = _carried_over(source, target, placement)
-    shards = _partition(entries_of(decision.steps), limit, first)
+    shards = _partition(entries_of(decision.tasks), limit, first)
     if ranks is not None:
         _supersede_ranks(source, placement, target, ranks)
 
     for rank in range(ranks or 1):
         folder = target if ranks is None else rank_folder(target, rank)
-        entries, files = entries_of(decision.steps, rank), []
+        entries, files = entries_of(decision.tasks, rank), []
         for number, shard in enumerate(shards, 1):
             part = f"-{number:05}-of-{len(shards):05}" if len(shards) > 1 else ""
             path, own = folder / f"{stem}{part}.safetensors", [entries[i] for i in shard]

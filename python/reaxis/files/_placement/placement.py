@@ -12,7 +12,7 @@ from reaxis.files._formats import suffixes
 from reaxis.files._input.source import Source
 from reaxis.files._placement import stale
 from reaxis.files._placement.result_file import Entry, ResultFile, fit_to_format
-from reaxis.files._rules.steps import Decision, Step, inputs_by_name
+from reaxis.files._rules.tasks import Decision, Task, inputs_by_name
 from reaxis.files._tensors import layout_records
 from reaxis.files._tensors.metadata import CODING
 from reaxis.files._tensors.stored import StoredFile
@@ -116,12 +116,12 @@ def _lacking_in_plain_format(file: StoredFile) -> list[str]:
     return list(dict.fromkeys(lacking))
 
 
-def entries_of(steps: Sequence[Step], rank: int = 0) -> list[Entry]:
+def entries_of(tasks: Sequence[Task], rank: int = 0) -> list[Entry]:
     """Return the results of one rank."""
     entries = []
-    for step in steps:
-        count = len(step.results) // step.ranks
-        entries += [Entry(step, rank * count + number) for number in range(count)]
+    for task in tasks:
+        count = len(task.results) // task.ranks
+        entries += [Entry(task, rank * count + number) for number in range(count)]
     return entries
 
 
@@ -151,8 +151,8 @@ def in_one_file(source: Source, decision: Decision, target: Path, format: str) -
     placement = Placement()
     placement.note_sources(source.files, format)
     metadata = placement.merged_metadata(source.files, format, decision.metadata)
-    fit_to_format(decision.steps, format)
-    entries, mode = entries_of(decision.steps), shared_mode(source.files)
+    fit_to_format(decision.tasks, format)
+    entries, mode = entries_of(decision.tasks), shared_mode(source.files)
     placement.files.append(ResultFile(target, format, entries, source.files, mode, metadata))
     placement.note_other_files(source, target)
     _check_config(source, entries, target)

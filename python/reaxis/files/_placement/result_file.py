@@ -7,35 +7,35 @@ from typing import NamedTuple
 
 from reaxis.files._errors import OptionError, quote
 from reaxis.files._formats import npy, npz, safetensors
-from reaxis.files._rules.steps import Input, Step
+from reaxis.files._rules.tasks import Input, Task
 from reaxis.files._tensors.stored import StoredFile, Tensor
 
 
 class Entry(NamedTuple):
-    """One result of a step."""
+    """One result of a task."""
 
-    step: Step
+    task: Task
     number: int
 
     @property
     def tensor(self) -> Tensor:
         """The result."""
-        return self.step.results[self.number]
+        return self.task.results[self.number]
 
     @property
     def origin(self) -> Input:
         """The input that decides its place among the others."""
-        return self.step.inputs[0]
+        return self.task.inputs[0]
 
 
-def fit_to_format(steps: Iterable[Step], format: str) -> None:
+def fit_to_format(tasks: Iterable[Task], format: str) -> None:
     """Give the results what a format asks for."""
-    for step in steps:
-        file, before = step.inputs[0]
-        if format == file.format == "npz" and step.left_alone:
-            step.results = [before]  # its member is copied
+    for task in tasks:
+        file, before = task.inputs[0]
+        if format == file.format == "npz" and task.left_alone:
+            task.results = [before]  # its member is copied
             continue
-        for number, after in enumerate(step.results):
+        for number, after in enumerate(task.results):
             if after.type.pickled and before.metadata is not None:
                 raise ValueError(
                     f"{quote(after.name)} holds strings of varying length or references"
@@ -45,21 +45,21 @@ def fit_to_format(steps: Iterable[Step], format: str) -> None:
                     f"{quote(after.name)} is a pickled array, which only an .npz can keep"
                 )
             if format != "safetensors" and after.record is not None:
-                step.results[number] = replace(after, record=None)
-        if format == "safetensors" and step.results[0].type.big_endian:
-            step.store_as([replace(t, type=t.type.little_endian()) for t in step.results])
+                task.results[number] = replace(after, record=None)
+        if format == "safetensors" and task.results[0].type.big_endian:
+            task.store_as([replace(t, type=t.type.little_endian()) for t in task.results])
 
 
-def store_in_fortran_order(step: Step, format: str) -> None:
+def store_in_fortran_order(task: Task, format: str) -> None:
     """Make the first axis of a lone result the fastest."""
     if format not in ("npy", "raw"):
         raise OptionError(f"order F is for .npy and raw files, and .{format} has no such order")
-    [after] = step.results
+    [after] = task.results
     if after.type.bits % 8 != 0:
         raise OptionError(f"order F is not defined for {after.type}, which is packed")
     # NumPy calls an array that is contiguous both ways C-ordered.
     if after.nbytes > 0 and sum(extent > 1 for extent in after.shape) > 1:
-        step.store_as([replace(after, fortran_order=True)])
+        task.store_as([replace(after, fortran_order=True)])
 
 
 def in_data_order(entries: Sequence[Entry]) -> list[int]:

@@ -13,7 +13,7 @@ from reaxis.files._recipes.source_shapes import source_shapes
 from reaxis.files._rules.casts import check_cast
 from reaxis.files._rules.changes import Change, keep_order, result_of
 from reaxis.files._rules.conversion import Conversion
-from reaxis.files._rules.steps import Transfer
+from reaxis.files._rules.tasks import Transfer
 from reaxis.files._tensors.elements import core_type, element_shape, view_of
 from reaxis.files._tensors.stored import StoredType, Tensor
 

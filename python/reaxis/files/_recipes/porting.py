@@ -14,14 +14,14 @@ from reaxis.files._recipes.port_records import Port, PortRecords
 from reaxis.files._recipes.rule import Recipe, Rule
 from reaxis.files._rules.quantized import scaled_weights
 from reaxis.files._rules.scales import check_scales
-from reaxis.files._rules.steps import (
+from reaxis.files._rules.tasks import (
     NOT_SELECTED,
     Decision,
     Input,
     Replicas,
-    Step,
+    Task,
     Transfer,
-    copy_step,
+    copy_task,
     inputs_by_name,
 )
 from reaxis.files._tensors.stored import StoredType, Tensor
@@ -36,48 +36,48 @@ def _about(rule: Rule, tensor: Tensor) -> Iterator[None]:
             raise ValueError(reason.detail) from reason
 
 
-def _step(rule: Rule, inputs: Sequence[Input], names: list[str], made: geometry.Geometry) -> Step:
+def _task(rule: Rule, inputs: Sequence[Input], names: list[str], made: geometry.Geometry) -> Task:
     results = [t.renamed(names[i % len(names)]) for i, t in enumerate(made.results)]
-    return Step(inputs, results, made.transfers, len(results) // len(names), rule=rule.number)
+    return Task(inputs, results, made.transfers, len(results) // len(names), rule=rule.number)
 
 
-def _renamed(group: Group, first: Input, name: str, ranks: int) -> Step:
-    step = copy_step(first, name, ranks)
-    step.left_alone = None if group.rule else NOT_SELECTED
-    step.rule = group.rule.number if group.rule else None
-    return step
+def _renamed(group: Group, first: Input, name: str, ranks: int) -> Task:
+    task = copy_task(first, name, ranks)
+    task.left_alone = None if group.rule else NOT_SELECTED
+    task.rule = group.rule.number if group.rule else None
+    return task
 
 
-def _copied(step: Step, names: list[str]) -> Step:
-    """Return a step that writes its one result under each name."""
-    results = [result.renamed(name) for result in step.results for name in names]
+def _copied(task: Task, names: list[str]) -> Task:
+    """Return a task that writes its one result under each name."""
+    results = [result.renamed(name) for result in task.results for name in names]
     transfers = [
         Transfer(input, result * len(names) + i, job, is_repeat or i > 0)
-        for input, result, job, is_repeat in step.transfers
+        for input, result, job, is_repeat in task.transfers
         for i in range(len(names))
     ]
-    return replace(step, results=results, transfers=transfers)
+    return replace(task, results=results, transfers=transfers)
 
 
 def _is_dropped(group: Group, recipe: Recipe) -> bool:
     return recipe.others == "drop" if group.rule is None else group.rule.drop
 
 
-def _check_names_differ(steps: list[Step]) -> None:
-    makers: dict[str, Step] = {}
+def _check_names_differ(tasks: list[Task]) -> None:
+    makers: dict[str, Task] = {}
 
-    def origin(step: Step) -> str:
-        by = "no rule" if step.rule is None else f"rule {step.rule}"
-        return f"{quote(step.inputs[0].tensor.name)} (by {by})"
+    def origin(task: Task) -> str:
+        by = "no rule" if task.rule is None else f"rule {task.rule}"
+        return f"{quote(task.inputs[0].tensor.name)} (by {by})"
 
-    for step in steps:
-        for result in step.results[: len(step.results) // step.ranks]:
+    for task in tasks:
+        for result in task.results[: len(task.results) // task.ranks]:
             if result.name in makers:
                 raise ValueError(
-                    f"both {origin(makers[result.name])} and {origin(step)} "
+                    f"both {origin(makers[result.name])} and {origin(task)} "
                     f"would become {quote(result.name)}"
                 )
-            makers[result.name] = step
+            makers[result.name] = task
 
 
 def _port(
@@ -98,7 +98,7 @@ def _port(
             continue
         names = [first.name] if rule is None else rule.target.names(group.values)
         if rule is None or rule.only_renames(ranks):
-            step = _renamed(group, taken[0], names[0], ranks)
+            task = _renamed(group, taken[0], names[0], ranks)
         else:
             has_scales = first.name in scaled
             key = (rule, has_scales, *(each.tensor.form for each in taken))
@@ -106,7 +106,7 @@ def _port(
                 with _about(rule, first):
                     tensors = [each.tensor for each in taken]
                     known[key] = geometry.forward(rule, tensors, ranks, has_scales=has_scales)
-            step = _step(rule, taken, names[: rule.made.slots], known[key])
+            task = _task(rule, taken, names[: rule.made.slots], known[key])
             if rule.cast not in (None, first.type):
                 port.dtypes[names[0]] = (
                     first.type.descr if first.type.big_endian else first.type.name
@@ -115,12 +115,12 @@ def _port(
                 rounded.setdefault(rule, []).append(quote(first.name))
             if shapes := known[key].hidden_shapes:
                 port.shapes[names[0]] = shapes
-        decision.steps.append(_copied(step, names) if rule and rule.copy else step)
+        decision.tasks.append(_copied(task, names) if rule and rule.copy else task)
         for slot, name in enumerate(names):
             origin = NO_RULE if rule is None else (rule.number, slot, group.values)
             if back.origin(name) != origin or back.left_out(name, rule):
                 port.origins[name] = origin
-    _check_names_differ(decision.steps)
+    _check_names_differ(decision.tasks)
     if recipe.check_scales and scaled:
         check_scales(inputs.values(), decision, config)
     decision.notes += (
@@ -225,7 +225,7 @@ def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
         decision.replicas += _replicas(rule, given, ranks)
         names = _original_names(group, first)
         if rule is None or rule.only_renames(len(ranks)):
-            decision.steps.append(_renamed(group, ranks[0][given[0]], names[0], 1))
+            decision.tasks.append(_renamed(group, ranks[0][given[0]], names[0], 1))
             continue
         holders = ranks[:1] if rule.shard is None else ranks
         taken = [rank[name] for rank in holders for name in given[: rule.made.slots]]
@@ -241,12 +241,12 @@ def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
             with _about(rule, first):
                 tensors = [each.tensor for each in taken]
                 known[key] = geometry.backward(rule, tensors, len(ranks), type, shapes)
-        decision.steps.append(_step(rule, taken, names, known[key]))
+        decision.tasks.append(_task(rule, taken, names, known[key]))
         decision.replicas += (
             Replicas(taken[a], taken[b], f"{rule} has a part of them for replicas", nbytes, jobs)
             for (a, b), jobs, nbytes in known[key].shared
         )
-    _check_names_differ(decision.steps)
+    _check_names_differ(decision.tasks)
     decision.notes += _losses(recipe, casts)
     return decision
 
@@ -258,14 +258,14 @@ def _without_dropped(recipe: Recipe) -> Recipe:
 
 
 def forward(recipe: Recipe, shards: int | None, config: Path, source: Source) -> Decision:
-    """Return the steps to a checkpoint for each of ``shards`` ranks."""
+    """Return the tasks to a checkpoint for each of ``shards`` ranks."""
     return _port(
         recipe, shards or 1, inputs_by_name(source.files), PortRecords(source.files), config
     )
 
 
 def backward(recipe: Recipe, config: Path, source: Source) -> Decision:
-    """Return the steps to the checkpoint that `forward` was given."""
+    """Return the tasks to the checkpoint that `forward` was given."""
     history = PortRecords(source.files)
     recorded = history.pop(recipe)
     decision = _restore(recipe, source, recorded)
@@ -279,7 +279,7 @@ def backward(recipe: Recipe, config: Path, source: Source) -> Decision:
 
 
 def reshard(recipe: Recipe, shards: int, config: Path, source: Source) -> Decision:
-    """Return the steps from the ranks that `forward` made to another number of them."""
+    """Return the tasks from the ranks that `forward` made to another number of them."""
     history = PortRecords(source.files)
     back = _restore(recipe, source, history.pop(recipe))
     onward = _port(_without_dropped(recipe), shards, resharding.restored(back), history, config)

@@ -3,22 +3,22 @@
 from dataclasses import replace
 
 from reaxis import _core
-from reaxis.files._rules.steps import Decision, Input, Step, Transfer
+from reaxis.files._rules.tasks import Decision, Input, Task, Transfer
 
 
 def restored(back: Decision) -> dict[str, Input]:
     """Return the results of a reversal as inputs, though no file will hold them."""
-    return {t.name: Input(step.inputs[0].file, t) for step in back.steps for t in step.results}
+    return {t.name: Input(task.inputs[0].file, t) for task in back.tasks for t in task.results}
 
 
 class _Composer:
     def __init__(self, back: Decision) -> None:
-        # For each restored tensor: its step, and the transfers that make it.
-        self._makers: dict[str, tuple[Step, list[Transfer]]] = {}
-        for step in back.steps:
-            self._makers |= {result.name: (step, []) for result in step.results}
-            for transfer in step.transfers:
-                self._makers[step.results[transfer.result].name][1].append(transfer)
+        # For each restored tensor: its task, and the transfers that make it.
+        self._makers: dict[str, tuple[Task, list[Transfer]]] = {}
+        for task in back.tasks:
+            self._makers |= {result.name: (task, []) for result in task.results}
+            for transfer in task.transfers:
+                self._makers[task.results[transfer.result].name][1].append(transfer)
         # Layers of one form share their jobs, which the two decisions keep alive.
         self._known: dict[tuple[int, int], _core.FileJob] = {}
 
@@ -31,12 +31,12 @@ class _Composer:
             self._known[key] = first.then(second)
         return self._known[key]
 
-    def composed(self, step: Step) -> Step:
-        """Return a step that reads the ranks, in place of the restored tensors."""
+    def composed(self, task: Task) -> Task:
+        """Return a task that reads the ranks, in place of the restored tensors."""
         inputs: dict[int, tuple[int, Input]] = {}
         transfers = []
-        for onward in step.transfers:
-            maker, ways = self._makers[step.inputs[onward.input].tensor.name]
+        for onward in task.transfers:
+            maker, ways = self._makers[task.inputs[onward.input].tensor.name]
             for way in ways:
                 job = self._job(way.job, onward.job)
                 if job is None or job.move_count:
@@ -45,13 +45,13 @@ class _Composer:
                     transfers.append(onward._replace(input=number, job=job))
         transfers.sort(key=lambda transfer: transfer.input)
         sources = [source for _, source in inputs.values()]
-        first = self._makers[step.inputs[0].tensor.name][0].inputs[0]
-        return replace(step, inputs=sources or [first], transfers=transfers)
+        first = self._makers[task.inputs[0].tensor.name][0].inputs[0]
+        return replace(task, inputs=sources or [first], transfers=transfers)
 
 
 def composed(back: Decision, onward: Decision) -> Decision:
-    """Return the steps of ``onward``, whose inputs are `restored`, from the inputs of ``back``."""
-    steps = list(map(_Composer(back).composed, onward.steps))
+    """Return the tasks of ``onward``, whose inputs are `restored`, from the inputs of ``back``."""
+    tasks = list(map(_Composer(back).composed, onward.tasks))
     return replace(
-        onward, steps=steps, dropped=[*back.dropped, *onward.dropped], replicas=back.replicas
+        onward, tasks=tasks, dropped=[*back.dropped, *onward.dropped], replicas=back.replicas
     )

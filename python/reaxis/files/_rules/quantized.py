@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from reaxis._arguments import Dims
 from reaxis.files._input.config import read_config
-from reaxis.files._rules.steps import Input
+from reaxis.files._rules.tasks import Input
 from reaxis.files._tensors.stored import StoredType
 
 _QUANTIZED = re.compile(r"float[468]_\w+|u?int(4|8|16|32)")

@@ -19,7 +19,7 @@ from reaxis.files._rules.quantized import (
     scaled_weights,
     weights_named_by,
 )
-from reaxis.files._rules.steps import Decision, Input
+from reaxis.files._rules.tasks import Decision, Input
 from reaxis.files._tensors.stored import Tensor
 
 
@@ -112,13 +112,13 @@ def _fault(weight: _Flow, scale: _Flow, scheme: Scheme) -> str | None:
 def _flows(decision: Decision, wanted: set[int]) -> dict[int, dict[int, list[_Flow]]]:
     """Return those of each rank, by the identity of their sources."""
     flows: dict[int, dict[int, list[_Flow]]] = {key: {} for key in wanted}
-    for step in decision.steps:
+    for task in decision.tasks:
         pairs: dict[tuple[int, int], _Flow] = {}
-        for number, result, job, _ in step.transfers:
-            if id(source := step.inputs[number].tensor) in wanted:
-                flow = _Flow(source, step.results[result], job)
+        for number, result, job, _ in task.transfers:
+            if id(source := task.inputs[number].tensor) in wanted:
+                flow = _Flow(source, task.results[result], job)
                 if (first := pairs.setdefault((number, result), flow)) is flow:
-                    rank = result * step.ranks // len(step.results)
+                    rank = result * task.ranks // len(task.results)
                     flows[id(source)].setdefault(rank, []).append(flow)
                 else:
                     first.others.append(flow)
@@ -128,7 +128,7 @@ def _flows(decision: Decision, wanted: set[int]) -> dict[int, dict[int, list[_Fl
 class _Checker:
     def __init__(self, decision: Decision, scheme: Scheme, *, follows_moves: bool) -> None:
         self._scheme, self._follows_moves = scheme, follows_moves
-        self._names = {result.name for step in decision.steps for result in step.results}
+        self._names = {result.name for task in decision.tasks for result in task.results}
         self._known: dict[object, str | None] = {}
 
     def beside(self, weight: _Flow, flows: list[_Flow]) -> list[_Flow]:

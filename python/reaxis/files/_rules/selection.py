@@ -10,7 +10,7 @@ from reaxis.files._rules.casts import check_cast, spared_by_cast
 from reaxis.files._rules.changes import Change, Command
 from reaxis.files._rules.conversion import Conversion
 from reaxis.files._rules.scales import check_scales
-from reaxis.files._rules.steps import NOT_SELECTED, Decision, Input, Step, Transfer, copy_step
+from reaxis.files._rules.tasks import NOT_SELECTED, Decision, Input, Task, Transfer, copy_task
 from reaxis.files._tensors.stored import StoredType
 
 
@@ -37,7 +37,7 @@ class Selection:
     cast: StoredType | None
 
     def decide(self, source: Source) -> Decision:
-        """Return a step for every tensor of every file."""
+        """Return a task for every tensor of every file."""
         files, operation = source.files, self.operation
         tensors = [tensor for file in files for tensor in file.contents.tensors]
         names = {tensor.name for tensor in tensors}
@@ -57,7 +57,7 @@ class Selection:
 
         known: dict[object, tuple[Change, list[Transfer]]] = {}
 
-        def changed(given: Input) -> Step:
+        def changed(given: Input) -> Task:
             tensor = given.tensor
             keeps_type = tensor.name in spared and tensor.type != self.cast
             if (key := (tensor.form, keeps_type)) not in known:
@@ -68,9 +68,9 @@ class Selection:
                     known[key] = change, [Transfer(0, 0, job)]
             change, transfers = known[key]
             results = [change.after.renamed(tensor.name)]
-            return Step((given,), results, transfers, spared_cast=keeps_type, axes=change.axes)
+            return Task((given,), results, transfers, spared_cast=keeps_type, axes=change.axes)
 
-        def step_of(given: Input) -> Step:
+        def task_of(given: Input) -> Task:
             reason = NOT_SELECTED
             try:
                 if given.tensor.name in chosen:
@@ -79,11 +79,11 @@ class Selection:
                 reason, unfit[given.tensor.name] = str(error), error.detail
             except NotNeeded as error:
                 reason = str(error)
-            step = copy_step(given, given.tensor.name)
-            step.left_alone = reason
-            return step
+            task = copy_task(given, given.tensor.name)
+            task.left_alone = reason
+            return task
 
-        steps = [step_of(Input(file, tensor)) for file in files for tensor in file.contents.tensors]
+        tasks = [task_of(Input(file, tensor)) for file in files for tensor in file.contents.tensors]
         if names and not chosen:
             raise ValueError(f"{option('exclude')} leaves no tensor")
         for chooser, group in groups.items():
@@ -94,10 +94,10 @@ class Selection:
                 raise ValueError(
                     f"the options do not fit {'the array' if lone else scope}: {unfit[first]}"
                 )
-        decision = Decision(steps)
+        decision = Decision(tasks)
         unrecorded = operation.from_ if isinstance(operation, Conversion) else None
         check_scales(
-            (step.inputs[0] for step in steps),
+            (task.inputs[0] for task in tasks),
             decision,
             source.folder or files[0].path,
             follows_moves=unrecorded is None or unrecorded.is_plain,

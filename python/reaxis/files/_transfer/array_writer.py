@@ -17,10 +17,10 @@ from reaxis.files._transfer.reader import Reader
 @contextlib.contextmanager
 def _same_gaps(engine: Engine, reader: Reader, entry: Entry, sink: SlicedArray) -> Iterator[None]:
     """Refuse a cast that makes a value equal to a mark, or a mark a value."""
-    result, before, step = entry.tensor, entry.origin.tensor, entry.step
+    result, before, task = entry.tensor, entry.origin.tensor, entry.task
     is_cast = result.type.little_endian() != before.type.little_endian()
     is_marked = before.metadata is not None and has_marks(before.metadata)
-    if not (is_cast and is_marked) or engine.allow_overflow or len(step.results) > 1:
+    if not (is_cast and is_marked) or engine.allow_overflow or len(task.results) > 1:
         yield
         return
     sources: list[SlicedArray] = []
@@ -40,28 +40,28 @@ def _same_gaps(engine: Engine, reader: Reader, entry: Entry, sink: SlicedArray) 
 
 
 def _fill(engine: Engine, reader: Reader, entry: Entry, sink: SlicedArray) -> None:
-    step, result, (file, before) = entry.step, entry.tensor, entry.origin
-    if step.axes is not None and result.type.pickled and file.open_arrays is not None:
-        copy_texts(reader.array(entry.origin), sink, step.axes)
-    elif step.axes is not None and file.open_arrays is not None:
+    task, result, (file, before) = entry.task, entry.tensor, entry.origin
+    if task.axes is not None and result.type.pickled and file.open_arrays is not None:
+        copy_texts(reader.array(entry.origin), sink, task.axes)
+    elif task.axes is not None and file.open_arrays is not None:
         source = reader.array(entry.origin).core("read")
-        engine.permute(source, sink.core("write"), step.axes, result.nbytes, result)
-    elif step.axes is not None:
+        engine.permute(source, sink.core("write"), task.axes, result.nbytes, result)
+    elif task.axes is not None:
         with reader.staged(entry.origin, 0) as place:
             engine.permute(
-                place.holding(before), sink.core("write"), step.axes, result.nbytes, result
+                place.holding(before), sink.core("write"), task.axes, result.nbytes, result
             )
     else:  # a chunk gathers from anywhere, so the result is completed aside
         check_space(engine.temp_dir, result.nbytes)
         with engine.scratch() as scratch:
             scratch.file.truncate(result.nbytes)
-            transfers = [each for each in step.transfers if each.result == entry.number]
-            halves = [share // 2 for share in shares_of(step, transfers)]
+            transfers = [each for each in task.transfers if each.result == entry.number]
+            halves = [share // 2 for share in shares_of(task, transfers)]
             place = Place(scratch, 0)
             run_staged(
                 engine,
                 reader,
-                step,
+                task,
                 [(t, place, n) for t, n in zip(transfers, halves, strict=True)],
             )
             order, rest = tuple(range(len(result.shape))), result.nbytes - sum(halves)

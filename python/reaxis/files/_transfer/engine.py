@@ -88,7 +88,7 @@ class Engine:
     ping_pong: ClassVar[bool] = True  # the benchmark measures what it gains
 
     @contextlib.contextmanager
-    def step(self, share: int) -> Iterator[Progress]:
+    def progress_of(self, share: int) -> Iterator[Progress]:
         """Yield a function that takes the progress of a step, in any unit."""
 
         def update(done: int, total: int) -> None:
@@ -139,7 +139,7 @@ class Engine:
             for (job, src, dst, _, _), with_previous in batch
         ]
         options = self._options(write_behind=not all(handle.temporary for handle in targets))
-        with self.step(sum(work.share for work, _ in batch)) as update:
+        with self.progress_of(sum(work.share for work, _ in batch)) as update:
             ends = [handle.core for handle in sources], [handle.core for handle in targets]
             stats = _core.run_file_jobs(jobs, *ends, options, update)
         self._account(stats, [work.result for work, _ in batch])
@@ -154,7 +154,7 @@ class Engine:
     ) -> None:
         """Permute from or to an array in chunks. Only a ``result`` goes to the device at once."""
         self.flush()
-        with self.step(share) as update:
+        with self.progress_of(share) as update:
             options = self._options(write_behind=result is not None)
             stats = _core.permute_stored(src, dst, axes, options, update)
         self._account(stats, [result])

@@ -1,4 +1,4 @@
-"""Fills the files of a result, in one pass over the steps."""
+"""Fills the files of a result, in one pass over the tasks."""
 
 from __future__ import annotations
 
@@ -12,28 +12,28 @@ from reaxis.files._deferred import zipfile
 from reaxis.files._formats import npy, npz
 from reaxis.files._placement.result_file import Entry, ResultFile
 from reaxis.files._rules.changes import copy_job
-from reaxis.files._rules.steps import Step, Transfer
+from reaxis.files._rules.tasks import Task, Transfer
 from reaxis.files._transfer.engine import Engine, Handle, Place, Work
 from reaxis.files._transfer.reader import MAX_OPEN_FILES, Reader
 
 Opener: TypeAlias = Callable[[ResultFile], contextlib.AbstractContextManager[BinaryIO]]
 
 
-def _is_staged(step: Step) -> bool:
-    return any(source.tensor.member is not None for source in step.inputs)
+def _is_staged(task: Task) -> bool:
+    return any(source.tensor.member is not None for source in task.inputs)
 
 
-def _work(step: Step, transfer: Transfer, src: Place, dst: Place, share: int) -> Work:
-    result = step.results[transfer.result]
+def _work(task: Task, transfer: Transfer, src: Place, dst: Place, share: int) -> Work:
+    result = task.results[transfer.result]
     if transfer.job is None:
         return Work(copy_job(result.nbytes), src, dst, share)
     return Work(transfer.job, src, dst, share, None if transfer.is_repeat else result)
 
 
-def shares_of(step: Step, transfers: Sequence[Transfer]) -> Iterator[int]:
+def shares_of(task: Task, transfers: Sequence[Transfer]) -> Iterator[int]:
     """Deal each result's bytes out to its transfers."""
     left = collections.Counter(transfer.result for transfer in transfers)
-    rest = {number: step.results[number].nbytes for number in left}
+    rest = {number: task.results[number].nbytes for number in left}
     for transfer in transfers:
         share = rest[transfer.result] // left[transfer.result]
         rest[transfer.result] -= share
@@ -42,23 +42,23 @@ def shares_of(step: Step, transfers: Sequence[Transfer]) -> Iterator[int]:
 
 
 def run_staged(
-    engine: Engine, reader: Reader, step: Step, work: Sequence[tuple[Transfer, Place, int]]
+    engine: Engine, reader: Reader, task: Task, work: Sequence[tuple[Transfer, Place, int]]
 ) -> None:
     """Carry out transfers to these places, from one temporary file at a time."""
-    if step.inputs[0].file.open_arrays is not None and step.axes is not None and len(work) == 1:
+    if task.inputs[0].file.open_arrays is not None and task.axes is not None and len(work) == 1:
         [(transfer, place, share)] = work
-        result = step.results[transfer.result]
-        array = reader.array(step.inputs[0]).core("read")
-        engine.permute(array, place.holding(result), step.axes, share, result)
+        result = task.results[transfer.result]
+        array = reader.array(task.inputs[0]).core("read")
+        engine.permute(array, place.holding(result), task.axes, share, result)
         return
     for number, group in itertools.groupby(work, key=lambda item: item[0].input):
         own = list(group)
         for_staging = (
-            sum(share // 3 for _, _, share in own) if step.inputs[number].tensor.member else 0
+            sum(share // 3 for _, _, share in own) if task.inputs[number].tensor.member else 0
         )
-        with reader.staged(step.inputs[number], for_staging) as src:
+        with reader.staged(task.inputs[number], for_staging) as src:
             engine.run(
-                _work(step, transfer, src, dst, share - (share // 3 if for_staging else 0))
+                _work(task, transfer, src, dst, share - (share // 3 if for_staging else 0))
                 for transfer, dst, share in own
             )
 
@@ -73,15 +73,15 @@ class _FlatWriter(contextlib.ExitStack):
         self._open: dict[int, tuple[Handle, contextlib.ExitStack]] = {}
         self._finished: list[int] = []
         self._copy: tuple[Place, Place, int] | None = None
-        # By the step's identity: its file and offset for each result.
-        self._places: dict[int, tuple[Step, dict[int, tuple[int, int]]]] = {}
+        # By the task's identity: its file and offset for each result.
+        self._places: dict[int, tuple[Task, dict[int, tuple[int, int]]]] = {}
         for number, file in enumerate(files):
-            for (step, result), offset in zip(file.entries, file.offsets, strict=True):
-                self._places.setdefault(id(step), (step, {}))[1][result] = number, offset
+            for (task, result), offset in zip(file.entries, file.offsets, strict=True):
+                self._places.setdefault(id(task), (task, {}))[1][result] = number, offset
         self._due = collections.Counter(
             places[transfer.result][0]
-            for step, places in self._places.values()
-            for transfer in step.transfers
+            for task, places in self._places.values()
+            for transfer in task.transfers
         )
 
     def write(self) -> None:
@@ -90,27 +90,27 @@ class _FlatWriter(contextlib.ExitStack):
                 self._handle(number)
                 self._finished.append(number)
                 self._settle()
-        for step, places in sorted(self._places.values(), key=lambda pair: pair[1][0]):
-            self._write_step(step, places)
+        for task, places in sorted(self._places.values(), key=lambda pair: pair[1][0]):
+            self._write_task(task, places)
             if self._finished:
                 self._settle()
         self._settle()
 
-    def _write_step(self, step: Step, places: dict[int, tuple[int, int]]) -> None:
-        transfers, is_staged = step.transfers, _is_staged(step)
+    def _write_task(self, task: Task, places: dict[int, tuple[int, int]]) -> None:
+        transfers, is_staged = task.transfers, _is_staged(task)
         is_alone = len(transfers) == 1
         shares = (
-            [step.results[transfers[0].result].nbytes] if is_alone else shares_of(step, transfers)
+            [task.results[transfers[0].result].nbytes] if is_alone else shares_of(task, transfers)
         )
         staged: list[tuple[Transfer, Place, int]] = []
         for count, (transfer, share) in enumerate(zip(transfers, shares, strict=True)):
             if self._reader.open_files + len(self._finished) >= MAX_OPEN_FILES:
-                run_staged(self._engine, self._reader, step, staged)
+                run_staged(self._engine, self._reader, task, staged)
                 staged.clear()
                 self._settle()
             number, offset = places[transfer.result]
             dst = Place(self._handle(number), offset)
-            file, tensor = step.inputs[transfer.input]
+            file, tensor = task.inputs[transfer.input]
             if is_staged:
                 staged.append((transfer, dst, share))
             elif is_alone and transfer.job is None:
@@ -118,14 +118,14 @@ class _FlatWriter(contextlib.ExitStack):
             else:
                 self._submit_copy()
                 work = _work(
-                    step, transfer, Place(self._reader.handle(file), tensor.offset), dst, share
+                    task, transfer, Place(self._reader.handle(file), tensor.offset), dst, share
                 )
                 self._engine.submit(work, with_previous=count > 0)
             self._due[number] -= 1
             if not self._due[number]:
                 self._finished.append(number)
         if staged:
-            run_staged(self._engine, self._reader, step, staged)
+            run_staged(self._engine, self._reader, task, staged)
 
     def _add_copy(self, src: Place, dst: Place, size: int) -> None:
         """Tensors that are copied side by side become one job."""
@@ -162,23 +162,23 @@ class _FlatWriter(contextlib.ExitStack):
 
 
 def _write_member(engine: Engine, reader: Reader, entry: Entry, archive: zipfile.ZipFile) -> None:
-    step, tensor, (file, before) = entry.step, entry.tensor, entry.origin
+    task, tensor, (file, before) = entry.task, entry.tensor, entry.origin
     old = reader.archive(file).getinfo(before.member or "") if file.format == "npz" else None
     name = old.filename if old and tensor.name == before.name else f"{tensor.name}.npy"
-    transfers = [transfer for transfer in step.transfers if transfer.result == entry.number]
+    transfers = [transfer for transfer in task.transfers if transfer.result == entry.number]
     with npz.new_member(archive, name, old) as member:
-        if old and (step.left_alone or (transfers and transfers[0].job is None)):
+        if old and (task.left_alone or (transfers and transfers[0].job is None)):
             reader.extract(file, old.filename, member, tensor.nbytes)
             return
         # A member is written in order and checksummed, so it is completed aside.
         with engine.scratch() as scratch:
             dst = Place(scratch, scratch.file.write(npy.header(tensor)))
             scratch.file.truncate(dst.offset + tensor.nbytes)
-            halves = [share // 2 for share in shares_of(step, transfers)]
+            halves = [share // 2 for share in shares_of(task, transfers)]
             work = [(t, dst, half) for t, half in zip(transfers, halves, strict=True)]
-            run_staged(engine, reader, step, work)
+            run_staged(engine, reader, task, work)
             scratch.file.seek(0)
-            with engine.step(tensor.nbytes - sum(halves)) as update:
+            with engine.progress_of(tensor.nbytes - sum(halves)) as update:
                 size = dst.offset + tensor.nbytes
                 npz.copy_stream(scratch.file, scratch.name, member, size, update)
 

@@ -11,7 +11,7 @@ from reaxis._arrays import Element
 from reaxis.files._formats.sliced import decoded, numpy_type, whole
 from reaxis.files._rules.changes import Change, keep_order
 from reaxis.files._rules.conversion import restoration
-from reaxis.files._rules.steps import Input
+from reaxis.files._rules.tasks import Input
 from reaxis.files._tensors.stored import NIBBLE_PAIR, NIBBLE_TYPES, Tensor
 from reaxis.files._transfer.reader import Reader
 

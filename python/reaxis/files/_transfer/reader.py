@@ -11,7 +11,7 @@ from reaxis.files._deferred import zipfile
 from reaxis.files._errors import about
 from reaxis.files._formats import npz
 from reaxis.files._output.file import check_space
-from reaxis.files._rules.steps import Input
+from reaxis.files._rules.tasks import Input
 from reaxis.files._tensors.stored import StoredFile, Tensor
 from reaxis.files._transfer.engine import Engine, Handle, Place
 
@@ -82,7 +82,7 @@ class Reader(contextlib.ExitStack):
             about(file.path),
             npz.damage_reported(),
             archive.open(member) as stream,
-            self._engine.step(share) as update,
+            self._engine.progress_of(share) as update,
         ):
             npz.copy_stream(stream, str(file.path), sink, member.file_size, update)
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "layout/tracks.hpp"
+#include "layout/axis_maps.hpp"
 #include "reaxis/layout.hpp"
 
 namespace reaxis::layout {
@@ -12,8 +12,8 @@ namespace reaxis::layout {
 /// The shape of the tensor that holds a filter of the `logical` shape. Throws if none can.
 Dims folded_shape(const Layout& layout, const Dims& logical, Index c0);
 
-/// The tracks of a filter that is not empty, from those of the tensor that holds it.
-std::vector<Track> unfolded_tracks(const Layout& layout, const Dims& logical, Index c0,
-                                   std::vector<Track> held);
+/// The maps of a filter that is not empty, from those of the tensor that holds it.
+std::vector<AxisMap> filter_maps(const Layout& layout, const Dims& logical, Index c0,
+                                 std::vector<AxisMap> held);
 
 }  // namespace reaxis::layout

@@ -1,4 +1,4 @@
-"""What a run has decided: steps, each of which makes some tensors from some others."""
+"""What a run has decided: tasks, each of which makes some tensors from some others."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class Transfer(NamedTuple):
 
 
 @dataclass(slots=True)
-class Step:
+class Task:
     """``results`` holds those of each of ``ranks`` in turn. What no transfer writes is zero."""
 
     inputs: Sequence[Input]
@@ -87,21 +87,21 @@ class Replicas(NamedTuple):
 class Decision:
     """All that rules make of a source. A ``None`` in ``metadata`` removes its key."""
 
-    steps: list[Step]
+    tasks: list[Task]
     notes: list[str] = field(default_factory=list)
     metadata: dict[str, str | None] = field(default_factory=dict)
     dropped: list[Tensor] = field(default_factory=list)
     replicas: list[Replicas] = field(default_factory=list)
 
 
-def copy_step(source: Input, name: str, ranks: int = 1) -> Step:
-    """Return the step that gives each rank a tensor as it is, but in C order."""
+def copy_task(source: Input, name: str, ranks: int = 1) -> Task:
+    """Return the task that gives each rank a tensor as it is, but in C order."""
     before = source.tensor
     after = before.renamed(name)
     is_plain = before.is_dense or before.type.pickled
     job = None if is_plain else Change(before, after, keep_order).job()
     transfers = [Transfer(0, rank, job, rank > 0) for rank in range(ranks)]
-    return Step((source,), [after] * ranks, transfers, ranks, axes=tuple(range(len(after.shape))))
+    return Task((source,), [after] * ranks, transfers, ranks, axes=tuple(range(len(after.shape))))
 
 
 def inputs_by_name(files: Iterable[StoredFile]) -> dict[str, Input]:

@@ -1,4 +1,4 @@
-#include "inplace/tiling.hpp"
+#include "inplace/three_passes.hpp"
 
 #include <algorithm>
 #include <cmath>

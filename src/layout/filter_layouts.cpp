@@ -1,4 +1,4 @@
-#include "layout/folds.hpp"
+#include "layout/filter_layouts.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -37,8 +37,8 @@ Dims shape_by_groups(const Layout& layout, const Dims& filter, Index c0) {
   return held;
 }
 
-std::vector<Track> tracks_by_groups(const Dims& filter, Index groups, Index c0,
-                                    std::vector<Track> held) {
+std::vector<AxisMap> maps_by_groups(const Dims& filter, Index groups, Index c0,
+                                    std::vector<AxisMap> held) {
   const Index stride = merged(held[0].levels).front().stride;
   held.erase(held.begin());
   held[0].skew = {filter[0] / groups, groups_per_diagonal(filter, groups, c0), stride, true};
@@ -58,7 +58,8 @@ Dims shape_by_pixels(const Layout& layout, const Dims& filter, Index c0) {
   return {filter[0], element_count({filter[2], filter[3], round_up(filter[1], kChannelsPerPixel)})};
 }
 
-std::vector<Track> tracks_by_pixels(const Dims& filter, Index c0, const std::vector<Track>& held) {
+std::vector<AxisMap> maps_by_pixels(const Dims& filter, Index c0,
+                                    const std::vector<AxisMap>& held) {
   const Addressing& joined = held[1].levels;
   const Index channel_stride = joined.back().stride;
   const Index block_stride = joined.size() > 1 ? joined.front().stride : 0;
@@ -82,13 +83,13 @@ Dims folded_shape(const Layout& layout, const Dims& logical, Index c0) {
   return fold == Blocking::Fold::pixels ? shape_by_pixels(layout, logical, c0) : logical;
 }
 
-std::vector<Track> unfolded_tracks(const Layout& layout, const Dims& logical, Index c0,
-                                   std::vector<Track> held) {
+std::vector<AxisMap> filter_maps(const Layout& layout, const Dims& logical, Index c0,
+                                 std::vector<AxisMap> held) {
   const Blocking::Fold fold = Blocking::of(layout).fold;
   if (fold == Blocking::Fold::groups) {
-    return tracks_by_groups(logical, layout.groups(), c0, std::move(held));
+    return maps_by_groups(logical, layout.groups(), c0, std::move(held));
   }
-  if (fold == Blocking::Fold::pixels) return tracks_by_pixels(logical, c0, held);
+  if (fold == Blocking::Fold::pixels) return maps_by_pixels(logical, c0, held);
   return held;
 }
 

@@ -20,6 +20,6 @@ struct Division {
 [[nodiscard]] std::optional<Division> divide(const Box& box, Index unit, double most_wavefronts);
 
 /// Fills in how to take the box from its source's rows to its destination's.
-void plan_pattern(const Box& box, Index unit, const Division& division, Pattern& pattern);
+void plan_pattern(const Box& box, Index unit, const Division& division, ShufflePattern& pattern);
 
 }  // namespace reaxis::cuda

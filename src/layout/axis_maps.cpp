@@ -1,4 +1,4 @@
-#include "layout/tracks.hpp"
+#include "layout/axis_maps.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -11,12 +11,12 @@ namespace {
 
 // One side of a pair of axes. Rows without a skew repeat with their outermost block.
 struct Sheet {
-  const Track& rows;
-  const Track& columns;
+  const AxisMap& rows;
+  const AxisMap& columns;
   Index period;
   Index period_stride;
 
-  Sheet(const Track& outer, const Track& inner) : rows(outer), columns(inner) {
+  Sheet(const AxisMap& outer, const AxisMap& inner) : rows(outer), columns(inner) {
     const Level block = merged(rows.levels).front();
     period = rows.skew ? rows.skew->rows_per_band * rows.skew->bands_per_period : block.block;
     period_stride = rows.skew ? rows.skew->period_stride : block.stride;
@@ -33,13 +33,13 @@ struct Sheet {
 };
 
 // Cuts the rows into stretches within which neither side changes its band. A stretch comes back in
-// every common period of the two sides, which is one more axis of its pieces.
+// every common period of the two sides, which is one more axis of its boxes.
 class PairCutter {
  public:
   PairCutter(const Sheet& src, const Sheet& dst, Index rows, Index columns)
       : src_(src), dst_(dst), rows_(rows), columns_(columns) {}
 
-  Pieces cut() && {
+  Boxes cut() && {
     const Index multiple = src_.period / std::gcd(src_.period, dst_.period);
     const Index period = multiple > rows_ / dst_.period ? rows_ : multiple * dst_.period;
     for (Index row = 0; row < period;) {
@@ -55,23 +55,23 @@ class PairCutter {
       row = end;
     }
     add_last_zeros();
-    return std::move(pieces_);
+    return std::move(boxes_);
   }
 
  private:
-  [[nodiscard]] Pieces columns_of(Index row) const {
+  [[nodiscard]] Boxes columns_of(Index row) const {
     const Starts starts{src_.band_at(row) * columns_, dst_.band_at(row) * columns_};
     const Index after = dst_.owns_width() ? dst_.columns.padded_extent - starts.dst - columns_ : 0;
-    Pieces all = cut_axis(src_.columns.levels, dst_.columns.levels, columns_, after, starts);
+    Boxes all = cut_axis(src_.columns.levels, dst_.columns.levels, columns_, after, starts);
     if (!dst_.owns_width()) return all;
-    const Pieces before = zeros(dst_.columns, 0, starts.dst);
+    const Boxes before = zeros(dst_.columns, 0, starts.dst);
     all.insert(all.end(), before.begin(), before.end());
     return all;
   }
 
   void add_last_zeros() {
     if (!dst_.owns_width()) {
-      return add({}, {Piece{}}, zeros(dst_.columns, rows_ * columns_, dst_.columns.padded_extent));
+      return add({}, {Box{}}, zeros(dst_.columns, rows_ * columns_, dst_.columns.padded_extent));
     }
     const Index last_period = dst_.rows.skew ? (rows_ - 1) / dst_.period * dst_.period : 0;
     add({0, dst_.offset_at(last_period), {}},
@@ -79,14 +79,14 @@ class PairCutter {
         zeros(dst_.columns, 0, dst_.columns.padded_extent));
   }
 
-  static Pieces zeros(const Track& track, Index begin, Index end) {
-    return cut_axis({}, track.levels, 0, end - begin, {0, begin});
+  static Boxes zeros(const AxisMap& map, Index begin, Index end) {
+    return cut_axis({}, map.levels, 0, end - begin, {0, begin});
   }
 
-  void add(const Piece& base, const Pieces& rows, const Pieces& columns) {
+  void add(const Box& base, const Boxes& rows, const Boxes& columns) {
     for (const Move& move : combine({{base}, rows, columns})) {
-      if (std::ssize(pieces_) == kMaxConversionMoves) refuse_too_many_moves();
-      pieces_.push_back({move.src_offset, move.dst_offset, {move.axes.begin(), move.axes.end()}});
+      if (std::ssize(boxes_) == kMaxConversionMoves) refuse_too_many_moves();
+      boxes_.push_back({move.src_offset, move.dst_offset, {move.axes.begin(), move.axes.end()}});
     }
   }
 
@@ -94,14 +94,14 @@ class PairCutter {
   Sheet dst_;
   Index rows_;
   Index columns_;
-  Pieces pieces_;
+  Boxes boxes_;
 };
 
 }  // namespace
 
-std::vector<Move> lower_tracks(const std::vector<Track>& src, const std::vector<Track>& dst,
-                               const Dims& logical) {
-  std::vector<Pieces> axes;
+std::vector<Move> lower_maps(const std::vector<AxisMap>& src, const std::vector<AxisMap>& dst,
+                             const Dims& logical) {
+  std::vector<Boxes> axes;
   axes.reserve(logical.size());
   for (int axis = 0; axis < logical.size(); ++axis) {
     if (src[axis].skew || dst[axis].skew) {

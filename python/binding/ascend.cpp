@@ -1,5 +1,3 @@
-#include "reaxis/ascend/tiling.hpp"
-
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -7,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "binding/binding.hpp"
+#include "reaxis/ascend/tiling.hpp"
 
 namespace reaxis::python {
 namespace {

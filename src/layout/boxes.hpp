@@ -20,12 +20,12 @@ struct Level {
 using Addressing = std::vector<Level>;
 
 /// The part of a move that one logical axis supplies.
-struct Piece {
+struct Box {
   Index src_offset = 0;
   Index dst_offset = 0;
   std::vector<Axis> axes;
 };
-using Pieces = std::vector<Piece>;
+using Boxes = std::vector<Box>;
 
 /// The position at which each side begins.
 struct Starts {
@@ -35,8 +35,8 @@ struct Starts {
 
 /// Boxes that together take `count` positions from `src` to `dst`, and write `padding` zeros after
 /// them.
-Pieces cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding,
-                Starts starts = {});
+Boxes cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding,
+               Starts starts = {});
 
 /// Without the levels that only continue the next one: FRACTAL_NZ's rows are evenly spaced, though
 /// they are stored in blocks of 16. Never empty.
@@ -44,8 +44,8 @@ Addressing merged(const Addressing& levels);
 
 [[noreturn]] void refuse_too_many_moves();
 
-/// One move for each way to choose a piece of every axis. An axis with one piece is therefore the
+/// One move for each way to choose a box of every axis. An axis with one box is therefore the
 /// same in all moves, which lets a back end run them under one loop.
-std::vector<Move> combine(const std::vector<Pieces>& axes);
+std::vector<Move> combine(const std::vector<Boxes>& axes);
 
 }  // namespace reaxis::layout

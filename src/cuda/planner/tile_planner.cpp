@@ -1,4 +1,4 @@
-#include "cuda/planner/tiling.hpp"
+#include "cuda/planner/tile_planner.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -6,7 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
-#include "cuda/planner/pattern.hpp"
+#include "cuda/planner/shuffle_pattern.hpp"
 
 namespace reaxis::cuda {
 namespace {
@@ -116,7 +116,7 @@ Strategy name_strategy(const Move& move, const Box& box) {
   return spanned <= 2 ? Strategy::tiles : Strategy::packed;
 }
 
-std::string describe_kernel(const Box& box, const Pattern& pattern, Units units) {
+std::string describe_kernel(const Box& box, const ShufflePattern& pattern, Units units) {
   const std::string rearranged =
       pattern.steps == 0 ? ""
       : pattern.cell_words != 0

@@ -1,4 +1,4 @@
-#include "inplace/steps.hpp"
+#include "inplace/phases.hpp"
 
 #include <algorithm>
 
@@ -30,14 +30,14 @@ Permutation Permutation::transposition(Index batch, Index rows, Index columns, I
             width);
 }
 
-Index Steps::scratch_bytes() const {
+Index Phases::scratch_bytes() const {
   Index most = 0;
-  for (const auto& step : steps_) most = std::max(most, step->scratch_bytes());
+  for (const auto& phase : phases_) most = std::max(most, phase->scratch_bytes());
   return most;
 }
 
-void Steps::run(std::byte* data, std::byte* scratch) const {
-  for (const auto& step : steps_) step->run(data, scratch);
+void Phases::run(std::byte* data, std::byte* scratch) const {
+  for (const auto& phase : phases_) phase->run(data, scratch);
 }
 
 Mover::Mover(const Axes& axes, Index width, int threads)

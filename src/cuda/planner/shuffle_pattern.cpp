@@ -1,7 +1,7 @@
 // A tile's elements are dealt to a warp's lanes by colouring the edges of a graph between source
 // banks and destination banks, so that no two lanes meet in a bank. 1- and 2-byte elements move in
 // cells of whole 4-byte words where the shape allows, whose bytes are permuted in registers.
-#include "cuda/planner/pattern.hpp"
+#include "cuda/planner/shuffle_pattern.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,7 +17,7 @@ namespace {
 constexpr Index kBankBytes = 4;
 constexpr Index kMaxItems = Index{kMaxPatternSteps} * kWarpSize;
 
-using Offsets = Pattern::Offsets;
+using Offsets = ShufflePattern::Offsets;
 
 struct Grid {
   Offsets offsets[kMaxItems];
@@ -80,7 +80,7 @@ U32 place_among(Dims& known, Index value) {
 }
 
 // Describes the cell if it consists of a few whole words on both sides.
-bool describe_cell(const Box& box, Index unit, const Dims& cell, Pattern& pattern) {
+bool describe_cell(const Box& box, Index unit, const Dims& cell, ShufflePattern& pattern) {
   const Index bytes = element_count(cell) * unit;
   const Dims adjacent = Dims::filled(cell.size(), 1);
   if (bytes > kMaxCellWords * kBankBytes || !keeps_words(box, cell, adjacent)) return false;
@@ -109,7 +109,7 @@ bool describe_cell(const Box& box, Index unit, const Dims& cell, Pattern& patter
 }
 
 // Chooses what a thread moves at a time, and returns its extents.
-Dims choose_item(const Box& box, Index unit, Pattern& pattern) {
+Dims choose_item(const Box& box, Index unit, ShufflePattern& pattern) {
   Dims word = Dims::filled(box.extents.size(), 1);
   pattern.item_bytes = static_cast<U32>(unit);
   if (box.src.run_axes.empty() || box.dst.run_axes.empty()) return word;
@@ -263,12 +263,12 @@ std::optional<Division> choose_part(const Box& box, const Dims& item, const Wave
 }
 
 void fill_lanes(const Grid& items, const Waves& waves, Index count, Offsets corner,
-                Pattern& pattern) {
+                ShufflePattern& pattern) {
   std::vector<BankPair> banks(items.count);
   for (int i = 0; i < items.count; ++i) banks[i] = waves.banks_of(items.offsets[i]);
   const std::vector<int> wave_of = deal_to_waves(banks, static_cast<int>(count));
   pattern.steps = static_cast<U32>(waves.steps_for(count));
-  std::fill(std::begin(pattern.lanes), std::end(pattern.lanes), Pattern::kIdle);
+  std::fill(std::begin(pattern.lanes), std::end(pattern.lanes), ShufflePattern::kIdle);
   for (int i = 0; i < items.count; ++i) {
     pattern.lanes[wave_of[i] * waves.lanes() + banks[i].from] = corner + items.offsets[i];
   }
@@ -278,7 +278,7 @@ void fill_lanes(const Grid& items, const Waves& waves, Index count, Offsets corn
 
 std::optional<Division> divide(const Box& box, Index unit, double most_wavefronts) {
   if (!box.rearranges) return Division{};
-  Pattern of_item;
+  ShufflePattern of_item;
   of_item.cell_words = 0;
   const Dims item = choose_item(box, unit, of_item);
   // Each word of an item is read and written.
@@ -289,7 +289,7 @@ std::optional<Division> divide(const Box& box, Index unit, double most_wavefront
   return division;
 }
 
-void plan_pattern(const Box& box, Index unit, const Division& division, Pattern& pattern) {
+void plan_pattern(const Box& box, Index unit, const Division& division, ShufflePattern& pattern) {
   if (!box.rearranges) return;
   const Dims item = choose_item(box, unit, pattern);
   Dims copies = item;

@@ -1,4 +1,4 @@
-// An in-place permutation is a few steps, each of which passes over the data once.
+// An in-place permutation is a few phases, each of which passes over the data once.
 #pragma once
 
 #include <cstddef>
@@ -26,37 +26,37 @@ struct Permutation {
   }
 };
 
-/// What a step may use.
+/// What a phase may use.
 struct Budget {
   int workers = 1;
   Index bytes = 0;
 };
 
-/// Everything is planned and allocated when a step is made; running one cannot fail.
-class Step {
+/// Everything is planned and allocated when a phase is made; running one cannot fail.
+class Phase {
  public:
-  Step() = default;
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
-  virtual ~Step() = default;
+  Phase() = default;
+  Phase(const Phase&) = delete;
+  Phase& operator=(const Phase&) = delete;
+  virtual ~Phase() = default;
 
   [[nodiscard]] virtual Index scratch_bytes() const = 0;
   /// `scratch` starts on a cache line.
   virtual void run(std::byte* data, std::byte* scratch) const = 0;
 };
 
-/// Steps that run one after the other, and so share their scratch.
-class Steps {
+/// Phases that run one after the other, and so share their scratch.
+class Phases {
  public:
-  void add(std::unique_ptr<Step> step) { steps_.push_back(std::move(step)); }
+  void add(std::unique_ptr<Phase> phase) { phases_.push_back(std::move(phase)); }
   [[nodiscard]] Index scratch_bytes() const;
   void run(std::byte* data, std::byte* scratch) const;
 
  private:
-  std::vector<std::unique_ptr<Step>> steps_;
+  std::vector<std::unique_ptr<Phase>> phases_;
 };
 
-/// A plan that leaves its result in the cache, and runs in workspace that the step provides.
+/// A plan that leaves its result in the cache, and runs in workspace that the phase provides.
 class Mover {
  public:
   Mover(const Axes& axes, Index width, int threads);
@@ -73,24 +73,24 @@ class Mover {
 inline constexpr Index kMinRunBytes = 256;
 
 /// Copies tensors into a buffer and permutes them back. One tensor must fit the budget.
-std::unique_ptr<Step> through_buffers(const Permutation& permutation, Budget budget);
+std::unique_ptr<Phase> through_buffers(const Permutation& permutation, Budget budget);
 
 /// Follows the cycles of the permutation, a run at a time. For runs of at least `kMinRunBytes`, of
 /// which it needs under 1% as scratch.
-std::unique_ptr<Step> along_cycles(const Permutation& permutation, Budget budget);
+std::unique_ptr<Phase> along_cycles(const Permutation& permutation, Budget budget);
 
 /// Whether it exchanges its first axis with an equally long last one, and does nothing else.
 bool is_square(const Permutation& permutation);
 
 /// Exchanges mirrored tiles.
-std::unique_ptr<Step> mirror_tiles(const Permutation& square, Budget budget);
+std::unique_ptr<Phase> mirror_tiles(const Permutation& square, Budget budget);
 
 /// Transposes matrices by setting the last `excess` positions of their longer side aside, so that
 /// what is left has a better shape. That is done by `rest`, which has the budget less the strip.
-std::unique_ptr<Step> without_strip(const Permutation& matrices, Index excess, Steps rest,
-                                    Budget budget);
+std::unique_ptr<Phase> without_strip(const Permutation& matrices, Index excess, Phases rest,
+                                     Budget budget);
 
-/// Chooses the steps.
-Steps plan_steps(const Permutation& permutation, Budget budget);
+/// Chooses the phases.
+Phases plan_phases(const Permutation& permutation, Budget budget);
 
 }  // namespace reaxis::inplace

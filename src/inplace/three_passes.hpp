@@ -7,7 +7,7 @@
 #include <array>
 #include <optional>
 
-#include "inplace/steps.hpp"
+#include "inplace/phases.hpp"
 
 namespace reaxis::inplace {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "layout/pieces.hpp"
+#include "layout/boxes.hpp"
 
 namespace reaxis::layout {
 
@@ -23,7 +23,7 @@ struct Skew {
 };
 
 /// Where the positions of one logical axis lie in an array.
-struct Track {
+struct AxisMap {
   Addressing levels;
   /// With the padding; for skewed rows, in one period.
   Index padded_extent = 0;
@@ -31,7 +31,7 @@ struct Track {
 };
 
 /// The moves that take a tensor of the `logical` shape from `src` to `dst`, and fill its padding.
-std::vector<Move> lower_tracks(const std::vector<Track>& src, const std::vector<Track>& dst,
-                               const Dims& logical);
+std::vector<Move> lower_maps(const std::vector<AxisMap>& src, const std::vector<AxisMap>& dst,
+                             const Dims& logical);
 
 }  // namespace reaxis::layout

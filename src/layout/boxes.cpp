@@ -4,8 +4,8 @@
 //   heads of 20 |-------------------|-------------------|-------------------|-------------------|
 //   blocks of 16 |---------------|---------------|---------------|---------------|---------------|
 //
-// Each stretch between two boundaries is a piece, with one more axis that steps over the periods.
-#include "layout/pieces.hpp"
+// Each stretch between two boundaries is a box, with one more axis that steps over the periods.
+#include "layout/boxes.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -60,7 +60,7 @@ struct Stretch {
 
 class Cutter {
  public:
-  Pieces pieces;
+  Boxes boxes;
 
   void cut(Cursor src, Cursor dst, Stretch rest) {
     while (rest.size() > 0) {
@@ -111,10 +111,10 @@ class Cutter {
   }
 
   void emit(const Cursor& src, const Cursor& dst, Stretch stretch) {
-    if (std::ssize(pieces) == kMaxConversionMoves) refuse_too_many_moves();
-    pieces.push_back({src.address(), dst.address(), outer_});
-    pieces.back().axes.emplace_back(stretch.size(), src.level->stride, dst.level->stride,
-                                    stretch.padding);
+    if (std::ssize(boxes) == kMaxConversionMoves) refuse_too_many_moves();
+    boxes.push_back({src.address(), dst.address(), outer_});
+    boxes.back().axes.emplace_back(stretch.size(), src.level->stride, dst.level->stride,
+                                   stretch.padding);
   }
 
   std::vector<Axis> outer_;
@@ -143,31 +143,31 @@ Addressing merged(const Addressing& levels) {
   return kept;
 }
 
-Pieces cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding,
-                Starts starts) {
+Boxes cut_axis(const Addressing& src, const Addressing& dst, Index count, Index padding,
+               Starts starts) {
   const Addressing from = merged(src);
   const Addressing to = merged(dst);
   Cutter cutter;
   cutter.cut(Cursor(from, starts.src), Cursor(to, starts.dst), {count, padding});
-  return std::move(cutter.pieces);
+  return std::move(cutter.boxes);
 }
 
-std::vector<Move> combine(const std::vector<Pieces>& axes) {
+std::vector<Move> combine(const std::vector<Boxes>& axes) {
   Index count = 1;
-  for (const Pieces& pieces : axes) {
-    count *= std::ssize(pieces);
+  for (const Boxes& boxes : axes) {
+    count *= std::ssize(boxes);
     if (count > kMaxConversionMoves) refuse_too_many_moves();
   }
   std::vector<Move> moves(count);
   for (Index m = 0; m < count; ++m) {
     Move& move = moves[m];
     Index repeats = count;
-    for (const Pieces& pieces : axes) {
-      repeats /= std::ssize(pieces);
-      const Piece& piece = pieces[m / repeats % std::ssize(pieces)];
-      move.src_offset += piece.src_offset;
-      move.dst_offset += piece.dst_offset;
-      for (const Axis& axis : piece.axes) {
+    for (const Boxes& boxes : axes) {
+      repeats /= std::ssize(boxes);
+      const Box& box = boxes[m / repeats % std::ssize(boxes)];
+      move.src_offset += box.src_offset;
+      move.dst_offset += box.dst_offset;
+      for (const Axis& axis : box.axes) {
         if (axis.extent != 1 || axis.padding != 0) move.axes.push_back(axis);
       }
     }
