@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/cache_line.hpp"
+#include "runtime/float_mode.hpp"
 #include "runtime/openmp.hpp"
 
 namespace reaxis {
@@ -219,12 +220,21 @@ const int pool_fork_handler = pthread_atfork(nullptr, nullptr, forget_threads);
 
 void run_workers(int workers, Task task, Index bytes) {
   if (workers > 1) {
+    const auto as_the_caller = [task, mode = float_mode()](int worker) {
+      const std::uint64_t own = float_mode();
+      if (own != mode) set_float_mode(mode);
+      task(worker);
+      if (own != mode) set_float_mode(own);
+    };
+    const Task shared = as_the_caller;
     const SchedulerNode* node = current_scheduler.load(std::memory_order_acquire);
     if (node != nullptr && node->scheduler) {
-      node->scheduler(workers, std::cref(task));
+      node->scheduler(workers, std::cref(shared));
       return;
     }
-    if (try_run_on_openmp(workers, task, pool.size()) || pool.try_run(workers, task, bytes)) return;
+    if (try_run_on_openmp(workers, shared, pool.size()) || pool.try_run(workers, shared, bytes)) {
+      return;
+    }
   }
   for (int worker = 0; worker < workers; ++worker) task(worker);
 }

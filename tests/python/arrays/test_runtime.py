@@ -22,6 +22,19 @@ def test_set_num_threads():
         reaxis.set_num_threads(0)
 
 
+def test_workers_flush_subnormals_only_while_the_caller_does():
+    torch = pytest.importorskip("torch")
+    x = np.full((1000, 1000), 1e-40, np.float32)
+    for flushes in True, False:
+        torch.set_flush_denormal(flushes)
+        try:
+            alone = reaxis.permute(x, dtype="f8", threads=1).tobytes()
+            shared = {reaxis.permute(x, dtype="f8", threads=3).tobytes() for _ in range(3)}
+        finally:
+            torch.set_flush_denormal(False)
+        assert len(shared | {alone}) == 1
+
+
 def test_an_instruction_set_is_chosen_by_name():
     with pytest.raises(TypeError, match="name must be a string, not int"):
         reaxis.set_instruction_set(2)
