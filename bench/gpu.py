@@ -4,13 +4,15 @@ A figure is the copy's time over the contender's, so 1.00 is as fast as copying;
 writes as many bytes in all as the case. Each contender is captured in a CUDA graph that runs it on
 many pairs of buffers, and its replays are timed with CUDA events after L2 has been flushed. Every
 result of reaxis is compared with PyTorch's first. Figures are printed and saved as they come: first
-calls by the host's clock, then the cases, with each family's first ahead of any family's second.
+calls and contractions by the host's clock, then the cases, with each family's first ahead of any
+family's second.
 
 Exit status: 0 if the targets for an H100 are met, 3 if one is missed, 1 if a result is wrong.
 """
 
 import argparse
 import contextlib
+import functools
 import itertools
 import json
 import math
@@ -31,6 +33,9 @@ MAX_BUFFER_PAIRS = 40
 REPLAYS = 5
 # torch.compile takes seconds for a case, so it gets one in this many.
 COMPILED_EVERY = 9
+# Each formula, and the extent of all its indices: coupled cluster, a tensor times a matrix, and a
+# gate on two of several sites.
+CONTRACTIONS = {"ijab,kbcj->ikac": 48, "abcd,ec->abed": 80, "abcdef,ghbe->agcdhf": 18}
 # As cudaMalloc aligns.
 ALIGNMENT = 256
 
@@ -105,8 +110,7 @@ class Bench:
             plan = reaxis.plan(case.shape, case.axes, **types, device="cuda", effort="measure")
             runs["measured"] = lambda x, out: plan(x, out=out)
         x, out = pairs[0]
-        expected = torch.empty_like(out)
-        case.eager(x, expected)
+        expected = case.eager(x, torch.empty_like(out))
         for run in runs.values():
             run(x, out.fill_(7))
             if not torch.equal(out, expected):
@@ -209,6 +213,11 @@ def measure_calls(max_bytes):
             lambda: reaxis.permute(tiny, out=tiny_out),
             lambda: tiny_out.copy_(tiny.T),
         ),
+        "a tiny call, new result": (lambda: reaxis.permute(tiny), lambda: tiny.T.contiguous()),
+        "a border of ones": (
+            lambda: reaxis.pad(tiny, 1, constant_values=1.0),
+            lambda: torch.nn.functional.pad(tiny, (1,) * 4, value=1.0),
+        ),
         "images, host to GPU": (
             lambda: reaxis.permute(host, axes, out=planes),
             lambda: planes.copy_(host.cuda().permute(axes)),
@@ -230,6 +239,23 @@ def measure_calls(max_bytes):
         name: [wall_microseconds(run, 500 if name.startswith("a ") else 5) for run in runs]
         for name, runs in calls.items()
     }
+
+
+def measure_contractions(max_bytes):
+    """Return reaxis' and PyTorch's times for each formula, or ``None`` if their results differ."""
+    times = {}
+    for formula, extent in CONTRACTIONS.items():
+        ranks = [len(term) for term in formula.partition("->")[0].split(",")]
+        extent = max(2, int(min(extent, (max_bytes / 4) ** (1 / max(ranks)))))
+        # Sums of such products are exact, in any order.
+        pair = [torch.randint(-2, 3, (extent,) * rank, device="cuda").float() for rank in ranks]
+        runs = (
+            functools.partial(reaxis.einsum, formula, *pair),
+            lambda formula=formula, pair=pair: torch.einsum(formula, *pair).contiguous(),
+        )
+        agree = torch.equal(runs[0](), runs[1]())
+        times[formula] = [wall_microseconds(run, 5) for run in runs] if agree else None
+    return times
 
 
 def measure_cases(cases, compile_seconds, measures, deadline):
@@ -291,11 +317,14 @@ def main(argv=None):
 
     def save():
         if arguments.json:
-            report = {"gpu": gpu, "cases": rows, "wrong": wrong, "calls": calls}
+            report = {"gpu": gpu, "cases": rows, "wrong": wrong_formulas + wrong, "calls": calls}
             report["not_run"] = len(cases) - len(rows) - len(wrong)
             arguments.json.write_text(json.dumps(report, indent=1))
 
     calls |= measure_calls(arguments.max_bytes)
+    contractions = measure_contractions(arguments.max_bytes)
+    calls |= {formula: times for formula, times in contractions.items() if times}
+    wrong_formulas = [formula for formula in contractions if formula not in calls]
     save()
     print(f"{'microseconds on the host':26} {'reaxis':>9} {'eager':>9}")
     for name, (own, eager) in calls.items():
@@ -319,8 +348,8 @@ def main(argv=None):
         print_row(family, means)
     missed = missed_targets(rows)
     print(*(f"MISSED: {line}" for line in missed), f"{len(missed)} targets missed", sep="\n")
-    if wrong:
-        print("WRONG RESULTS:", ", ".join(wrong))
+    if wrong or wrong_formulas:
+        print("WRONG RESULTS:", "; ".join(wrong_formulas + wrong))
         return 1
     return 3 if missed else 0
 

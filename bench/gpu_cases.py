@@ -17,7 +17,10 @@ FRACTAL = 16
 
 @dataclass
 class Case:
-    """``own`` and ``eager`` take ``x`` and ``out``, and leave the same values in ``out``."""
+    """``own`` and ``eager`` take ``x`` and ``out``, and give the same values.
+
+    ``own`` leaves them in ``out``, and ``eager`` returns them.
+    """
 
     family: str
     name: str
@@ -79,7 +82,7 @@ def fractal(family, name, shape, dtype):
     def eager(x, out):
         padding = (0, -shape[1] % FRACTAL, 0, -shape[0] % FRACTAL)
         padded = torch.nn.functional.pad(x, padding) if any(padding) else x
-        out.copy_(padded.view(rows, FRACTAL, columns, FRACTAL).permute(2, 0, 1, 3))
+        return out.copy_(padded.view(rows, FRACTAL, columns, FRACTAL).permute(2, 0, 1, 3))
 
     def own(x, out):
         reaxis.convert(x, "ND", "FRACTAL_NZ", c0=FRACTAL, dtype=torch.float16, out=out)
@@ -110,6 +113,11 @@ def repetition(family, name, shape, dtype, axis, times):
     names = list("abcd"[: len(shape)])
     repeated = [f"({letter} r)" if i == axis else letter for i, letter in enumerate(names)]
     pattern = f"{' '.join(names)} -> {' '.join(repeated)}"
+
+    def eager(x, out):
+        out.unflatten(axis, (-1, times)).copy_(x.unsqueeze(axis + 1))
+        return out
+
     return Case(
         family,
         name,
@@ -118,8 +126,49 @@ def repetition(family, name, shape, dtype, axis, times):
         [extent * times if i == axis else extent for i, extent in enumerate(shape)],
         dtype,
         lambda x, out: reaxis.repeat(x, pattern, r=times, out=out),
-        lambda x, out: out.unflatten(axis, (-1, times)).copy_(x.unsqueeze(axis + 1)),
+        eager,
     )
+
+
+def verb(family, name, shape, dtype, own, eager):
+    """``own`` takes ``x`` and ``out``; ``eager`` takes ``x``, and makes its own result."""
+    out_shape = list(eager(torch.empty(shape, dtype=dtype, device="meta")).shape)
+    return Case(family, name, shape, dtype, out_shape, dtype, own, lambda x, out: eager(x))
+
+
+def rolling(family, name, shape, dtype, shifts, axes):
+    own, eager = (
+        (lambda x, out: reaxis.roll(x, shifts, axes, out=out)),
+        (lambda x: x.roll(shifts, axes)),
+    )
+    return verb(family, name, shape, dtype, own, eager)
+
+
+def flipping(family, name, shape, dtype, axis):
+    own, eager = (lambda x, out: reaxis.flip(x, axis, out=out)), (lambda x: x.flip(axis))
+    return verb(family, name, shape, dtype, own, eager)
+
+
+def padding(family, name, shape, dtype, width, mode):
+    """Of the last two axes."""
+    widths = [(0, 0)] * (len(shape) - 2) + [(width, width)] * 2
+    return verb(
+        family,
+        name,
+        shape,
+        dtype,
+        lambda x, out: reaxis.pad(x, widths, mode, out=out),
+        lambda x: torch.nn.functional.pad(x, (width,) * 4, mode),
+    )
+
+
+def concatenation(family, name, shape, dtype, axis):
+    """Of the slices of ``x`` along its first axis."""
+    own, eager = (
+        (lambda x, out: reaxis.concatenate(list(x), axis, out)),
+        (lambda x: torch.cat(list(x), axis)),
+    )
+    return verb(family, name, shape, dtype, own, eager)
 
 
 U8, F16, BF16, F32 = torch.uint8, torch.float16, torch.bfloat16, torch.float32
@@ -140,6 +189,11 @@ OTHER_CASES = [
     (join, "join", "16 frames to planes", [16, 1080, 1920, 3], U8, NCHW),
     (repetition, "repeat", "key heads", [8, 4096, 8, 128], F16, 2, 4),
     (repetition, "repeat", "each pixel twice", [16, 1080, 1920], U8, 2, 2),
+    (rolling, "verbs", "shifted windows", [256, 56, 56, 96], F16, (-3, -3), (1, 2)),
+    (flipping, "verbs", "mirrored images", [256, 3, 448, 448], U8, 3),
+    (padding, "verbs", "a border of zeros", [64, 64, 112, 112], F16, 1, "constant"),
+    (padding, "verbs", "a reflected border", [32, 64, 112, 112], F32, 1, "reflect"),
+    (concatenation, "verbs", "halves of heads", [2, 8, 2048, 32, 64], F16, -1),
 ]
 
 

@@ -66,6 +66,10 @@ class Internals:
         self.map_shared = _find("UntypedStorage._new_shared_fd_cpu")
         self.is_jit_tracing = _find("_C._is_tracing") or torch.jit.is_tracing
         self.is_profiling = _reader("autograd.profiler", "_is_profiler_enabled") or (lambda: False)
+        # The handle, without the making of a stream object. CUDA must have been started.
+        self.current_stream = _find("_C._cuda_getCurrentRawStream") or (
+            lambda index: torch.cuda.current_stream(index).cuda_stream
+        )
         self.empty_strided = self._quick_empty() or (
             lambda shape, _, dtype: self.empty(shape, dtype)
         )

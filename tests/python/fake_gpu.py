@@ -17,6 +17,7 @@ import torch
 
 import reaxis
 from reaxis import _core
+from reaxis._torch_private import internals
 
 _handles = itertools.count(0x1000, 0x10)
 
@@ -26,12 +27,23 @@ class CudaTensor(torch.Tensor):
     is_cuda = True
     device = torch.device("cuda", 0)
 
+    def get_device(self):
+        return 0
+
+    def new_empty(self, shape, dtype=None):
+        return torch.empty(shape, dtype=dtype or self.dtype, device="cuda")
+
 
 def _on_host(factory):
     def make(*args, device=None, **kwargs):
         if not str(device).startswith("cuda"):
             return factory(*args, device=device, **kwargs)
-        tensor = factory(*args, **kwargs).as_subclass(CudaTensor)
+        try:
+            tensor = factory(*args, **kwargs).as_subclass(CudaTensor)
+        except RuntimeError as error:
+            if "can't allocate memory" not in str(error):
+                raise
+            raise torch.OutOfMemoryError("CUDA out of memory") from None
         tensor.allocated_on = Streams.of_torch.current.ptr
         return tensor
 
@@ -199,8 +211,10 @@ def fake_gpu():
     factories = {
         name: _on_host(getattr(torch, name)) for name in ("empty", "zeros", "ones", "randint")
     }
+    _core.emulate_cuda_tensors(CudaTensor)
     with (
         torch_cuda,
+        mock.patch.multiple(internals(), current_stream=lambda _: Streams.of_torch.current.ptr),
         mock.patch.multiple(torch, compile=lambda function, **options: function, **factories),
         mock.patch.multiple(
             torch.Tensor,

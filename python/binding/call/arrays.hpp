@@ -1,5 +1,5 @@
-// The arrays on one side of a call. NumPy's own and PyTorch's on the CPU are borrowed and made
-// here. For any other, the package's `Library` of its kind does the same.
+// The arrays on one side of a call. NumPy's own and PyTorch's are borrowed and made here. For any
+// other, the package's `Library` of its kind does the same.
 #pragma once
 
 #include <span>
@@ -43,6 +43,8 @@ class Row {
 struct Placement {
   Device device;
   std::uintptr_t stream = 0;
+  /// Whether the binding makes a new result itself: beside the source, for its current stream.
+  bool is_usual = false;
 };
 
 /// What the caller passed as `x` or `out`: one array, or a list of them.
@@ -59,8 +61,10 @@ class Operands {
   [[nodiscard]] bool is_tracked() const { return is_tracked_; }
   /// Whether only their own library may work on them, or can.
   [[nodiscard]] bool is_opaque() const { return is_opaque_; }
-  /// Whether they were borrowed at once, and so are in host memory.
-  [[nodiscard]] bool is_plain() const { return kind_ != Kind::other; }
+  /// Whether they were borrowed at once, without the package.
+  [[nodiscard]] bool is_borrowed() const { return kind_ != Kind::other; }
+  /// Whether they are also in host memory.
+  [[nodiscard]] bool is_plain() const { return kind_ == Kind::numpy || kind_ == Kind::torch; }
   [[nodiscard]] bool are_plain_tensors() const { return kind_ == Kind::torch; }
 
   /// The one array, or a tuple of all.
@@ -69,11 +73,21 @@ class Operands {
   /// The package's `Library` for them.
   [[nodiscard]] nb::handle library() const;
 
+  /// Where work on them goes. The arguments are null where the caller gave none.
+  [[nodiscard]] Placement place(const Operands* out = nullptr, nb::handle device = {},
+                                nb::handle stream = {}) const {
+    const bool is_beside =
+        is_borrowed() && !device && !stream &&
+        (out == nullptr || (out->is_borrowed() && out->device() == this->device()));
+    if (!is_beside) return ask_for_place(out, device, stream);
+    return {this->device(), is_plain() ? 0 : current_stream(), true};
+  }
+
   /// Makes `views` and `elements` valid, for work on this stream.
   void borrow(std::uintptr_t stream);
   /// Takes an array that will be written whole, gaps in its records included.
   void borrow_whole();
-  /// The package's `Operand`, for an array that is not plain.
+  /// The package's `Operand`, for an array that was not borrowed at once.
   [[nodiscard]] nb::handle operand(Index i = 0) const { return owners_[i]; }
   /// Of one array that was borrowed for writing.
   [[nodiscard]] View writable() const { return {const_cast<void*>(views[0].data), views[0]}; }
@@ -89,9 +103,14 @@ class Operands {
   [[nodiscard]] Label label(Index i) const { return {name_, is_list_ ? i : -1}; }
 
  private:
-  enum class Kind : std::uint8_t { numpy, torch, other };
+  enum class Kind : std::uint8_t { numpy, torch, torch_cuda, other };
 
-  [[nodiscard]] Kind borrow_plain(bool may_be_watched);
+  [[nodiscard]] Kind borrow_at_once(bool may_be_watched);
+  [[nodiscard]] bool are_tensors() const { return is_borrowed() && kind_ != Kind::numpy; }
+  [[nodiscard]] Device device() const { return views[0].device; }
+  [[nodiscard]] std::uintptr_t current_stream() const;
+  [[nodiscard]] Placement ask_for_place(const Operands* out, nb::handle device,
+                                        nb::handle stream) const;
   void take_operand(Index i, nb::object operand);
 
   nb::object given_;

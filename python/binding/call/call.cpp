@@ -27,13 +27,11 @@ Index bytes_of(const TensorDesc& view) {
 class Run {
  public:
   Run(const Call& call, Operands& x, Operands* out, bool& has_written)
-      : call_(call), x_(x), out_(out), has_written_(has_written) {
-    if (!x.is_plain() || (out != nullptr && !out->is_plain()) || call.device || call.stream) {
-      static Imported place("reaxis._arrays", "place");
-      std::tie(placement_.device, placement_.stream) = nb::cast<std::pair<Device, std::uintptr_t>>(
-          place(x.library(), x.array(0), out != nullptr ? out->library() : nb::handle(), call.out,
-                call.device, call.stream));
-    }
+      : call_(call),
+        x_(x),
+        out_(out),
+        has_written_(has_written),
+        placement_(x.place(out, call.device, call.stream)) {
     x.borrow(placement_.stream);
     types_ = call.settle(x.elements);
     if (types_.is_packed) {
@@ -169,7 +167,7 @@ void check_has_derivative(const Call& call) {
 
 template <class Work>
 nb::object profiled(const Call& call, const Operands& x, Work work) {
-  if (x.is_plain()) return work();
+  if (x.is_borrowed()) return work();
   const nb::object scope = invoke_method(x.library(), "profiled"_name, call.full_name());
   if (scope.is_none()) return work();
   const auto leave = [&] {

@@ -4,6 +4,7 @@
 
 #include "binding/call/torch_allocator.hpp"
 #include "core/fail.hpp"
+#include "reaxis/cuda.hpp"
 #include "reaxis/runtime.hpp"
 
 namespace reaxis::python::torch {
@@ -84,6 +85,14 @@ const Torch& load_torch() {
   return *loaded_torch;
 }
 
+#ifdef REAXIS_CUDA_EMULATOR
+// A subclass that says it is on a GPU, and takes the path of a tensor that is.
+nb::handle emulated_class;
+bool is_emulated(nb::handle tensor) { return tensor.type().is(emulated_class); }
+#else
+bool is_emulated(nb::handle /*tensor*/) { return false; }
+#endif
+
 bool says(nb::handle function) { return is_true(invoke(function)); }
 bool answers(nb::handle tensor, nb::handle method) {
   return is_true(invoke_method(tensor, method));
@@ -106,8 +115,7 @@ bool is_tracing() {
 void read_geometry(nb::handle tensor, const Label& name, ConstView& view) {
   const Torch& api = load_torch();
   // DLPack has no name for some opaque types.
-  if (api.exchange != nullptr && view.dtype.kind != DTypeKind::opaque && view.device.is_cpu() &&
-      is_tensor(tensor.ptr())) {
+  if (api.exchange != nullptr && view.dtype.kind != DTypeKind::opaque && is_tensor(tensor.ptr())) {
     nb::dlpack::dltensor described;
     if (api.exchange->describe(tensor.ptr(), &described) != 0) throw nb::python_error();
     if (described.ndim <= kMaxRank && (described.ndim == 0 || described.strides != nullptr)) {
@@ -194,12 +202,34 @@ nb::object allocate_tensor(const Dims& shape, nb::handle dtype, Index bytes) {
   return invoke_method(api.internals, "empty"_name, shape, dtype);
 }
 
+// Returns its size in bytes.
+Index describe_dense(const Dims& shape, const Element& element, View& view) {
+  view.shape = shape;
+  view.dtype = element.dtype();
+  view.strides = dense_strides(shape, view.dtype);
+  return shape.empty() ? view.dtype.width() : shape[0] * view.strides[0];
+}
+
+nb::object with_address(nb::object tensor, View& view) {
+  // A mode or a transform, such as FakeTensorMode, may have made something else.
+  if (is_tensor(tensor.ptr())) {
+    unless_refused([&] {
+      view.data = reinterpret_cast<void*>(index_of(invoke(load_torch().data_ptr, tensor)));
+    });
+  }
+  if (view.data == nullptr && view.dense_bytes() > 0) {
+    fail(ErrorCode::invalid_type,
+         "the result has no memory of its own, as under torch.vmap or a tracer");
+  }
+  return tensor;
+}
+
 }  // namespace
 
 bool is_tensor(PyObject* object) noexcept {
   const nb::handle type = nb::handle(object).type();
-  return loaded_torch != nullptr &&
-         (loaded_torch->tensor_class.is(type) || loaded_torch->parameter_class.is(type));
+  return loaded_torch != nullptr && (loaded_torch->tensor_class.is(type) ||
+                                     loaded_torch->parameter_class.is(type) || is_emulated(object));
 }
 
 bool is_dtype(PyObject* object) noexcept {
@@ -210,10 +240,15 @@ bool is_watched() { return is_tracing() || says(load_torch().is_profiling); }
 
 bool borrow(nb::handle tensor, const Label& name, ConstView& view, Element& element) {
   const Torch& api = load_torch();
-  if (!is_true(api.is_cpu(tensor)) || is_true(invoke(api.is_neg, tensor))) return false;
+  view.device = {};
+  if (!is_true(api.is_cpu(tensor)) || is_emulated(tensor)) {
+    if (!is_true(attribute(tensor, "is_cuda"_name)) || cuda::device_count() == 0) return false;
+    view.device =
+        Device::cuda(static_cast<int>(index_of(invoke_method(tensor, "get_device"_name))));
+  }
+  if (is_true(invoke(api.is_neg, tensor))) return false;
   element.read(api.dtype(tensor), name);
   view.dtype = element.dtype();
-  view.device = {};
   if (view.dtype.kind == DTypeKind::complex || view.dtype.kind == DTypeKind::opaque) {
     if (answers(tensor, "is_conj"_name) || is_true(attribute(tensor, "is_quantized"_name))) {
       return false;
@@ -254,28 +289,38 @@ Dims element_strides(const Dims& shape) {
 }
 
 nb::object new_tensor(const Dims& shape, const Element& element, View& view) {
-  view.shape = shape;
-  view.dtype = element.dtype();
-  view.strides = dense_strides(shape, view.dtype);
-  const Index bytes = shape.empty() ? view.dtype.width() : shape[0] * view.strides[0];
-  nb::object tensor = allocate_tensor(shape, element.torch_dtype(), bytes);
-  // A mode or a transform, such as FakeTensorMode, may have made something else.
-  if (is_tensor(tensor.ptr())) {
-    unless_refused([&] {
-      view.data = reinterpret_cast<void*>(index_of(invoke(load_torch().data_ptr, tensor)));
-    });
-  }
-  if (view.data == nullptr && view.dense_bytes() > 0) {
-    fail(ErrorCode::invalid_type,
-         "the result has no memory of its own, as under torch.vmap or a tracer");
-  }
-  return tensor;
+  const Index bytes = describe_dense(shape, element, view);
+  return with_address(allocate_tensor(shape, element.torch_dtype(), bytes), view);
+}
+
+// An error is PyTorch's own `OutOfMemoryError`, which those who seek a batch size look for.
+nb::object new_tensor_beside(nb::handle other, const Dims& shape, const Element& element,
+                             View& view) {
+  static constinit PyObject* keywords = nullptr;
+  if (keywords == nullptr) keywords = nb::make_tuple("dtype"_name).release().ptr();
+  describe_dense(shape, element, view);
+  const nb::object extents = nb::cast(shape);
+  PyObject* const arguments[] = {other.ptr(), extents.ptr(), element.torch_dtype().ptr()};
+  PyObject* const method = "new_empty"_name.ptr();
+  return with_address(checked(unless_exiting([&] {
+                        return PyObject_VectorcallMethod(method, arguments, 2, keywords);
+                      })),
+                      view);
+}
+
+std::uintptr_t current_stream(Device device) {
+  return index_of(invoke_method(load_torch().internals, "current_stream"_name, device.index));
 }
 
 }  // namespace reaxis::python::torch
 
 void reaxis::python::bind_torch(nb::module_& module) {
   using namespace nb::literals;
+#ifdef REAXIS_CUDA_EMULATOR
+  module.def(
+      "emulate_cuda_tensors", [](nb::handle kind) { torch::emulated_class = kind.inc_ref(); },
+      "kind"_a, "For tests: this subclass of `Tensor` is borrowed as a tensor on a GPU is.");
+#endif
   module.def("torch_is_tracing", torch::is_tracing);
   module.def("torch_view", torch::view_of, "tensor"_a, "dtype"_a, "device"_a, "name"_a);
   module.def(

@@ -13,8 +13,8 @@ namespace reaxis::python::torch {
 /// Whether a tracer, a transform, a mode or the profiler must see this thread's operations.
 [[nodiscard]] bool is_watched();
 
-/// Borrows a CPU tensor that holds its values in its memory. False for any other, about which the
-/// package knows what to do or say.
+/// Borrows a tensor that holds its values in its memory, on the CPU or a GPU that reaxis can use.
+/// False for any other, about which the package knows what to do or say.
 [[nodiscard]] bool borrow(nb::handle tensor, const Label& name, ConstView& view, Element& element);
 [[nodiscard]] bool is_tracked(nb::handle tensor);
 
@@ -27,6 +27,11 @@ void note_written(nb::handle tensor);
 
 /// PyTorch's own dense permutation.
 [[nodiscard]] nb::object permute_copy(nb::handle tensor, const Dims& axes);
+
+/// The same on the GPU of `other`, which `view` already names, for PyTorch's current stream.
+[[nodiscard]] nb::object new_tensor_beside(nb::handle other, const Dims& shape,
+                                           const Element& element, View& view);
+[[nodiscard]] std::uintptr_t current_stream(Device device);
 
 /// The strides of a dense tensor, as PyTorch counts them.
 [[nodiscard]] Dims element_strides(const Dims& shape);

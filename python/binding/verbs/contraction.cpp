@@ -26,7 +26,7 @@ class LibraryProducts {
                   const View& view)
       : x_(x), placement_(placement) {
     for (const Index i : {0, 1}) {
-      arrays_[i] = {array_of(x.is_plain() ? x.array(i) : x.operand(i)), x.views[i].data};
+      arrays_[i] = {array_of(x.is_borrowed() ? x.array(i) : x.operand(i)), x.views[i].data};
     }
     arrays_[2] = {array_of(result), view.data};
   }
@@ -54,7 +54,7 @@ class LibraryProducts {
 
  private:
   [[nodiscard]] nb::object array_of(nb::handle made) const {
-    return x_.is_plain() ? nb::borrow(made) : attribute(made, "owner"_name);
+    return x_.is_borrowed() ? nb::borrow(made) : attribute(made, "owner"_name);
   }
 
   template <class Work>
@@ -101,15 +101,8 @@ template <class MakeSubscripts>
 nb::object contract_pair(nb::handle pair, nb::handle threads, MakeSubscripts make_subscripts) {
   Operands x(pair, true, "operands", Operands::Use::read);
   if (x.is_tracked() || x.is_opaque()) return nb::none();
-  Placement placement;
-  if (!x.is_plain()) {
-    placement.device = nb::cast<Device>(invoke_method(x.library(), "device_of"_name, x.array(0)));
-    if (!placement.device.is_cpu()) {
-      placement.stream = nb::cast<std::uintptr_t>(
-          invoke_method(x.library(), "current_stream"_name, placement.device));
-    }
-    x.borrow(placement.stream);
-  }
+  const Placement placement = x.place();
+  x.borrow(placement.stream);
   const ConstView& a = x.views[0];
   const ConstView& b = x.views[1];
   if (x.elements[0] != x.elements[1] || a.device != b.device) return nb::none();

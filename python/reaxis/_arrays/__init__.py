@@ -1,4 +1,4 @@
-"""Borrows and makes the arrays that the binding cannot by itself: all but plain ones on the CPU."""
+"""Borrows and makes the arrays that the binding cannot by itself: all but plain arrays and tensors."""
 
 import sys
 from typing import Any

@@ -58,9 +58,9 @@ def test_the_gpu_benchmark_times_every_contender(bench, tmp_path, capsys):
     }
     assert "host to GPU" in capsys.readouterr().out
 
-    families = ["cast", "scaling", "nz", "join", "repeat"]
+    families = ["cast", "scaling", "nz", "join", "repeat", "verbs"]
     assert bench["main"](["--family", *families, *options]) != 1
-    assert [row["family"] for row in json.loads(report.read_text())["cases"][:5]] == families
+    assert [row["family"] for row in json.loads(report.read_text())["cases"][:6]] == families
 
 
 def test_the_gpu_benchmark_ends_when_its_time_is_up(bench, tmp_path, capsys):
@@ -68,7 +68,7 @@ def test_the_gpu_benchmark_ends_when_its_time_is_up(bench, tmp_path, capsys):
     assert bench["main"](["--family=nz", "--seconds=0", "--max-bytes=300", f"--json={report}"]) != 1
     saved = json.loads(report.read_text())
     assert (len(saved["cases"]), saved["not_run"]) == (1, 2)
-    assert "a new sequence length" in saved["calls"]
+    assert {"a new sequence length", *bench["CONTRACTIONS"]} <= {*saved["calls"]}
     assert "2 of 3 cases were not run" in capsys.readouterr().out
 
 

@@ -1,6 +1,8 @@
 """What reaches the runtime, as the emulator sees it."""
 
 import ctypes
+import sys
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +12,7 @@ import torch
 import reaxis
 import reaxis.cuda
 from fake_gpu import Stream, module_replaced
+from reaxis._arrays import jax_arrays
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 
@@ -44,6 +47,36 @@ def test_a_call_with_out_only_launches(emulator):
         0,
         0,
     )
+
+
+def test_a_tensor_takes_the_short_path(emulator):
+    x, out = torch.randn(3, 4).cuda(), torch.zeros((4, 3), device="cuda")
+    side = torch.cuda.Stream()
+
+    def work():
+        reaxis.permute(x, out=out)
+        return reaxis.permute(x, dtype=torch.float64), reaxis.stack([x, x], 1), reaxis.flip(x, 1)
+
+    work()
+    files = set()
+    with torch.cuda.stream(side):
+        sys.setprofile(lambda frame, event, argument: files.add(frame.f_code.co_filename))
+        try:
+            results = work()
+        finally:
+            sys.setprofile(None)
+    assert not [file for file in files if file.startswith(reaxis.__path__[0])]
+    assert {result.allocated_on for result in results} == {emulator.last_stream} == {side.ptr}
+    assert torch.equal(results[0].cpu(), x.cpu().T.double())
+    assert out._version == 2
+
+
+def test_a_list_lies_on_one_device(emulator):
+    x = torch.zeros(2, 3)
+    for both in [x, x.cuda()], [x.cuda(), x]:
+        for join in reaxis.stack, reaxis.concatenate:
+            with pytest.raises(ValueError, match=r"cpu.*cuda:0|cuda:0.*cpu"):
+                join(both)
 
 
 @pytest.mark.parametrize("handle", [0, 0x7F0012345670])
@@ -121,27 +154,42 @@ def test_pytorch_holds_gpu_results_without_cupy(emulator):
             reaxis.permute(X, device="cuda:0")
 
 
-def test_jax_gets_a_finished_array_from_its_own_pool(emulator):
-    class JaxArray(CudaProducer):
-        pass
+def test_jax_gets_a_finished_array_from_its_own_pool(emulator, monkeypatch):
+    class Gpu:
+        platform = "gpu"
+        client = SimpleNamespace(platform_version="cuda 13000")
 
-    gpus = [SimpleNamespace(local_hardware_id=index) for index in range(2)]
+        def __init__(self, index):
+            self.local_hardware_id = index
+
+    class JaxArray(CudaProducer):
+        def __init__(self, host, device, committed=False):
+            super().__init__(host, device.local_hardware_id)
+            self.sharding = SimpleNamespace(device_set={device})
+            self.dtype, self.committed = host.dtype, committed
+
+    gpus, default = [Gpu(0), Gpu(1)], []
     jax = SimpleNamespace(
         Array=JaxArray,
         core=SimpleNamespace(Tracer=()),
+        default_device=lambda device: nullcontext(default.append(device)),
+        device_put=lambda array, device: JaxArray(array.host, device, committed=True),
         dtypes=SimpleNamespace(canonicalize_dtype=np.dtype),
+        ensure_compile_time_eval=nullcontext,
         local_devices=lambda backend: gpus if backend == "cuda" else ["host"],
-        device_put=lambda array, device, may_alias: (array, device),
         numpy=SimpleNamespace(
-            zeros=lambda shape, dtype, device: JaxArray(np.zeros(shape, dtype), gpus.index(device))
+            zeros=lambda shape, dtype: JaxArray(np.zeros(shape, dtype), default.pop())
         ),
     )
+    monkeypatch.setattr(jax_arrays, "_adopter", lambda: lambda *arguments: arguments)
     with module_replaced("jax", jax):
-        y = reaxis.permute(JaxArray(X, 1))
+        y = reaxis.permute(JaxArray(X, gpus[1]))
         assert (type(y), y.index, y.streams, emulator.synchronizations) == (JaxArray, 1, [1], 1)
         assert np.array_equal(y.host, X.T)
-        on_host, device = reaxis.permute(y, device="cpu")
-        assert device == "host"
+        assert not y.committed
+        assert reaxis.permute(JaxArray(X, gpus[1], committed=True)).committed
+        on_host, device, is_committed = reaxis.permute(y, device="cpu")
+        assert (device, is_committed) == ("host", True)
         assert np.array_equal(on_host, X)
         with pytest.raises(ValueError, match="JAX cannot use cuda:5"):
             reaxis.permute(y, device="cuda:5")

@@ -15,6 +15,7 @@ import reaxis
 pytestmark = pytest.mark.usefixtures("gpu")
 
 PER_THREAD_STREAM = 2  # cudaStreamPerThread
+COMPILE = torch.compile  # which the stand-in for a GPU replaces
 
 
 @pytest.fixture
@@ -43,6 +44,95 @@ def test_lists_repeats_and_parts():
     for actual, expected in zip(on_gpu, work(*x), strict=True):
         assert actual.is_cuda
         assert torch.equal(actual.cpu(), expected)
+
+
+VERBS = {
+    "contiguous": lambda a, b: reaxis.ascontiguousarray(a.T, "float16"),
+    "fortran": lambda a, b: reaxis.asfortranarray(a),
+    "concatenate": lambda a, b: reaxis.concatenate([a, b[:, 3:], a.half()], 1),
+    "stack": lambda a, b: reaxis.stack([a, b, a], -1),
+    "roll": lambda a, b: reaxis.roll(a, (7, -5), (0, 1)),
+    "roll as one row": lambda a, b: reaxis.roll(a.T, 77),
+    "roll onto itself": lambda a, b: reaxis.roll(a, 3, 1, out=a),
+    "flip": lambda a, b: reaxis.flip(a),
+    "truncate": lambda a, b: reaxis.flip(a * 50, 0, dtype="int16"),
+    "zeros": lambda a, b: reaxis.pad(a, ((1, 2), (3, 0))),
+    "a constant": lambda a, b: reaxis.pad(a, 2, constant_values=1.5, dtype="float16"),
+    "constants": lambda a, b: reaxis.pad(a, 2, constant_values=((1, 2), (3, 4))),
+    **{
+        mode: lambda a, b, mode=mode: reaxis.pad(a, ((2, 70), (3, 1)), mode)
+        for mode in ("edge", "reflect", "symmetric", "wrap")
+    },
+}
+
+
+@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize("shape", [(30, 68), (401, 383)])
+def test_verbs_give_what_they_do_on_the_cpu(verb, shape):
+    x = torch.randn(2, *shape)
+    actual, expected = VERBS[verb](*x.cuda()), VERBS[verb](*x)
+    assert actual.is_cuda
+    assert (actual.dtype, actual.stride()) == (expected.dtype, expected.stride())
+    assert torch.equal(actual.cpu(), expected)
+
+
+def whole_numbers(*shape):
+    """Their sums of products are exact, in any order."""
+    return torch.randint(-4, 5, shape).double()
+
+
+@pytest.mark.parametrize("formula", ["iajb,kbcj->ikac", "zaib,bzcj->zjaic", "aibj,jkbi->ka"])
+def test_contractions_and_their_gradients(formula):
+    a, b = whole_numbers(12, 12, 12, 12), whole_numbers(12, 12, 12, 12)
+
+    def work(einsum, *pair):
+        pair = [x.requires_grad_() for x in pair]
+        result = einsum(formula, *pair)
+        return result.detach(), *torch.autograd.grad(result, pair, result.detach())
+
+    on_gpu = work(reaxis.einsum, a.cuda(), b.cuda())
+    for actual, expected in zip(on_gpu, work(torch.einsum, a, b), strict=True):
+        assert actual.is_cuda
+        assert torch.equal(actual.cpu(), expected)
+
+
+def test_a_contraction_is_ordered_on_the_current_stream(cupy):
+    a, b, axes = whole_numbers(40, 30, 20), whole_numbers(20, 25, 40), ((0, 2), (2, 0))
+    expected = torch.tensordot(a, b, axes)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        assert torch.equal(reaxis.tensordot(a.cuda(), b.cuda(), axes).cpu(), expected)
+    with cupy.cuda.Stream(non_blocking=True):
+        pair = cupy.asarray(a.numpy()), cupy.asarray(b.numpy())
+        assert np.array_equal(reaxis.tensordot(*pair, axes).get(), expected)
+
+
+def test_first_calls_on_lengths_that_never_repeat():
+    x = torch.randn(2, 150, 3, 16)
+    on_gpu = x.cuda()
+    # More than a thread keeps plans for.
+    for length in range(150, 0, -1):
+        y = reaxis.permute(on_gpu[:, :length], (0, 2, 3, 1))
+        assert torch.equal(y.cpu(), x[:, :length].permute(0, 2, 3, 1))
+
+
+def test_a_compiled_function_is_one_graph(real_gpu):
+    def work(x):
+        heads = reaxis.rearrange(x, "b s (n d) -> b n s d", n=4, alpha=2)
+        return reaxis.roll(reaxis.pad(heads, 1, "wrap"), 1, 2)
+
+    # The stand-in for a GPU has no compiler, so there only the tracing is checked.
+    backend, put = ("inductor", torch.Tensor.cuda) if real_gpu else ("aot_eager", torch.clone)
+    compiled = COMPILE(work, fullgraph=True, backend=backend)
+    x = torch.randn(2, 9, 32)
+    assert torch.equal(compiled(put(x)).cpu(), work(x.cuda()).cpu())
+
+
+@pytest.mark.parametrize("stream", [None, PER_THREAD_STREAM])
+def test_a_result_too_large_raises_pytorchs_own_error(stream):
+    x = torch.ones((4, 3), device="cuda")
+    with pytest.raises(torch.OutOfMemoryError):
+        reaxis.repeat(x, "a b -> r b a", r=1 << 44, stream=stream)
+    assert torch.equal(reaxis.permute(x).cpu(), torch.ones(3, 4))
 
 
 def test_a_plan_runs_many_times():
