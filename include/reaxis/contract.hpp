@@ -54,6 +54,8 @@ struct Multiplier {
   double nanoseconds_per_matrix = 80;
   /// Gives memory beside the operands that lasts for the contraction. If empty, reaxis' is used.
   std::function<void*(Index bytes)> allocate{};
+  /// Smaller products than this are not run at once, for a BLAS that takes a lock for each.
+  Index least_concurrent_terms = 0;
 };
 
 /// A label for each axis of both operands and of the result. Those not in the result are summed.
@@ -73,9 +75,10 @@ struct Subscripts {
 
   /// Throws unless the shapes agree.
   [[nodiscard]] REAXIS_API Dims result_shape(const Dims& a_shape, const Dims& b_shape) const;
-  /// Whether operands of these shapes, which agree, have a sum in common and none of their own.
-  /// `contract` takes the others too, but a matrix product is a slow way to do them.
-  [[nodiscard]] REAXIS_API bool is_product(const Dims& a_shape, const Dims& b_shape) const;
+  /// For operands that agree: whether matrix products are a good way. They are not for a sum over
+  /// one operand alone, for no sum, or for a great many tiny ones. `contract` takes those too.
+  [[nodiscard]] REAXIS_API bool is_product(const TensorDesc& a_tensor,
+                                           const TensorDesc& b_tensor) const;
 };
 
 /// The labels of any number of operands in a formula, and last those of the result.

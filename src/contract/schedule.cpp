@@ -35,6 +35,8 @@ constexpr Index kDeepScratchBytes = Index{32} << 20;
 constexpr int kThreadsPerDeepScratch = 4;
 // A GPU's launches cost so much that slabs serve only to bound the scratch.
 constexpr Index kDeviceScratchBytes = Index{1} << 30;
+// Workers share out the result. Of a smaller one, each would read most of both operands.
+constexpr Index kMinDealtElements = 1024;
 // Less is done before another thread has begun.
 constexpr double kMinSharedNanoseconds = 30'000;
 // Half a contraction is more than half its bytes, since one operand stays whole.
@@ -103,6 +105,16 @@ class Planner {
     return dtype == kFloat32 || dtype == kFloat64 || dtype == kComplex64 || dtype == kComplex128;
   }
 
+  [[nodiscard]] bool gains_from_dealing() const {
+    const Index most_terms = conditions_.multiplier.concurrent_terms;
+    if (most_terms == 0 || sizes_[kC] < kMinDealtElements) return false;
+    if (most_terms == INT64_MAX) return true;
+    // This BLAS has threads of its own, which spin beside ours. They get what is short, and what
+    // is one product as it lies.
+    Schedule whole;
+    return is_in_memory_ && !(group(whole) && whole.groups[kBatch].empty());
+  }
+
   void choose_budget() {
     const auto elements = static_cast<double>(sizes_[kA] + sizes_[kB] + sizes_[kC]);
     const double bytes = elements * static_cast<double>(width_);
@@ -112,7 +124,7 @@ class Planner {
     is_in_memory_ = bytes > static_cast<double>(caches().l2) * threads;
     if (!conditions_.device.is_cpu()) {
       budget_ = kDeviceScratchBytes;
-    } else if (is_thin && conditions_.multiplier.concurrent_terms > 0) {
+    } else if (is_thin && gains_from_dealing()) {
       is_dealt_ = true;
       // Longer runs gain more than staying in the second level does, while the last has room.
       budget_ =
@@ -223,7 +235,9 @@ class Planner {
   }
 
   [[nodiscard]] int workers(const Schedule& schedule) const {
-    if (!is_dealt_) return 1;
+    const Index terms =
+        schedule.length(kRows) * schedule.length(kColumns) * schedule.length(kDepth);
+    if (!is_dealt_ || terms < conditions_.multiplier.least_concurrent_terms) return 1;
     Index slabs = 1;
     for (const int i : by_stride_[kC]) slabs *= ceil_div(indices_[i].extent, schedule.slab[i]);
     return static_cast<int>(std::min<Index>(slabs, conditions_.threads));
@@ -283,9 +297,9 @@ class Planner {
                     multiplier.nanoseconds_per_call / static_cast<double>(per_call));
     const double moves = moving_cost(schedule, slabs);
     if (is_dealt_) return arithmetic + calls + moves;
-    const bool is_threaded = rows * columns * depth > kMaxSerialTerms;
-    return calls + arithmetic / (is_threaded ? conditions_.threads : 1) +
-           moves / workers_for(footprint(schedule) / 3, conditions_.threads);
+    const int threads = conditions_.threads;
+    if (rows * columns * depth > kMaxSerialTerms) return calls + (arithmetic + moves) / threads;
+    return calls + arithmetic + moves / workers_for(footprint(schedule) / 3, threads);
   }
 
   // Where a tensor lies, a dimension stays contiguous only if its slowest index is cut.

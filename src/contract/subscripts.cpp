@@ -15,6 +15,12 @@ constexpr Index kFirstUnnamed = 128;
 constexpr Index kLabelCount = kFirstUnnamed + kMaxRank;
 constexpr int kNoEllipsis = -1;
 
+// A plain loop is done with this many terms before BLAS has begun. Where the batch is adjacent in
+// memory, and long, the loop runs along it in vectors, and wins for more terms and for any dot.
+constexpr double kMaxLoopedTerms = 16;
+constexpr double kMaxVectorTerms = 256;
+constexpr Index kMinVectorLength = 16;
+
 class Formula {
  public:
   explicit Formula(std::string_view text) : text_(text) {}
@@ -128,6 +134,12 @@ class Labelled {
     return in_a != 1 ? in_a : extent_in(contraction::kB, label);
   }
 
+  [[nodiscard]] contraction::Role role(Index label) const {
+    using namespace contraction;
+    if (!is_kept(label)) return kDepth;
+    return extent_in(kB, label) == 1 ? kRows : extent_in(kA, label) == 1 ? kColumns : kBatch;
+  }
+
  private:
   void add(int operand, const Dims& labels, const Dims& shape) {
     if (labels.size() != shape.size()) {
@@ -195,18 +207,32 @@ Dims Subscripts::result_shape(const Dims& a_shape, const Dims& b_shape) const {
   return shape;
 }
 
-bool Subscripts::is_product(const Dims& a_shape, const Dims& b_shape) const {
-  const Labelled labelled(*this, a_shape, b_shape);
-  bool has_sum = false;
-  for (const Dims* labels : {&a, &b}) {
-    for (const Index label : *labels) {
-      if (labelled.is_kept(label) || labelled.extent(label) == 1) continue;
-      has_sum =
-          labelled.extent_in(contraction::kA, label) == labelled.extent_in(contraction::kB, label);
-      if (!has_sum) return false;
+bool Subscripts::is_product(const TensorDesc& a_tensor, const TensorDesc& b_tensor) const {
+  using namespace contraction;
+  const Labelled labelled(*this, a_tensor.shape, b_tensor.shape);
+  std::array<double, 4> lengths{1, 1, 1, 1};
+  std::bitset<kLabelCount> counted;
+  int with_adjacent_batch = 0;
+  for (const auto& [labels, tensor] : {std::pair(&a, &a_tensor), std::pair(&b, &b_tensor)}) {
+    for (int axis = 0; axis < labels->size(); ++axis) {
+      const Index label = (*labels)[axis];
+      const Index extent = labelled.extent(label);
+      const Role role = labelled.role(label);
+      if (role == kDepth && labelled.extent_in(kA, label) != labelled.extent_in(kB, label))
+        return false;
+      if (!counted[label]) lengths[role] *= static_cast<double>(extent);
+      counted.set(label);
+      if (role == kBatch && extent >= kMinVectorLength &&
+          tensor->strides[axis] == tensor->dtype.width()) {
+        ++with_adjacent_batch;
+      }
     }
   }
-  return has_sum;
+  if (lengths[kDepth] == 1) return false;
+  if (lengths[kBatch] < kMinVectorLength) return true;
+  const double terms = lengths[kRows] * lengths[kColumns] * lengths[kDepth];
+  if (with_adjacent_batch < 2) return terms > kMaxLoopedTerms;
+  return terms > kMaxVectorTerms && terms > lengths[kDepth];
 }
 
 namespace contraction {
@@ -243,13 +269,9 @@ Indices indices_of(const Subscripts& subscripts, const TensorDesc& a, const Tens
       if (!known[label]) {
         const Index extent = labelled.extent(label);
         if (__builtin_mul_overflow(work, extent, &work)) refuse("the sum has over 2^63 terms");
-        const Role role = !labelled.is_kept(label)             ? kDepth
-                          : labelled.extent_in(kB, label) == 1 ? kRows
-                          : labelled.extent_in(kA, label) == 1 ? kColumns
-                                                               : kBatch;
         known.set(label);
         places[label] = static_cast<std::uint8_t>(indices.size());
-        indices.push_back({extent, {0, 0, 0}, role});
+        indices.push_back({extent, {0, 0, 0}, labelled.role(label)});
       }
       // A diagonal steps along all of its axes.
       indices[places[label]].strides[tensor] += tensors[tensor]->strides[axis];

@@ -114,7 +114,7 @@ nb::object contract_pair(nb::handle pair, nb::handle threads, MakeSubscripts mak
   Dims shape;
   try {
     subscripts = make_subscripts(a.rank(), b.rank());
-    if (!subscripts.is_product(a.shape, b.shape)) return nb::none();
+    if (!subscripts.is_product(a, b)) return nb::none();
     shape = subscripts.result_shape(a.shape, b.shape);
   } catch (const Error&) {
     return nb::none();

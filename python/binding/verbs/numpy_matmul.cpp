@@ -17,6 +17,8 @@ namespace {
 // OpenBLAS keeps a product of up to this many terms on the calling thread.
 constexpr Index kUnthreadedTerms = Index{1} << 18;
 constexpr Index kUnthreadedComplexTerms = Index{1} << 15;
+// It takes a lock for each, for which threads queue if they have less than this to do.
+constexpr Index kLockedTerms = 4096;
 
 // MKL shares out even the smallest, but can be told not to. This returns the setting before.
 using SetOwnThreads = int (*)(int threads);
@@ -63,9 +65,13 @@ const Multiplier* multiplier(nb::handle dtype) {
     };
     const bool uses_blas = number == NPY_FLOAT || number == NPY_DOUBLE || number == NPY_CFLOAT ||
                            number == NPY_CDOUBLE;
-    known[number] = new Multiplier{multiply, set_threads != nullptr || !uses_blas ? INT64_MAX
-                                             : PyTypeNum_ISCOMPLEX(number) ? kUnthreadedComplexTerms
-                                                                           : kUnthreadedTerms};
+    auto* const made = new Multiplier{multiply, INT64_MAX};
+    if (set_threads == nullptr && uses_blas) {
+      made->concurrent_terms =
+          PyTypeNum_ISCOMPLEX(number) ? kUnthreadedComplexTerms : kUnthreadedTerms;
+      made->least_concurrent_terms = kLockedTerms;
+    }
+    known[number] = made;
     break;
   }
   return known[number];

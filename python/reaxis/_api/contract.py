@@ -94,9 +94,16 @@ def _contract(formula: str, arrays: Sequence[Any], threads: int | None) -> Any:
 
             return Contraction.apply(_contract, (formula, *formulas), threads, *pair)
     namespace = _namespace(arrays)
-    if namespace is np and np.size(arrays[0]) * np.size(arrays[1]) >= _MIN_OPTIMIZED_TERMS:
-        return _dense(np.einsum(formula, *arrays, optimize=True), threads)
-    return _dense(namespace.einsum(formula, *arrays), threads)
+    options = {"optimize": True} if namespace is np and _needs_optimizing(formula, arrays) else {}
+    return _dense(namespace.einsum(formula, *arrays, **options), threads)
+
+
+def _needs_optimizing(formula: str, arrays: Sequence[Any]) -> bool:
+    """Whether there is no sum, or one over one operand alone, which NumPy then does better."""
+    if np.size(arrays[0]) * np.size(arrays[1]) < _MIN_OPTIMIZED_TERMS:
+        return False
+    a, b, result = _labels_of(formula, arrays) or ((), (), ())
+    return not {*a} ^ {*b} <= {*result} or {*a, *b} == {*result}
 
 
 def _contract_many(formula: str, arrays: Sequence[Any], optimize: Any, threads: int | None) -> Any:
