@@ -18,7 +18,7 @@ else()
   target_compile_options(reaxis_fuzz_replay PRIVATE -O0)
 endif()
 
-foreach(name pattern layout plan)
+foreach(name pattern layout plan einsum)
   add_executable(fuzz_${name} ${name}_fuzzer.cpp)
   reaxis_configure(fuzz_${name})
   target_link_libraries(fuzz_${name} PRIVATE reaxis_test_support reaxis_internal)

@@ -6,30 +6,12 @@
 
 #include "reaxis/arrays.hpp"
 #include "reaxis/error.hpp"
+#include "support/matrix_products.hpp"
 
 namespace reaxis {
 namespace {
 
-// As strict about leading dimensions as BLAS is.
-void multiply_floats(const Product& product) {
-  const auto at = [](const Matrices& all, Index matrix, Index row, Index column) -> float& {
-    const Index lead = all.leading_dimension();
-    const Index place = all.is_transposed() ? column * lead + row : row * lead + column;
-    return static_cast<float*>(all.data)[matrix * all.matrix_stride + place];
-  };
-  const auto& [count, rows, columns, depth, a, b, c, is_serial] = product;
-  EXPECT_GE(a.leading_dimension(), a.is_transposed() ? rows : depth);
-  EXPECT_GE(b.leading_dimension(), b.is_transposed() ? depth : columns);
-  EXPECT_GE(c.row_stride, columns);
-  EXPECT_FALSE(c.is_transposed());
-  for (Index i = 0; i < count * rows * columns; ++i) {
-    const Index matrix = i / (rows * columns);
-    const Index row = i / columns % rows;
-    float sum = 0;
-    for (Index k = 0; k < depth; ++k) sum += at(a, matrix, row, k) * at(b, matrix, k, i % columns);
-    at(c, matrix, row, i % columns) = sum;
-  }
-}
+void multiply_floats(const Product& product) { EXPECT_TRUE(test::multiply_floats(product)); }
 
 struct Labelled {
   Labelled(std::string letters, const std::map<char, Index>& extents) : term(std::move(letters)) {
