@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 import reaxis
-from reaxis._timing import aligned_empty, aligned_random, best_seconds, geometric_mean
+from reaxis.cli.timing import aligned_empty, aligned_random, best_seconds, geometric_mean
 
 # Enough to find a misplaced tile, where NumPy would take longer than the whole benchmark.
 CHECKED_ELEMENTS = 100_000

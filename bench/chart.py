@@ -6,7 +6,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from reaxis._timing import geometric_mean
+from reaxis.cli.timing import geometric_mean
 
 LIBRARIES = {
     "reaxis": ("reaxis", "#d1495b"),

@@ -5,7 +5,7 @@ import random
 
 import torch
 
-from reaxis import _first_calls
+from reaxis.cli import first_calls
 
 
 def main() -> None:
@@ -15,8 +15,8 @@ def main() -> None:
     tensors = {"peer": lambda x, axes: x.permute(axes).contiguous(), "wrap": torch.from_numpy}
     print(f"seed {seed}; times as fast on the first call, share lost, and repeated")
     for name, options in ("NumPy", {}), ("PyTorch", tensors):
-        for size in _first_calls.SIZES:
-            first, repeated, lost = _first_calls.race(size, seed, **options)
+        for size in first_calls.SIZES:
+            first, repeated, lost = first_calls.race(size, seed, **options)
             print(f"{name:8}{size:>11,}{first:7.2f}{lost:6.0%}{repeated:7.2f}", flush=True)
 
 

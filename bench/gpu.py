@@ -25,7 +25,7 @@ import torch
 
 import reaxis
 from gpu_cases import all_cases, shrunk
-from reaxis._timing import geometric_mean
+from reaxis.cli.timing import geometric_mean
 
 CONTENDERS = ["reaxis", "measured", "eager", "cupy", "compiled"]
 SMALL_FAMILIES = {"cache", "tiny"}

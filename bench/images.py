@@ -15,7 +15,7 @@ from torch.utils.data import default_collate
 from torchvision.transforms.v2 import functional as vision
 
 import reaxis
-from reaxis._timing import best_seconds, settle
+from reaxis.cli.timing import best_seconds, settle
 from reaxis.torch import Collate
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]

@@ -10,7 +10,7 @@ import fastremap
 import numpy as np
 
 import reaxis
-from reaxis._timing import aligned_empty, aligned_random, as_bytes, best_seconds, plain_copies
+from reaxis.cli.timing import aligned_empty, aligned_random, as_bytes, best_seconds, plain_copies
 
 # fastremap only reverses the axes, which is what None asks for.
 CASES = [

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 import reaxis
-from reaxis._timing import aligned_empty, aligned_random, best_seconds, plain_copies, settle
+from reaxis.cli.timing import aligned_empty, aligned_random, best_seconds, plain_copies, settle
 
 QKV = 16, 512, 768
 

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 import reaxis
-from reaxis import _timing
+from reaxis.cli import timing
 
 Shape = tuple[int, ...]
 
@@ -149,10 +149,10 @@ def all_cases() -> Iterator[Case]:
 def measure(case: Case, arguments: argparse.Namespace) -> dict[str, float]:
     """Return the best seconds of the copy, of reaxis and of each recipe."""
     threads, offset = arguments.threads, arguments.offset
-    x = _timing.aligned_random(case.shape, case.dtype, offset)
+    x = timing.aligned_random(case.shape, case.dtype, offset)
     if case.prepare is not None:
         case.prepare(x)
-    out = _timing.aligned_random(case.call(x).shape, case.dtype, offset)
+    out = timing.aligned_random(case.call(x).shape, case.dtype, offset)
     case.call(x, out=out, threads=threads)
     expected = case.recipe(x)
     in_order = out.reshape(expected.shape)
@@ -162,20 +162,20 @@ def measure(case: Case, arguments: argparse.Namespace) -> dict[str, float]:
     del expected
 
     larger = max(x, out, key=lambda array: array.nbytes)
-    spare = _timing.aligned_empty(larger.shape, case.dtype, offset)
+    spare = timing.aligned_empty(larger.shape, case.dtype, offset)
     runs: dict[str, Any] = {
-        "copy": _timing.plain_copies(larger, spare, threads),
+        "copy": timing.plain_copies(larger, spare, threads),
         "reaxis": lambda: case.call(x, out=out, threads=threads),
     }
-    _timing.settle(runs["reaxis"])
-    seconds = _timing.best_seconds(runs, larger.nbytes, arguments.rounds)
+    timing.settle(runs["reaxis"])
+    seconds = timing.best_seconds(runs, larger.nbytes, arguments.rounds)
     if not arguments.no_recipes:
         tensor, out_tensor = torch.from_numpy(x), torch.from_numpy(in_order)
         recipes = {
             "numpy": lambda: np.copyto(in_order, case.recipe(x)),
             "torch": lambda: out_tensor.copy_(case.recipe(tensor)),
         }
-        seconds |= _timing.best_seconds(recipes, larger.nbytes, min(arguments.rounds, 3))
+        seconds |= timing.best_seconds(recipes, larger.nbytes, min(arguments.rounds, 3))
     return seconds
 
 
@@ -206,7 +206,7 @@ def main() -> None:
         if not case.packed:
             rows.append(ratios)
     if rows:
-        means = [f"{_timing.geometric_mean(column):.2f}" for column in zip(*rows, strict=True)]
+        means = [f"{timing.geometric_mean(column):.2f}" for column in zip(*rows, strict=True)]
         print_row("geometric mean, without 4-bit", ["", *means])
 
 

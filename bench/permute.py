@@ -70,16 +70,16 @@ def random_cases(count: int) -> list[Case]:
 def measure(case: Case, peers: dict[str, Any], arguments: argparse.Namespace) -> Case:
     import numpy as np
 
-    from reaxis import _timing
+    from reaxis.cli import timing
 
     axes, dtype = tuple(case["perm"]), DTYPES.get(case["itemsize"], f"V{case['itemsize']}")
-    x = _timing.aligned_random(case["shape"], dtype, arguments.offset)
-    expected = _timing.as_bytes(x.transpose(axes).copy())
-    y = _timing.aligned_empty(x.transpose(axes).shape, dtype, arguments.offset)
+    x = timing.aligned_random(case["shape"], dtype, arguments.offset)
+    expected = timing.as_bytes(x.transpose(axes).copy())
+    y = timing.aligned_empty(x.transpose(axes).shape, dtype, arguments.offset)
 
     runs = {}
     for name, prepare in peers.items():
-        _timing.as_bytes(y).fill(0)
+        timing.as_bytes(y).fill(0)
         try:
             run = prepare(x, axes, None if arguments.allocate else y)
         except TypeError:  # a dtype that the peer lacks
@@ -87,15 +87,15 @@ def measure(case: Case, peers: dict[str, Any], arguments: argparse.Namespace) ->
         if run is None:
             continue
         result = run()
-        if np.array_equal(_timing.as_bytes(np.asarray(y if result is None else result)), expected):
+        if np.array_equal(timing.as_bytes(np.asarray(y if result is None else result)), expected):
             runs[name] = run
         elif name == "reaxis":
             sys.exit(f"wrong result on {case}")
         else:
             print(f"# {name} is wrong on {case['name']}", file=sys.stderr)
-    _timing.settle(runs["reaxis"])
-    copies = {"copy": _timing.plain_copies(x, y, arguments.threads)}
-    seconds = _timing.best_seconds(runs | copies, x.nbytes, arguments.rounds)
+    timing.settle(runs["reaxis"])
+    copies = {"copy": timing.plain_copies(x, y, arguments.threads)}
+    seconds = timing.best_seconds(runs | copies, x.nbytes, arguments.rounds)
     copy = seconds.pop("copy")
     of_copy = {name: copy / time for name, time in seconds.items()}
     return case | {"bytes": x.nbytes, "copy_s": copy, "of_copy": of_copy}
@@ -106,7 +106,7 @@ def best_peer(row: Case) -> float:
 
 
 def print_summary(rows: list[Case], names: list[str]) -> None:
-    from reaxis._timing import geometric_mean
+    from reaxis.cli.timing import geometric_mean
 
     for family in dict.fromkeys(row["family"] for row in rows):
         part = [row for row in rows if row["family"] == family]

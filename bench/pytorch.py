@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 import reaxis
-from reaxis._timing import best_seconds
+from reaxis.cli.timing import best_seconds
 from reaxis.torch import Collate, ToTensor
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -17,7 +17,7 @@ import torch
 from torch.nn.functional import pad as torch_pad
 
 import reaxis
-from reaxis._timing import aligned_empty, best_seconds, plain_copies, settle
+from reaxis.cli.timing import aligned_empty, best_seconds, plain_copies, settle
 
 TORCH_MODES = {"edge": "replicate", "reflect": "reflect", "wrap": "circular"}
 

@@ -13,7 +13,7 @@ namespace reaxis::python {
 
 [[nodiscard]] nb::object to_python(const Extent& extent);
 [[nodiscard]] nb::tuple to_python(const Extents& extents);
-/// For each step a tuple: the name of a method of `Vocabulary`, and its arguments after the array.
+/// For each step a tuple: the name of a method of `Primitives`, and its arguments after the array.
 /// `None` where there are no steps.
 [[nodiscard]] nb::object to_python(const std::optional<Steps>& steps);
 

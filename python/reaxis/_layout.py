@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from reaxis import _core, _packed
 from reaxis._arguments import Dims, DimsLike, as_dims
-from reaxis._arrays import as_element
+from reaxis._backends import as_element
 from reaxis._core import as_layout as as_layout
 from reaxis._core import as_layouts as as_layouts
 from reaxis._tracing import dynamo

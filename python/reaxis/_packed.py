@@ -6,7 +6,7 @@ from reaxis import _core
 from reaxis._arguments import Dims
 
 if TYPE_CHECKING:
-    from reaxis._arrays import Element
+    from reaxis._backends import Element
 
 NIBBLE: Final = _core.DType("", 4)
 

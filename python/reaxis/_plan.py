@@ -6,7 +6,7 @@ from typing import Any
 from reaxis import _core, _packed
 from reaxis._api.native import traceable
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_threads
-from reaxis._arrays import as_device, as_element, describe
+from reaxis._backends import as_device, as_element, describe
 from reaxis._tracing import dynamo
 
 

@@ -3,15 +3,12 @@
 from reaxis import ascend, cuda
 from reaxis._api.contract import einsum, tensordot
 from reaxis._api.convert import convert
+from reaxis._api.images import image_batch
 from reaxis._api.inplace import inplace_scratch_bytes, permute_inplace
 from reaxis._api.pack import pack, unpack
 from reaxis._api.permute import permute
 from reaxis._api.rearrange import rearrange, repeat
-from reaxis._api.verbs import ascontiguousarray, asfortranarray, concatenate, flip, pad, roll, stack
-from reaxis._images import image_batch
-from reaxis._layout import Layout, layout_names
-from reaxis._plan import Plan, plan
-from reaxis._runtime import (
+from reaxis._api.runtime import (
     cache_limit,
     cached_bytes,
     empty_cache,
@@ -22,6 +19,9 @@ from reaxis._runtime import (
     set_instruction_set,
     set_num_threads,
 )
+from reaxis._api.verbs import ascontiguousarray, asfortranarray, concatenate, flip, pad, roll, stack
+from reaxis._layout import Layout, layout_names
+from reaxis._plan import Plan, plan
 
 # The name that opt_einsum and cotengra look for.
 transpose = permute

@@ -17,7 +17,7 @@ import torch
 
 import reaxis
 from reaxis import _core
-from reaxis._torch_private import internals
+from reaxis._backends.torch_private import internals
 
 _handles = itertools.count(0x1000, 0x10)
 

@@ -21,7 +21,7 @@ Operands::Operands(nb::handle given, bool is_list, const char* name, Use use, co
   if (views.size() == 0) refuse(name, " is an empty list, which has no shape or dtype");
   kind_ = borrow_at_once(other == nullptr || !other->are_tensors());
   if (is_borrowed()) return;
-  static Imported survey("reaxis._arrays", "survey");
+  static Imported survey("reaxis._backends", "survey");
   const nb::object found = survey(given_, is_list, name);
   library_ = nb::borrow(PyTuple_GetItem(found.ptr(), 0));
   is_tracked_ = is_true(PyTuple_GetItem(found.ptr(), 1));
@@ -54,7 +54,7 @@ Operands::Kind Operands::borrow_at_once(bool may_be_watched) {
 std::uintptr_t Operands::current_stream() const { return torch::current_stream(device()); }
 
 Placement Operands::ask_for_place(const Operands* out, nb::handle device, nb::handle stream) const {
-  static Imported place("reaxis._arrays", "place");
+  static Imported place("reaxis._backends", "place");
   const auto [where, queue] = nb::cast<std::pair<Device, std::uintptr_t>>(
       place(library(), array(0), out != nullptr ? out->library() : nb::handle(),
             out != nullptr ? out->given() : nb::handle(), device, stream));
@@ -66,7 +66,7 @@ nb::handle Operands::array(Index i) const {
 }
 
 nb::handle Operands::library() const {
-  static Imported library_of("reaxis._arrays", "library_of");
+  static Imported library_of("reaxis._backends", "library_of");
   if (!library_) library_ = library_of(array(0), name_);
   return library_;
 }

@@ -14,7 +14,7 @@ namespace {
 // More than a program has; names that are made anew for each call must not pile up.
 constexpr std::size_t kRememberedTypes = 256;
 
-constinit Imported as_element("reaxis._arrays", "as_element");
+constinit Imported as_element("reaxis._backends", "as_element");
 
 int packed_bits_of(const std::string& name) {
   if (name == "float4_e2m1fn_x2" || name == "bits4x2") return 4;
@@ -86,7 +86,7 @@ nb::handle Element::numpy_dtype() const {
 }
 
 nb::handle Element::torch_dtype() const {
-  static Imported torch_dtype("reaxis._arrays.torch_vocabulary", "torch_dtype");
+  static Imported torch_dtype("reaxis._backends.torch_primitives", "torch_dtype");
   Description& own = description();
   if (!own.torch) own.torch = torch_dtype(own.element);
   return own.torch;

@@ -65,7 +65,7 @@ struct Torch {
   nb::object storage_data_ptr = module.attr("UntypedStorage").attr("data_ptr");
   nb::object storage_nbytes = module.attr("UntypedStorage").attr("nbytes");
 
-  nb::object internals = nb::module_::import_("reaxis._torch_private").attr("internals")();
+  nb::object internals = nb::module_::import_("reaxis._backends.torch_private").attr("internals")();
   nb::object tracers[3] = {internals.attr("has_dispatch_mode"), internals.attr("is_transforming"),
                            internals.attr("is_jit_tracing")};
   nb::object dual_level = internals.attr("dual_level");

@@ -1,5 +1,5 @@
 // PyTorch tensors through their Python attributes, since reaxis is built without PyTorch. Whatever
-// is private to PyTorch comes from the package's `_torch_private`.
+// is private to PyTorch comes from the package's `torch_private.py`.
 #pragma once
 
 #include "binding/call/element.hpp"

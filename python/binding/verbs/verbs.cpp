@@ -1,5 +1,5 @@
 // NumPy's verbs, from their arguments to a `Call`. `reaxis._api.verbs` declares them, and
-// `reaxis._verb_arguments` brings the rarer forms of their arguments into the usual ones.
+// `reaxis._api.verb_arguments` brings the rarer forms of their arguments into the usual ones.
 #include "binding/verbs/verbs.hpp"
 
 #include <nanobind/stl/string_view.h>
@@ -14,7 +14,7 @@ namespace reaxis::python {
 namespace {
 
 using P = Parameter;
-constexpr const char* kHelpers = "reaxis._verb_arguments";
+constexpr const char* kHelpers = "reaxis._api.verb_arguments";
 
 bool is_list(nb::handle x) { return PyList_Check(x.ptr()) || PyTuple_Check(x.ptr()); }
 bool is_usual(nb::handle x) { return numpy::is_array(x.ptr()) || torch::is_tensor(x.ptr()); }

@@ -16,7 +16,7 @@ import numpy as np
 from reaxis import _core
 from reaxis._api.permute import permute
 from reaxis._arguments import Dims
-from reaxis._arrays import library_of
+from reaxis._backends import library_of
 from reaxis._tracing import dynamo
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase

@@ -5,7 +5,7 @@ from typing import Any
 from reaxis import _core
 from reaxis._api.native import native
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_threads
-from reaxis._arrays import as_element, describe
+from reaxis._backends import as_element, describe
 
 
 @native

@@ -6,7 +6,7 @@ from typing import Any
 from reaxis import _core
 from reaxis._api.native import traceable
 from reaxis._arguments import Dims, DimsLike
-from reaxis._arrays import library_of
+from reaxis._backends import library_of
 from reaxis._tracing import dynamo
 
 

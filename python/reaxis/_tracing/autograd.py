@@ -4,7 +4,8 @@ from typing import Any
 
 import torch
 
-from reaxis import _core, _torch_private
+from reaxis import _core
+from reaxis._backends import torch_private
 
 
 class Rearrangement(torch.autograd.Function):  # type: ignore[misc]
@@ -18,7 +19,7 @@ class Rearrangement(torch.autograd.Function):  # type: ignore[misc]
         return None, *context.node.pull_back(dense)
 
 
-attach = _torch_private.eager_apply(Rearrangement)
+attach = torch_private.eager_apply(Rearrangement)
 
 
 def attach_to_all(node: _core.Node, sources: tuple[Any, ...]) -> Any:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from reaxis import _torch_private
-from reaxis._arrays import as_element
+from reaxis._backends import as_element, torch_private
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,7 +22,7 @@ _MADE_BY = "made by"
 
 def constant(function: Function) -> Function:
     """Have Dynamo run a function while it traces, and keep the result."""
-    _torch_private.mark_constant(function)
+    torch_private.mark_constant(function)
     return function
 
 
@@ -37,7 +36,7 @@ def in_graph(function: Function) -> Function:
             return _call_outside(name, arguments, options)
         return _call(name, _frozen(arguments), _frozen(options))
 
-    _torch_private.substitute(function, stand_in)
+    torch_private.substitute(function, stand_in)
     return function
 
 
@@ -75,9 +74,9 @@ def makes(kind: type[Remade], function: Callable[..., Any]) -> None:
         return made
 
     if function is kind:
-        _torch_private.substitute(kind.__init__, initialize)
+        torch_private.substitute(kind.__init__, initialize)
     else:
-        _torch_private.substitute(function, make)
+        torch_private.substitute(function, make)
 
 
 def _register(function: Callable[..., Any]) -> str:

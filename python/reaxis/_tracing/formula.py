@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reaxis import _core
-from reaxis._arrays import Element, Vocabulary, as_element
+from reaxis._backends import Element, Primitives, as_element
 from reaxis._tracing.symbols import Shape
 
 _BYTE = as_element("uint8")
@@ -14,7 +14,7 @@ _LAST_FINITE_E4M3 = 464
 
 
 def evaluate(
-    words: Vocabulary,
+    words: Primitives,
     terms: _core.Terms,
     y: Any,
     source: Element,
@@ -56,7 +56,7 @@ def evaluate(
     return cast(words, y, wide, result)
 
 
-def cast(words: Vocabulary, y: Any, source: Element, result: Element) -> Any:
+def cast(words: Primitives, y: Any, source: Element, result: Element) -> Any:
     """A cast to an integer rounds to nearest even and saturates; any other is the library's."""
     if source == result:
         return y
@@ -84,20 +84,20 @@ def cast(words: Vocabulary, y: Any, source: Element, result: Element) -> Any:
 
 
 def common_type(
-    words: Vocabulary, sources: list[Element], result: Element, terms: _core.Terms | None
+    words: Primitives, sources: list[Element], result: Element, terms: _core.Terms | None
 ) -> Element:
     """Return the type in which to join arrays of several."""
     return _wide_type(words, [*sources, result]) if terms is not None and terms.scales else result
 
 
-def to_nibbles(words: Vocabulary, x: Any) -> Any:
+def to_nibbles(words: Primitives, x: Any) -> Any:
     """Return a byte for each 4-bit element."""
     packed = words.reinterpret(x, _BYTE)
     pairs = words.namespace.stack([packed % 16, packed // 16], -1)
     return words.reshape(pairs, (*packed.shape[:-1], 2 * packed.shape[-1]))
 
 
-def from_nibbles(words: Vocabulary, y: Any, element: Element) -> Any:
+def from_nibbles(words: Primitives, y: Any, element: Element) -> Any:
     """Undo `to_nibbles`."""
     pairs = words.reshape(y, (*y.shape[:-1], y.shape[-1] // 2, 2))
     return words.reinterpret(pairs[..., 0] + pairs[..., 1] * 16, element)
@@ -111,7 +111,7 @@ def _is_complex(element: Element) -> bool:
     return element.name.startswith("complex")
 
 
-def _wide_type(words: Vocabulary, elements: list[Element]) -> Element:
+def _wide_type(words: Primitives, elements: list[Element]) -> Element:
     in_double = words.has_doubles() and any(
         element.name in ("float64", "complex128") or (_is_integer(element) and element.itemsize > 2)
         for element in elements

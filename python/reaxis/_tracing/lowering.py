@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from reaxis import _core
-from reaxis._arrays import Library, Vocabulary, as_element, library_of
+from reaxis._backends import Library, Primitives, as_element, library_of
 from reaxis._tracing import formula
 from reaxis._tracing.symbols import Shape, examples, have_examples
 
-# The name of a method of `Vocabulary`, and its arguments after the array.
+# The name of a method of `Primitives`, and its arguments after the array.
 Step: TypeAlias = tuple[Any, ...]
 
 
@@ -21,7 +21,7 @@ def run(call: _core.Call, x: Any) -> Any:
     """Return what the call gives. Shapes are checked on the tracer's example, if it has one."""
     named = [(f"x[{i}]", item) for i, item in enumerate(x)] if call.takes_list else [("x", x)]
     library, named = _settle_library(call, named)
-    words, out = library.vocabulary(), call.out
+    words, out = library.primitives(), call.out
     arrays = [array for _, array in named]
     elements = [words.element_of(array, name) for name, array in named]
     checked = _core.TracedCall(call, elements)
@@ -66,9 +66,9 @@ def run(call: _core.Call, x: Any) -> Any:
     return finish(moved) if out is None else words.assign(out, finish(moved))
 
 
-def follow(steps: list[Step], x: Any, words: Vocabulary | None = None) -> Any:
+def follow(steps: list[Step], x: Any, words: Primitives | None = None) -> Any:
     """Return what the steps make of ``x``; by default in the words of its library."""
-    words = words or library_of(x, "x").vocabulary()
+    words = words or library_of(x, "x").primitives()
     for name, *arguments in steps:
         x = getattr(words, name)(x, *arguments)
     return x
@@ -92,7 +92,7 @@ def _settle_library(
         operand = library.read(array, name, 0)
         if not isinstance(operand.owner, np.ndarray):
             raise TypeError(f"out is traced, so {name} must be of its library, or from NumPy")
-        constant = writer.vocabulary().as_array(operand.owner.copy(), operand.element, call.out)
+        constant = writer.primitives().as_array(operand.owner.copy(), operand.element, call.out)
         adopted.append((name, constant))
     return writer, adopted
 

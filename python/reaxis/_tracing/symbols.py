@@ -11,7 +11,7 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_int
-from reaxis._arrays import library_of
+from reaxis._backends import library_of
 
 # Extents that may be symbols. They can be added, multiplied and divided, but not compared.
 Shape: TypeAlias = tuple[Any, ...]

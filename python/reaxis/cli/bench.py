@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import reaxis
-from reaxis import _first_calls, _timing
 from reaxis._arguments import Dims
-from reaxis._arrays import Element, as_element
-from reaxis.cli import values
+from reaxis._backends import Element, as_element
+from reaxis.cli import first_calls, timing, values
 from reaxis.cli.terminal import Commands, UsageError, as_usage, counted, table_row
 
 
@@ -96,8 +95,8 @@ def _race_random_shapes(seed: int, threads: int | None) -> None:
     headings = [f"random shapes, seed {seed}", "first call", "repeated"]
     widths = [max(len(headings[0]), len("about 500 KB, vs NumPy")), *map(len, headings[1:])]
     print(table_row(headings, widths))
-    for size in _first_calls.SIZES:
-        ratios = _first_calls.race(size, seed, _permute(threads))
+    for size in first_calls.SIZES:
+        ratios = first_calls.race(size, seed, _permute(threads))
         about = f"{size // 1000} KB" if size < 1_000_000 else f"{size // 1_000_000} MB"
         cells = [f"about {about}, vs NumPy", f"{ratios.first:.1f}x", f"{ratios.repeated:.1f}x"]
         print(table_row(cells, widths), flush=True)
@@ -108,23 +107,21 @@ def _measure(case: Case, threads: int | None) -> list[str]:
     # NumPy's own types stand in for those that only ml_dtypes has; only their size matters here.
     size = case.element.itemsize
     dtype = np.dtype(f"u{size}" if size in (1, 2, 4, 8) else f"V{size}")
-    x = _timing.aligned_random(case.shape, dtype)
+    x = timing.aligned_random(case.shape, dtype)
     view = x.transpose(case.axes)
-    y = _timing.aligned_empty(view.shape, dtype)
+    y = timing.aligned_empty(view.shape, dtype)
 
     def permute() -> np.ndarray:
         return np.asarray(reaxis.permute(x, case.axes, threads=threads))
 
     first = {
-        name: _first_calls.seconds(call, x, case.axes or ())
+        name: first_calls.seconds(call, x, case.axes or ())
         for name, call in (("numpy", lambda *_: view.copy()), ("reaxis", _permute(threads)))
     }
-    _timing.settle(permute)
-    copies = _timing.plain_copies(x, y, threads)
-    seconds = _timing.best_seconds(
-        {"copy": copies, "numpy": view.copy, "reaxis": permute}, x.nbytes
-    )
-    if not np.array_equal(_timing.as_bytes(permute()), _timing.as_bytes(view.copy())):
+    timing.settle(permute)
+    copies = timing.plain_copies(x, y, threads)
+    seconds = timing.best_seconds({"copy": copies, "numpy": view.copy, "reaxis": permute}, x.nbytes)
+    if not np.array_equal(timing.as_bytes(permute()), timing.as_bytes(view.copy())):
         raise RuntimeError(f"the result for {case.title} differs from NumPy's")
     rate = {name: 2 * x.nbytes / time / 1e9 for name, time in seconds.items()}
     return [

@@ -6,7 +6,7 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_axes
-from reaxis._arrays import Element, describe
+from reaxis._backends import Element, describe
 from reaxis.cli.tile_picture import TileMap
 
 # As in the text of a plan.

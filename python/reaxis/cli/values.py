@@ -9,7 +9,7 @@ from reaxis._arguments import Dims, as_dims
 from reaxis.files._formats.type_names import read_type
 
 if TYPE_CHECKING:
-    from reaxis._arrays import Element
+    from reaxis._backends import Element
 
 _SIZE_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from reaxis._arguments import as_int
-from reaxis._arrays import Element, Library, Operand, library_of
+from reaxis._backends import Element, Library, Operand, library_of
 
 
 def host_library(array: Any, name: str) -> Library:

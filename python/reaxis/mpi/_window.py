@@ -8,7 +8,7 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int
-from reaxis._arrays import Element, Operand, as_element, describe
+from reaxis._backends import Element, Operand, as_element, describe
 from reaxis.mpi import _operands
 from reaxis.mpi._collective import Ranks
 from reaxis.mpi._library import core, handle_of

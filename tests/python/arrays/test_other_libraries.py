@@ -146,7 +146,7 @@ def test_a_read_only_dlpack_tensor_is_only_read():
 def test_a_jax_result_is_committed_only_if_its_source_is():
     program = """
 import jax, numpy as np, reaxis
-from reaxis._arrays import jax_arrays
+from reaxis._backends import jax_arrays
 first, second = jax.devices()
 w = jax.numpy.arange(8.0).reshape(4, 2)
 mesh = jax.sharding.Mesh([first, second], "i")
@@ -167,8 +167,8 @@ for _ in "quick", "public":
 def test_pytorch_without_its_private_names():
     program = """
 import torch, reaxis
-from reaxis import _torch_private
-_torch_private._find = lambda path: None
+from reaxis._backends import torch_private
+torch_private._find = lambda path: None
 x = torch.arange(6.0).reshape(2, 3).requires_grad_()
 for _ in range(2):
     reaxis.rearrange(x, "a b -> (b a)")[1].backward()

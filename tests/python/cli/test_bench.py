@@ -1,22 +1,21 @@
 import pytest
 
 import reaxis
-from reaxis import _first_calls, _timing
-from reaxis.cli import bench
+from reaxis.cli import bench, first_calls, timing
 
 COMMAND = "bench --shape 10x250x400 --axes 0,2,1 --dtype fp16"
 
 
 def test_the_figures_follow_from_the_times(run, monkeypatch):
-    measure = _timing.best_seconds
+    measure = timing.best_seconds
 
     def fixed_seconds(*arguments):
         seconds = {"copy": 0.0002, "reaxis": 0.0004, "numpy": 0.002}
         return {name: seconds[name] for name in measure(*arguments)}
 
-    monkeypatch.setattr(_timing, "best_seconds", fixed_seconds)
+    monkeypatch.setattr(timing, "best_seconds", fixed_seconds)
     monkeypatch.setattr(
-        _first_calls, "seconds", lambda call, *_: 1 if call is reaxis.permute else 3
+        first_calls, "seconds", lambda call, *_: 1 if call is reaxis.permute else 3
     )
     row = " ".join(run(COMMAND).out.splitlines()[1].split())
     assert row == "float16 [10,250,400] by 0,2,1 2.0 20.0 10.0 0.50 2.0 5.0x 3.0x"
@@ -39,8 +38,8 @@ def test_random_shapes_are_timed_on_their_first_call_and_repeated(run, monkeypat
         seen.add((x.shape, axes))
         return 3 if is_new else 2
 
-    monkeypatch.setattr(_first_calls, "seconds", fixed_seconds)
-    monkeypatch.setattr(_first_calls, "SIZES", {8_000: 20})
+    monkeypatch.setattr(first_calls, "seconds", fixed_seconds)
+    monkeypatch.setattr(first_calls, "SIZES", {8_000: 20})
     monkeypatch.setattr(bench, "_FAMILIAR", [("small", (300, 400), (1, 0), "float32")])
     lines = [" ".join(line.split()) for line in run("bench --seed 5").out.splitlines()]
     assert lines[:2] == [
@@ -48,7 +47,7 @@ def test_random_shapes_are_timed_on_their_first_call_and_repeated(run, monkeypat
         "about 8 KB, vs NumPy 2.0x 3.0x",
     ]
     with pytest.raises(RuntimeError, match="differs from NumPy's"):
-        _first_calls.race(8_000, 5, lambda x, axes: x.copy())
+        first_calls.race(8_000, 5, lambda x, axes: x.copy())
 
 
 def test_wrong_usage(run):

@@ -21,7 +21,7 @@ def test_a_port_of_safetensors_needs_no_array_library(empty_folder):
     for line in ("in.safetensors out --shards 2", "out back --reverse"):
         found = imported_by(f"apply r.toml {line}")
         assert "tomllib" in found or "tomli" in found
-        assert found.isdisjoint(["numpy", "reaxis._arrays", "reaxis.ascend", "zipfile", "pickle"])
+        assert found.isdisjoint(["numpy", "reaxis._backends", "reaxis.ascend", "zipfile", "pickle"])
 
 
 def test_the_other_commands_find_the_names_that_they_use():

@@ -12,7 +12,7 @@ import torch
 import reaxis
 import reaxis.cuda
 from fake_gpu import Stream, module_replaced
-from reaxis._arrays import jax_arrays
+from reaxis._backends import jax as jax_arrays
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 

@@ -13,8 +13,8 @@ from torch.utils.data import DataLoader, default_collate
 
 import reaxis
 from helpers import assert_same, random_array, run_python
-from reaxis._shared_batches import shared_batch
 from reaxis.torch import Collate, Rearrange, ToTensor
+from reaxis.torch._shared_batches import shared_batch
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 

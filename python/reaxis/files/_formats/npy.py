@@ -35,7 +35,7 @@ def _parse_type(descr: Any) -> StoredType:
         return StoredType(*_FOREIGN_DESCRS[name], descr)
     try:
         if re.fullmatch(r"bfloat16|float8_\w+", name):
-            from reaxis._arrays import as_element
+            from reaxis._backends import as_element
 
             return StoredType(name, 8 * as_element(name).itemsize, descr)
         if not name and not isinstance(descr, list):

@@ -9,7 +9,7 @@ from reaxis.files._formats.safetensors import SMALL_FLOATS, type_named
 from reaxis.files._tensors.stored import NIBBLE_PAIR, NIBBLE_TYPES, StoredType
 
 if TYPE_CHECKING:
-    from reaxis._arrays import Element
+    from reaxis._backends import Element
 
 # What each means in PyTorch, C and safetensors, where a number counts bits, and in NumPy.
 _TWO_MEANINGS = {
@@ -31,7 +31,7 @@ _SHORT |= {f"{kind[0]}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (1
 
 def read_type(text: str) -> "Element":
     """Return the type that a command line or a recipe names. A name must have one meaning."""
-    from reaxis._arrays import Element, as_element
+    from reaxis._backends import Element, as_element
 
     word = re.sub(r"^(numpy|j?np)\.", "", text.strip())
     if meanings := _TWO_MEANINGS.get(word.lower()):
@@ -49,7 +49,7 @@ def read_type(text: str) -> "Element":
 
 def python_type(dtype: object, name: str) -> "Element":
     """Return the type that an argument names: NumPy's, or else as `read_type` has it."""
-    from reaxis._arrays import as_element
+    from reaxis._backends import as_element
 
     try:
         return as_element(dtype, name)

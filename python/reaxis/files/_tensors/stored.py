@@ -19,7 +19,7 @@ from reaxis.files._tensors.layout_records import Record
 from reaxis.files._tensors.metadata import Group, Metadata
 
 if TYPE_CHECKING:
-    from reaxis._arrays import Element
+    from reaxis._backends import Element
 
 _MAX_BYTES = 1 << 60
 

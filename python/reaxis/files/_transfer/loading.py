@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from reaxis._arrays import Element
+from reaxis._backends import Element
 from reaxis.files._formats.sliced import decoded, numpy_type, whole
 from reaxis.files._rules.changes import Change, keep_order
 from reaxis.files._rules.conversion import restoration

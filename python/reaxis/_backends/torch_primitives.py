@@ -4,8 +4,8 @@ import functools
 import sys
 from typing import Any
 
-from reaxis._arrays.elements import Element, torch_element
-from reaxis._arrays.vocabulary import Vocabulary
+from reaxis._backends.elements import Element, torch_element
+from reaxis._backends.primitives import Primitives
 
 
 def check_strided(tensor: Any, name: str) -> None:
@@ -23,7 +23,7 @@ def torch_dtype(element: Element) -> Any:
     return dtype
 
 
-class TorchVocabulary(Vocabulary):
+class TorchPrimitives(Primitives):
     def __init__(self) -> None:
         self.namespace = torch = sys.modules["torch"]
         self.reshape, self.transpose = torch.reshape, torch.permute

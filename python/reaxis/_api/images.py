@@ -9,8 +9,8 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._api.permute import permute
-from reaxis._arrays import as_element
-from reaxis._arrays.numpy_arrays import as_numpy
+from reaxis._backends import as_element
+from reaxis._backends.numpy import as_numpy
 
 Channels: TypeAlias = Literal["first", "last"] | None
 

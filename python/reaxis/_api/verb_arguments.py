@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from reaxis._arrays import Element, as_element, library_of
-from reaxis._arrays.numpy_arrays import NumPyLibrary, as_numpy
-from reaxis._arrays.subclasses import is_kept
+from reaxis._backends import Element, as_element, library_of
+from reaxis._backends.numpy import NumPyLibrary, as_numpy
+from reaxis._backends.subclasses import is_kept
 from reaxis._tracing.symbols import is_symbol
 
 
@@ -30,7 +30,7 @@ def _described(x: Any, name: str = "x") -> tuple[int, Element]:
     """Return the rank and the element type of any array."""
     library = library_of(x, name)
     if _is_tensor(x) or library.is_opaque(x):
-        return x.ndim, library.vocabulary().element_of(x, name)
+        return x.ndim, library.primitives().element_of(x, name)
     operand = library.read(x, name, 0)
     return len(operand.view.shape), operand.element
 
@@ -105,7 +105,7 @@ def as_constants(values: Any, x: Any, dtype: Any) -> Any:
 
 def with_constants(padded: Any, constants: Any, widths: Any, x: Any, out: Any) -> Any:
     """Return a traced array that has zeros round it, with the constants in their place."""
-    words, result = library_of(padded, "x").vocabulary(), padded
+    words, result = library_of(padded, "x").primitives(), padded
     element = words.element_of(padded, "x")
     pairs = np.broadcast_to(constants, (padded.ndim, 2)).tolist()
     for axis, ((before, _), pair) in enumerate(zip(as_pairs(widths, x), pairs, strict=True)):

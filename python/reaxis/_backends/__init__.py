@@ -1,4 +1,4 @@
-"""Borrows and makes the arrays that the binding cannot by itself: all but plain arrays and tensors."""
+"""Borrows and makes the arrays that the binding cannot by itself."""
 
 import sys
 from typing import Any
@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 
 from reaxis import _core
-from reaxis._arrays.base import Library, Operand, describe
-from reaxis._arrays.cupy_arrays import CuPyLibrary
-from reaxis._arrays.devices import CPU, as_device, as_stream
-from reaxis._arrays.dlpack_arrays import DLPackLibrary
-from reaxis._arrays.elements import Element, as_element
-from reaxis._arrays.jax_arrays import JaxLibrary
-from reaxis._arrays.numpy_arrays import NumPyLibrary, is_numpy_like
-from reaxis._arrays.torch_arrays import TorchLibrary
-from reaxis._arrays.vocabulary import Vocabulary
+from reaxis._backends.base import Library, Operand, describe
+from reaxis._backends.cupy import CuPyLibrary
+from reaxis._backends.devices import CPU, as_device, as_stream
+from reaxis._backends.dlpack import DLPackLibrary
+from reaxis._backends.elements import Element, as_element
+from reaxis._backends.jax import JaxLibrary
+from reaxis._backends.numpy import NumPyLibrary, is_numpy_like
+from reaxis._backends.primitives import Primitives
+from reaxis._backends.torch import TorchLibrary
 
 __all__ = [
     "CPU",
     "Element",
     "Library",
     "Operand",
-    "Vocabulary",
+    "Primitives",
     "as_device",
     "as_element",
     "describe",

@@ -5,9 +5,9 @@ import importlib
 import sys
 
 from reaxis import _core
-from reaxis._arrays.base import Library
-from reaxis._arrays.cupy_arrays import CuPyLibrary
-from reaxis._arrays.torch_arrays import TorchLibrary
+from reaxis._backends.base import Library
+from reaxis._backends.cupy import CuPyLibrary
+from reaxis._backends.torch import TorchLibrary
 
 
 def gpu_library(device: _core.Device) -> Library:

@@ -5,9 +5,9 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import Library, Operand
-from reaxis._arrays.elements import Element
-from reaxis._arrays.numpy_arrays import NumPyLibrary
+from reaxis._backends.base import Library, Operand
+from reaxis._backends.elements import Element
+from reaxis._backends.numpy import NumPyLibrary
 
 # DLPack's name for CUDA's default stream, since 0 would be ambiguous.
 _LEGACY_DEFAULT_STREAM = 1

@@ -10,10 +10,10 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_dims
-from reaxis._arrays.devices import CPU
-from reaxis._arrays.elements import Element
-from reaxis._arrays.records import gaps_are_padding
-from reaxis._arrays.vocabulary import Vocabulary
+from reaxis._backends.devices import CPU
+from reaxis._backends.elements import Element
+from reaxis._backends.primitives import Primitives
+from reaxis._backends.records import gaps_are_padding
 
 # An array, and the shape, strides and offset of some of its memory, in elements.
 Matrices: TypeAlias = tuple[Any, Dims, Dims, int]
@@ -113,7 +113,7 @@ class Library(ABC):
     def check_untraced(self, action: str) -> None:  # noqa: B027 (most have no hidden tracer)
         """Refuse an action that only reaxis can do, if a tracer would miss it."""
 
-    def vocabulary(self) -> Vocabulary:
+    def primitives(self) -> Primitives:
         """Return the functions for an array that `is_opaque`."""
         raise TypeError("another argument is traced, so x must be an array of the same library")
 

@@ -11,14 +11,14 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import Operand
-from reaxis._arrays.devices import CPU
-from reaxis._arrays.dlpack_arrays import DLPackLibrary
-from reaxis._arrays.elements import Element, name_of, numpy_element
-from reaxis._arrays.jax_vocabulary import JaxVocabulary, check_is_array, jax_dtype
-from reaxis._arrays.vocabulary import Vocabulary
+from reaxis._backends.base import Operand
+from reaxis._backends.devices import CPU
+from reaxis._backends.dlpack import DLPackLibrary
+from reaxis._backends.elements import Element, name_of, numpy_element
+from reaxis._backends.jax_primitives import JaxPrimitives, check_is_array, jax_dtype
+from reaxis._backends.primitives import Primitives
 
-_vocabulary = functools.cache(JaxVocabulary)
+_primitives = functools.cache(JaxPrimitives)
 
 # XLA may pack these, and only its NumPy form has one to a byte.
 _UNDER_A_BYTE = re.compile(r"u?int[124]|float[46]_.*")
@@ -82,8 +82,8 @@ class JaxLibrary(DLPackLibrary):
         )
         return bool(others) or not is_ours
 
-    def vocabulary(self) -> Vocabulary:
-        return _vocabulary()
+    def primitives(self) -> Primitives:
+        return _primitives()
 
 
 def _sole_device(array: Any) -> Any:

@@ -1,4 +1,4 @@
-"""A layer, an image transform and a collate function for PyTorch. Importing this imports it."""
+"""Transforms for a data loader."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -8,33 +8,10 @@ import torch
 from torch.utils.data import default_collate, get_worker_info
 
 from reaxis import _core
-from reaxis._api.rearrange import rearrange
-from reaxis._arguments import as_text
-from reaxis._arrays import as_element
-from reaxis._arrays.torch_vocabulary import torch_dtype
-from reaxis._images import Channels, Images, Normalizer, planar, read_batch, read_image
-from reaxis._shared_batches import shared_batch
-
-__all__ = ["Collate", "Rearrange", "ToTensor"]
-
-
-class Rearrange(torch.nn.Module):  # type: ignore[misc]
-    """`reaxis.rearrange` as a layer, with these sizes and options."""
-
-    def __init__(self, pattern: str, /, **options: Any) -> None:
-        super().__init__()
-        _core.pattern_takes_rank(as_text(pattern, "pattern"), 0)  # refuses a malformed one
-        self.pattern, self.options = pattern, options
-
-    def forward(self, x: Any) -> Any:
-        return rearrange(x, self.pattern, **self.options)
-
-    def __prepare_scriptable__(self) -> None:
-        raise TypeError("torch.jit.script cannot compile reaxis; use jit.trace or torch.export")
-
-    def extra_repr(self) -> str:
-        options = (f"{name}={value!r}" for name, value in self.options.items())
-        return ", ".join([repr(self.pattern), *options])
+from reaxis._api.images import Channels, Images, Normalizer, planar, read_batch, read_image
+from reaxis._backends import as_element
+from reaxis._backends.torch_primitives import torch_dtype
+from reaxis.torch._shared_batches import shared_batch
 
 
 class _TensorWriter(Normalizer):

@@ -7,14 +7,14 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import Library, Matrices, Operand
-from reaxis._arrays.devices import CPU
-from reaxis._arrays.elements import Element, torch_element
-from reaxis._arrays.torch_vocabulary import TorchVocabulary, check_strided, torch_dtype
-from reaxis._arrays.vocabulary import Vocabulary
-from reaxis._torch_private import internals
+from reaxis._backends.base import Library, Matrices, Operand
+from reaxis._backends.devices import CPU
+from reaxis._backends.elements import Element, torch_element
+from reaxis._backends.primitives import Primitives
+from reaxis._backends.torch_primitives import TorchPrimitives, check_strided, torch_dtype
+from reaxis._backends.torch_private import internals
 
-_vocabulary = functools.cache(TorchVocabulary)
+_primitives = functools.cache(TorchPrimitives)
 
 
 def _torch() -> Any:
@@ -151,8 +151,8 @@ class TorchLibrary(Library):
         if _core.torch_is_tracing() and internals().sees_tracers:
             raise TypeError(f"{action} works on a tensor's memory, and cannot be traced")
 
-    def vocabulary(self) -> Vocabulary:
-        return _vocabulary()
+    def primitives(self) -> Primitives:
+        return _primitives()
 
     def profiled(self, name: str) -> AbstractContextManager[Any] | None:
         is_on = internals().is_profiling()

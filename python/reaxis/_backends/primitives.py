@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from reaxis._arrays.elements import Element
+from reaxis._backends.elements import Element
 
 # As the core's `PadMode`.
 _PAD_MODES = "constant", "edge", "reflect", "symmetric", "wrap"
 
 
-class Vocabulary(ABC):
+class Primitives(ABC):
     """Extents may be symbols. The core's `Step::Verb` names some of these."""
 
     # The module with ``isnan``, ``round``, ``stack`` and ``where``, as NumPy has them.

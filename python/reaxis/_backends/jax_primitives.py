@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
-from reaxis._arrays.elements import Element, name_of, numpy_element
-from reaxis._arrays.vocabulary import Vocabulary
+from reaxis._backends.elements import Element, name_of, numpy_element
+from reaxis._backends.primitives import Primitives
 
 
 def check_is_array(array: Any) -> None:
@@ -24,7 +24,7 @@ def jax_dtype(element: Element) -> Any:
     return dtype
 
 
-class JaxVocabulary(Vocabulary):
+class JaxPrimitives(Primitives):
     def __init__(self) -> None:
         self._lax = sys.modules["jax"].lax
         self.namespace = jnp = sys.modules["jax"].numpy

@@ -20,7 +20,7 @@ from typing import Any
 import torch
 
 from reaxis import _core
-from reaxis._torch_private import internals
+from reaxis._backends.torch_private import internals
 
 # Each is a batch that is prefetched, in use or being filled: 4 with PyTorch's defaults.
 _MOST_BLOCKS = 8

@@ -6,9 +6,9 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import Library, Matrices, Operand
-from reaxis._arrays.elements import Element, numpy_element
-from reaxis._arrays.subclasses import check_subclass
+from reaxis._backends.base import Library, Matrices, Operand
+from reaxis._backends.elements import Element, numpy_element
+from reaxis._backends.subclasses import check_subclass
 
 
 @dataclass(frozen=True, slots=True)

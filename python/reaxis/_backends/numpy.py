@@ -6,11 +6,11 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._arrays.base import Library, Operand
-from reaxis._arrays.devices import CPU
-from reaxis._arrays.elements import Element, numpy_element
-from reaxis._arrays.gpu_results import gpu_library
-from reaxis._arrays.subclasses import check_subclass, is_kept
+from reaxis._backends.base import Library, Operand
+from reaxis._backends.devices import CPU
+from reaxis._backends.elements import Element, numpy_element
+from reaxis._backends.gpu_results import gpu_library
+from reaxis._backends.subclasses import check_subclass, is_kept
 
 
 def is_numpy_like(array: Any) -> bool:

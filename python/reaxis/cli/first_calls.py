@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import reaxis
-from reaxis import _timing
 from reaxis._arguments import Dims
+from reaxis.cli import timing
 
 # About how many bytes an array has, and how many shapes of that size are timed.
 SIZES = {1_000: 200, 8_000: 200, 64_000: 150, 500_000: 60, 4_000_000: 20, 32_000_000: 6}
@@ -69,7 +69,7 @@ def race(
     """Send random shapes of one of `SIZES` through each side once, and then repeat each shape."""
     drawn = [case for case, _ in zip(_draw(size, seed), range(SIZES[size]), strict=False)]
     lengths = [math.prod(shape) * dtype.itemsize for shape, _, dtype in drawn]
-    pool = _timing.aligned_random((max(lengths),), np.uint8, offset=16)
+    pool = timing.aligned_random((max(lengths),), np.uint8, offset=16)
     cases = [
         (wrap(pool[:length].view(dtype).reshape(shape)), axes)
         for length, (shape, axes, dtype) in zip(lengths, drawn, strict=True)
@@ -83,7 +83,7 @@ def race(
                 f"the result for shape {tuple(x.shape)} by {axes} differs from NumPy's"
             )
         their = min(seconds(peer, x, axes) for _ in range(_REPEATS))
-        _timing.settle(lambda: ours(x, axes))  # noqa: B023 (it is called at once)
+        timing.settle(lambda: ours(x, axes))  # noqa: B023 (it is called at once)
         repeated.append(their / min(seconds(ours, x, axes) for _ in range(_REPEATS)))
     lost = sum(ratio < 0.9 for ratio in first) / len(first)
-    return Ratios(_timing.geometric_mean(first), _timing.geometric_mean(repeated), lost)
+    return Ratios(timing.geometric_mean(first), timing.geometric_mean(repeated), lost)

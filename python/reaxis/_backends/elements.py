@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from reaxis import _core
-from reaxis._arrays.records import Spans, field_spans
+from reaxis._backends.records import Spans, field_spans
 
 _ALIASES = {
     "fp16": "float16",
