@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(reaxis VERSION 0.2.0 LANGUAGES CXX
+project(reaxis VERSION 0.3.0 LANGUAGES CXX
   DESCRIPTION "Permutes tensor axes and converts memory layouts, bit for bit")
 
 option(REAXIS_SHARED "Build shared libraries rather than static ones" ON)

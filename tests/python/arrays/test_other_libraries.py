@@ -146,7 +146,7 @@ def test_a_read_only_dlpack_tensor_is_only_read():
 def test_a_jax_result_is_committed_only_if_its_source_is():
     program = """
 import jax, numpy as np, reaxis
-from reaxis._backends import jax_arrays
+from reaxis._backends import jax as jax_arrays
 first, second = jax.devices()
 w = jax.numpy.arange(8.0).reshape(4, 2)
 mesh = jax.sharding.Mesh([first, second], "i")

@@ -27,3 +27,16 @@ def test_a_port_of_safetensors_needs_no_array_library(empty_folder):
 def test_the_other_commands_find_the_names_that_they_use():
     assert "numpy" in imported_by("bench --shape 8,8 --axes 1,0")
     assert "reaxis.files._recipes" not in imported_by("explain --shape 8,8")
+
+
+def test_the_names_are_there_whatever_was_imported_first():
+    script = """
+import reaxis, sys
+assert "numpy" not in sys.modules
+import torch
+x = torch.arange(6).reshape(2, 3)
+assert torch.compile(lambda x: reaxis.permute(x), backend="eager", fullgraph=True)(x).equal(x.T)
+from reaxis import *
+assert permute is reaxis.permute
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
