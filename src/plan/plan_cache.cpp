@@ -46,7 +46,7 @@ Plan PlanCache::make(const ProblemView& problem, std::uint64_t hash, const PlanO
               problem.dst_dtype,
               problem.src_device,
               problem.dst_device};
-  const Plan plan(own, options);
+  Plan plan(own, options);
   if (latest_first_.size() == kCachedPlans) latest_first_.pop_back();
   latest_first_.insert(
       latest_first_.begin(),

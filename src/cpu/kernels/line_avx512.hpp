@@ -15,14 +15,7 @@
 #define REAXIS_LINE_REGISTERS
 
 #ifdef REAXIS_SIMDE
-#include <simde/x86/avx512/cast.h>
-#include <simde/x86/avx512/cmpge.h>
-#include <simde/x86/avx512/insert.h>
-#include <simde/x86/avx512/permutex2var.h>
-#include <simde/x86/avx512/permutexvar.h>
-#include <simde/x86/avx512/shuffle.h>
-#include <simde/x86/avx512/unpackhi.h>
-#include <simde/x86/avx512/unpacklo.h>
+#include <simde/x86/avx512.h>
 #define REAXIS_512(operation, ...) simde_mm512_##operation(__VA_ARGS__)
 #else
 #define REAXIS_512(operation, ...) _mm512_##operation(__VA_ARGS__)

@@ -95,11 +95,15 @@ struct Strips {
     }
     if constexpr (Lanes > 0) {
       // A whole lane is read, which may be more than a strip's cells.
-      const Index end = lesser(right, columns.count - (kLaneBytes - 1) / Cell);
+      const Index last = columns.count - 1 - (kLaneBytes - 1) / Cell;
+      // A last strip that is over half full is moved back, since masks cost more.
+      const Index end =
+          lesser(right, last + (Cell == kWidth && last >= 0 ? (kColumns + 1) / 2 : 1));
 #pragma GCC unroll 1
       for (; left < end; left += kColumns) {
-        transpose<Lanes, true>(opaque(src + left * Cell), opaque(src_rows), rows, to,
-                               columns.out + left, kColumns);
+        const Index first = lesser(left, last);
+        transpose<Lanes, true>(opaque(src + first * Cell), opaque(src_rows), rows, to,
+                               columns.out + first, kColumns);
       }
 #pragma GCC unroll 1
       for (; left < right; left += kColumns) {
@@ -122,13 +126,18 @@ struct Strips {
     }
     const bool is_far = block.is_far;
     const Index band = pump == nullptr ? kBandRows : whole;
+    const Index turn = pump == nullptr ? columns.count : kRows;
     Pacer pacer(pump);
     for (const Offsets *item = block.items, *end = item + block.item_count; item != end; ++item) {
       const std::byte* const src = block.src + item->src;
       std::byte* const out = block.out + item->out + first * Cell;
       if (EdgeLanes > 0 && whole == 0) {
-        across<EdgeLanes>(src, edge, rows, out, columns, 0, columns.count);
-        pacer.add(rows * Cell * columns.count);
+#pragma GCC unroll 1
+        for (Index left = 0; left < columns.count; left += turn) {
+          const Index right = lesser(left + turn, columns.count);
+          across<EdgeLanes>(src, edge, rows, out, columns, left, right);
+          pacer.add(rows * Cell * (right - left));
+        }
         continue;
       }
       for (Index top = 0, bottom = 0; top < whole; top = bottom) {

@@ -10,8 +10,10 @@ namespace {
 
 // Small enough to share out evenly, and to stay in the first-level cache.
 constexpr Index kTileBytes = 16384;
-// A tile has at least this many patches of an axis that it cuts, or they would overlap too much.
+// A tile has at least this many patches of an axis that it cuts, or they would overlap too much;
+// and at most one in so many is moved twice.
 constexpr Index kMinPatchesOfPart = 8;
+constexpr Index kPatchesPerOverlap = 32;
 
 }  // namespace
 
@@ -52,6 +54,9 @@ Patches::Patches(const PatchShape& shape, std::span<const Axis> axes) {
     if (other_side_waits && patches > 2 * kMinPatchesOfPart)
       room = std::min(room, kMinPatchesOfPart);
     if (room < std::min(patches, kMinPatchesOfPart)) room = 1;
+    // Where tiles overlap, two threads may write the same lines.
+    const auto overlap = [&] { return round_up(patches, ceil_div(patches, room)) - patches; };
+    while (i > 0 && overlap() * kPatchesPerOverlap > patches) --room;
     const Index count = ceil_div(patches, room);
     const Index tile = std::min(ceil_div(patches, count) * step, axis.extent);
     i == 0 ? set_repeats(axis, tile, step) : add_places(axis, tile, step);
