@@ -28,7 +28,7 @@ enum class Strategy : std::uint8_t {
 enum class Effort : std::uint8_t {
   estimate,  // from the shape and the sizes of the caches
   measure,   // by timing a few on temporary operands, while planning
-  settle,    // by timing a few in its first 21 runs, which may allocate; as `execute` does
+  settle,    // by timing a few in its first runs, which may allocate; as `execute` does
 };
 
 struct PlanOptions {
