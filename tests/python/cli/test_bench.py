@@ -14,9 +14,7 @@ def test_the_figures_follow_from_the_times(run, monkeypatch):
         return {name: seconds[name] for name in measure(*arguments)}
 
     monkeypatch.setattr(timing, "best_seconds", fixed_seconds)
-    monkeypatch.setattr(
-        first_calls, "seconds", lambda call, *_: 1 if call is reaxis.permute else 3
-    )
+    monkeypatch.setattr(first_calls, "seconds", lambda call, *_: 1 if call is reaxis.permute else 3)
     row = " ".join(run(COMMAND).out.splitlines()[1].split())
     assert row == "float16 [10,250,400] by 0,2,1 2.0 20.0 10.0 0.50 2.0 5.0x 3.0x"
 
