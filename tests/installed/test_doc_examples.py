@@ -11,6 +11,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import tifffile
+import torch
+import xarray as xr
+import zarr
 from safetensors.numpy import save_file
 
 HERE = Path(__file__).parent
@@ -89,6 +93,17 @@ def inputs(tmp_path):
     (tmp_path / "rec.dat").write_bytes(bytes(314 + 10 * 384 * 2))
     with h5py.File(tmp_path / "scan.h5", "w") as file:
         file["entry/data"] = np.ones((16, 16, 64, 64), np.uint8)
+    cube = np.ones((3, 4, 5), np.float32)
+    xr.Dataset({"t2m": (("time", "lat", "lon"), cube)}).to_netcdf(tmp_path / "era5.nc")
+    zarr.create_array(tmp_path / "a.zarr", data=cube)
+    (tmp_path / "frames").mkdir()
+    tifffile.imwrite(tmp_path / "frames/1.tif", cube[0])
+    (tmp_path / "r.toml").write_text('[[rule]]\nfrom = "w"\nshard = 0')
+    (tmp_path / "llama").mkdir()
+    for rank in range(3):
+        torch.save({"w": torch.ones(2, 2)}, tmp_path / f"llama/consolidated.0{rank}.pth")
+        (tmp_path / f"tp3/rank-{rank}").mkdir(parents=True)
+        save_file({"w": cube[0]}, tmp_path / f"tp3/rank-{rank}/model.safetensors")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "SmolLM2-135M").mkdir()
     rows = {"q": 576, "k": 192, "v": 192, "o": 6, "gate": 6, "up": 6}
