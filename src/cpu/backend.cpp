@@ -8,7 +8,7 @@
 #include "cpu/run/box.hpp"
 #include "cpu/run/direct.hpp"
 #include "cpu/run/patches.hpp"
-#include "cpu/run/sweeps.hpp"
+#include "cpu/run/tiled_moves.hpp"
 #include "runtime/work_shares.hpp"
 
 namespace reaxis::cpu {
@@ -101,9 +101,9 @@ class ByteExecutor final : public Executor {
         casts_(problem.src_dtype != problem.dst_dtype) {
     if (is_direct(problem, options)) return;
     if (!casts_) patchwork_ = Patchwork::make_if_best(problem, setting_, variant);
-    if (!patchwork_) sweeps_ = prepare(casts_);
+    if (!patchwork_) tiled_moves_ = prepare(casts_);
   }
-  ~ByteExecutor() override { delete arithmetic_sweeps_.load(); }
+  ~ByteExecutor() override { delete arithmetic_tiled_moves_.load(); }
 
   void run(const std::byte* src, std::byte* dst, const RunOptions& options) const override {
     if (!casts_ && options.arithmetic.is_identity()) return run({src, dst, nullptr}, options);
@@ -114,13 +114,13 @@ class ByteExecutor final : public Executor {
 
   [[nodiscard]] PlanInfo info() const override {
     if (patchwork_) return patchwork_->info(problem_.moves[0]);
-    return sweeps_ ? sweeps_->info() : direct_info(problem_.moves[0]);
+    return tiled_moves_ ? tiled_moves_->info() : direct_info(problem_.moves[0]);
   }
 
   [[nodiscard]] Index workspace_bytes() const override {
-    if (!sweeps_ && !patchwork_) return 0;
+    if (!tiled_moves_ && !patchwork_) return 0;
     const bool has_numbers = problem_.src_dtype.kind != DTypeKind::opaque;
-    return std::max(sweeps_ ? sweeps_->workspace_bytes() : 0,
+    return std::max(tiled_moves_ ? tiled_moves_->workspace_bytes() : 0,
                     has_numbers ? converting().workspace_bytes() : 0);
   }
 
@@ -129,31 +129,33 @@ class ByteExecutor final : public Executor {
     if (patchwork_ && operands.epilogue == nullptr) {
       const Move& move = problem_.moves[0];
       patchwork_->run(operands.src + move.src_offset, operands.dst + move.dst_offset);
-    } else if (patchwork_ || sweeps_) {
-      (operands.epilogue != nullptr ? converting() : *sweeps_).run(operands, options.workspace);
+    } else if (patchwork_ || tiled_moves_) {
+      (operands.epilogue != nullptr ? converting() : *tiled_moves_)
+          .run(operands, options.workspace);
     } else {
       move_directly(problem_.moves, {operands, problem_.src_dtype.width(),
                                      problem_.dst_dtype.width(), *setting_.isa->kernels});
     }
   }
 
-  [[nodiscard]] std::unique_ptr<const Sweeps> prepare(bool converting) const {
+  [[nodiscard]] std::unique_ptr<const TiledMoves> prepare(bool converting) const {
     std::vector<Job> jobs;
     jobs.reserve(problem_.moves.size());
     for (const Move& move : problem_.moves) {
       jobs.push_back({move, problem_.src_dtype.width(), problem_.dst_dtype.width(), converting});
     }
-    return std::make_unique<const Sweeps>(std::move(jobs), setting_, variant_);
+    return std::make_unique<const TiledMoves>(std::move(jobs), setting_, variant_);
   }
 
   // Whether there is arithmetic is known only at run time, and most plans never see any. Threads
   // that race here each prepare the same, since a lock could be lost in a fork.
-  [[nodiscard]] const Sweeps& converting() const try {
-    if (casts_) return *sweeps_;
-    const Sweeps* known = arithmetic_sweeps_.load();
+  [[nodiscard]] const TiledMoves& converting() const try {
+    if (casts_) return *tiled_moves_;
+    const TiledMoves* known = arithmetic_tiled_moves_.load();
     if (known != nullptr) return *known;
-    std::unique_ptr<const Sweeps> made = prepare(true);
-    return arithmetic_sweeps_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
+    std::unique_ptr<const TiledMoves> made = prepare(true);
+    return arithmetic_tiled_moves_.compare_exchange_strong(known, made.get()) ? *made.release()
+                                                                              : *known;
   } catch (const std::bad_alloc&) {
     fail(ErrorCode::out_of_memory, "cannot allocate a plan");
   }
@@ -164,8 +166,8 @@ class ByteExecutor final : public Executor {
   bool casts_;
   // One of these, or neither for the direct strategy.
   std::unique_ptr<const Patchwork> patchwork_;
-  std::unique_ptr<const Sweeps> sweeps_;
-  mutable std::atomic<const Sweeps*> arithmetic_sweeps_{nullptr};
+  std::unique_ptr<const TiledMoves> tiled_moves_;
+  mutable std::atomic<const TiledMoves*> arithmetic_tiled_moves_{nullptr};
 };
 
 }  // namespace

@@ -13,7 +13,7 @@
 #include "core/fail.hpp"
 #include "core/simplify.hpp"
 #include "cpu/int4/unpacked.hpp"
-#include "cpu/run/sweeps.hpp"
+#include "cpu/run/tiled_moves.hpp"
 #include "runtime/scratch.hpp"
 
 namespace reaxis::cpu {
@@ -122,7 +122,7 @@ class NibbleExecutor final : public Executor {
   }
 
  private:
-  std::optional<Sweeps> bytes_;
+  std::optional<TiledMoves> bytes_;
   std::vector<Unpacked> unpacked_;
   std::optional<std::size_t> largest_unpacked_;
   Index scratch_bytes_ = 0;

@@ -1,7 +1,7 @@
 // Any move of 4-bit elements, a tile at a time: unpack it to bytes, move those, and pack them.
 #pragma once
 
-#include "cpu/run/sweep.hpp"
+#include "cpu/run/tiled_move.hpp"
 
 namespace reaxis::cpu {
 
@@ -32,7 +32,7 @@ class Unpacked {
   Index tile_count_ = 1;
   Runs reads_;
   Runs writes_;
-  std::optional<Sweep> inner_;
+  std::optional<TiledMove> inner_;
   Index tile_bytes_ = 0;
   Index worker_bytes_ = 0;
   int workers_ = 1;

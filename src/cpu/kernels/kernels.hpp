@@ -26,7 +26,7 @@ struct Term {
 
 /// How to make `bytes` of output, which are `period` rows, from the source. It is cut into windows,
 /// the last of which may overlap the one before. Each is merged from `terms_per_window` terms.
-struct Pattern {
+struct ShufflePattern {
   const Term* terms;
   Index terms_per_window;
   Index window;  // a lane, or a line if a register holds one
@@ -76,7 +76,7 @@ struct Block {
   Index column_step;
   /// A hint: the output is not in this core's cache, and should be fetched ahead.
   bool is_far = false;
-  const Pattern* pattern = nullptr;
+  const ShufflePattern* pattern = nullptr;
 };
 
 /// Joins the output of a block to that of the block above it, so that only whole lines are written.
@@ -90,7 +90,7 @@ struct Carry {
   bool closes;
 };
 
-/// Runs of equal length at `base + offsets[i]`, and how far the pump has come through them.
+/// Runs of equal length at `base + offsets[i]`, and how far the memory queue has come through them.
 struct RunQueue {
   std::uintptr_t base = 0;
   const Index* next = nullptr;
@@ -107,7 +107,7 @@ inline constexpr Index kRateUnit = 256;
 
 /// Keeps the memory busy while a producer shuffles: it prefetches the next tile, and streams the
 /// previous block out of its buffer.
-struct Pump {
+struct MemoryQueue {
   RunQueue reads;
   RunQueue writes;
   const std::byte* buffer = nullptr;  // the next run's bytes
@@ -119,8 +119,8 @@ struct Pump {
   bool continues = false;
 };
 
-/// `pump` may be null.
-using Producer = void (*)(const Block& block, Pump* pump);
+/// `memory_queue` may be null.
+using Producer = void (*)(const Block& block, MemoryQueue* memory_queue);
 
 /// A tile of `rows` by `columns` on or above a square's diagonal, and its mirror image.
 struct MirroredTiles {
@@ -150,7 +150,7 @@ struct Kernels {
   Producer squares;
   /// The same with streaming stores, if a cell `divides_lane`. It takes at least a line of rows and
   /// `vector_bytes` of columns. Unless the block closes, its rows are whole lines.
-  void (*lines)(const Block& block, const Carry& carry, Pump* pump);
+  void (*lines)(const Block& block, const Carry& carry, MemoryQueue* memory_queue);
   /// These two have a second form, with streaming stores. It takes output that lies on whole lanes,
   /// or cells of `kAnyAlignmentBytes`.
   Producer cells[2];
@@ -159,10 +159,10 @@ struct Kernels {
   /// Runs a patch at each of `count` places. Null if the processor has no masks.
   void (*patches)(const Patch& patch, const std::byte* src, std::byte* out, const Offsets* places,
                   Index count);
-  /// Streams all that is left of `pump.writes`.
-  void (*drain)(Pump& pump);
-  /// Does the pump's share of work for `made` bytes of output.
-  void (*advance)(Pump& pump, Index made);
+  /// Streams all that is left of `memory_queue.writes`.
+  void (*drain)(MemoryQueue& memory_queue);
+  /// Does the memory queue's share of work for `made` bytes of output.
+  void (*advance)(MemoryQueue& memory_queue, Index made);
   /// Orders streaming stores before what follows.
   void (*fence)();
 

@@ -10,7 +10,7 @@
 namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
-// Without a pump, each source row is prefetched this far ahead.
+// Without a memory queue, each source row is prefetched this far ahead.
 constexpr Index kLookAheadBytes = 256;
 
 // From 1 to 64: how many bytes of its line lie before `to`.
@@ -39,12 +39,13 @@ REAXIS_INLINE Index lateness(const std::byte* to) {
 }
 
 template <int Width>
-[[gnu::noinline]] void stream_stacks(const Block& block, const Carry& carry, Pump* pump) {
+[[gnu::noinline]] void stream_stacks(const Block& block, const Carry& carry,
+                                     MemoryQueue* memory_queue) {
   constexpr int kStack = kLineBytes / Width;
   constexpr int kSide = kRegisterBytes / Width;
   const Block b = block;
   REAXIS_REQUIRE(b.rows >= kStack && b.columns >= kSide);
-  Pacer pacer(pump);
+  Interleaver interleaver(memory_queue);
   Index kept = 0;
   for (const Offsets* item = b.items; item != b.items + b.item_count; ++item) {
     for (Index left = 0; left < b.columns; left += kStack) {
@@ -56,7 +57,7 @@ template <int Width>
           const Index first = lesser(at, b.columns - kSide);
           const std::byte* const from = opaque(b.src + item->src + first * Width);
           const Index* const src_rows = opaque(b.src_rows + top);
-          for (int i = 0; pump == nullptr && at == left && i < kStack; ++i) {
+          for (int i = 0; memory_queue == nullptr && at == left && i < kStack; ++i) {
             prefetch(address_of(from + src_rows[i]) + kLookAheadBytes);
           }
           alignas(kLineBytes) std::byte made[kSide][kLineBytes];
@@ -81,7 +82,7 @@ template <int Width>
                          !joins && carry.opens, closes);
             }
           }
-          pacer.add(kSide * kLineBytes);
+          interleaver.add(kSide * kLineBytes);
         }
       }
     }
@@ -91,11 +92,11 @@ template <int Width>
 
 }  // namespace
 
-void transpose_lines(const Block& block, const Carry& carry, Pump* pump) {
+void transpose_lines(const Block& block, const Carry& carry, MemoryQueue* memory_queue) {
   REAXIS_REQUIRE(block.row_step == block.cell_bytes && block.column_step == block.cell_bytes);
   REAXIS_REQUIRE(carry.closes || block.rows * block.cell_bytes % kLineBytes == 0);
   unroll<5>([&](auto power) REAXIS_INLINED {
-    if (block.cell_bytes == 1 << power) stream_stacks<1 << power>(block, carry, pump);
+    if (block.cell_bytes == 1 << power) stream_stacks<1 << power>(block, carry, memory_queue);
   });
 }
 

@@ -5,16 +5,16 @@
 
 namespace reaxis::cpu::REAXIS_ISA {
 
-void transpose_squares(const Block& block, Pump* pump);
-void transpose_lines(const Block& block, const Carry& carry, Pump* pump);
+void transpose_squares(const Block& block, MemoryQueue* memory_queue);
+void transpose_lines(const Block& block, const Carry& carry, MemoryQueue* memory_queue);
 template <bool Streaming>
-void copy_cells(const Block& block, Pump* pump);
+void copy_cells(const Block& block, MemoryQueue* memory_queue);
 template <bool Streaming>
-void shuffle_bytes(const Block& block, Pump* pump);
+void shuffle_bytes(const Block& block, MemoryQueue* memory_queue);
 void move_patches(const Patch& patch, const std::byte* src, std::byte* out, const Offsets* places,
                   Index count);
-void drain(Pump& pump);
-void advance(Pump& pump, Index made);
+void drain(MemoryQueue& memory_queue);
+void advance(MemoryQueue& memory_queue, Index made);
 void mirror(const MirroredTiles& tiles, const MirroredTiles& next, Index pitch, Index width);
 void unpack(const std::byte* src, Nibbles run, std::byte* bytes);
 void pack(const std::byte* bytes, std::byte* dst, Nibbles run);
@@ -25,20 +25,20 @@ namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
 /// A core has about this much in flight. Finer turns cost more in calls than they gain.
 inline constexpr Index kBytesPerTurn = 1024;
 
-/// Gives the pump a turn for every so many bytes that a producer makes.
-class Pacer {
+/// Gives the memory queue a turn for every so many bytes that a producer makes.
+class Interleaver {
  public:
-  REAXIS_INLINE explicit Pacer(Pump* pump) : pump_(pump) {}
+  REAXIS_INLINE explicit Interleaver(MemoryQueue* memory_queue) : memory_queue_(memory_queue) {}
 
   REAXIS_INLINE void add(Index bytes) {
     made_ += bytes;
     if (made_ < kBytesPerTurn) return;
-    if (pump_ != nullptr) advance(*pump_, made_);
+    if (memory_queue_ != nullptr) advance(*memory_queue_, made_);
     made_ = 0;
   }
 
  private:
-  Pump* pump_;
+  MemoryQueue* memory_queue_;
   Index made_ = 0;
 };
 

@@ -1,5 +1,6 @@
-// Runs a `Pattern`: each window of output is merged from a few byte-shuffled windows of the source.
-// Where a vector holds two windows, they work on neighbouring periods, and so share their picks.
+// Runs a `ShufflePattern`: each window of output is merged from a few byte-shuffled windows of the
+// source. Where a vector holds two windows, they work on neighbouring periods, and so share their
+// picks.
 #include "cpu/kernels/per_isa.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
@@ -47,8 +48,9 @@ struct LineWindows {
 #endif
 
 // For fewer rows than a period, where a whole window's load could leave the source.
-[[gnu::noinline, maybe_unused]] void shuffle_singly(const Pattern& pattern, const std::byte* src,
-                                                    std::byte* out, Index bytes) {
+[[gnu::noinline, maybe_unused]] void shuffle_singly(const ShufflePattern& pattern,
+                                                    const std::byte* src, std::byte* out,
+                                                    Index bytes) {
   std::memset(out, 0, bytes);
   const Term* term = pattern.terms;
   for (Index next = 0; next < pattern.bytes; next += pattern.window) {
@@ -63,14 +65,14 @@ struct LineWindows {
 
 // A count of 0 is taken at run time. With both known, all windows draw on the same loads.
 template <class Windows, bool Streaming, int WindowCount, int TermCount>
-[[gnu::noinline]] void repeat_pattern(const Block& block, Pump* pump) {
+[[gnu::noinline]] void repeat_pattern(const Block& block, MemoryQueue* memory_queue) {
   using Bytes = typename Windows::Bytes;
   constexpr Index kPeriods = Windows::kPeriods;
   const auto picks_of = [](const Term& term) REAXIS_INLINED {
     return load<Bytes>(reinterpret_cast<const std::byte*>(term.picks));
   };
   const Block b = block;
-  const Pattern pattern = *b.pattern;
+  const ShufflePattern pattern = *b.pattern;
   const Index term_count = TermCount > 0 ? TermCount : pattern.terms_per_window;
   Bytes picks[WindowCount * TermCount + 1];
   unroll<WindowCount * TermCount>([&](int i)
@@ -108,7 +110,7 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
   const Index rows_per_turn =
       (kBytesPerTurn + kPeriods * bytes - 1) / (kPeriods * bytes) * rows_per_step;
   const Index last = b.rows - pattern.period;
-  Pacer pacer(pump);
+  Interleaver interleaver(memory_queue);
   const auto make_rows = [&](const std::byte* src, std::byte* out, Index row,
                              Index end) REAXIS_INLINED {
     const std::byte* from = src + row * pattern.src_step;
@@ -119,14 +121,14 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
            row += rows_per_step, from += kPeriods * step.src, to += kPeriods * bytes) {
         make(from, to, step);
       }
-      pacer.add((row - first) * b.row_step);
+      interleaver.add((row - first) * b.row_step);
     }
     if (row >= end) return;
     // The rows that are left go as whole periods that end with the last row.
     const Index tail = lesser(row, last);
     make(src + tail * pattern.src_step, out + tail * b.row_step,
          {(last - tail) * pattern.src_step, (last - tail) * b.row_step});
-    pacer.add((end - row) * b.row_step);
+    interleaver.add((end - row) * b.row_step);
   };
 
   // Planes that are split from the same lines take turns, so that reading never pauses. Each turn
@@ -156,8 +158,8 @@ template <class Windows, bool Streaming, int WindowCount, int TermCount>
 }
 
 template <class Windows, bool Streaming>
-void choose_repetition(const Block& block, Pump* pump) {
-  const Pattern& pattern = *block.pattern;
+void choose_repetition(const Block& block, MemoryQueue* memory_queue) {
+  const ShufflePattern& pattern = *block.pattern;
   Producer chosen = repeat_pattern<Windows, Streaming, 0, 0>;
   unroll<8>([&](auto i) REAXIS_INLINED {
     constexpr int kTerms = i + 1;
@@ -169,24 +171,25 @@ void choose_repetition(const Block& block, Pump* pump) {
       chosen = repeat_pattern<Windows, Streaming, kTerms, kTerms>;
     }
   });
-  chosen(block, pump);
+  chosen(block, memory_queue);
 }
 
 }  // namespace
 
 template <bool Streaming>
-void shuffle_bytes(const Block& block, Pump* pump) {
-  [[maybe_unused]] const Pattern& pattern = *block.pattern;
+void shuffle_bytes(const Block& block, MemoryQueue* memory_queue) {
+  [[maybe_unused]] const ShufflePattern& pattern = *block.pattern;
   REAXIS_REQUIRE(kHasByteShuffle && pattern.bytes >= pattern.window);
   REAXIS_REQUIRE(pattern.bytes == pattern.period * block.row_step);
 #ifdef REAXIS_LINE_REGISTERS
-  if (pattern.window == kLineBytes) return choose_repetition<LineWindows, Streaming>(block, pump);
+  if (pattern.window == kLineBytes)
+    return choose_repetition<LineWindows, Streaming>(block, memory_queue);
 #endif
   REAXIS_REQUIRE(pattern.window == kLaneBytes);
-  if constexpr (kHasByteShuffle) choose_repetition<LaneWindows, Streaming>(block, pump);
+  if constexpr (kHasByteShuffle) choose_repetition<LaneWindows, Streaming>(block, memory_queue);
 }
 
-template void shuffle_bytes<false>(const Block&, Pump*);
-template void shuffle_bytes<true>(const Block&, Pump*);
+template void shuffle_bytes<false>(const Block&, MemoryQueue*);
+template void shuffle_bytes<true>(const Block&, MemoryQueue*);
 
 }  // namespace reaxis::cpu::REAXIS_ISA

@@ -8,7 +8,7 @@ namespace reaxis::cpu::REAXIS_ISA {
 namespace {
 
 template <int Width, int Rows, int Columns>
-[[gnu::noinline]] void cover(const Block& block, Pump* pump) {
+[[gnu::noinline]] void cover(const Block& block, MemoryQueue* memory_queue) {
   // A source line is used up before the next rows can evict it.
   constexpr Index kStrip = Columns * Width >= kVectorBytes ? kLineBytes / Width
                            : Width % 3 == 0                ? 4 * Columns
@@ -16,7 +16,7 @@ template <int Width, int Rows, int Columns>
   const Block b = block;
   const Index lead = Width % 3 == 0 ? 0 : rows_before_line<Width>(b) % Rows;
   const Index second_row = lead == 0 ? Rows : lead;
-  Pacer pacer(pump);
+  Interleaver interleaver(memory_queue);
   for (const Offsets* item = b.items; item != b.items + b.item_count; ++item) {
     const std::byte* const src = b.src + item->src;
     std::byte* const out = b.out + item->out;
@@ -41,7 +41,7 @@ template <int Width, int Rows, int Columns>
           } else {
             transpose_square<Width, Rows, Columns>(row, column);
           }
-          pacer.add(Rows * Columns * Width);
+          interleaver.add(Rows * Columns * Width);
         }
         if (top + Rows == b.rows) break;
       }
@@ -50,40 +50,40 @@ template <int Width, int Rows, int Columns>
 }
 
 template <int Width, int Rows = kVectorBytes / Width, int Columns = kVectorBytes / Width>
-void choose_square(const Block& block, Pump* pump) {
+void choose_square(const Block& block, MemoryQueue* memory_queue) {
   constexpr int kFewest = Width == 1 ? 4 : 2;
   if constexpr (Rows < kFewest || Columns < kFewest) {
-    copy_cells<false>(block, pump);
+    copy_cells<false>(block, memory_queue);
   } else if (block.rows < Rows) {
-    choose_square<Width, Rows / 2, Columns>(block, pump);
+    choose_square<Width, Rows / 2, Columns>(block, memory_queue);
   } else if (block.columns < Columns) {
-    choose_square<Width, Rows, Columns / 2>(block, pump);
+    choose_square<Width, Rows, Columns / 2>(block, memory_queue);
   } else {
-    cover<Width, Rows, Columns>(block, pump);
+    cover<Width, Rows, Columns>(block, memory_queue);
   }
 }
 
 template <int Width>
-void choose_spread(const Block& block, Pump* pump) {
+void choose_spread(const Block& block, MemoryQueue* memory_queue) {
   constexpr int kColumns = 12 / Width;
   if constexpr (kHasByteShuffle) {
     if (block.rows >= kLanes * kColumns && block.columns >= kColumns) {
-      return cover<Width, kLanes * kColumns, kColumns>(block, pump);
+      return cover<Width, kLanes * kColumns, kColumns>(block, memory_queue);
     }
   }
-  copy_cells<false>(block, pump);
+  copy_cells<false>(block, memory_queue);
 }
 
 }  // namespace
 
-void transpose_squares(const Block& block, Pump* pump) {
+void transpose_squares(const Block& block, MemoryQueue* memory_queue) {
   REAXIS_REQUIRE(block.row_step == block.cell_bytes && block.column_step == block.cell_bytes);
-  if (block.cell_bytes == 3) return choose_spread<3>(block, pump);
-  if (block.cell_bytes == 6) return choose_spread<6>(block, pump);
+  if (block.cell_bytes == 3) return choose_spread<3>(block, memory_queue);
+  if (block.cell_bytes == 6) return choose_spread<6>(block, memory_queue);
   REAXIS_REQUIRE(block.cell_bytes <= kLaneBytes && __builtin_popcountll(block.cell_bytes) == 1);
   unroll<5>([&](auto power) REAXIS_INLINED {
     constexpr int kWidth = 1 << power;
-    if (block.cell_bytes == kWidth) choose_square<kWidth>(block, pump);
+    if (block.cell_bytes == kWidth) choose_square<kWidth>(block, memory_queue);
   });
 }
 

@@ -24,7 +24,7 @@ struct Strips {
   static constexpr int kWidth = Cell <= 2 ? Cell : Cell <= 4 ? 4 : Cell <= 8 ? 8 : 16;
   static constexpr int kColumns = kLaneBytes / kWidth;
   static constexpr int kRows = kLineBytes / kWidth;
-  // Without a pump, the processor prefetches along this many rows of the source.
+  // Without a memory queue, the processor prefetches along this many rows of the source.
   static constexpr int kBandRows = kRows < 32 ? 32 : 2 * kRows;
 
   // Of `Lanes` lanes of rows, `rows` are stored. Unless `Whole`, only `columns` are read.
@@ -115,7 +115,8 @@ struct Strips {
 
   // Rows from `first` on: whole strips, and then an edge that takes `EdgeLanes`.
   template <int EdgeLanes>
-  [[gnu::noinline]] static void cover(const Block& block, Index first, Index rows, Pump* pump) {
+  [[gnu::noinline]] static void cover(const Block& block, Index first, Index rows,
+                                      MemoryQueue* memory_queue) {
     const Index* const src_rows = block.src_rows + first;
     const Columns columns{block.out_columns, block.columns};
     const Index whole = rows & -kRows;
@@ -125,9 +126,9 @@ struct Strips {
       edge[i] = *opaque(src_rows + (whole + i < rows ? whole + i : whole));
     }
     const bool is_far = block.is_far;
-    const Index band = pump == nullptr ? kBandRows : whole;
-    const Index turn = pump == nullptr ? columns.count : kRows;
-    Pacer pacer(pump);
+    const Index band = memory_queue == nullptr ? kBandRows : whole;
+    const Index turn = memory_queue == nullptr ? columns.count : kRows;
+    Interleaver interleaver(memory_queue);
     for (const Offsets *item = block.items, *end = item + block.item_count; item != end; ++item) {
       const std::byte* const src = block.src + item->src;
       std::byte* const out = block.out + item->out + first * Cell;
@@ -136,7 +137,7 @@ struct Strips {
         for (Index left = 0; left < columns.count; left += turn) {
           const Index right = lesser(left + turn, columns.count);
           across<EdgeLanes>(src, edge, rows, out, columns, left, right);
-          pacer.add(rows * Cell * (right - left));
+          interleaver.add(rows * Cell * (right - left));
         }
         continue;
       }
@@ -152,40 +153,41 @@ struct Strips {
               prefetch(address_of(out + row * Cell + columns.out[i]));
             }
             across<4>(src, src_rows + row, kRows, out + row * Cell, columns, left, right);
-            pacer.add(kRows * Cell * (right - left));
+            interleaver.add(kRows * Cell * (right - left));
           }
           if (EdgeLanes > 0 && bottom == whole) {
             across<EdgeLanes>(src, edge, rows - whole, out + whole * Cell, columns, left, right);
-            pacer.add((rows - whole) * Cell * (right - left));
+            interleaver.add((rows - whole) * Cell * (right - left));
           }
         }
       }
     }
   }
 
-  REAXIS_INLINE static void cover(const Block& block, Index first, Index rows, Pump* pump) {
+  REAXIS_INLINE static void cover(const Block& block, Index first, Index rows,
+                                  MemoryQueue* memory_queue) {
     const Index edge = rows % kRows;
-    if (edge == 0) return cover<0>(block, first, rows, pump);
-    if (edge <= kColumns) return cover<1>(block, first, rows, pump);
-    if (edge <= 2 * kColumns) return cover<2>(block, first, rows, pump);
-    cover<4>(block, first, rows, pump);
+    if (edge == 0) return cover<0>(block, first, rows, memory_queue);
+    if (edge <= kColumns) return cover<1>(block, first, rows, memory_queue);
+    if (edge <= 2 * kColumns) return cover<2>(block, first, rows, memory_queue);
+    cover<4>(block, first, rows, memory_queue);
   }
 
-  static void cover(const Block& b, Pump* pump) {
+  static void cover(const Block& b, MemoryQueue* memory_queue) {
     const Index lead = Cell == kWidth ? rows_before_line<Cell>(b) : 0;
-    if (lead > 0) cover(b, 0, lead, pump);
-    cover(b, lead, b.rows - lead, pump);
+    if (lead > 0) cover(b, 0, lead, memory_queue);
+    cover(b, lead, b.rows - lead, memory_queue);
   }
 };
 
 }  // namespace
 
-void transpose_squares(const Block& block, Pump* pump) {
+void transpose_squares(const Block& block, MemoryQueue* memory_queue) {
   REAXIS_REQUIRE(block.row_step == block.cell_bytes && block.column_step == block.cell_bytes);
   unroll<kLaneBytes>([&](auto i) REAXIS_INLINED {
     constexpr int kCell = i + 1;
     if constexpr (has_squares(kCell)) {
-      if (block.cell_bytes == kCell) Strips<kCell>::cover(block, pump);
+      if (block.cell_bytes == kCell) Strips<kCell>::cover(block, memory_queue);
     }
   });
 }

@@ -27,7 +27,7 @@ enum class Method : std::uint8_t { cells, squares, shuffles };
 /// All that is decided about a job. Every choice gives the same bits.
 struct Choice {
   Method method = Method::cells;
-  /// For shuffles: see `Pattern`.
+  /// For shuffles: see `ShufflePattern`.
   Index window = kLaneBytes;
   /// Stores bypass the cache, where the destination's runs are long enough.
   bool streaming = false;
@@ -48,7 +48,7 @@ struct Setting {
   const Isa* isa;
   Caches caches;
   PlanOptions options;
-  /// Read and written by the whole problem. `Sweeps` counts them.
+  /// Read and written by the whole problem. `TiledMoves` counts them.
   Index bytes = 0;
 };
 

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/integer.hpp"
-#include "cpu/planner/pattern.hpp"
+#include "cpu/planner/shuffle_pattern.hpp"
 
 namespace reaxis::cpu {
 namespace {

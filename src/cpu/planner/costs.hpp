@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "cpu/planner/tiling.hpp"
+#include "cpu/planner/tile_shape.hpp"
 
 namespace reaxis::cpu {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "cpu/planner/pattern.hpp"
+#include "cpu/planner/shuffle_pattern.hpp"
 
 namespace reaxis::cpu {
 
@@ -63,7 +63,7 @@ struct Tables {
   std::vector<Index> src_rows;
   Index column_step = 0;
   Terms terms;
-  Pattern pattern{};
+  ShufflePattern pattern{};
   /// Whether every block has padding that the producer does not write.
   bool padded = false;
   Target direct;

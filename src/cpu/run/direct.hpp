@@ -1,7 +1,7 @@
 // Runs a move with no plan, and without the heap.
 #pragma once
 
-#include "cpu/run/sweep.hpp"
+#include "cpu/run/tiled_move.hpp"
 
 namespace reaxis::cpu {
 

@@ -7,7 +7,7 @@
 namespace reaxis::cpu {
 namespace {
 
-// The pump gets a turn after converting this many elements.
+// The memory queue gets a turn after converting this many elements.
 constexpr Index kConvertedPerTurn = 512;
 
 Index as_results(Index bytes, const Job& job) {
@@ -25,13 +25,14 @@ Index Writer::scratch_bytes(const Tables& tables, const Job& job) {
 }
 
 Writer::Writer(const Tables& tables, const Job& job, const Kernels& kernels,
-               const Epilogue* epilogue, bool streaming, std::byte* scratch, Pump& pump)
+               const Epilogue* epilogue, bool streaming, std::byte* scratch,
+               MemoryQueue& memory_queue)
     : tables_(tables),
       job_(job),
       kernels_(kernels),
       epilogue_(epilogue),
       streaming_(streaming),
-      pump_(pump),
+      memory_queue_(memory_queue),
       result_pitch_(as_results(tables.pitch, job)),
       results_(scratch),
       leaving_(results_ + result_bytes(tables, job)),
@@ -50,7 +51,7 @@ void Writer::write(const std::byte* values, const Place& place) {
 }
 
 void Writer::finish() {
-  if (streaming_) kernels_.drain(pump_);
+  if (streaming_) kernels_.drain(memory_queue_);
 }
 
 void Writer::store_converted(const std::byte* values, const Place& place) const {
@@ -81,7 +82,7 @@ void Writer::convert(const std::byte* values, const Place& place) {
       const Index offset = at * job_.dst_width;
       epilogue_->compute(values + at * job_.src_width, count, place.dst + run + offset,
                          results + offset);
-      kernels_.advance(pump_, count * job_.src_width);
+      kernels_.advance(memory_queue_, count * job_.src_width);
     }
     values += tables_.pitch;
     results += result_pitch_;
@@ -106,7 +107,7 @@ void Writer::copy_out(const Place& place) const {
 }
 
 void Writer::queue(const Place& place) {
-  kernels_.drain(pump_);
+  kernels_.drain(memory_queue_);
   const Index bytes = place.elements * job_.dst_width;
   // A row's first and last lines take ordinary stores, and one that waits holds up all others.
   if (!place.continues || place.owned == place.elements) {
@@ -118,14 +119,14 @@ void Writer::queue(const Place& place) {
       }
     }
   }
-  pump_.writes.base = reinterpret_cast<std::uintptr_t>(place.dst);
-  pump_.writes.next = place.runs.data();
-  pump_.writes.end = place.runs.data() + place.runs.size();
-  pump_.writes.bytes = bytes;
-  pump_.buffer = results_;
-  pump_.pitch = result_pitch_;
-  pump_.owned = place.owned * job_.dst_width;
-  pump_.continues = place.continues;
+  memory_queue_.writes.base = reinterpret_cast<std::uintptr_t>(place.dst);
+  memory_queue_.writes.next = place.runs.data();
+  memory_queue_.writes.end = place.runs.data() + place.runs.size();
+  memory_queue_.writes.bytes = bytes;
+  memory_queue_.buffer = results_;
+  memory_queue_.pitch = result_pitch_;
+  memory_queue_.owned = place.owned * job_.dst_width;
+  memory_queue_.continues = place.continues;
   std::swap(results_, leaving_);
 }
 

@@ -8,7 +8,7 @@ namespace reaxis::cpu {
 /// Takes blocks from a buffer to the destination, through the cast or arithmetic if there is any.
 class Writer {
  public:
-  /// Where a block goes. `owned` and `continues` are as in `Pump`, in elements.
+  /// Where a block goes. `owned` and `continues` are as in `MemoryQueue`, in elements.
   struct Place {
     std::byte* dst;
     std::span<const Index> runs;
@@ -20,12 +20,12 @@ class Writer {
   static Index scratch_bytes(const Tables& tables, const Job& job);
 
   Writer(const Tables& tables, const Job& job, const Kernels& kernels, const Epilogue* epilogue,
-         bool streaming, std::byte* scratch, Pump& pump);
+         bool streaming, std::byte* scratch, MemoryQueue& memory_queue);
 
   /// For the next block, in the source's type.
   [[nodiscard]] std::byte* buffer() const { return epilogue_ != nullptr ? values_ : results_; }
 
-  /// Streaming stores are only queued: the pump does them while the next block is made.
+  /// Streaming stores are only queued: the memory queue does them while the next block is made.
   void write(const std::byte* values, const Place& place);
 
   void finish();
@@ -41,7 +41,7 @@ class Writer {
   const Kernels& kernels_;
   const Epilogue* epilogue_;
   bool streaming_;
-  Pump& pump_;
+  MemoryQueue& memory_queue_;
   Index result_pitch_;
   std::byte* results_;
   std::byte* leaving_;

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "core/integer.hpp"
-#include "cpu/run/sweeps.hpp"
+#include "cpu/run/tiled_moves.hpp"
 #include "reaxis/permute.hpp"
 #include "support/random_problems.hpp"
 
@@ -20,7 +20,7 @@ PlanInfo planned(const Problem& problem, int threads, const Caches& cache = {},
     jobs.push_back({move, problem.src_dtype.width(), problem.dst_dtype.width(),
                     problem.src_dtype != problem.dst_dtype});
   }
-  return Sweeps(jobs, {&active_isa(), cache, {.threads = threads}}, variant).info();
+  return TiledMoves(jobs, {&active_isa(), cache, {.threads = threads}}, variant).info();
 }
 
 Problem transpose_of(Index rows, Index columns, DType dtype) {

@@ -31,22 +31,23 @@ REAXIS_INLINE Index read_piece(RunQueue& reads) {
   return bytes;
 }
 
-REAXIS_INLINE Index write_piece(Pump& pump) {
-  RunQueue& writes = pump.writes;
+REAXIS_INLINE Index write_piece(MemoryQueue& memory_queue) {
+  RunQueue& writes = memory_queue.writes;
   std::uintptr_t at = writes.at;
   std::uintptr_t stop = writes.stop;
-  const std::byte* from = pump.from;
+  const std::byte* from = memory_queue.from;
   if (at >= stop) {
     if (writes.next == writes.end) return 0;
     const std::uintptr_t start = writes.base + *writes.next++;
-    const std::uintptr_t end = earlier(line_above(start + pump.owned), start + writes.bytes);
-    const std::byte* const run = pump.buffer;
-    pump.buffer += pump.pitch;
+    const std::uintptr_t end =
+        earlier(line_above(start + memory_queue.owned), start + writes.bytes);
+    const std::byte* const run = memory_queue.buffer;
+    memory_queue.buffer += memory_queue.pitch;
     at = earlier(line_above(start), end);
     stop = line_below(end) > at ? line_below(end) : at;
     writes.stop = stop;
     from = run + (at - start);
-    if (!pump.continues && at != start) copy_short(pointer_to(start), run, from - run);
+    if (!memory_queue.continues && at != start) copy_short(pointer_to(start), run, from - run);
     if (stop != end)
       copy_short(pointer_to(stop), run + (stop - start), static_cast<Index>(end - stop));
   }
@@ -54,31 +55,31 @@ REAXIS_INLINE Index write_piece(Pump& pump) {
   const auto bytes = static_cast<Index>(end - at);
   for (; at < end; at += kLineBytes, from += kLineBytes) stream_line(pointer_to(at), from);
   writes.at = at;
-  pump.from = from;
+  memory_queue.from = from;
   return bytes > 0 ? bytes : kLineBytes;
 }
 
 }  // namespace
 
-void advance(Pump& pump, Index made) {
-  Index reads = pump.reads.credit + made * pump.reads.rate / kRateUnit;
-  Index writes = pump.writes.credit + made * pump.writes.rate / kRateUnit;
+void advance(MemoryQueue& memory_queue, Index made) {
+  Index reads = memory_queue.reads.credit + made * memory_queue.reads.rate / kRateUnit;
+  Index writes = memory_queue.writes.credit + made * memory_queue.writes.rate / kRateUnit;
   while (reads > 0 || writes > 0) {
     if (reads > 0) {
-      const Index done = read_piece(pump.reads);
+      const Index done = read_piece(memory_queue.reads);
       reads = done == 0 ? 0 : reads - done;
     }
     if (writes > 0) {
-      const Index done = write_piece(pump);
+      const Index done = write_piece(memory_queue);
       writes = done == 0 ? 0 : writes - done;
     }
   }
-  pump.reads.credit = reads;
-  pump.writes.credit = writes;
+  memory_queue.reads.credit = reads;
+  memory_queue.writes.credit = writes;
 }
 
-void drain(Pump& pump) {
-  while (write_piece(pump) != 0) {
+void drain(MemoryQueue& memory_queue) {
+  while (write_piece(memory_queue) != 0) {
   }
 }
 

@@ -1,4 +1,4 @@
-#include "cpu/planner/pattern.hpp"
+#include "cpu/planner/shuffle_pattern.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "cpu/run/sweep.hpp"
+#include "cpu/run/tiled_move.hpp"
 
 #include <algorithm>
 
@@ -27,7 +27,7 @@ Index sequential_bytes(const Tiling& tiling, Index width) {
 
 }  // namespace
 
-Sweep::Sweep(const Job& job, const Choice& choice, const Isa& isa)
+TiledMove::TiledMove(const Job& job, const Choice& choice, const Isa& isa)
     : isa_(&isa),
       job_(job),
       choice_(choice),
@@ -52,7 +52,7 @@ Sweep::Sweep(const Job& job, const Choice& choice, const Isa& isa)
 }
 
 // Corrects the choice to what the job allows, so that it says what runs.
-void Sweep::choose_writer() {
+void TiledMove::choose_writer() {
   const Tiling& t = tiling_;
   const Index cell_bytes = tables_.cell.size * job_.src_width;
   // A cell that is all padding has no bytes.
@@ -79,7 +79,7 @@ void Sweep::choose_writer() {
                      (choice_.streaming && (choice_.buffered || stream_alignment_ == 0));
 }
 
-Index Sweep::find_stream_alignment() const {
+Index TiledMove::find_stream_alignment() const {
   const Tiling& t = tiling_;
   if (long_cells_) return 1;
   if (choice_.method == Method::squares) {
@@ -98,7 +98,7 @@ Index Sweep::find_stream_alignment() const {
   return sequential && bits % kLaneBytes == 0 ? kLaneBytes : 0;
 }
 
-Index Sweep::scratch_bytes() const {
+Index TiledMove::scratch_bytes() const {
   if (carries()) {
     const Ranges most{Range{0, tables_.cuts[kSrc].in_tables}, Range{0, 1}};
     return tables_.items.in(most).size() * tables_.columns.in(most).size() * kLineBytes;
@@ -106,7 +106,7 @@ Index Sweep::scratch_bytes() const {
   return choice_.buffered || choice_.streaming ? Writer::scratch_bytes(tables_, job_) : 0;
 }
 
-PlanInfo Sweep::info() const {
+PlanInfo TiledMove::info() const {
   PlanInfo info;
   info.move = tiling_.move;
   info.tile.assign(tiling_.tile.begin(), tiling_.tile.end());

@@ -1,56 +1,58 @@
-// Runs a range of a sweep's tiles on one thread. All that depends on the operands' addresses is
-// decided here.
+// Runs a range of a tiled move's tiles on one thread. All that depends on the operands' addresses
+// is decided here.
 #include <algorithm>
 #include <cstring>
 
 #include "core/integer.hpp"
-#include "cpu/run/sweep.hpp"
+#include "cpu/run/tiled_move.hpp"
 #include "cpu/run/writer.hpp"
 
 namespace reaxis::cpu {
 
-class Sweep::Walker {
+class TiledMove::TileLoop {
  public:
-  Walker(const Sweep& sweep, const Operands& operands, std::byte* scratch)
-      : sweep_(sweep),
-        tables_(sweep.tables_),
-        job_(sweep.job_),
-        kernels_(*sweep.isa_->kernels),
-        src_(reinterpret_cast<std::uintptr_t>(operands.src) + sweep.tiling_.move.src_offset),
-        dst_(operands.dst + sweep.tiling_.move.dst_offset),
+  TileLoop(const TiledMove& tiled_move, const Operands& operands, std::byte* scratch)
+      : tiled_move_(tiled_move),
+        tables_(tiled_move.tables_),
+        job_(tiled_move.job_),
+        kernels_(*tiled_move.isa_->kernels),
+        src_(reinterpret_cast<std::uintptr_t>(operands.src) + tiled_move.tiling_.move.src_offset),
+        dst_(operands.dst + tiled_move.tiling_.move.dst_offset),
         converting_(operands.epilogue != nullptr),
-        streaming_(sweep.choice_.streaming &&
+        streaming_(tiled_move.choice_.streaming &&
                    !(converting_ && operands.epilogue->reads_destination())),
-        aligned_(sweep.stream_alignment_ != 0 && address(dst_) % sweep.stream_alignment_ == 0),
+        aligned_(tiled_move.stream_alignment_ != 0 &&
+                 address(dst_) % tiled_move.stream_alignment_ == 0),
         pattern_(tables_.pattern) {
     pattern_.terms = tables_.terms.list.data();
-    if (sweep.choice_.buffered || (streaming_ && !aligned_)) {
-      writer_.emplace(tables_, job_, kernels_, operands.epilogue, streaming_, scratch, pump_);
+    if (tiled_move.choice_.buffered || (streaming_ && !aligned_)) {
+      writer_.emplace(tables_, job_, kernels_, operands.epilogue, streaming_, scratch,
+                      memory_queue_);
     }
     shifts_ = {shift_of(tables_.cuts[kSrc], static_cast<Index>(src_), false),
                shift_of(tables_.cuts[kDst], address(dst_), streaming_ && writer_)};
     const Cut& cut = tables_.cuts[kDst];
-    if (sweep.carries() && !(cut.rows_alike && address(dst_) % cut.unit_bytes == 0)) {
+    if (tiled_move.carries() && !(cut.rows_alike && address(dst_) % cut.unit_bytes == 0)) {
       carry_ = scratch;
       shifts_[kDst] = {0, kLineBytes / cut.unit_bytes};
     }
-    // A conversion gives the pump as many turns again as the producer does.
-    const Index turns = converting_ && !sweep.tiling_.rows.empty() ? 2 : 1;
+    // A conversion gives the memory queue as many turns again as the producer does.
+    const Index turns = converting_ && !tiled_move.tiling_.rows.empty() ? 2 : 1;
     const Index fetched =
         tables_.fetches.in(whole_tile()).size() * (tables_.fetch.size() + kLineBytes);
-    pump_.reads.rate =
-        ceil_div(kRateUnit * fetched, turns * sweep.tiling_.elements() * job_.src_width);
-    pump_.writes.rate = ceil_div(kRateUnit * job_.dst_width, turns * job_.src_width);
+    memory_queue_.reads.rate =
+        ceil_div(kRateUnit * fetched, turns * tiled_move.tiling_.elements() * job_.src_width);
+    memory_queue_.writes.rate = ceil_div(kRateUnit * job_.dst_width, turns * job_.src_width);
   }
 
   void run(Range numbers) {
     Tile next = locate(numbers.begin);
     for (Index number = numbers.begin; number < numbers.end; ++number) {
       const Tile tile = next;
-      if (number + 1 < sweep_.tile_count_) {
+      if (number + 1 < tiled_move_.tile_count_) {
         next = locate(number + 1);
         if (carry_ != nullptr) skip_carried_rows(next);
-        if (sweep_.choice_.prefetching) queue_reads(next);
+        if (tiled_move_.choice_.prefetching) queue_reads(next);
       }
       if (!tile.ranges[kDst].empty()) run_strips(tile);
     }
@@ -88,7 +90,7 @@ class Sweep::Walker {
 
   [[nodiscard]] Tile locate(Index number) const {
     Tile tile;
-    for (const Loop& loop : sweep_.loops_) {
+    for (const Loop& loop : tiled_move_.loops_) {
       const Index i = number % loop.count;
       number /= loop.count;
       tile.at.out += i * loop.step.out;
@@ -111,13 +113,14 @@ class Sweep::Walker {
   // For a tile that runs right after the one before it.
   void skip_carried_rows(Tile& tile) const {
     const Index stack = shifts_[kDst].end;
-    const bool follows = tile.first[kDst] > 0 && sweep_.loops_[0].axis == tables_.cuts[kDst].axis;
+    const bool follows =
+        tile.first[kDst] > 0 && tiled_move_.loops_[0].axis == tables_.cuts[kDst].axis;
     if (follows && tile.ranges[kDst].end >= 2 * stack) tile.ranges[kDst].begin = stack;
   }
 
   void queue_reads(const Tile& tile) {
     const Range runs = tables_.fetches.in(tile.ranges);
-    RunQueue& reads = pump_.reads;
+    RunQueue& reads = memory_queue_.reads;
     reads.base = src_ + tile.at.src + tables_.fetch.begin;
     reads.bytes = tables_.fetch.size();
     for (const Side side : {kSrc, kDst}) {
@@ -142,7 +145,7 @@ class Sweep::Walker {
       const Ranges block{Range{begin, end}, tile.ranges[kDst]};
       if (writer_) {
         run_buffered(tile, at, block);
-      } else if (!sweep_.carries()) {
+      } else if (!tiled_move_.carries()) {
         run_direct(at, block);
       } else {
         carry_ != nullptr ? run_carrying(tile, at, block) : run_on_lines(at, block);
@@ -171,14 +174,16 @@ class Sweep::Walker {
   }
 
   void produce(const Block& block, bool streaming) {
-    const Method method = sweep_.choice_.method;
+    const Method method = tiled_move_.choice_.method;
     const Producer producer = method == Method::squares    ? kernels_.squares
                               : method == Method::shuffles ? kernels_.shuffles[streaming ? 1 : 0]
                                                            : kernels_.cells[streaming ? 1 : 0];
-    producer(block, pump());
+    producer(block, memory_queue());
   }
 
-  Pump* pump() { return (streaming_ && writer_) || sweep_.choice_.prefetching ? &pump_ : nullptr; }
+  MemoryQueue* memory_queue() {
+    return (streaming_ && writer_) || tiled_move_.choice_.prefetching ? &memory_queue_ : nullptr;
+  }
 
   [[nodiscard]] bool is_narrow(const Ranges& ranges) const {
     return tables_.columns.in(ranges).size() * tables_.cuts[kDst].unit_bytes <
@@ -197,7 +202,7 @@ class Sweep::Walker {
     const Index begin = std::min(shifts_[kDst].begin, all.end);
     const Index stack = kLineBytes / tables_.cuts[kDst].unit_bytes;
     const Index end = is_narrow(ranges) ? begin : begin + round_down(all.end - begin, stack);
-    if (begin < end) kernels_.lines(block_of_rows(at, ranges, {begin, end}), {}, pump());
+    if (begin < end) kernels_.lines(block_of_rows(at, ranges, {begin, end}), {}, memory_queue());
     for (const Range rest : {Range{all.begin, begin}, Range{end, all.end}}) {
       if (!rest.empty()) produce(block_of_rows(at, ranges, rest), false);
     }
@@ -218,15 +223,16 @@ class Sweep::Walker {
     kernels_.lines(block,
                    {carry_ + lines_before * kLineBytes, rows.begin > 0, tile.first[kDst] == 0,
                     rows.end == rows_left},
-                   pump());
+                   memory_queue());
   }
 
   void run_direct(Offsets at, const Ranges& ranges) {
     const Index first_row = tables_.rows.in(ranges).begin;
     Block block = block_of(at.src, ranges, tables_.direct,
                            dst_ + at.out + first_row * tables_.direct.row_step);
-    block.is_far = sweep_.choice_.prefetching;
-    produce(block, streaming_ && (!sweep_.long_cells_ || block.cell_bytes >= kAnyAlignmentBytes));
+    block.is_far = tiled_move_.choice_.prefetching;
+    produce(block,
+            streaming_ && (!tiled_move_.long_cells_ || block.cell_bytes >= kAnyAlignmentBytes));
   }
 
   // Returns the block's values.
@@ -243,7 +249,7 @@ class Sweep::Walker {
     const Block block =
         block_of(src, valid, tables_.buffered, buffer - ranges[kSrc].begin * tables_.buffer_unit);
     // A single run can be converted where it lies.
-    if (converting_ && !padded && sweep_.tiling_.rows.empty() && runs == 1 &&
+    if (converting_ && !padded && tiled_move_.tiling_.rows.empty() && runs == 1 &&
         block.items->src == 0) {
       return block.src;
     }
@@ -272,7 +278,7 @@ class Sweep::Walker {
                             .continues = on_lines && tile.first[kDst] > 0});
   }
 
-  const Sweep& sweep_;
+  const TiledMove& tiled_move_;
   const Tables& tables_;
   const Job& job_;
   const Kernels& kernels_;
@@ -281,15 +287,15 @@ class Sweep::Walker {
   bool converting_;
   bool streaming_;
   bool aligned_;
-  Pattern pattern_;
-  Pump pump_;
+  ShufflePattern pattern_;
+  MemoryQueue memory_queue_;
   std::optional<Writer> writer_;
   std::byte* carry_ = nullptr;
   Ranges shifts_;
 };
 
-void Sweep::run(Range tiles, const Operands& operands, std::byte* scratch) const {
-  Walker(*this, operands, scratch).run(tiles);
+void TiledMove::run(Range tiles, const Operands& operands, std::byte* scratch) const {
+  TileLoop(*this, operands, scratch).run(tiles);
 }
 
 }  // namespace reaxis::cpu

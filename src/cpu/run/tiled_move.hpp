@@ -13,9 +13,9 @@ struct Operands {
 };
 
 /// A job, prepared for one choice: its tiles, their order and their tables.
-class Sweep {
+class TiledMove {
  public:
-  Sweep(const Job& job, const Choice& choice, const Isa& isa);
+  TiledMove(const Job& job, const Choice& choice, const Isa& isa);
 
   [[nodiscard]] Index tile_count() const { return tile_count_; }
   [[nodiscard]] const Choice& choice() const { return choice_; }
@@ -29,7 +29,7 @@ class Sweep {
   [[nodiscard]] PlanInfo info() const;
 
  private:
-  class Walker;
+  class TileLoop;
 
   /// The tiles along one axis.
   struct Loop {

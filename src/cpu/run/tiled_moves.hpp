@@ -1,22 +1,22 @@
 #pragma once
 
 #include "core/executor.hpp"
-#include "cpu/run/sweep.hpp"
+#include "cpu/run/tiled_move.hpp"
 
 namespace reaxis::cpu {
 
 /// Runs the jobs of one problem on workers. They advance together, each by the same part of its
 /// tiles, so that lines which several of them share are still in the cache.
-class Sweeps {
+class TiledMoves {
  public:
-  Sweeps(std::vector<Job> jobs, Setting setting, unsigned variant);
+  TiledMoves(std::vector<Job> jobs, Setting setting, unsigned variant);
 
   [[nodiscard]] Index workspace_bytes() const;
   void run(const Operands& operands, std::span<std::byte> workspace) const;
   [[nodiscard]] PlanInfo info() const;
 
  private:
-  std::vector<std::unique_ptr<const Sweep>> sweeps_;
+  std::vector<std::unique_ptr<const TiledMove>> tiled_moves_;
   std::size_t largest_ = 0;
   Strategy strategy_ = Strategy::copy;
   Index written_ = 0;

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "cpu/planner/tiling.hpp"
+#include "cpu/planner/tile_shape.hpp"
 
 namespace reaxis::cpu {
 
-/// The terms of a `Pattern`, window after window.
+/// The terms of a `ShufflePattern`, window after window.
 struct Terms {
   std::vector<Term> list;
   Index per_window = 0;

@@ -1,4 +1,4 @@
-#include "cpu/planner/tiling.hpp"
+#include "cpu/planner/tile_shape.hpp"
 
 #include <algorithm>
 #include <memory>
