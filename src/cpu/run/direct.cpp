@@ -12,7 +12,7 @@ namespace reaxis::cpu {
 namespace {
 
 // Values wait on the stack for their conversion, and a thread's may be as small as 64 KiB.
-constexpr Index kStagedBytes = 16384;
+constexpr Index kStagedBytes = 8192;
 // A longer run of the source is converted where it lies.
 constexpr Index kMinUnstagedElements = 64;
 // Each run of the destination takes a call, so those are kept this many times as long as the
