@@ -356,8 +356,8 @@ def test_a_missing_library_names_its_extra(run, scan, monkeypatch):
 
 
 def test_a_private_source_gives_a_private_result(run, scan):
-    os.chmod("scan.h5", 0o600)
-    for target, mode in (("y.h5", 0o600), ("y.zarr", 0o700), ("y.npy", 0o600)):
+    os.chmod("scan.h5", 0o400)
+    for target, mode in (("y.h5", 0o600), ("y.zarr", 0o700), ("y.npy", 0o400)):
         run(f"permute scan.h5:/entry/data {target} --axes 2,1,0")
         assert os.stat(target).st_mode & 0o777 == mode
 

@@ -9,6 +9,7 @@ import math
 import os
 import re
 import shutil
+import stat
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -295,13 +296,14 @@ class ZarrWriter:
                 if _fingerprint(self._folder(path)) != fingerprint:
                     raise OSError(f"{result.name_of(path)} changed while it was being replaced")
 
-        mode = folder_mode(result.mode)
+        file_mode = result.mode | stat.S_IRUSR | stat.S_IWUSR  # a store is added to later
+        mode = folder_mode(file_mode)
         with new_folder(top, mode, check_both, force=True, name=result.address) as folder:
             folder.supersedes = supersedes
             for path in (*self._documents, *copies):
                 for name in reversed(path.relative_to(top).parents):
                     folder.add_folder(name, mode)
-                with folder.add_file(path.relative_to(top), result.mode) as file:
+                with folder.add_file(path.relative_to(top), file_mode) as file:
                     if path in copies:
                         with copies[path].open("rb") as source:
                             shutil.copyfileobj(source, file)
