@@ -106,6 +106,7 @@ def permute(
     shard_shape: DimsLike | Mapping[str, int] | None = None,
     compression: str | None = None,
     zarr_format: int | None = None,
+    keep_unlimited: bool = False,
     max_file_size: int | None = None,
     memory: int = _core.DEFAULT_FILE_MEMORY,
     threads: int | None = None,
@@ -143,6 +144,8 @@ def permute(
         shard_shape: Of a Zarr 3 result, likewise.
         compression: Of such a result: none, gzip or zstd, or ``"gzip:9"``. By default the source's.
         zarr_format: 2 or 3. By default that of the group or the source, or else 3.
+        keep_unlimited: In NetCDF, leave a dimension unlimited that is no longer first. Each append
+            must then go to all its variables, or netCDF-C misreads the others.
         max_file_size: Makes the result a folder of shards of at most so many bytes.
         memory: The bytes that all buffers together may take.
         threads: At most this many permute.
@@ -181,6 +184,7 @@ def permute(
             as_extents(shard_shape, "shard_shape"),
             None if compression is None else as_text(compression, "compression"),
             None if zarr_format is None else as_int(zarr_format, "zarr_format"),
+            keep_unlimited or None,
         )
 
     def decide(found: Source) -> Decision:

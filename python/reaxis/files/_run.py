@@ -17,7 +17,7 @@ from reaxis.files._formats.address import Address
 from reaxis.files._formats.detect import open_regular
 from reaxis.files._formats.storage import CODEC_THREADS
 from reaxis.files._input.source import Source
-from reaxis.files._output.file import check_space, check_target, new_file
+from reaxis.files._output.file import already_there, check_space, check_target, new_file
 from reaxis.files._output.folder import NewFolder, new_folder
 from reaxis.files._placement import checks
 from reaxis.files._placement import folder as _folder_placement
@@ -58,16 +58,24 @@ class Run:
         placement = self._place(source, decision, target, format)
         checks.check_nothing_is_lost(placement)
         checks.check_budget(decision, self.settings.memory)
+        notes, total = [*decision.notes, *placement.notes], 0
+        try:
+            total = self._check_room(placement, target)
+        except OSError as error:
+            if not self.settings.dry_run:
+                raise
+            notes.append(f"a real run would stop: {error}")
         report = Report(
             tuple(each for task in decision.tasks for each in task.reports()),
-            (*decision.notes, *placement.notes),
+            tuple(notes),
             dropped=tuple(tensor.info() for tensor in decision.dropped),
             nbytes=placement.nbytes,
         )
         if not self.settings.dry_run:
+            total += sum(replicas.nbytes for replicas in decision.replicas)
             threads = CODEC_THREADS.set(self.settings.threads or _core.num_threads())
             try:
-                self._write(source, decision, placement, target, report)
+                self._write(source, decision, placement, target, report, total)
             finally:
                 CODEC_THREADS.reset(threads)
         report.seconds = time.perf_counter() - started
@@ -130,20 +138,36 @@ class Run:
                 )
             return _folder_placement.like_source(source, decision, target)
 
-    def _write(
-        self, source: Source, decision: Decision, placement: Placement, target: Path, report: Report
-    ) -> None:
-        force, last_check = self.settings.force, source.check_unchanged
+    def _check_room(self, placement: Placement, target: Path) -> int:
+        """Refuse a target that is taken or too small. Return the bytes to be written."""
         if placement.dataset is None:
-            check_target(target, folder=bool(placement.folders), force=force)
+            check_target(target, folder=bool(placement.folders), force=self.settings.force)
+        elif placement.existing and not self.settings.force:
+            raise already_there(placement.existing[0])
         self.settings.check_temp_dir()
-        total = report.nbytes
+        total = placement.nbytes
         for other in placement.others.values():
             with trying_to("read", str(other)):
                 total += other.stat().st_size if isinstance(other, Path) else len(other[0])
-        if placement.files and placement.files[0].format != "npz":  # which may be compressed
+        # What is compressed has no known size.
+        if placement.files and placement.files[0].format != "npz":
             check_space(target, total)
-        total += sum(replicas.nbytes for replicas in decision.replicas)
+        elif placement.dataset and placement.dataset.folder:
+            tensors = [entry.tensor for entry in placement.arrays.values()]
+            plain = (t.nbytes for t in tensors if not (t.metadata and t.metadata.codec))
+            check_space(placement.dataset.folder, sum(plain))
+        return total
+
+    def _write(
+        self,
+        source: Source,
+        decision: Decision,
+        placement: Placement,
+        target: Path,
+        report: Report,
+        total: int,
+    ) -> None:
+        force, last_check = self.settings.force, source.check_unchanged
 
         def engine(temp_dir: Path) -> Engine:
             own = self.settings

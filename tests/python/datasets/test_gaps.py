@@ -68,7 +68,7 @@ def test_a_cast_makes_no_gap_and_fills_none(target):
         with pytest.raises(ValueError, match="int16 cannot hold"):
             cast(VALUES, mark, "int16")
     np.testing.assert_array_equal(cast(VALUES, -9999, "int16"), VALUES.T)
-    with pytest.raises(ValueError, match="has 0 missing values, but as int16 it would have 1"):
+    with pytest.raises(ValueError, match=r"would make or fill gaps in 'v' \(1 of them"):
         cast([[-9999.25, 1]], -9999, "int16")
 
 
@@ -156,7 +156,7 @@ def test_a_serializer_is_carried_or_named(run):
 
 def test_other_ways_keep_gaps_too():
     save("a.nc", np.array([[-9999.25, np.nan]]), {"dtype": "f4", "_FillValue": -9999})
-    with pytest.raises(ValueError, match="1 missing values"):
+    with pytest.raises(ValueError, match="would make or fill gaps"):
         files.permute("a.nc", "b.zarr", pattern="y x -> (x y)", cast="int16")
     assert "_FillValue, so the values are as" in files.permute("a.nc", "b.npy").notes[0]
     save("b.nc", np.zeros((2, 1)), {"dtype": "f4", "_FillValue": -1})
@@ -165,3 +165,41 @@ def test_other_ways_keep_gaps_too():
         pytest.raises(ValueError, match="_FillValue is -9999"),
     ):
         files.permute("a.nc", file["v"])
+
+
+@pytest.mark.parametrize("target", ["b.nc", "b.h5", "b.zarr"])
+def test_a_split_or_a_join_keeps_gaps_and_values(target):
+    def apply(rule, **attributes):
+        with netCDF4.Dataset("a.nc", "w") as file:
+            file.createDimension("x", 2)
+            for name in "ab":
+                file.createVariable(name, "f4", "x", fill_value=-9)[:] = [-9.25, 1]
+            file["b"].setncatts(attributes)
+        return files.apply({"rule": [rule]}, "a.nc", target, force=True)
+
+    split = {"from": "/a", "to": ["/p", "/q"], "axis": 0, "parts": [1, 1], "cast": "int16"}
+    join = {"from": ["/a", "/b"], "to": "/p", "axis": 0}
+    for rule in (split, join | {"cast": "int16"}):
+        with pytest.raises(ValueError, match="would make or fill gaps"):
+            apply(rule)
+    for name in ("scale_factor", "add_offset", "missing_value"):
+        with pytest.raises(ValueError, match=f"{name} is 0.5 in '/b' and None in '/a'"):
+            apply(join, **{name: 0.5})
+    assert list(snapshot()) == ["a.nc"]
+    assert "the attribute 'units' of '/b'" in apply(join, units="K").notes[-1]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_attributes_read_as_from_xarrays_own_store(monkeypatch, version):
+    monkeypatch.setattr(zarr_chunks, "MIN_PARALLEL_BYTES", 0)
+    attributes = {"none": np.float32("nan"), "actual_range": [-np.inf, np.inf]}
+    data = xr.Dataset({"v": (("y", "x"), VALUES, attributes)}, attrs={"none": np.nan})
+    packed = {"dtype": "i2", "_FillValue": -1, "scale_factor": np.float32(0.1)}
+    data.to_netcdf("a.nc", encoding={"v": packed})
+    xr.load_dataset("a.nc").transpose().to_zarr("theirs.zarr", zarr_format=version)
+    [note] = files.permute("a.nc", "b.zarr", dims=("x", "y"), zarr_format=version).notes
+    assert "float32 as the type that it unpacks to" in note
+    xr.testing.assert_identical(xr.load_dataset("b.zarr"), xr.load_dataset("theirs.zarr"))
+    files.permute("b.zarr", "back.nc", dims=("y", "x"))
+    back = xr.load_dataset("back.nc")
+    np.testing.assert_equal((back.attrs, back["v"].attrs), (data.attrs, attributes))

@@ -1,7 +1,9 @@
 """`dims` turns every variable of a file or group. xarray is the judge."""
 
 import os
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import netCDF4
@@ -14,6 +16,7 @@ from files.samples import snapshot
 from helpers import assert_same
 from reaxis import files
 from reaxis.files._formats.zarr import chunks as zarr_chunks
+from reaxis.files._output import system
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:The data type")
 
@@ -86,13 +89,84 @@ def test_any_pairing(run, source, target):
 @pytest.mark.parametrize("source", ["a.nc", "classic.nc"])
 def test_netcdf4_can_append_to_the_result(run, source):
     save(source)
-    notes = run(f"permute {source} b.nc --dims 'lat, lon, time'").err
+    notes = run(f"permute {source} b.nc --dims 'lat, lon, time' --keep-unlimited").err
     assert notes == "" if source == "a.nc" else "NetCDF-3" in notes
     with netCDF4.Dataset("b.nc", "a") as file:
         assert (file["packed"].dtype, file["t2m"].chunking()) == ("i2", [4, 6, 5])
         file["t2m"][..., 5], file["time"][5] = 0.5, 5
     with netCDF4.Dataset("b.nc") as file:
         assert (file["t2m"][0, 0, 5], file["packed"][..., 5].mask.all()) == (0.5, True)
+
+
+@pytest.mark.parametrize("source", ["a.nc", "classic.nc", "a.h5"])
+def test_a_dimension_that_is_no_longer_first_cannot_grow(run, source):
+    save("classic.nc" if source == "a.h5" else source)
+    if source == "a.h5":
+        run("permute classic.nc a.h5 --dims lon,lat")
+    assert "--keep-unlimited" in run(f"permute {source} b.nc --dims lat,lon,time").err
+    run(f"permute {source} first.nc --dims lon,lat")
+    with netCDF4.Dataset("b.nc", "a") as file, netCDF4.Dataset("first.nc") as first:
+        assert first.dimensions["time"].isunlimited()
+        with pytest.raises(RuntimeError, match="exceeds dimension bound"):
+            file["time"][5] = 5
+
+
+def test_an_append_does_not_scramble_an_added_variable(run):
+    save("a.nc")
+    run("permute a.nc:/t2m a.nc:/by_pixel --axes 1,2,0")
+    with netCDF4.Dataset("a.nc", "a") as file:
+        file["t2m"][5], file["time"][5] = 0.5, 5
+    assert_same(xr.load_dataset("a.nc")["by_pixel"].values, CUBE.astype("f4").transpose(1, 2, 0))
+
+
+def test_a_later_unlimited_dimension_of_the_source_stays(run):
+    weather().transpose("lat", "lon", ...).to_netcdf("a.nc", unlimited_dims=["time"])
+    assert run("permute a.nc b.nc --dims lon,lat").err == ""
+    with netCDF4.Dataset("b.nc") as file:
+        assert file.dimensions["time"].isunlimited()
+    xr.Dataset({"v": (DIMS, CUBE[:0])}).to_netcdf("empty.nc", unlimited_dims=["time"])
+    assert "--keep-unlimited" in run("permute empty.nc c.nc --dims lat,time", 1).err
+
+
+def test_netcdf_is_not_advised_to_do_without_a_copy(run, monkeypatch):
+    save("a.nc")
+    run("permute a.nc a.h5 --dims lon,lat")
+    for name in ("a.nc", "a.h5"):
+        line = f"permute {name}:/lat {name}:/new --axes 0"
+        with h5py.File(name, "r+"):
+            errors = [run(line, 1).err]
+        with monkeypatch.context() as patch:
+            patch.setattr(system, "share_blocks", lambda *_: False)
+            patch.setattr(
+                shutil, "disk_usage", lambda _: SimpleNamespace(total=99, used=0, free=99)
+            )
+            errors.append(run(line, 1).err)
+        for error, cause in zip(errors, ("open for writing", "No space"), strict=True):
+            assert (cause in error, "--no-copy" in error) == (True, name == "a.h5")
+
+
+@pytest.mark.parametrize("target", ["b.nc", "b.h5", "b.zarr", "b.npy", "b.nc:/more", "b.h5:/more"])
+def test_a_dry_run_says_that_force_is_needed(run, target):
+    np.save("x.npy", CUBE)
+    line = f"permute x.npy {target} --axes 2,1,0"
+    assert run(f"{line} --dry-run").err == run(line).err == ""
+    assert "exists; --force replaces it" in run(f"{line} --dry-run").err
+    assert run(f"{line} --dry-run --force").err == ""
+
+
+@pytest.mark.parametrize("name", ["a.h5", "a.nc", "a.zarr"])
+def test_a_recipe_leaves_no_old_array_behind(name):
+    rename, drop = {"from": "/a", "to": "/c"}, {"from": "/a", "drop": True}
+    for names, rule in (("ab", rename), ("ab", drop), ("a", rename)):
+        os.mkdir(folder := f"{names}{len(os.listdir())}")
+        np.savez("x.npz", **dict.fromkeys(names, CUBE))
+        files.permute("x.npz", f"{folder}/{name}" + ":/a" * (names == "a"))
+        before = snapshot()
+        with pytest.raises(FileExistsError, match="holds arrays that the result does not, '/a'"):
+            files.apply({"rule": [rule]}, f"{folder}/{name}", f"{folder}/{name}", force=True)
+        assert snapshot() == before
+    files.apply({"rule": [rename]}, f"{folder}/{name}", f"new{name}")
+    assert [tensor.name for tensor in files.info(f"new{name}")[0].tensors] == ["/c"]
 
 
 def test_types_of_netcdfs_own(run):
@@ -124,7 +198,7 @@ def test_one_variable_gives_a_netcdf_file(run):
     assert "the dimension scale '/time'" in run("permute a.nc:/t2m b.nc --axes 1,2,0").err
     run("permute a.nc:/t2m a.nc:/by_pixel --axes 1,2,0")
     for found in (xr.load_dataset("b.nc")["t2m"], xr.load_dataset("a.nc")["by_pixel"]):
-        assert found.dims == ("lat", "lon", "time")
+        assert found.dims in (("lat", "lon", "time"), ("lat", "lon", "by_pixel_time"))
         assert_same(found.values, CUBE.astype("f4").transpose(1, 2, 0))
     assert "cannot remove a variable" in run("permute a.nc:/t2m a.nc --axes 1,2,0 -f", 1).err
 

@@ -75,7 +75,8 @@ def _permuted(name: str, value: Any, axes: Dims) -> Any:
     return [_permuted(name, item, axes) for item in value]
 
 
-def _differ(a: Any, b: Any) -> bool:
+def differ(a: Any, b: Any) -> bool:
+    """Return whether two attributes have other values."""
     return a is not b and repr(plain(a)) != repr(plain(b))  # which makes NaN equal to itself
 
 
@@ -88,7 +89,7 @@ def _turned_attribute(
     new = _permuted(name, value, (*range(1, rank), 0) if axes is None else axes)
     # vigra's is JSON in a text.
     is_opaque = name == "axistags" and not _is_same_order(axes)
-    if not is_opaque and not _differ(new, value):
+    if not is_opaque and not differ(new, value):
         return value
     can_permute = axes is not None and not is_opaque
     if can_permute and (choice == "permute" or name in _OF_AXES):
@@ -188,7 +189,7 @@ def _turn_ome(attributes: Attributes, turned: Turned) -> dict[str, Any]:
                 if step.get("type") not in ("identity", "scale", "translation") or "path" in step:
                     raise ValueError(f"its transformation {quote(step)} cannot be permuted")
                 step.update(_permuted("", step, order))
-    return {key: copied[key]} if images and _differ(copied[key], attributes[key]) else {}
+    return {key: copied[key]} if images and differ(copied[key], attributes[key]) else {}
 
 
 def _turn_nexus(

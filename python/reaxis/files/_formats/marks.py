@@ -8,6 +8,10 @@ import numpy as np
 import reaxis
 from reaxis.files._tensors.metadata import MARKS, Metadata
 
+_NUMBERS = "biufc"
+# The copies that a check makes are outside the budget, and should stay in the cache.
+_ELEMENTS_PER_CHECK = 1 << 16
+
 
 def _cast(values: Any, before: np.dtype[Any], after: np.dtype[Any]) -> tuple[Any, bool]:
     """Return values as the elements that hold them will be, and whether the type holds them."""
@@ -23,9 +27,25 @@ def _cast(values: Any, before: np.dtype[Any], after: np.dtype[Any]) -> tuple[Any
     return new[()], bool((np.isfinite(new) == np.isfinite(old)).all())
 
 
-def has_marks(metadata: Metadata) -> bool:
-    """Return whether some value of an array stands for a gap."""
-    return any(name in metadata.attributes for name in MARKS)
+def _gaps(values: Any, metadata: Metadata) -> Any:
+    is_gap = np.isnan(values) if values.dtype.kind in "fc" else np.zeros(values.shape, bool)
+    for name in MARKS:
+        marks = np.ravel(metadata.attributes.get(name, ()))
+        for mark in marks if marks.dtype.kind in "iuf" else ():
+            is_gap |= values == mark
+    return is_gap
+
+
+def count_changed_gaps(values: Any, before: Metadata, after: Metadata) -> int:
+    """Return how many elements are gaps on only one side of a cast."""
+    count, flat = 0, values.reshape(-1)
+    for start in range(0, flat.size, _ELEMENTS_PER_CHECK):
+        old = flat[start : start + _ELEMENTS_PER_CHECK]
+        differs = _gaps(old, before)
+        if after.dtype.kind in _NUMBERS:
+            differs ^= _gaps(reaxis.permute(old, (0,), dtype=after.dtype, threads=1), after)
+        count += int(np.count_nonzero(differs))
+    return count
 
 
 def cast_marks(metadata: Metadata, after: np.dtype[Any], *, allow_overflow: bool) -> None:
@@ -35,7 +55,7 @@ def cast_marks(metadata: Metadata, after: np.dtype[Any], *, allow_overflow: bool
         raise ValueError(
             "its attribute '_Unsigned' gives its bits another meaning than a cast does"
         )
-    is_number = all(dtype.kind in "biufc" for dtype in (before, after))
+    is_number = all(dtype.kind in _NUMBERS for dtype in (before, after))
     if metadata.fill_value is not None:
         metadata.fill_value = _cast(metadata.fill_value, before, after)[0] if is_number else None
     for name in MARKS:

@@ -1,6 +1,7 @@
 """What is to be written into an HDF5 or NetCDF file or a Zarr store."""
 
 import contextlib
+import os
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,9 +13,11 @@ from reaxis.files._errors import about, option, quote, some_of
 from reaxis.files._formats.address import Address
 from reaxis.files._formats.conventions import Choices, turn_group
 from reaxis.files._formats.sliced import SlicedArray
-from reaxis.files._output.file import LastCheck
+from reaxis.files._formats.storage import Storage
+from reaxis.files._output import system
+from reaxis.files._output.file import LastCheck, changed_file, check_target, new_path
 from reaxis.files._tensors.metadata import Group, Metadata
-from reaxis.files._tensors.stored import Tensor
+from reaxis.files._tensors.stored import Identity, Tensor
 
 Sinks: TypeAlias = Callable[[str], SlicedArray]
 Libraries: TypeAlias = dict[Path, Callable[[Tensor], SlicedArray]]
@@ -35,7 +38,9 @@ class DatasetResult:
     mode: int
     force: bool
     no_copy: bool
+    storage: Storage
     choices: Choices
+    source_format: str
     # Whether it is a group with all in it, rather than one array.
     is_tree: bool
     # Whether it takes its source's place.
@@ -44,8 +49,8 @@ class DatasetResult:
     is_in_source: bool = False
     # If so, and it was named by a path: that.
     source_path: Path | None = None
-    zarr_format: int | None = None
-    wants_shards: bool = False
+    # That of the HDF5 or NetCDF file that is there.
+    identity: Identity | None = None
     arrays: dict[str, Tensor] = field(default_factory=dict)
     # For each array, the source's axes, if those are only reordered.
     orders: dict[str, Dims | None] = field(default_factory=dict)
@@ -53,6 +58,8 @@ class DatasetResult:
     # Arrays of a tree in place that stay as they are.
     kept: set[str] = field(default_factory=set)
     other_files: dict[str, Path] = field(default_factory=dict)
+    # The names of what it replaces, as its writer finds them.
+    existing: list[str] = field(default_factory=list)
 
     def move_within(self, store: Path, prefix: str) -> None:
         """Name all from a group further out."""
@@ -71,10 +78,37 @@ class DatasetResult:
         """Return what messages call an array or a group."""
         return str(self.address._replace(inner=path))
 
-    def check_replaced(self, path: str) -> None:
-        """Refuse, unless an existing array may go."""
-        if not self.force:
-            raise FileExistsError(f"{self.name_of(path)} exists; {option('force')} replaces it")
+    def check_new_file(self) -> None:
+        """Refuse a name that cannot be given to a file."""
+        check_target(path := self.address.path, folder=False, force=True)
+        self.existing += [str(path)] * os.path.lexists(path)
+
+    def or_no_copy(self) -> str:
+        """Return the advice for an error that is due to the clone. Only HDF5 can do without."""
+        advice = f"; {option('no_copy')} changes it where it lies, at its risk"
+        return advice if self.address.format == "hdf5" else ""
+
+    @contextlib.contextmanager
+    def staged_file(self, last_check: LastCheck, *, is_added: bool) -> Iterator[Path]:
+        """Yield the HDF5 or NetCDF file to write: a new one, a clone, or the target itself."""
+        path = self.address.path
+
+        def check_target_too() -> None:
+            last_check()
+            if self.identity is not None:
+                self.identity.check(path)
+
+        if is_added and self.no_copy:
+            check_target_too()
+            yield path
+            system.sync(path)
+            return
+        with (
+            changed_file(path, check_target_too, self.or_no_copy())
+            if is_added
+            else new_path(path, self.mode, check_target_too, force=self.force)
+        ) as staged:
+            yield staged
 
     def check_tree_covers(self, existing: Iterable[str]) -> None:
         """Refuse to replace a group that has other arrays: they would be lost, or go stale."""

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,10 +12,12 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._errors import UnreadableArray
 from reaxis.files._formats.storage import CODEC_THREADS
-from reaxis.files._tensors.metadata import MARKS, Metadata, plain
+from reaxis.files._tensors.metadata import Metadata, plain
 from reaxis.files._tensors.stored import StoredType, Tensor, checked_shape
 
 Box: TypeAlias = tuple[slice, ...]
+# Is shown each slab that passes.
+Inspector: TypeAlias = Callable[[Any], None]
 
 # netCDF-C is not thread-safe, and may share its HDF5 with h5py; a caller's array may use either.
 LIBRARY_LOCK = threading.RLock()
@@ -75,8 +77,6 @@ class SlicedArray:
         self.metadata = tensor.metadata
         self.dtype = np.dtype(object) if tensor.type.pickled else tensor.metadata.dtype
         self.threads = CODEC_THREADS.get()
-        # Once this is a number, it counts the elements that pass and are marked as missing.
-        self.gaps: int | None = None
 
     def fetch(self, box: Box, out: Any) -> None:
         """Fill an array with a box of whole chunks."""
@@ -123,17 +123,7 @@ class SlicedArray:
             kind = TypeError if isinstance(error, TypeError) else kind
             raise kind(f"cannot {action} {self.name}: {error}") from error
 
-    def _count_gaps(self, slab: Any) -> None:
-        if self.gaps is None:
-            return
-        is_gap = np.isnan(slab) if slab.dtype.kind in "fc" else np.zeros(slab.shape, bool)
-        for name in MARKS:
-            marks = np.ravel(self.metadata.attributes.get(name, ()))
-            for mark in marks if marks.dtype.kind in "iuf" else ():
-                is_gap |= slab == mark
-        self.gaps += int(np.count_nonzero(is_gap))
-
-    def core(self, action: str) -> _core.StoredArray:
+    def core(self, action: str, inspect: Inspector | None = None) -> _core.StoredArray:
         """Return it as the C++ core sees it, to ``"read"`` or to ``"write"``."""
 
         def access(corner: Dims, extents: Dims, memory: Any) -> None:
@@ -141,7 +131,8 @@ class SlicedArray:
             slab = np.ndarray(extents, self.dtype, memory)
             with self.naming(action):
                 (self.fetch if action == "read" else self.store)(box, slab)
-            self._count_gaps(slab)
+            if inspect is not None:
+                inspect(slab)
 
         tensor = self.tensor
         return _core.StoredArray.in_chunks(

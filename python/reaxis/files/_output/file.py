@@ -17,6 +17,11 @@ from reaxis.files._output.permissions import mode_at_birth, take_over
 LastCheck: TypeAlias = Callable[[], None]
 
 
+def already_there(name: object) -> FileExistsError:
+    """Return the error for a result that would replace something unasked."""
+    return FileExistsError(f"{name} exists; {option('force')} replaces it")
+
+
 def check_target(target: Path, *, folder: bool, force: bool) -> None:
     """Refuse a name that cannot or must not be written."""
     if not target.parent.is_dir():
@@ -26,7 +31,7 @@ def check_target(target: Path, *, folder: bool, force: bool) -> None:
     if target.exists() and not (target.is_dir() if folder else target.is_file()):
         raise FileExistsError(f"{target} exists, and is not a {'folder' if folder else 'file'}")
     if not force and not (target.is_dir() and not any(target.iterdir())):
-        raise FileExistsError(f"{target} exists; {option('force')} replaces it")
+        raise already_there(target)
 
 
 def check_space(target: Path, needed: int, advice: str = "") -> None:
@@ -106,17 +111,12 @@ def new_path(
 
 
 @contextlib.contextmanager
-def changed_file(target: Path, last_check: LastCheck, *, no_copy: bool) -> Iterator[Path]:
-    """Yield a clone for another library to change, which becomes ``target``; or else that."""
-    if no_copy:
-        yield target
-        system.sync(target)
-        return
+def changed_file(target: Path, last_check: LastCheck, advice: str) -> Iterator[Path]:
+    """Yield a clone for another library to change, which becomes ``target``."""
     # A link stands for the file whose other objects are kept.
     real = target.resolve() if target.is_symlink() else target
     with new_path(real, 0, last_check, force=True) as clone:
         if not system.share_blocks(real, clone):
-            advice = f"; {option('no_copy')} changes it where it lies, at its risk"
             check_space(real, real.stat().st_size, advice)
             shutil.copyfile(real, clone)
         yield clone

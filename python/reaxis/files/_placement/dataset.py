@@ -1,7 +1,7 @@
 """Where results go in HDF5, NetCDF, Zarr or the caller's array, and what they keep."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ import numpy as np
 from reaxis._arguments import Dims
 from reaxis.files._errors import OptionError, about, quote, some_of
 from reaxis.files._formats import marks, objects
-from reaxis.files._formats.address import Address
-from reaxis.files._formats.conventions import Choices, turn_attributes, turn_group
+from reaxis.files._formats.address import Address, format_at
+from reaxis.files._formats.conventions import Choices, differ, turn_attributes, turn_group
 from reaxis.files._formats.hdf5.writer import Hdf5Writer
 from reaxis.files._formats.netcdf.writer import NetcdfWriter
 from reaxis.files._formats.result import DatasetResult, DatasetWriter
@@ -24,7 +24,7 @@ from reaxis.files._placement.result_file import Entry
 from reaxis.files._rules.tasks import Decision
 from reaxis.files._settings import Settings
 from reaxis.files._tensors.metadata import CODING, DROPPED, MARKS, Group, Metadata
-from reaxis.files._tensors.stored import Contents, Tensor
+from reaxis.files._tensors.stored import Identity, StoredFile, Tensor
 
 _WRITERS: dict[str, Callable[[DatasetResult], DatasetWriter]] = {
     "hdf5": Hdf5Writer,
@@ -38,6 +38,25 @@ def _updated(attributes: dict[str, Any], changes: dict[str, Any]) -> dict[str, A
     return {name: value for name, value in (attributes | changes).items() if value is not DROPPED}
 
 
+def _attributes(tensor: Tensor) -> dict[str, Any]:
+    return tensor.metadata.attributes if tensor.metadata else {}
+
+
+def _check_coding(source: Tensor, other: Tensor, place: str, names: Iterable[str]) -> None:
+    """Refuse to put elements where attributes of these names would give them other values."""
+    given, own = _attributes(source), _attributes(other)
+    for name in names:
+        a, b = (np.ravel(each.get(name, np.nan)) for each in (given, own))
+        # One may hold in double precision what the other has in single.
+        if np.float32 in (a.dtype, b.dtype):
+            a, b = a.astype(np.float32), b.astype(np.float32)
+        if differ(a, b) and not (a.shape == b.shape and (a == b).all()):
+            raise ValueError(
+                f"elements are moved as they are stored, but {name} is {given.get(name)} in "
+                f"{quote(source.name)} and {own.get(name)} in {place}"
+            )
+
+
 def _check_movable(entry: Entry) -> None:
     before, after = entry.origin.tensor, entry.tensor
     if after.type.bits % 8 != 0:
@@ -45,6 +64,8 @@ def _check_movable(entry: Entry) -> None:
     if after.type.pickled and not (before.metadata and before.metadata.is_text):
         what = "is a pickled array" if before.metadata is None else "holds references or arrays"
         raise TypeError(f"{quote(after.name)} {what}, which cannot be moved")
+    for _, joined in entry.task.inputs[1:]:
+        _check_coding(joined, before, quote(before.name), (*CODING, "_Unsigned"))
 
 
 def _metadata_of(entry: Entry, format: str, settings: Settings, choices: Choices) -> Metadata:
@@ -54,6 +75,10 @@ def _metadata_of(entry: Entry, format: str, settings: Settings, choices: Choices
     metadata = (before.metadata or Metadata(numpy_type(before.type))).permuted(axes)
     changes = turn_attributes(metadata.attributes, len(before.shape), axes, choices)
     metadata.attributes = _updated(metadata.attributes, changes)
+    for _, joined in entry.task.inputs[1:]:
+        own, first = _attributes(joined), _attributes(before)
+        others = (name for name in own if differ(own[name], first.get(name)))
+        metadata.lost += (f"the attribute {quote(name)} of {quote(joined.name)}" for name in others)
     if after.type != before.type:
         marks.cast_marks(metadata, dtype, allow_overflow=settings.allow_overflow)
         metadata.lost += ["the names of its enum"] * bool(metadata.enum)
@@ -75,67 +100,73 @@ def _path_in_tree(name: str, root: str) -> str:
     return path
 
 
+def _is_tree(file: StoredFile, entries: list[Entry], address: Address) -> bool:
+    """Return whether the result is a group with all in it, rather than one array."""
+    groups = file.contents.groups
+    if len(entries) != 1 or not groups:
+        return len(entries) != 1
+    is_renamed = entries[0].tensor.name != entries[0].origin.tensor.name
+    # The only variable of a file stands for all of it.
+    is_whole = file.format == address.format == "netcdf" and "" in groups
+    return not file.is_lone_array or (not address.inner and (is_renamed or is_whole))
+
+
+def _default_path(entry: Entry) -> str:
+    (file, before), name = entry.origin, entry.tensor.name
+    if name != before.name:
+        return _path_in_tree(name, "")
+    return (file.format in _WRITERS and before.member) or _DEFAULT_NAME
+
+
 class _Planner:
     def __init__(
         self, source: Source, decision: Decision, address: Address, settings: Settings
     ) -> None:
-        self._settings, self._file = settings, source.files[0]
-        self._contents: Contents = self._file.contents
+        file = self._file = source.files[0]
+        self._settings, self._contents = settings, file.contents
         self._entries = entries_of(decision.tasks)
-        is_tree = len(self._entries) != 1 or bool(
-            self._contents.groups and not self._file.is_lone_array
-        )
-        # The only variable of a file stands for all of it.
-        is_tree |= (
-            self._file.format == address.format == "netcdf"
-            and not address.inner
-            and "" in self._contents.groups
-        )
-        member = "" if is_tree else self._entries[0].origin.tensor.member or ""
-        is_own_name = self._file.format in _WRITERS and member
+        is_tree, storage = _is_tree(file, self._entries, address), settings.storage
         if not is_tree and not address.inner and address.format != "zarr":
-            address = address._replace(inner=member if is_own_name else _DEFAULT_NAME)
-        self.result = DatasetResult(
+            address = address._replace(inner=_default_path(self._entries[0]))
+        result = self.result = DatasetResult(
             address,
             shared_mode(source.files),
-            force=settings.force or settings.dry_run,
+            force=settings.force,
             no_copy=settings.no_copy and address.format == "hdf5",
+            storage=storage,
             choices=Choices(settings.attributes),
+            source_format=file.format,
             is_tree=is_tree,
-            zarr_format=settings.storage.zarr_format,
-            wants_shards=settings.storage.shard_shape is not None,
         )
-        if (place := self._file.place) is not None and self._file.open_arrays is not None:
-            own = (self._contents.root if is_tree else member)[1:]
-            self.result.is_in_place = place / own == address.place
-            self.result.is_in_source = place.is_relative_to(address.path.resolve())
-            if self.result.is_in_source and self._file.format != "array":
-                self.result.source_path = self._file.path
-        storage = settings.storage
+        if address.format != "zarr" and format_at(address.path) == address.format:
+            result.identity = Identity.of(address.path.stat())
+        if file.place is not None and file.open_arrays is not None:
+            own = file.contents.root if is_tree else self._entries[0].origin.tensor.member or ""
+            result.is_in_place = file.place / own[1:] == address.place
+            result.is_in_source = file.place.is_relative_to(address.path.resolve())
+            if result.is_in_source and file.format != "array":
+                result.source_path = file.path
         # Only what changes is written again.
-        self._is_update = self.result.is_in_place and is_tree and address.format != "netcdf"
+        self._is_update = result.is_in_place and is_tree and address.format != "netcdf"
         self._is_update &= storage.compression is None and storage.zarr_format is None
         self.written: list[Entry] = []
-        self._paths: dict[str | None, str] = {}
         self.left_behind: list[str] = []
 
     def _path_of(self, entry: Entry) -> str:
+        inner, before, name = self.result.address.inner, entry.origin.tensor, entry.tensor.name
         if not self.result.is_tree:
-            return self.result.address.inner
-        before, name = entry.origin.tensor, entry.tensor.name
+            return inner
         is_member = self._file.format in _WRITERS and name == before.name
-        root = self._contents.root
-        return self.result.address.inner + _path_in_tree(
-            str(before.member) if is_member else name, root
-        )
+        return inner + _path_in_tree(str(before.member) if is_member else name, self._contents.root)
 
     def add_arrays(self) -> None:
         result, storage, format = self.result, self._settings.storage, self.result.address.format
         changed = [entry.origin.tensor for entry in self._entries if not entry.task.left_alone]
         storage.check(format, {name for tensor in changed for name in tensor.dimensions if name})
-        self._paths = {entry.origin.tensor.member: self._path_of(entry) for entry in self._entries}
-        for entry in self._entries:
-            task, path, after = entry.task, self._path_of(entry), entry.tensor
+        pairs = [(entry, self._path_of(entry)) for entry in self._entries]
+        new_paths = {entry.origin.tensor.member: path for entry, path in pairs}
+        for entry, path in pairs:
+            task, after = entry.task, entry.tensor
             if self._is_update and task.left_alone:
                 result.kept.add(path)
                 continue
@@ -149,7 +180,7 @@ class _Planner:
                     self._settings.memory,
                     is_changed=not task.left_alone,
                 )
-            self._map_scales(metadata)
+            self._map_scales(metadata, new_paths)
             has_group = result.is_in_place or (result.is_tree and self._file.format == format)
             if metadata.is_named_by_group and has_group:
                 metadata.dimensions = None
@@ -160,13 +191,13 @@ class _Planner:
             result.orders[path] = task.axes
             self.written.append(entry)
 
-    def _map_scales(self, metadata: Metadata) -> None:
+    def _map_scales(self, metadata: Metadata, new_paths: dict[str | None, str]) -> None:
         mapped: list[list[str]] = []
         for scales in metadata.scales or ():
             mapped.append([])
             for scale in scales:
-                if scale in self._paths or self.result.is_in_source:
-                    mapped[-1].append(self._paths.get(scale, scale))
+                if scale in new_paths or self.result.is_in_source:
+                    mapped[-1].append(new_paths.get(scale, scale))
                 else:
                     metadata.lost.append(f"the dimension scale {quote(scale)}")
         metadata.scales = tuple(mapped)
@@ -229,6 +260,7 @@ def in_dataset(
     planner.add_other_members()
     result = planner.result
     placement = Placement(dataset=_WRITERS[address.format](result))
+    placement.existing = result.existing
     result.choices.check_used()
     placement.arrays = dict(zip(result.arrays, planner.written, strict=True))
     placement.note_files(source.files)
@@ -256,23 +288,6 @@ def in_dataset(
     return placement
 
 
-def _check_coding(source: Tensor, destination: Tensor) -> None:
-    """Refuse a destination that would read the stored elements as other values."""
-    given, own = (
-        tensor.metadata.attributes if tensor.metadata else {} for tensor in (source, destination)
-    )
-    if destination.type.core.is_opaque or not any(name in own for name in CODING):
-        return
-    for name in CODING:
-        a, b = (np.ravel(each.get(name, np.nan)).astype(np.float32) for each in (given, own))
-        is_harmless = name in MARKS and np.isnan(a).all()
-        if not is_harmless and not np.array_equal(a, b, equal_nan=True):
-            raise ValueError(
-                f"elements are moved as they are stored, but {name} is {given.get(name)} in the "
-                f"source and {own.get(name)} in the destination"
-            )
-
-
 def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Placement:
     """Make the only result fill the caller's array. ``given`` is the source, if it is one."""
     entries = entries_of(decision.tasks)
@@ -291,7 +306,12 @@ def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Pla
     if own.type.little_endian() != after.type.little_endian():
         hint = f"; cast={own.type.name!r} converts" if after.type == before.type else ""
         raise TypeError(f"the destination has dtype {own.type}, not {after.type}{hint}")
-    _check_coding(before, own)
+    if not own.type.core.is_opaque and _attributes(own).keys() & CODING:
+        # A mark of the destination's alone is harmless.
+        unmarked = [
+            n for n in MARKS if np.isnan(np.float32(_attributes(before).get(n, np.nan))).all()
+        ]
+        _check_coding(before, own, "the destination", (n for n in CODING if n not in unmarked))
     entry.task.store_as([replace(own, name=after.name)])
     placement = Placement(dataset=objects.ObjectWriter(array), arrays={"": entry})
     placement.note_files(source.files)

@@ -41,6 +41,8 @@ class Placement:
     # In the place of `files`: what writes HDF5, NetCDF, Zarr or the caller's array, and its arrays.
     dataset: "DatasetWriter | None" = None
     arrays: dict[str, Entry] = field(default_factory=dict)
+    # What it replaces, which takes `force`.
+    existing: list[str] = field(default_factory=list)
 
     @property
     def nbytes(self) -> int:

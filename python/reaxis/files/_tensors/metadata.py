@@ -15,8 +15,9 @@ CHOICES = ("permute", "keep", "drop")
 # xarray takes elements that equal one of these attributes for gaps.
 MARK = "_FillValue"
 MARKS = (MARK, "missing_value")
+PACKING = ("scale_factor", "add_offset")
 # With these, the stored elements are not the values.
-CODING = (*MARKS, "scale_factor", "add_offset")
+CODING = (*MARKS, *PACKING)
 
 
 class Codec(NamedTuple):

@@ -11,6 +11,7 @@ from reaxis import _core
 from reaxis._arguments import Dims, as_text
 from reaxis.files._deferred import tempfile
 from reaxis.files._errors import option, quote, trying_to
+from reaxis.files._output.file import check_space
 from reaxis.files._report import Progress, Report
 from reaxis.files._tensors.elements import view_of
 from reaxis.files._tensors.stored import Tensor
@@ -100,9 +101,11 @@ class Engine:
         self.done += share
 
     @contextlib.contextmanager
-    def scratch(self) -> Iterator[Handle]:
-        """Yield a temporary file without a name."""
+    def scratch(self, size: int = 0) -> Iterator[Handle]:
+        """Yield an empty temporary file without a name, if there is room for ``size`` bytes."""
         action = "write a temporary file in"
+        with trying_to(action, self.temp_dir):
+            check_space(self.temp_dir, size)
         with trying_to(action, self.temp_dir), tempfile.TemporaryFile(dir=self.temp_dir) as file:
             yield Handle(file, f"a temporary file in {self.temp_dir}", temporary=True)
 

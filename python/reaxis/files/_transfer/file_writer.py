@@ -30,7 +30,7 @@ def _work(task: Task, transfer: Transfer, src: Place, dst: Place, share: int) ->
     return Work(transfer.job, src, dst, share, None if transfer.is_repeat else result)
 
 
-def shares_of(task: Task, transfers: Sequence[Transfer]) -> Iterator[int]:
+def _shares(task: Task, transfers: Sequence[Transfer]) -> Iterator[int]:
     """Deal each result's bytes out to its transfers."""
     left = collections.Counter(transfer.result for transfer in transfers)
     rest = {number: task.results[number].nbytes for number in left}
@@ -41,15 +41,16 @@ def shares_of(task: Task, transfers: Sequence[Transfer]) -> Iterator[int]:
         yield share
 
 
-def run_staged(
+def _run_staged(
     engine: Engine, reader: Reader, task: Task, work: Sequence[tuple[Transfer, Place, int]]
 ) -> None:
     """Carry out transfers to these places, from one temporary file at a time."""
     if task.inputs[0].file.open_arrays is not None and task.axes is not None and len(work) == 1:
         [(transfer, place, share)] = work
         result = task.results[transfer.result]
-        array = reader.array(task.inputs[0]).core("read")
-        engine.permute(array, place.holding(result), task.axes, share, result)
+        engine.permute(
+            reader.chunked(task.inputs[0]), place.holding(result), task.axes, share, result
+        )
         return
     for number, group in itertools.groupby(work, key=lambda item: item[0].input):
         own = list(group)
@@ -61,6 +62,22 @@ def run_staged(
                 _work(task, transfer, src, dst, share - (share // 3 if for_staging else 0))
                 for transfer, dst, share in own
             )
+
+
+@contextlib.contextmanager
+def completed_aside(
+    engine: Engine, reader: Reader, entry: Entry, header: bytes = b""
+) -> Iterator[tuple[Place, int]]:
+    """Yield a result's place in a temporary file, and what is left of its share of the progress."""
+    task, size = entry.task, entry.tensor.nbytes
+    transfers = [transfer for transfer in task.transfers if transfer.result == entry.number]
+    with engine.scratch(size) as scratch:
+        place = Place(scratch, scratch.file.write(header))
+        scratch.file.truncate(place.offset + size)
+        halves = [share // 2 for share in _shares(task, transfers)]
+        work = [(each, place, half) for each, half in zip(transfers, halves, strict=True)]
+        _run_staged(engine, reader, task, work)
+        yield place, size - sum(halves)
 
 
 class _FlatWriter(contextlib.ExitStack):
@@ -100,12 +117,12 @@ class _FlatWriter(contextlib.ExitStack):
         transfers, is_staged = task.transfers, _is_staged(task)
         is_alone = len(transfers) == 1
         shares = (
-            [task.results[transfers[0].result].nbytes] if is_alone else shares_of(task, transfers)
+            [task.results[transfers[0].result].nbytes] if is_alone else _shares(task, transfers)
         )
         staged: list[tuple[Transfer, Place, int]] = []
         for count, (transfer, share) in enumerate(zip(transfers, shares, strict=True)):
             if self._reader.open_files + len(self._finished) >= MAX_OPEN_FILES:
-                run_staged(self._engine, self._reader, task, staged)
+                _run_staged(self._engine, self._reader, task, staged)
                 staged.clear()
                 self._settle()
             number, offset = places[transfer.result]
@@ -125,7 +142,7 @@ class _FlatWriter(contextlib.ExitStack):
             if not self._due[number]:
                 self._finished.append(number)
         if staged:
-            run_staged(self._engine, self._reader, task, staged)
+            _run_staged(self._engine, self._reader, task, staged)
 
     def _add_copy(self, src: Place, dst: Place, size: int) -> None:
         """Tensors that are copied side by side become one job."""
@@ -165,22 +182,18 @@ def _write_member(engine: Engine, reader: Reader, entry: Entry, archive: zipfile
     task, tensor, (file, before) = entry.task, entry.tensor, entry.origin
     old = reader.archive(file).getinfo(before.member or "") if file.format == "npz" else None
     name = old.filename if old and tensor.name == before.name else f"{tensor.name}.npy"
-    transfers = [transfer for transfer in task.transfers if transfer.result == entry.number]
+    first = next((each for each in task.transfers if each.result == entry.number), None)
     with npz.new_member(archive, name, old) as member:
-        if old and (task.left_alone or (transfers and transfers[0].job is None)):
+        if old and (task.left_alone or (first and first.job is None)):
             reader.extract(file, old.filename, member, tensor.nbytes)
             return
-        # A member is written in order and checksummed, so it is completed aside.
-        with engine.scratch() as scratch:
-            dst = Place(scratch, scratch.file.write(npy.header(tensor)))
-            scratch.file.truncate(dst.offset + tensor.nbytes)
-            halves = [share // 2 for share in shares_of(task, transfers)]
-            work = [(t, dst, half) for t, half in zip(transfers, halves, strict=True)]
-            run_staged(engine, reader, task, work)
-            scratch.file.seek(0)
-            with engine.progress_of(tensor.nbytes - sum(halves)) as update:
-                size = dst.offset + tensor.nbytes
-                npz.copy_stream(scratch.file, scratch.name, member, size, update)
+        # A member is written in order and checksummed.
+        with (
+            completed_aside(engine, reader, entry, npy.header(tensor)) as ((aside, offset), rest),
+            engine.progress_of(rest) as update,
+        ):
+            aside.file.seek(0)
+            npz.copy_stream(aside.file, aside.name, member, offset + tensor.nbytes, update)
 
 
 def _write_archive(engine: Engine, result: ResultFile, sink: BinaryIO) -> None:

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from reaxis import _core
 from reaxis.files._deferred import zipfile
 from reaxis.files._errors import about
 from reaxis.files._formats import npz
-from reaxis.files._output.file import check_space
 from reaxis.files._rules.tasks import Input
 from reaxis.files._tensors.stored import StoredFile, Tensor
 from reaxis.files._transfer.engine import Engine, Handle, Place
 
 if TYPE_CHECKING:
-    from reaxis.files._formats.sliced import SlicedArray
+    from reaxis.files._formats.sliced import Inspector, SlicedArray
 
 # Beside the unfinished files of each rank, this stays well below the usual limit of 1024.
 MAX_OPEN_FILES = 64
@@ -32,7 +32,7 @@ class Reader(contextlib.ExitStack):
         self._archives: dict[Path, zipfile.ZipFile] = {}
         # For each file that a library reads, the function that opens its arrays.
         self.libraries: dict[Path, Callable[[Tensor], SlicedArray]] = {}
-        self.on_open: Callable[[SlicedArray], None] = lambda _: None
+        self.inspect: Inspector | None = None
 
     @property
     def open_files(self) -> int:
@@ -70,9 +70,11 @@ class Reader(contextlib.ExitStack):
             file.check_unchanged()
             self.libraries[file.path] = self.enter_context(file.open_arrays())
             self.callback(self.libraries.pop, file.path)
-        array = self.libraries[file.path](tensor)
-        self.on_open(array)
-        return array
+        return self.libraries[file.path](tensor)
+
+    def chunked(self, source: Input) -> _core.StoredArray:
+        """Return such a tensor as the C++ core sees it."""
+        return self.array(source).core("read", self.inspect)
 
     def extract(self, file: StoredFile, name: str, sink: IO[bytes], share: int) -> None:
         """Copy a member."""
@@ -94,13 +96,11 @@ class Reader(contextlib.ExitStack):
             yield Place(self.handle(file), tensor.offset)
             return
         if file.open_arrays is not None:
-            check_space(engine.temp_dir, tensor.nbytes)
-            with engine.scratch() as scratch:
-                ends = self.array(source).core("read"), Place(scratch, 0).holding(tensor)
+            with engine.scratch(tensor.nbytes) as scratch:
+                ends = self.chunked(source), Place(scratch, 0).holding(tensor)
                 engine.permute(*ends, tuple(range(len(tensor.shape))), share, None)
                 yield Place(scratch, 0)
             return
-        check_space(engine.temp_dir, self.archive(file).getinfo(tensor.member).file_size)
-        with engine.scratch() as scratch:
+        with engine.scratch(self.archive(file).getinfo(tensor.member).file_size) as scratch:
             self.extract(file, tensor.member, scratch.file, share)
             yield Place(scratch, tensor.offset)

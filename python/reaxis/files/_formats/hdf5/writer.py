@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from reaxis.files._errors import about, option, quote
-from reaxis.files._formats.address import format_at, library
+from reaxis.files._errors import about, quote
+from reaxis.files._formats.address import library
 from reaxis.files._formats.hdf5 import reader as hdf5
 from reaxis.files._formats.hdf5.chunks import sliced
 from reaxis.files._formats.hdf5.references import ties_of
 from reaxis.files._formats.result import DatasetResult, Libraries, Sinks, ancestors
-from reaxis.files._output.file import LastCheck, changed_file, check_target, new_path
+from reaxis.files._output.file import LastCheck
 from reaxis.files._tensors.metadata import DROPPED, Metadata
-from reaxis.files._tensors.stored import Identity, Tensor
+from reaxis.files._tensors.stored import Tensor
 
 
-def keep_gzip_alone(metadata: Metadata, native_format: str) -> None:
-    """Note what HDF5 and NetCDF lack of Zarr's storage, or of each other's codecs."""
+def fit_storage(tensor: Tensor, metadata: Metadata, native_format: str) -> None:
+    """Note what HDF5 or NetCDF lacks of the source's storage, and cut chunks to the extents."""
     codec = metadata.codec
     if codec is not None and codec.name != "gzip" and not codec.options_for(native_format):
         metadata.changed.append(f"the codec {codec.name}, whose place gzip takes")
@@ -30,10 +30,6 @@ def keep_gzip_alone(metadata: Metadata, native_format: str) -> None:
         metadata.changed.append(f"the serializer {metadata.serializer.to_dict()['name']}")
     metadata.changed += ["the shards"] * (metadata.shards is not None)
     metadata.shards = metadata.serializer = None
-
-
-def fit_chunks(tensor: Tensor, metadata: Metadata) -> None:
-    """Cut chunks to the extents that an array may have."""
     most = metadata.max_shape or tensor.shape
     if not tensor.shape or 0 in most:  # these can have no chunks
         metadata.chunks = metadata.codec = None
@@ -45,10 +41,7 @@ def fit_chunks(tensor: Tensor, metadata: Metadata) -> None:
 def check_not_open(root: Any, result: DatasetResult) -> None:
     """Refuse to replace a file that this process writes: its handle would stay on the old one."""
     if root.mode != "r" and not result.no_copy:
-        raise OSError(
-            f"{result.address.path} is open for writing; close it, or with {option('no_copy')} "
-            "have it changed where it lies"
-        )
+        raise OSError(f"{result.address.path} is open for writing; close it{result.or_no_copy()}")
     if not os.access(result.address.path, os.W_OK):
         raise PermissionError(f"cannot write {result.address.path}: it is read-only")
 
@@ -98,9 +91,8 @@ class Hdf5Writer:
     def __init__(self, result: DatasetResult) -> None:
         self._result, path = result, result.address.path
         self.folder = path.parent
-        self._identity = Identity.of(path.stat()) if format_at(path) == "hdf5" else None
-        if self._identity is None:
-            check_target(path, folder=False, force=result.force)
+        if result.identity is None:
+            result.check_new_file()
         else:
             with hdf5.opened(path) as root:
                 check_not_open(root, result)
@@ -123,8 +115,8 @@ class Hdf5Writer:
         for path in existing:
             if isinstance(root.get(path), h5py.Group):
                 raise FileExistsError(f"{result.name_of(path)} exists, and is a group")
-            result.check_replaced(path)
-        if result.is_tree and not result.is_in_place:
+            result.existing.append(result.name_of(path))
+        if result.is_tree:
             result.check_tree_covers(str(t.member) for t in hdf5.read(result.address).tensors)
         own = [p for p in existing if isinstance(root.get(p, getlink=True), h5py.HardLink)]
         if result.is_in_place:
@@ -151,8 +143,7 @@ class Hdf5Writer:
                 set_attributes(root.create_group(None), group.attributes, group.lost)
             for path, tensor in result.arrays.items():
                 metadata = result.metadata(path)
-                keep_gzip_alone(metadata, "hdf5")
-                fit_chunks(tensor, metadata)
+                fit_storage(tensor, metadata, "hdf5")
                 with about(f"cannot write {result.name_of(path)} in HDF5"):
                     dataset = _create(root, tensor, metadata)
                 set_attributes(dataset, metadata.attributes, metadata.lost)
@@ -186,28 +177,17 @@ class Hdf5Writer:
                 for scale in scales:
                     axis.attach_scale(root[scale])
 
-    def _staged(self, last_check: LastCheck) -> contextlib.AbstractContextManager[Any]:
-        result, path = self._result, self._result.address.path
-        if (identity := self._identity) is None:
-            return new_path(path, result.mode, last_check, force=result.force)
-
-        def check_both() -> None:
-            last_check()
-            identity.check(path)
-
-        identity.check(path)
-        return changed_file(path, check_both, no_copy=result.no_copy)
-
     @contextlib.contextmanager
     def write(self, last_check: LastCheck, libraries: Libraries) -> Iterator[Sinks]:
         """Yield a function from a path to its new dataset."""
         result, path = self._result, self._result.address.path
-        is_clone = self._identity is not None and not result.no_copy
+        is_added = result.identity is not None
+        is_clone = is_added and not result.no_copy
         with (
             # Its lock keeps other writers off the original.
             hdf5.opened(path) if is_clone else contextlib.nullcontext(),
-            self._staged(last_check) as staged,
-            hdf5.opened(staged, "w" if self._identity is None else "r+", path) as root,
+            result.staged_file(last_check, is_added=is_added) as staged,
+            hdf5.opened(staged, "r+" if is_added else "w", path) as root,
             writing(path),
         ):
             if staged == path and result.source_path is not None:

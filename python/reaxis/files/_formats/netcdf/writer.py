@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from reaxis.files._errors import about, option, quote
-from reaxis.files._formats.address import format_at, library
+from reaxis.files._formats.address import library
 from reaxis.files._formats.hdf5 import reader as hdf5
 from reaxis.files._formats.hdf5.chunks import sliced
-from reaxis.files._formats.hdf5.writer import check_not_open, fit_chunks, keep_gzip_alone, writing
+from reaxis.files._formats.hdf5.writer import check_not_open, fit_storage, writing
 from reaxis.files._formats.netcdf import reader as netcdf
 from reaxis.files._formats.result import DatasetResult, Libraries, Sinks, ancestors
 from reaxis.files._formats.sliced import LIBRARY_LOCK, Box, SlicedArray
-from reaxis.files._output.file import LastCheck, changed_file, check_target, new_path
+from reaxis.files._output.file import LastCheck
 from reaxis.files._tensors.metadata import MARK, Group, Metadata, plain
-from reaxis.files._tensors.stored import Identity, Tensor
+from reaxis.files._tensors.stored import Tensor
 
 _DEFAULT_LEVEL = 4  # netCDF4's and h5py's
 _ORDERS = {">": "big", "<": "little"}
@@ -92,15 +92,17 @@ def _type(group: Any, name: str, metadata: Metadata) -> Any:
     return dtype
 
 
+def _dimension_names(name: str, tensor: Tensor) -> list[str]:
+    names = tensor.dimensions or (None,) * len(tensor.shape)
+    return [given or f"{name}_dim_{axis}" for axis, given in enumerate(names)]
+
+
 def _define_variable(group: Any, name: str, tensor: Tensor, sizes: dict[Any, int]) -> None:
     metadata = tensor.metadata
     assert metadata is not None
-    names = metadata.dimensions or (None,) * len(tensor.shape)
+    names = _dimension_names(name, tensor)
     axes = zip(names, tensor.shape, metadata.max_shape or tensor.shape, strict=True)
-    dimensions = [
-        _dimension(group, given or f"{name}_dim_{axis}", extent, most is None, sizes)
-        for axis, (given, extent, most) in enumerate(axes)
-    ]
+    dimensions = [_dimension(group, given, n, most is None, sizes) for given, n, most in axes]
     kind, options = _type(group, name, metadata), {"chunksizes": metadata.chunks}
     if metadata.dtype.kind == "S" and (length := metadata.dtype.itemsize) > 1:
         dimensions.append(_dimension(group, f"string{length}", length, False, sizes))
@@ -119,6 +121,40 @@ def _define_variable(group: Any, name: str, tensor: Tensor, sizes: dict[Any, int
     attributes = {key: value for key, value in metadata.attributes.items() if key != MARK}
     _set_attributes(variable, attributes, metadata.lost)
     metadata.attributes = attributes | ({} if mark is None else {MARK: mark})
+
+
+def _fix_moved_dimensions(result: DatasetResult, around: dict[str, Group]) -> None:
+    """netCDF-C scrambles a variable that is shorter than an unlimited dimension but its first.
+
+    An append to any other variable would make it so. One that NetCDF had there already stays.
+    """
+    growing = {name for g in around.values() for name, (_, grows) in g.dimensions.items() if grows}
+    growing -= {name for group in result.groups.values() for name in group.dimensions}
+    moved: set[str] = set()
+    for path, tensor in result.arrays.items():
+        metadata, order = result.metadata(path), result.orders[path]
+        names = _dimension_names(posixpath.basename(path), tensor)
+        for axis, most in enumerate(metadata.max_shape or tensor.shape):
+            was_so = result.source_format == "netcdf" and order is not None and order[axis] > 0
+            if axis == 0 or not ((most is None and not was_so) or names[axis] in growing):
+                continue
+            what = f"the unlimited extent of {quote(names[axis])}"
+            why = f"which netCDF-C can misread unless it is first ({option('keep_unlimited')})"
+            if tensor.shape[axis] == 0:  # which stands for unlimited
+                raise ValueError(f"cannot write {result.name_of(path)}: it needs {what}, {why}")
+            metadata.changed.append(f"{what}, {why}")
+            if names[axis] in growing:  # the file's own cannot change
+                names[axis] = f"{posixpath.basename(path)}_{names[axis]}"
+            moved.add(names[axis])
+        metadata.dimensions = tuple(names)
+    for path, tensor in result.arrays.items():
+        metadata = result.metadata(path)
+        axes = zip(tensor.dimensions, tensor.shape, metadata.max_shape or tensor.shape, strict=True)
+        metadata.max_shape = tuple(n if name in moved else most for name, n, most in axes)
+    for group in result.groups.values():
+        group.dimensions = {
+            name: (n, grows and name not in moved) for name, (n, grows) in group.dimensions.items()
+        }
 
 
 class _Unconverted(SlicedArray):
@@ -142,16 +178,16 @@ class NetcdfWriter:
     """A `DatasetWriter`. NetCDF cannot remove a variable, so one is replaced only with its file."""
 
     def __init__(self, result: DatasetResult) -> None:
-        self._result, path = result, result.address.path
-        self.folder = path.parent
-        self._identity = Identity.of(path.stat()) if format_at(path) == "netcdf" else None
+        self._result = result
+        self.folder = result.address.path.parent
         self._is_added = False
-        around = self._check_existing() if self._identity else {}
+        around = self._check_existing() if result.identity else {}
         if not self._is_added:
-            check_target(path, folder=False, force=result.force)
+            result.check_new_file()
+        if not result.storage.keep_unlimited:
+            _fix_moved_dimensions(result, around)
         for name, tensor in result.arrays.items():
-            keep_gzip_alone(metadata := result.metadata(name), "netcdf")
-            fit_chunks(tensor, metadata)
+            fit_storage(tensor, metadata := result.metadata(name), "netcdf")
             fill, mark = metadata.fill_value, metadata.attributes.get(MARK)
             if fill is not None and mark is None and np.any(np.frombuffer(np.array(fill), "u1")):
                 metadata.changed.append(f"the fill value {plain(fill)}")
@@ -164,18 +200,17 @@ class NetcdfWriter:
     def _check_existing(self) -> dict[str, Group]:
         """Return the file's groups, if the result is added to them."""
         result, address = self._result, self._result.address
-        old = netcdf.read(address._replace(inner=""))
         is_version_4 = library("h5py").is_hdf5(address.path)
         if is_version_4:
             with hdf5.opened(address.path) as root:
                 check_not_open(root, result)
+        old = netcdf.read(address._replace(inner=""))
         names = [str(tensor.member) for tensor in old.tensors]
         taken = [name for name in names if name in result.arrays]
         if result.is_tree and not address.inner:
             result.check_tree_covers(names)
             return {}
-        if taken:
-            result.check_replaced(taken[0])
+        result.existing += map(result.name_of, taken)
         if taken and len(taken) == len(names) and not old.ignored:
             named = {name for tensor in result.arrays.values() for name in tensor.dimensions}
             for group in old.groups.values():
@@ -219,18 +254,7 @@ class NetcdfWriter:
     def write(self, last_check: LastCheck, libraries: Libraries) -> Iterator[Sinks]:
         """Yield a function from a path to its new variable."""
         result, path = self._result, self._result.address.path
-
-        def check_both() -> None:
-            last_check()
-            if self._identity is not None:
-                self._identity.check(path)
-
-        staging = (
-            changed_file(path, check_both, no_copy=result.no_copy)
-            if self._is_added
-            else new_path(path, result.mode, check_both, force=result.force)
-        )
-        with staging as staged, writing(path):
+        with result.staged_file(last_check, is_added=self._is_added) as staged, writing(path):
             with netcdf.opened(staged, "a" if self._is_added else "w", path) as root:
                 self._define(root, result.groups)
             with hdf5.opened(staged, "r+", path) as root:

@@ -1,6 +1,7 @@
 """The elements of Zarr arrays: by tensorstore, whose codecs use all cores, or else by zarr."""
 
 import contextlib
+import json
 import math
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,11 @@ def sliced(
         context = {"file_io_sync": False, "file_io_locking": {"mode": "non_atomic"}}
         context["data_copy_concurrency"] = {"limit": CODEC_THREADS.get()}
         place = {"driver": "file", "path": f"{folder.absolute()}/"}
-        store = tensorstore.open({"driver": driver, "kvstore": place, "context": context}).result()
+        spec: dict[str, Any] = {"driver": driver, "kvstore": place, "context": context}
+        # It would refuse a NaN among the attributes.
+        document = folder / ("zarr.json" if driver == "zarr3" else ".zarray")
+        spec["metadata"] = json.loads(document.read_bytes())
+        spec["metadata"].pop("attributes", None)
+        store = tensorstore.open(spec, open=True, assume_metadata=True).result()
         return _ByTensorstore(store, tensor, name, by_zarr.chunks)
     return by_zarr

@@ -26,33 +26,30 @@ from reaxis.files._output import system
 from reaxis.files._output.file import LastCheck, check_target
 from reaxis.files._output.folder import new_folder
 from reaxis.files._output.permissions import folder_mode
-from reaxis.files._tensors.metadata import DROPPED, MARK, Codec, Group, Metadata, plain, unwrapped
+from reaxis.files._tensors.metadata import (
+    DROPPED,
+    MARK,
+    PACKING,
+    Codec,
+    Group,
+    Metadata,
+    plain,
+    unwrapped,
+)
 from reaxis.files._tensors.stored import Tensor
 
 _CHUNK_NAME = re.compile(r"(c|\d+)(\.\d+)*")
 _DEFAULT_LEVELS = {"gzip": 5, "zstd": 3}
-_SPELLED = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
-def _finite(value: Any) -> Any:
-    """JSON has no such numbers, and Zarr spells them out."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, float) and not math.isfinite(value):
-        return _SPELLED[str(value)]
-    return list(map(_finite, value)) if isinstance(value, list) else value
-
-
-def _as_json(attributes: dict[str, Any], lost: list[str], changed: list[str]) -> dict[str, Any]:
+def _as_json(attributes: dict[str, Any], lost: list[str]) -> dict[str, Any]:
+    """NaN and infinity stay numbers, as zarr and xarray write them, though strict JSON has none."""
     result = {}
     for name, value in ((name, unwrapped(value)) for name, value in attributes.items()):
         if name == "missing_value" and isinstance(value, float) and math.isnan(value):
             continue  # NaN is a gap without it
         try:
-            text = json.dumps(finite := _finite(value), ensure_ascii=False)
-            result[name] = json.loads(text.encode())
-            if json.dumps(finite) != json.dumps(value):
-                changed.append(f"NaN or infinity in the attribute {quote(name)}, which is text now")
+            result[name] = json.loads(json.dumps(value, ensure_ascii=False).encode())
         except (TypeError, ValueError):
             lost.append(f"the attribute {quote(name)}")
     return result
@@ -108,7 +105,9 @@ def _options(tensor: Tensor, metadata: Metadata, version: int) -> dict[str, Any]
     if any(dtype[field].subdtype for field in dtype.names or ()):
         raise TypeError("its records have a field that is an array")
     has_names = metadata.dimensions is not None or not tensor.shape
-    attributes = options["attributes"] = _as_json(attributes, metadata.lost, metadata.changed)
+    attributes = options["attributes"] = _as_json(attributes, metadata.lost)
+    if any(getattr(metadata.attributes.get(name), "dtype", None) == "f4" for name in PACKING):
+        metadata.changed.append("float32 as the type that it unpacks to, which is float64 in Zarr")
     if version == 3:
         options |= {"dimension_names": metadata.dimensions, "shards": metadata.shards}
         options["serializer"] = metadata.serializer or "auto"
@@ -189,23 +188,23 @@ class ZarrWriter:
                 )
                 raise FileExistsError(f"cannot write {result.address}: {name} is {kind}")
             elif path in result.arrays or (result.is_tree and path in result.groups):
-                result.check_replaced(path)
+                result.existing.append(name)
         if result.is_tree and is_zarr(top := self._folder(result.address.inner)):
             arrays = filter(reading.is_array, reading.nodes(top))
             result.check_tree_covers(f"/{each.relative_to(self._root)}" for each in arrays)
 
     def _choose_version(self) -> int:
-        result = self._result
+        result, wanted = self._result, self._result.storage.zarr_format
         around = (reading.look(self._folder(path)) for path in ancestors(result.address.inner))
         of_group = next((g.zarr_format for g in around if isinstance(g, Group)), None)
-        if None not in (result.zarr_format, of_group) and result.zarr_format != of_group:
+        if None not in (wanted, of_group) and wanted != of_group:
             raise OptionError(
-                f"{option('zarr_format')} is {result.zarr_format}, "
+                f"{option('zarr_format')} is {wanted}, "
                 f"but {result.address.path} has version {of_group}"
             )
         sources = (result.metadata(path).zarr_format for path in result.arrays)
-        version = result.zarr_format or of_group or next(filter(None, sources), 3)
-        if version == 2 and result.wants_shards:
+        version = wanted or of_group or next(filter(None, sources), 3)
+        if version == 2 and result.storage.shard_shape is not None:
             raise OptionError(f"{option('shard_shape')} is for Zarr 3, and this has version 2")
         for path, group in result.groups.items():
             if group.zarr_format not in (None, version) and {"multiscales", "ome"} & {
@@ -267,7 +266,7 @@ class ZarrWriter:
     def _make_group(self, store: Any, path: str, group: Group) -> None:
         zarr = library("zarr")
         given = {name: value for name, value in group.attributes.items() if value is not DROPPED}
-        attributes = _as_json(given, group.lost, group.changed)
+        attributes = _as_json(given, group.lost)
         if not group.is_update:
             zarr.create_group(
                 store, path=path[1:], zarr_format=self._version, attributes=attributes
