@@ -131,8 +131,9 @@ def test_a_later_unlimited_dimension_of_the_source_stays(run):
 def test_netcdf_is_not_advised_to_do_without_a_copy(run, monkeypatch):
     save("a.nc")
     run("permute a.nc a.h5 --dims lon,lat")
+    np.save("x.npy", np.arange(2))
     for name in ("a.nc", "a.h5"):
-        line = f"permute {name}:/lat {name}:/new --axes 0"
+        line = f"permute x.npy {name}:/new --axes 0"
         with h5py.File(name, "r+"):
             errors = [run(line, 1).err]
         with monkeypatch.context() as patch:
