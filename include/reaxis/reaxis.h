@@ -64,7 +64,9 @@ typedef struct reaxis_tensor {
 } reaxis_tensor;
 
 /* dst = alpha * conj?(src) * scale[c] + offset[c] + beta * dst, with c along `channel_axis` of dst.
- * With a beta of 0, dst is never read. Unlike the other fields, alpha has to be set. */
+ * With a beta of 0, dst is never read. An alpha that is left 0 is refused: set it to 1 for no
+ * factor, or to REAXIS_ALPHA_ZERO for a factor of 0. */
+#define REAXIS_ALPHA_ZERO (-0.0)
 typedef struct reaxis_scaling {
   double alpha;
   double beta;

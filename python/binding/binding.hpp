@@ -70,7 +70,7 @@ inline bool read_dims(PyObject* object, Dims& dims) noexcept {
   if ((!is_tuple && !PyList_Check(object)) || Py_SIZE(object) > kMaxRank) return false;
   dims.resize(0);
   for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
-    PyObject* const item = is_tuple ? PyTuple_GetItem(object, i) : PyList_GetItem(object, i);
+    PyObject* const item = is_tuple ? NB_TUPLE_GET_ITEM(object, i) : NB_LIST_GET_ITEM(object, i);
     if (!PyLong_CheckExact(item)) return false;
     int overflow = 0;
     dims.push_back(PyLong_AsLongLongAndOverflow(item, &overflow));

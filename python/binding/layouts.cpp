@@ -27,17 +27,13 @@ void bind_convert(nb::module_& module) {
       .def_prop_ro("has_open_c0", &Layout::has_open_c0)
       .def_prop_ro("takes_any_rank", &Layout::takes_any_rank)
       .def_prop_ro("names_no_axes", &Layout::names_no_axes)
-      .def_prop_ro("joins_axes", &Layout::joins_axes)
       .def("natural_order", &Layout::natural_order, "rank"_a)
       .def("is_same_as", &Layout::is_same_as, "other"_a)
       .def("storage_shape", &Layout::storage_shape, "shape"_a, "dtype"_a);
 
   nb::class_<Conversion>(module, "Conversion")
       .def(nb::init<const Layout&, const Layout&, const std::optional<Dims>&>(), "src"_a, "dst"_a,
-           "shape"_a.none())
-      .def_ro("src", &Conversion::from)
-      .def_ro("dst", &Conversion::to)
-      .def_ro("shape", &Conversion::shape);
+           "shape"_a.none());
   module.def(
       "as_nibbles",
       [](const View& packed, const char* name) {

@@ -1,7 +1,10 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "binding/binding.hpp"
+#include "core/byte_count.hpp"
 #include "reaxis/error.hpp"
 #include "reaxis/runtime.hpp"
 
@@ -36,7 +39,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 void bind_runtime(nb::module_& module) {
   module.attr("MAX_RANK") = kMaxRank;
-  module.attr("MAX_THREADS") = kMaxThreads;
   module.def("version", version);
   module.def("instruction_sets", instruction_sets);
   module.def("instruction_set", instruction_set);
@@ -44,6 +46,7 @@ void bind_runtime(nb::module_& module) {
   module.def("cache_limit", cache_limit);
   module.def("set_cache_limit", set_cache_limit, nb::arg("bytes"));
   module.def("cached_bytes", cached_bytes);
+  module.def("parse_byte_count", parse_byte_count, nb::arg("text"));
   module.def("empty_cache", empty_cache);
   module.def("is_worth_caching", detail::is_worth_caching, nb::arg("bytes"));
 }

@@ -16,13 +16,6 @@ namespace {
 
 using namespace nb::literals;
 
-std::vector<TensorDesc> dense_tensors(const std::vector<Dims>& shapes) {
-  std::vector<TensorDesc> tensors;
-  tensors.reserve(shapes.size());
-  for (const Dims& shape : shapes) tensors.emplace_back(shape, DType{});
-  return tensors;
-}
-
 void bind_makers(nb::class_<Operation>& operation) {
   operation
       .def_static(
@@ -43,36 +36,16 @@ void bind_makers(nb::class_<Operation>& operation) {
       .def_static(
           "layout", [](const Conversion& conversion) { return Operation::layout(conversion); },
           "conversion"_a)
-      .def_static("reshape", Operation::reshape, "shape"_a)
       .def_static("slice", Operation::slice, "axis"_a, "start"_a, "count"_a, "step"_a = 1)
-      .def_static("pad", Operation::pad, "axis"_a, "before"_a, "after"_a, "between"_a = 0)
-      .def_static("cast", Operation::cast, "dtype"_a)
-      .def_static("stack", Operation::stack)
-      .def_static("concatenate", Operation::concatenate, "axis"_a)
-      .def_static("split", Operation::split, "axis"_a, "lengths"_a);
+      .def_static("pad", Operation::pad, "axis"_a, "before"_a, "after"_a, "between"_a = 0);
 }
 
 void bind_uses(nb::class_<Operation>& operation) {
   const nb::arg_v dtype = "dtype"_a.sig("...") = DType{};
-  operation.def("then", &Operation::then, "next"_a)
-      .def_prop_ro("joins", &Operation::joins)
-      .def_prop_ro("splits", &Operation::splits)
-      .def_prop_ro("result_dtype", &Operation::result_dtype)
+  operation.def_prop_ro("splits", &Operation::splits)
       .def("result_shape",
            nb::overload_cast<const Dims&, DType>(&Operation::result_shape, nb::const_), "shape"_a,
            dtype, "`dtype` is the result's, and only decides a layout's open C0.")
-      .def(
-          "result_shapes",
-          [](const Operation& self, const std::vector<Dims>& shapes, DType type) {
-            return self.result_shapes(dense_tensors(shapes), type);
-          },
-          "shapes"_a, dtype)
-      .def(
-          "inverse",
-          [](const Operation& self, const std::vector<Dims>& shapes, DType type) {
-            return self.inverse(dense_tensors(shapes), type);
-          },
-          "shapes"_a, dtype, "What takes the results back to sources of these shapes.")
       .def(
           "factoring",
           [](const Operation& self, nb::handle shape) { return self.factoring(to_extents(shape)); },

@@ -1,9 +1,13 @@
 #include <nanobind/operators.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "binding/binding.hpp"
+#include "core/named_types.hpp"
 #include "reaxis/move.hpp"
 
 namespace reaxis::python {
@@ -25,6 +29,15 @@ void bind_elements(nb::module_& module) {
           "__eq__",
           [](DType a, nb::handle b) { return nb::isinstance<DType>(b) && a == nb::cast<DType>(b); })
       .def("__str__", [](DType dtype) { return to_string(dtype); });
+
+  module.def(
+      "named_types",
+      [] {
+        std::map<std::string_view, std::pair<Index, int>> all;
+        for (const auto& [name, dtype, packed] : kNamedTypes) all[name] = {dtype.bits, packed};
+        return all;
+      },
+      "For each: the bits of an item, and of an element if it packs several, or else 0.");
 
   nb::class_<Device>(module, "Device")
       .def(nb::init<>())
@@ -67,12 +80,9 @@ void bind_move(nb::module_& module) {
       .def_ro("src_stride", &Axis::src_stride)
       .def_ro("dst_stride", &Axis::dst_stride)
       .def_ro("padding", &Axis::padding);
-  nb::class_<Move>(module, "Move")
-      .def_ro("src_offset", &Move::src_offset)
-      .def_ro("dst_offset", &Move::dst_offset)
-      .def_prop_ro("axes", [](const Move& move) {
-        return std::vector<Axis>(move.axes.begin(), move.axes.end());
-      });
+  nb::class_<Move>(module, "Move").def_prop_ro("axes", [](const Move& move) {
+    return std::vector<Axis>(move.axes.begin(), move.axes.end());
+  });
 }
 
 }  // namespace

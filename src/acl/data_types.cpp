@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/named_types.hpp"
 #include "core/number_kinds.hpp"
 #include "core/rounding.hpp"
 
@@ -15,8 +16,6 @@ struct Row {
   DType element;
   int uses;
 };
-
-constexpr DType only_moved(Index bits) { return {DTypeKind::opaque, bits}; }
 
 constexpr int kMoved = kPermute | kCopy | kCast;
 constexpr int kByteFloat = kMoved | kCat | kStridedSlice;

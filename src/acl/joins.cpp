@@ -30,19 +30,27 @@ aclDataType joined_type(Use use, const Operands& parts, const Operand& out) {
   return type;
 }
 
-// Each part is rounded to the joined type first, as if the result were made and then cast.
-void add_part(Launch& launch, Region part, aclDataType joined, const Region& place) {
-  if (part.type != joined && place.type != joined) {
-    const Region rounded = launch.buffer(part.shape, joined);
-    launch.copy(part, rounded);
-    part = rounded;
-  }
-  launch.copy(part, place);
+// Only the shapes count, since bounds are checked last.
+Dims joined_shape(const Operation& operation, const Operands& parts) {
+  std::vector<TensorDesc> shapes;
+  for (const Operand& part : parts) shapes.emplace_back(part.shape(), DType{});
+  return operation.result_shape(shapes, {});
 }
 
-[[noreturn]] void refuse_misfit(const Operand& part, const Operand& first) {
-  refuse(part.name(), " has shape ", part.shape(), ", which does not fit the shape ", first.shape(),
-         " of ", first.name());
+Launch join(const Operation& operation, const Operands& parts, aclDataType type,
+            const Operand& out) {
+  const Region whole = out.writable();
+  Launch launch;
+  std::vector<Region> sources;
+  for (const Operand& part : parts) {
+    sources.push_back(part.region());
+    if (part->type == type || whole.type == type) continue;
+    // It is rounded to the joined type first, as if the result were made and then cast.
+    sources.back() = launch.buffer(part.shape(), type);
+    launch.copy(part.region(), sources.back());
+  }
+  launch.apply(operation, sources, std::span(&whole, 1));
+  return launch;
 }
 
 void check_plain_and_equal_formats(const Operands& parts, const Operand& out) {
@@ -66,64 +74,36 @@ Launch plan_cat(Operands parts, Index dim, const aclTensor* out_tensor) {
   const Operand out(out_tensor, "out");
   const aclDataType type = joined_type(kCat, parts, out);
   check_plain_and_equal_formats(parts, out);
-  Dims shape = parts[0].shape();
-  const int axis = axis_of(dim, shape.size(), "dim");
-  shape[axis] = 0;
-  for (const Operand& part : parts) {
-    Dims own = part.shape();
-    if (own.size() != shape.size()) refuse_misfit(part, parts[0]);
-    if (__builtin_add_overflow(shape[axis], own[axis], &shape[axis])) {
-      refuse("the extents along dim ", dim, " overflow");
-    }
-    own[axis] = shape[axis];
-    if (own != shape) refuse_misfit(part, parts[0]);
-  }
+  const Operation cat = Operation::concatenate(axis_of(dim, parts[0].shape().size(), "dim"));
+  const Dims shape = joined_shape(cat, parts);
   if (element_count(shape) == 0) return {};
   out.check_shape(shape);
-
-  const Region whole = out.writable();
-  Launch launch;
-  Index start = 0;
-  for (const Operand& part : parts) {
-    const Index count = part->shape[axis];
-    add_part(launch, part.region(), type, whole.sliced(axis, start, count));
-    start += count;
-  }
-  return launch;
+  return join(cat, parts, type, out);
 }
 
 Launch plan_stack(const Operands& parts, Index dim, const aclTensor* out_tensor) {
   const Operand out(out_tensor, "out", ACLNN_ERR_INNER_NULLPTR);
   if (parts.empty()) refuse("tensors is empty");
   const aclDataType type = joined_type(kPermute, parts, out);
-  Dims shape = parts[0].shape();
-  const int axis = axis_of(dim, shape.size() + 1, "dim");
-  for (const Operand& part : parts) {
-    if (part.shape() != shape) refuse_misfit(part, parts[0]);
-  }
-  shape.push_back(std::ssize(parts));
-  std::rotate(shape.begin() + axis, shape.end() - 1, shape.end());
-  out.check_shape(shape);
-
-  const Region whole = out.writable();
-  Launch launch;
-  for (Index i = 0; i < std::ssize(parts); ++i) {
-    add_part(launch, parts[i].region(), type, whole.sliced(axis, i, 1).without_axis(axis));
-  }
-  return launch;
+  const int axis = axis_of(dim, parts[0].shape().size() + 1, "dim");
+  const Operation stack = Operation::stack().then(Operation::move_axis(0, axis));
+  out.check_shape(joined_shape(stack, parts));
+  return join(stack, parts, type, out);
 }
 
-Launch split_into(const Operand& self, int axis, std::span<const int64_t> sizes,
+Launch split_into(const Operand& self, int axis, const std::vector<Index>& sizes,
                   const Operands& parts) {
   if (element_count(self.shape()) == 0) return {};
   const Region whole = self.region();
-  Launch launch;
-  Index start = 0;
-  for (std::size_t i = 0; i < sizes.size(); start += sizes[i++]) {
-    const Region part = whole.sliced(axis, start, sizes[i]);
-    parts[i].check_shape(part.shape);
-    launch.copy(part, parts[i].writable());
+  const Operation split = Operation::split(axis, sizes);
+  std::vector<Region> results;
+  for (const Dims& shape : split.result_shapes(whole, {})) {
+    const Operand& part = parts[results.size()];
+    part.check_shape(shape);
+    results.push_back(part.writable());
   }
+  Launch launch;
+  launch.apply(split, std::span(&whole, 1), results);
   return launch;
 }
 
@@ -159,7 +139,7 @@ Launch plan_split(const Operand& self, const aclIntArray* split_size, Index dim,
   if (sizes.size() != parts.size()) {
     refuse("there are ", sizes.size(), " parts, but out has ", parts.size());
   }
-  return split_into(self, axis, sizes, parts);
+  return split_into(self, axis, {sizes.begin(), sizes.end()}, parts);
 }
 
 }  // namespace

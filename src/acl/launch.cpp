@@ -6,6 +6,7 @@
 #include "acl/boundary.hpp"
 #include "acl/runtime.hpp"
 #include "core/host_buffer.hpp"
+#include "core/number_kinds.hpp"
 #include "core/order.hpp"
 #include "core/overlap.hpp"
 #include "reaxis/permute.hpp"
@@ -17,14 +18,29 @@ Launch::Launch(const Operand& src, const Operand& dst, Problem problem) {
       std::move(problem));
 }
 
-void Launch::apply(const Operation& operation, const Region& src, const Region& dst) {
-  TensorDesc from = src;
-  TensorDesc to = dst;
-  if (src.type != dst.type) {
-    from.dtype = number_of(src.type);
-    to.dtype = number_of(dst.type);
+void Launch::apply(const Operation& operation, std::span<const Region> sources,
+                   std::span<const Region> results) {
+  for (auto& [source, result, problem] : operation.routes(sources, results)) {
+    const Region& src = sources[source];
+    const Region& dst = results[result];
+    if (src.type != dst.type) {
+      const DType from = number_of(src.type);
+      problem.dst_dtype = number_of(dst.type);
+      // As PyTorch does, a real result takes the real part, which comes first in each element.
+      const bool takes_both = is_complex(problem.dst_dtype) || problem.dst_dtype == kBool;
+      problem.src_dtype = takes_both ? from : real_part(from);
+    }
+    add(src, dst, std::move(problem));
   }
-  if (!dst.empty()) add(src, dst, operation.lower(from, to));
+}
+
+void Launch::apply(const Operation& operation, const Region& src, const Region& dst) {
+  // A type that has no cast is refused even where nothing moves.
+  if (src.type != dst.type) {
+    number_of(src.type);
+    number_of(dst.type);
+  }
+  if (!dst.empty()) apply(operation, std::span(&src, 1), std::span(&dst, 1));
 }
 
 void Launch::copy(const Region& src, const Region& dst) {

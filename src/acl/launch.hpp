@@ -22,6 +22,8 @@ class Launch {
 
   /// Types that differ are cast as in PyTorch.
   void apply(const Operation& operation, const Region& src, const Region& dst);
+  void apply(const Operation& operation, std::span<const Region> sources,
+             std::span<const Region> results);
   void copy(const Region& src, const Region& dst);
   /// As on a chip: by the tiling's kernel, and through the workspace for what is not dense.
   void permute(const Region& src, const Region& dst, ascend::Tiling tiling);

@@ -1,5 +1,6 @@
 #include "capi/arguments.hpp"
 
+#include <cmath>
 #include <span>
 
 #include "core/order.hpp"
@@ -85,7 +86,12 @@ Options options_of(const reaxis_options* options) {
 
 Scaling::Scaling(const reaxis_scaling* scaling, const TensorDesc& dst) {
   if (scaling == nullptr) return;
-  scalars_ = {.alpha = {scaling->alpha, scaling->alpha_imag},
+  const bool is_zero = scaling->alpha == 0 && scaling->alpha_imag == 0;
+  if (is_zero && !std::signbit(scaling->alpha)) {
+    refuse("scaling->alpha is 0, as if left unset: set it to 1, or to REAXIS_ALPHA_ZERO (-0.0) ",
+           "for a factor of 0");
+  }
+  scalars_ = {.alpha = {is_zero ? 0.0 : scaling->alpha, scaling->alpha_imag},
               .beta = {scaling->beta, scaling->beta_imag},
               .conj = scaling->conj != 0};
   if (scaling->scale == nullptr && scaling->offset == nullptr) return;

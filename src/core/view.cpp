@@ -18,6 +18,31 @@ Index checked_size(const Dims& shape, DType dtype) {
   return size;
 }
 
+// Below these, no size or offset can overflow.
+constexpr Index kFewElements = Index{1} << 24;
+constexpr Index kSmallStride = Index{1} << 32;
+
+// The usual tensor, cleared in one pass: for a tiny one the full checks take longer than its move.
+template <bool kMustBeDense>
+bool is_small(const TensorDesc& tensor) {
+  const Index bits = tensor.dtype.bits;
+  if (tensor.strides.size() != tensor.rank() || bits <= 0 || bits >= kFewElements ||
+      bits % 8 != 0) {
+    return false;
+  }
+  Index count = 1;
+  for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
+    const Index extent = tensor.shape[axis];
+    const Index stride = tensor.strides[axis];
+    const bool fits = kMustBeDense ? stride == count * (bits / 8)
+                                   : stride > -kSmallStride && stride < kSmallStride;
+    if (!fits || extent <= 0 || extent >= kFewElements || (count *= extent) >= kFewElements) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string to_string(Device device) {
@@ -51,6 +76,7 @@ bool TensorDesc::is_dense() const {
 }
 
 void check_tensor(const TensorDesc& tensor, const char* name) {
+  if (is_small<false>(tensor)) return;
   if (tensor.strides.size() != tensor.rank()) {
     refuse(name, " has shape ", tensor.shape, " but strides ", tensor.strides,
            ": each axis needs one stride");
@@ -66,6 +92,7 @@ void check_tensor(const TensorDesc& tensor, const char* name) {
 }
 
 void check_destination(const TensorDesc& tensor, const char* name) {
+  if (is_small<true>(tensor)) return;
   check_tensor(tensor, name);
   if (tensor.is_dense()) return;
   Axes axes;

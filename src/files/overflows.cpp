@@ -1,11 +1,13 @@
 #include "files/overflows.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "core/function_ref.hpp"
 #include "core/number_kinds.hpp"
@@ -113,6 +115,27 @@ Index count_beyond(const Problem& problem, DType from, DType to, const std::byte
   });
 }
 
+// The bits of a float's significand.
+int digits_of(DType dtype) {
+  const DType part = real_part(dtype).native();
+  if (part.bits == 8) return part == kFloat8E5M2 ? 3 : 4;
+  if (part.bits == 16) return part == kBFloat16 ? 8 : 11;
+  return part.bits == 32 ? 24 : 53;
+}
+
+// Integers are indices, counts and codes: one that is rounded is as wrong as one that is clipped.
+template <class Integer>
+Index count_inexact(const Problem& problem, const std::byte* src) {
+  const int digits = digits_of(problem.dst_dtype);
+  const double high = limits_of(problem.dst_dtype).high;
+  return count_values<Integer>(problem, problem.src_dtype, src, [digits, high](Integer x) {
+    const auto bits = static_cast<std::uint64_t>(x);
+    const std::uint64_t size = std::cmp_less(x, 0) ? 0 - bits : bits;
+    return size >> digits != 0 &&
+           (size >> std::countr_zero(size) >> digits != 0 || static_cast<double>(size) >= high);
+  });
+}
+
 // The usual cast, to a 16-bit float, is cleared by a look at the result, which is the smaller side.
 bool has_infinity(const Problem& problem, const std::byte* dst) {
   const std::uint16_t infinity = problem.dst_dtype == kFloat16 ? 0x7c00 : 0x7f80;
@@ -142,9 +165,14 @@ bool may_have_overflowed(const Problem& problem, const std::byte* dst) {
 }  // namespace
 
 Index count_overflows(const Problem& problem, const std::byte* src, const std::byte* dst) {
-  if (!may_have_overflowed(problem, dst)) return 0;
   DType from = problem.src_dtype;
   DType to = problem.dst_dtype;
+  if (is_integer(from) && is_float(real_part(to))) {
+    if (from.bits <= digits_of(to)) return 0;
+    return is_signed_integer(from) ? count_inexact<std::int64_t>(problem, src)
+                                   : count_inexact<std::uint64_t>(problem, src);
+  }
+  if (!may_have_overflowed(problem, dst)) return 0;
   if (from.native() == kUInt64 && to.native() == kInt64) {
     // float64 would round some across 2^63. Those beyond it are negative as the other type.
     from = from.is_swapped() ? kInt64.byte_swapped() : kInt64;

@@ -304,15 +304,15 @@ Range addresses_of(const TensorDesc& tensor, const void* data) {
 bool can_run_in_turn(std::span<const ConstView> sources, std::span<const View> results,
                      const Options& options) {
   if (sources.empty() || (sources.size() > 1 && results.size() > 1)) return false;
-  for (const ConstView& src : sources) {
-    for (const View& dst : results) {
-      if (!src.device.is_cpu() || !dst.device.is_cpu() || src.dtype.is_nibble() ||
-          src.data == nullptr || dst.data == nullptr || src.strides.size() != src.rank() ||
-          dst.strides.size() != dst.rank()) {
-        return false;
-      }
+  const auto is_usual = [](const auto& view) {
+    return view.device.is_cpu() && view.data != nullptr && view.strides.size() == view.rank();
+  };
+  for (const View& dst : results) {
+    if (!is_usual(dst)) return false;
+    const Range written = addresses_of(dst, dst.data);
+    for (const ConstView& src : sources) {
+      if (!is_usual(src) || src.dtype.is_nibble()) return false;
       const Range read = addresses_of(src, src.data);
-      const Range written = addresses_of(dst, dst.data);
       if (read.begin < written.end && written.begin < read.end) return false;
       if (src.dtype != dst.dtype || !options.arithmetic.is_identity()) {
         check_arithmetic(src.dtype, dst.dtype, options.arithmetic);

@@ -35,11 +35,12 @@ class Seam {
       refuse("pattern ", quote(pattern_), " needs parts of rank ", named, " or more, but part ", i,
              " has shape ", shape);
     }
-    if ((!axis_ || shape.size() == first.size()) &&
-        std::equal(shape.begin(), shape.begin() + around.leading, first.begin()) &&
-        std::equal(shape.end() - around.trailing, shape.end(), first.end() - around.trailing)) {
-      return;
+    bool agrees = !axis_ || shape.size() == first.size();
+    for (int axis = 0; agrees && axis < around.leading; ++axis) agrees = shape[axis] == first[axis];
+    for (int back = 1; agrees && back <= around.trailing; ++back) {
+      agrees = shape[shape.size() - back] == first[first.size() - back];
     }
+    if (agrees) return;
     refuse("part ", i, " has shape ", shape, " and part 0 has ", first, ", but they must agree on ",
            axis_ ? concat("all axes but ", *axis_)
                  : concat("the axes that pattern ", quote(pattern_), " names"));
@@ -72,8 +73,8 @@ Shape star_of(const Shape& part, AroundStar around) {
 
 template <class Shape>
 Shape with_star(const Shape& shape, AroundStar around, const Shape& star) {
-  Shape result = shape;
-  result.resize(around.leading);
+  Shape result;
+  for (int axis = 0; axis < around.leading; ++axis) result.push_back(shape[axis]);
   for (const auto& extent : star) result.push_back(extent);
   for (Index axis = std::ssize(shape) - around.trailing; axis < std::ssize(shape); ++axis) {
     result.push_back(shape[axis]);
@@ -110,17 +111,20 @@ void for_each_part(Tensors parts, const TensorDesc& whole, const Seam& seam, Add
   Index position = 0;
   for (Index i = 0; i < parts.size(); ++i) {
     const TensorDesc& part = parts[i];
-    if (element_count(part.shape) == 0) continue;
-    const Dims star = star_of(part.shape, around);
-    Dims star_strides = dense_strides(star, kUInt8);
-    for (Index& step : star_strides) step *= stride;
-    const Dims strides = with_star(whole.strides, around, star_strides);
+    if (std::ranges::find(part.shape, 0) != part.shape.end()) continue;
     Move move;
-    for (int axis = 0; axis < part.rank(); ++axis) {
-      move.axes.push_back({part.shape[axis], part.strides[axis], strides[axis]});
+    move.axes.resize(part.rank());
+    const int star_end = part.rank() - around.trailing;
+    Index length = 1;
+    for (int axis = part.rank() - 1; axis >= 0; --axis) {
+      const bool in_star = axis >= around.leading && axis < star_end;
+      const int place = axis < star_end ? axis : axis - star_end + around.leading + 1;
+      move.axes[axis] = {part.shape[axis], part.strides[axis],
+                         in_star ? length * stride : whole.strides[place]};
+      if (in_star) length *= part.shape[axis];
     }
     add(i, move, position * stride);
-    position += element_count(star);
+    position += length;
   }
 }
 

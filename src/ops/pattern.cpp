@@ -1,5 +1,6 @@
 // A pattern as an operation, and its way back.
 #include "core/fail.hpp"
+#include "core/per_thread.hpp"
 #include "ops/kind.hpp"
 #include "ops/pattern_parser.hpp"
 #include "ops/tracing.hpp"
@@ -10,20 +11,33 @@ namespace {
 
 class Rearranging : public Kind {
  public:
+  /// Valid until this thread solves another pattern.
+  [[nodiscard]] virtual const Rearrangement& solved(const Dims& shape) const = 0;
+
   [[nodiscard]] bool rearranges() const final { return true; }
+  [[nodiscard]] Rearrangement rearrangement(const Dims& shape) const final { return solved(shape); }
 
   [[nodiscard]] Dims result_shape(Tensors sources, DType /*dtype*/) const final {
-    return rearrangement(sources[0].shape).result_shape();
+    return solved(sources[0].shape).result_shape();
   }
 
   void lower(Tensors sources, Tensors results, AddPart add) const final {
-    add({0, 0, lower_rearrange(sources[0], results[0], rearrangement(sources[0].shape)).moves});
+    add({0, 0, lower_rearrange(sources[0], results[0], solved(sources[0].shape)).moves});
   }
 
   void run(std::span<const ConstView> sources, std::span<const View> results,
            const Options& options) const final {
-    rearrange(sources[0], results[0], rearrangement(sources[0].shape), options);
+    rearrange(sources[0], results[0], solved(sources[0].shape), options);
   }
+};
+
+// A call asks for its result's shape and then runs, and solving takes as long as moving a tiny
+// tensor. So each thread keeps its latest solution.
+struct Solution {
+  std::shared_ptr<const ParsedPattern> parsed;
+  AxisSizes sizes;
+  bool pads = false;
+  std::optional<Rearrangement> rearrangement;
 };
 
 class Pattern final : public Rearranging {
@@ -38,8 +52,21 @@ class Pattern final : public Rearranging {
     }
   }
 
-  [[nodiscard]] Rearrangement rearrangement(const Dims& shape) const override {
-    return {shape, *parsed_, sizes_, pads_};
+  [[nodiscard]] const Rearrangement& solved(const Dims& shape) const override {
+    auto& latest = per_thread<Solution>();
+    const auto is_same = [](const AxisSize& a, const AxisSize& b) {
+      return a.extent == b.extent && a.name == b.name;
+    };
+    if (latest.parsed != parsed_ || !latest.rearrangement || latest.pads != pads_ ||
+        latest.rearrangement->source_shape() != shape ||
+        !std::ranges::equal(latest.sizes, sizes_, is_same)) {
+      latest.rearrangement.reset();
+      latest.parsed = parsed_;
+      latest.sizes = sizes_;
+      latest.pads = pads_;
+      latest.rearrangement.emplace(shape, *parsed_, sizes_, pads_);
+    }
+    return *latest.rearrangement;
   }
 
   [[nodiscard]] Operation inverse(Tensors sources, DType /*dtype*/) const override;
@@ -85,9 +112,9 @@ class Pattern final : public Rearranging {
 class PatternUndone final : public Rearranging {
  public:
   PatternUndone(std::shared_ptr<const Pattern> pattern, const Dims& shape)
-      : pattern_(std::move(pattern)), back_(pattern_->rearrangement(shape).inverse()) {}
+      : pattern_(std::move(pattern)), back_(pattern_->solved(shape).inverse()) {}
 
-  [[nodiscard]] Rearrangement rearrangement(const Dims& shape) const override {
+  [[nodiscard]] const Rearrangement& solved(const Dims& shape) const override {
     if (shape == back_.source_shape()) return back_;
     refuse("the source has shape ", shape, ", but the pattern gave ", back_.source_shape());
   }
@@ -110,7 +137,7 @@ class PatternUndone final : public Rearranging {
 
 Operation Pattern::inverse(Tensors sources, DType /*dtype*/) const {
   const Dims& shape = sources[0].shape;
-  const Dims padded = rearrangement(shape).padded_shape();
+  const Dims padded = solved(shape).padded_shape();
   Operation back = make_operation<PatternUndone>(
       std::static_pointer_cast<const Pattern>(shared_from_this()), padded);
   for (int axis = 0; axis < shape.size(); ++axis) {

@@ -130,14 +130,18 @@ class AxisExtents {
 // Every axis of a tensor is a run of whole factors, so each factor has one stride whatever the
 // tensor's strides are. Factors beyond the tensor's own repeat it, with a stride of 0.
 Dims factor_strides(const TensorDesc& tensor, const Dims& factors) {
-  Dims strides = Dims::filled(factors.size(), 0);
-  int factor = 0;
+  Dims strides;
   for (int axis = 0; axis < tensor.rank(); ++axis) {
-    for (Index inner = tensor.shape[axis]; inner > 1; ++factor) {
-      inner /= factors[factor];
-      strides[factor] = tensor.strides[axis] * inner;
+    // Each further factor of the axis widens the steps of those before it.
+    const int first = strides.size();
+    for (Index extent = 1; extent < tensor.shape[axis];) {
+      const Index factor = factors[strides.size()];
+      for (int outer = first; outer < strides.size(); ++outer) strides[outer] *= factor;
+      strides.push_back(tensor.strides[axis]);
+      extent *= factor;
     }
   }
+  strides.resize(factors.size(), 0);
   return strides;
 }
 
@@ -162,7 +166,8 @@ bool check_operands(const TensorDesc& src, const TensorDesc& dst,
            ", but the pattern turns ", rearrangement.source_shape(), " into ",
            rearrangement.result_shape());
   }
-  return element_count(dst.shape) != 0 && src.dtype.width() != 0 && dst.dtype.width() != 0;
+  return std::ranges::find(dst.shape, 0) == dst.shape.end() && src.dtype.width() != 0 &&
+         dst.dtype.width() != 0;
 }
 
 // Without padding, and without the heap.

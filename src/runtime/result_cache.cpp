@@ -8,9 +8,8 @@
 #include <cstdlib>
 #include <mutex>
 #include <new>
-#include <sstream>
-#include <string_view>
 
+#include "core/byte_count.hpp"
 #include "core/cache_line.hpp"
 #include "core/checks.hpp"
 #include "core/integer.hpp"
@@ -38,26 +37,12 @@ Index block_size_for(Index bytes) {
   return round_up(bytes, std::bit_floor(static_cast<std::uint64_t>(bytes)) / kSizesPerDoubling);
 }
 
-// As the command line reads sizes: 4096, 256M, 1.5G or 512MiB.
-Index parse_cache_limit(std::string_view text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
-  std::istringstream stream{std::string(digits)};
-  stream.imbue(std::locale::classic());
-  double number = 0;
-  const bool is_number = stream >> number && stream.eof();
-  std::string unit = to_upper(text.substr(digits.size()));
-  if (unit.ends_with('B')) unit.pop_back();
-  if (unit.size() == 2 && unit.ends_with('I')) unit.pop_back();
-  for (const std::string_view known : {"", "K", "M", "G", "T"}) {
-    if (is_number && unit == known && number < kMaxOffset) return static_cast<Index>(number);
-    number *= 1024;
-  }
-  refuse("REAXIS_CACHE_LIMIT must be a size such as 0, 256M or 2G, not ", quote(text));
-}
-
 Index default_cache_limit() {
   const char* const text = std::getenv("REAXIS_CACHE_LIMIT");
-  if (text != nullptr && *text != '\0') return parse_cache_limit(text);
+  if (text != nullptr && *text != '\0') {
+    if (const std::optional<Index> limit = parse_byte_count(text)) return *limit;
+    refuse("REAXIS_CACHE_LIMIT must be a size such as 0, 256M or 2G, not ", quote(text));
+  }
   return std::min(kDefaultCacheLimit, memory_ceiling() / kMemoryPerCachedByte);
 }
 

@@ -59,7 +59,7 @@ struct Signature {
 };
 
 Keyword Arguments::keyword(Py_ssize_t i) const {
-  PyObject* const name = PyTuple_GetItem(names_, i);
+  PyObject* const name = NB_TUPLE_GET_ITEM(names_, i);
   return {name, named_[i], signature_->named(name)};
 }
 

@@ -8,13 +8,13 @@ namespace reaxis::python {
 // clang-format off
 enum class Parameter : std::uint8_t {
   x, axes, pattern, sizes, pad, src, dst, shape, c0, shapes, plan,
-  arrays, axis, shift, pad_width, mode, constant_values, casting,
+  arrays, axis, shift, pad_width, mode, constant_values, casting, allow_mapped,
   out, threads, stream, dtype, device, bits, alpha, beta, conj, scale, offset, channel_axis,
   none,
 };
 inline constexpr const char* kParameterNames[] = {
   "x", "axes", "pattern", "sizes", "pad", "src", "dst", "shape", "c0", "shapes", "plan",
-  "arrays", "axis", "shift", "pad_width", "mode", "constant_values", "casting",
+  "arrays", "axis", "shift", "pad_width", "mode", "constant_values", "casting", "allow_mapped",
   "out", "threads", "stream", "dtype", "device", "bits", "alpha", "beta", "conj", "scale", "offset",
   "channel_axis",
 };

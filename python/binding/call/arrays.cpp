@@ -61,10 +61,6 @@ Placement Operands::ask_for_place(const Operands* out, nb::handle device, nb::ha
   return {where, queue, is_plain() && where.is_cpu()};
 }
 
-nb::handle Operands::array(Index i) const {
-  return is_list_ ? PyTuple_GetItem(given_.ptr(), i) : given_.ptr();
-}
-
 nb::handle Operands::library() const {
   static Imported library_of("reaxis._backends", "library_of");
   if (!library_) library_ = library_of(array(0), name_);

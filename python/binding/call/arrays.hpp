@@ -2,6 +2,7 @@
 // other, the package's `Library` of its kind does the same.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -10,21 +11,23 @@
 
 namespace reaxis::python {
 
-/// Values in a row, of which a single one takes nothing from the heap.
+/// Values in a row, of which a few take nothing from the heap.
 template <class T>
 class Row {
  public:
   using value_type = T;
 
-  explicit Row(Index size) : data_(&one_), size_(size) {
-    if (size > 1) {
-      many_.reset(new T[size]);
-      data_ = many_.get();
-    }
+  explicit Row(Index size)
+      : data_(size > kFew ? std::allocator<T>().allocate(size) : reinterpret_cast<T*>(few_)),
+        size_(size) {
+    std::uninitialized_default_construct_n(data_, size);
   }
   Row(const Row&) = delete;
   Row& operator=(const Row&) = delete;
-  ~Row() = default;
+  ~Row() {
+    std::destroy_n(data_, size_);
+    if (size_ > kFew) std::allocator<T>().deallocate(data_, size_);
+  }
 
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] T* data() const { return data_; }
@@ -33,8 +36,10 @@ class Row {
   T& operator[](Index i) const { return data_[i]; }
 
  private:
-  mutable T one_;
-  std::unique_ptr<T[]> many_;
+  // A view takes 1 KiB of the stack.
+  static constexpr Index kFew = 3;
+
+  alignas(T) std::byte few_[kFew * sizeof(T)];
   T* data_;
   Index size_;
 };
@@ -69,7 +74,9 @@ class Operands {
 
   /// The one array, or a tuple of all.
   [[nodiscard]] nb::handle given() const { return given_; }
-  [[nodiscard]] nb::handle array(Index i) const;
+  [[nodiscard]] nb::handle array(Index i) const {
+    return is_list_ ? NB_TUPLE_GET_ITEM(given_.ptr(), i) : given_.ptr();
+  }
   /// The package's `Library` for them.
   [[nodiscard]] nb::handle library() const;
 

@@ -157,10 +157,8 @@ class Run {
 };
 
 void check_has_derivative(const Call& call) {
-  if (!call.dtype) return;
-  const std::string& name = call.dtype->name();
-  if (name.starts_with("int") || name.starts_with("uint") || name == "bool") {
-    fail(ErrorCode::invalid_type, "x requires grad, but a cast to torch.", name,
+  if (call.dtype && (is_integer(call.dtype->dtype()) || call.dtype->dtype() == kBool)) {
+    fail(ErrorCode::invalid_type, "x requires grad, but a cast to torch.", *call.dtype,
          " has none; detach x");
   }
 }

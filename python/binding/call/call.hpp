@@ -40,7 +40,7 @@ struct Types {
 
 /// A call of an array function, apart from `x`. Objects are null where the caller gave none.
 struct Call {
-  Call(const char* function, const Operation& what) : name(function), operation(what) {}
+  Call(const char* function, Operation&& what) : name(function), operation(std::move(what)) {}
 
   /// For errors and the profiler.
   const char* name;

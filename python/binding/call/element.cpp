@@ -7,6 +7,7 @@
 #include "binding/call/numpy.hpp"
 #include "binding/call/torch.hpp"
 #include "core/fail.hpp"
+#include "core/named_types.hpp"
 
 namespace reaxis::python {
 namespace {
@@ -17,8 +18,8 @@ constexpr std::size_t kRememberedTypes = 256;
 constinit Imported as_element("reaxis._backends", "as_element");
 
 int packed_bits_of(const std::string& name) {
-  if (name == "float4_e2m1fn_x2" || name == "bits4x2") return 4;
-  return name == "bits2x4" ? 2 : name == "bits1x8" ? 1 : 0;
+  const NamedType* const type = type_named(name);
+  return type == nullptr ? 0 : type->packed_bits;
 }
 
 }  // namespace
@@ -149,12 +150,6 @@ void bind_elements_of_arrays(nb::module_& module) {
         return element.packed_bits() != 0;
       },
       "dtype"_a, "bits"_a.none(), "Whether `bits`, or else the type itself, makes elements of 4.");
-  module.def(
-      "check_whole_items",
-      [](nb::handle dtype, const Dims& order, const char* name) {
-        check_whole_items(Element(dtype, "dtype"), order, name);
-      },
-      "dtype"_a, "order"_a, "name"_a);
 }
 
 }  // namespace reaxis::python

@@ -19,6 +19,24 @@ nb::object with_shape(const Operands& x, const Dims& shape) {
   return invoke_method(x.library(), "with_shape"_name, x.given(), x.operand(), shape);
 }
 
+// A file outlives the process, and a kill would leave it neither old nor new.
+void check_is_no_file(const Operands& x, const View& view) {
+  static Imported check("reaxis._backends.mappings", "check_is_no_file");
+  const bool is_heap = x.are_plain_tensors()
+                           ? is_true(invoke_method(invoke_method(x.given(), "untyped_storage"_name),
+                                                   "resizable"_name))
+                           : x.is_plain() && numpy::is_allocated_by_numpy(x.given().ptr());
+  if (!is_heap && view.dense_bytes() > 0) {
+    check(x.given(), reinterpret_cast<std::uintptr_t>(view.data));
+  }
+}
+
+// Puts what `permute_inplace(before, order)` has moved back where it was.
+void undo(const View& before, const View& after, const Dims& order, int threads) {
+  permute_inplace(
+      after, permuted_shape(inverse_axes(order), reversed(fastest_first(before.strides))), threads);
+}
+
 }  // namespace
 
 nb::object call_permute_inplace(Arguments& arguments) {
@@ -40,16 +58,28 @@ nb::object call_permute_inplace(Arguments& arguments) {
       axes ? normalize_axes(as_dims(axes, "axes"), view.rank()) : reversed_axes(view.rank());
   check_whole_items(x.elements[0], order, "x");
   const int threads = as_threads(arguments[Parameter::threads]);
+  const nb::handle allow_mapped = arguments[Parameter::allow_mapped];
+  if (!allow_mapped || !as_flag(allow_mapped, "allow_mapped")) check_is_no_file(x, view);
   // Made first, so that nothing can fail once the data has moved. The core refuses any other array.
   nb::object result = nb::none();
   if (fills_its_memory(view)) {
     result = with_shape(x, permuted_shape(view.shape, order));
   }
+  View moved;
   {
     const Moving moving(view.dense_bytes(), threads, x);
-    permute_inplace(view, order, threads);
+    moved = permute_inplace(view, order, threads);
   }
   x.note_written();
+  // Raised on the return, a Ctrl-C would take the result away, and leave `x` over the moved data.
+  if (PyErr_CheckSignals() != 0) {
+    {
+      const nb::error_scope interruption;
+      const Moving moving(view.dense_bytes(), threads, x);
+      undo(view, moved, order, threads);
+    }
+    throw nb::python_error();
+  }
   return result;
 }
 

@@ -122,6 +122,14 @@ PyObject* dtype_of(PyObject* array) {
 
 bool is_writable(PyObject* array) { return PyArray_ISWRITEABLE(as_array(array)); }
 
+bool is_allocated_by_numpy(PyObject* array) {
+  while (array != nullptr && PyArray_Check(array)) {
+    if (PyArray_CHKFLAGS(as_array(array), NPY_ARRAY_OWNDATA)) return true;
+    array = PyArray_BASE(as_array(array));
+  }
+  return false;
+}
+
 int rank_of(PyObject* array) { return PyArray_NDIM(as_array(array)); }
 
 bool is_dense(PyObject* array, bool by_columns) {

@@ -20,6 +20,8 @@ namespace reaxis::python::numpy {
 /// Borrowed.
 [[nodiscard]] PyObject* dtype_of(PyObject* array);
 [[nodiscard]] bool is_writable(PyObject* array);
+/// Whether it owns its memory, or views an array that does.
+[[nodiscard]] bool is_allocated_by_numpy(PyObject* array);
 [[nodiscard]] int rank_of(PyObject* array);
 [[nodiscard]] bool is_dense(PyObject* array, bool by_columns);
 /// Describes the array in `tensor`, and returns its first element.

@@ -103,7 +103,7 @@ nb::object apply_operation(const Operation& operation, nb::handle x, const std::
                            nb::handle prepared) {
   // Interned for good, since a node of autograd may outlive the string.
   const nb::handle lasting = checked(PyUnicode_InternFromString(name.c_str())).release();
-  Call call(PyUnicode_AsUTF8AndSize(lasting.ptr(), nullptr), operation);
+  Call call(PyUnicode_AsUTF8AndSize(lasting.ptr(), nullptr), Operation(operation));
   if (!out.is_none()) call.out = nb::borrow(out);
   if (!stream.is_none()) call.stream = nb::borrow(stream);
   if (!threads.is_none()) call.threads = as_threads(threads);

@@ -9,7 +9,9 @@ from reaxis._backends import as_element, describe
 
 
 @native
-def permute_inplace(x: Any, axes: DimsLike | None = None, *, threads: int | None = None) -> Any:
+def permute_inplace(
+    x: Any, axes: DimsLike | None = None, *, threads: int | None = None, allow_mapped: bool = False
+) -> Any:
     """Reorder the axes of ``x`` within its own memory, and return that memory with the new shape.
 
     ``x`` and its other views keep their old shapes over the moved data, so use only the result.
@@ -19,9 +21,10 @@ def permute_inplace(x: Any, axes: DimsLike | None = None, *, threads: int | None
             other order.
         axes: As for `permute`.
         threads: The most threads to use; by default `num_threads`.
+        allow_mapped: Takes a file's mapping too, which a kill then leaves half permuted.
 
     Raises:
-        ValueError, TypeError, MemoryError: The data is then untouched.
+        ValueError, TypeError, MemoryError, KeyboardInterrupt: The data is then untouched.
     """
 
 

@@ -5,13 +5,12 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING
 
-from reaxis._arguments import Dims, as_dims
+from reaxis import _core
+from reaxis._arguments import Dims, as_dims, as_text
 from reaxis.files._formats.type_names import read_type
 
 if TYPE_CHECKING:
     from reaxis._backends import Element
-
-_SIZE_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def integers(text: str) -> Dims:
@@ -76,10 +75,9 @@ def dtype(text: str) -> "Element":
 
 def byte_count(text: str) -> int:
     """Parse ``4096``, ``256M``, ``1.5G`` or ``512MiB``. All units are powers of 1024."""
-    match = re.fullmatch(r"([0-9]{1,18}(?:\.[0-9]*)?)\s*(?:([kmgt])i?)?b?", text.strip().lower())
-    if match is None:
+    if (count := _core.parse_byte_count(as_text(text, "the size"))) is None:
         raise argparse.ArgumentTypeError(f"expected a size such as 256M or 1G, not {text!r}")
-    return int(float(match[1]) * 1024 ** _SIZE_POWERS[match[2] or ""])
+    return count
 
 
 def named_sizes(text: str) -> list[tuple[str, int]]:

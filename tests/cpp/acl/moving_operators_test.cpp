@@ -116,8 +116,8 @@ TEST_P(Moving, Cat) {
       RESULT(aclnnCat, {2, 4}, List({b, Counted({0}), Counted({2, 0}), Counted({2, 2}), b}), -1),
       (Floats{7, 0, 1, 7, 8, 2, 3, 8}));
   EXPECT_EQ(REAXIS_CALL(aclnnCat, List({}), 0, Counted({0})), 0);
-  EXPECT_REFUSED("tensors[1] has shape [3, 1]", aclnnCat, List({Counted({2, 1}), Counted({3, 1})}),
-                 1, Counted({2, 2}));
+  EXPECT_REFUSED("part 1 has shape [3, 1]", aclnnCat, List({Counted({2, 1}), Counted({3, 1})}), 1,
+                 Counted({2, 2}));
   EXPECT_REFUSED("dim is 1", aclnnCat, List({Counted({2})}), 1, Counted({2}));
   EXPECT_REFUSED("the result has shape [2]", aclnnCat, List({Counted({2})}), 0, Counted({3}));
   EXPECT_REFUSED("format", aclnnCat, List({Tensor({2}, nullptr, {.format = 0})}), 0, Tensor({2}));
@@ -133,7 +133,7 @@ TEST_P(Moving, Stack) {
   EXPECT_EQ(RESULT(aclnnStack, {3, 2}, List({Counted({3}), Counted({3}, 5)}), -1),
             (Floats{0, 5, 1, 6, 2, 7}));
   EXPECT_EQ(RESULT(aclnnStack, {2}, List({Counted({}, 4), Counted({}, 9)}), 0), (Floats{4, 9}));
-  EXPECT_REFUSED("does not fit", aclnnStack, List({Counted({2}), Counted({3})}), 0,
+  EXPECT_REFUSED("item 1 has shape [3]", aclnnStack, List({Counted({2}), Counted({3})}), 0,
                  Counted({2, 2}));
   EXPECT_REFUSED("empty", aclnnStack, List({}), 0, Counted({0}));
   EXPECT_TRUE(fails(REAXIS_CALL(aclnnStack, nullptr, 0, Counted({2})), 561103, "tensors is null"));

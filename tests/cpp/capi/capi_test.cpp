@@ -90,6 +90,23 @@ TEST(CInterface, ScalesComplexNumbers) {
   EXPECT_EQ(b, std::complex<double>(23, 14));
 }
 
+TEST(CInterface, AnAlphaThatIsLeftUnsetIsRefused) {
+  const Shape one{1};
+  const reaxis_tensor both = tensor(REAXIS_FLOAT64, one);
+  const double a = 3;
+  double b = 5;
+  reaxis_scaling scaling{};
+  scaling.beta = 2;
+  const auto run = [&] {
+    return reaxis_permute_scaled(&both, &a, &both, &b, nullptr, &scaling, nullptr);
+  };
+  EXPECT_TRUE(fails(run(), "alpha is 0, as if left unset"));
+  EXPECT_EQ(b, 5);
+  scaling.alpha = REAXIS_ALPHA_ZERO;
+  EXPECT_EQ(run(), REAXIS_OK);
+  EXPECT_EQ(b, 10);
+}
+
 TEST(CInterface, APlanCastsAndRunsWithAnyScaling) {
   const reaxis_tensor src = tensor(REAXIS_UINT8, kWide);
   const reaxis_tensor dst = tensor(REAXIS_FLOAT32, kTall);

@@ -130,7 +130,7 @@ def test_numpys_own_subclasses_work(tmp_path):
         assert_same(result, expected)
         assert reaxis.permute(x, out=x) is x
         assert_same(np.asarray(x), expected)
-        assert_same(np.asarray(reaxis.permute_inplace(x)), expected.T)
+        assert_same(np.asarray(reaxis.permute_inplace(x, allow_mapped=True)), expected.T)
 
 
 class Labelled(torch.Tensor):

@@ -2,10 +2,12 @@
 
 import json
 
+import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
+from files.samples import snapshot
 from helpers import assert_same, random_array
 from layouts.formulas import store
 from reaxis import Layout, files
@@ -56,3 +58,21 @@ def test_an_order_in_any_capitals_is_undone(tmp_path):
     assert_same(load_file(path)["x"], x.transpose(0, 2, 1, 3))
     files.convert(path, path, "ND", force=True)
     assert_same(load_file(path)["x"], x)
+
+
+def test_without_a_record_nothing_is_converted_twice_or_keeps_its_padding(run):
+    x = random_array((20, 37), "float16")
+    np.save("x.npy", x)
+    run("convert x.npy z.npy --to NZ")
+    run("permute x.npy x.h5 --axes 0,1")
+    before = snapshot()
+    assert "that of FRACTAL_NZ already" in run("convert z.npy y.npy --to NZ", 2).err
+    for to in "ND", "FRACTAL_ZN":
+        assert "needs --logical-shape" in run(f"convert z.npy y.npy --from NZ --to {to}", 2).err
+    for name in "x.npy", "x.h5":
+        line = f"convert {name} {name} --from ND --to NZ -f"
+        assert "would lose the layout and shape" in run(line, 1).err
+    assert snapshot() == before
+    run("convert z.npy y.npy --from NZ --to ND --logical-shape 20,37")
+    assert_same(np.load("y.npy"), x)
+    run("convert z.npy twice.npy --from ND --to NZ")

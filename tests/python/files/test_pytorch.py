@@ -208,12 +208,28 @@ def test_a_foreign_object_is_named_and_the_tensors_are_read(make, words, protoco
     x = torch.rand(2, 3)
     saved = {"other": make(), "x": x}
     torch.save(saved, "x.pt", pickle_protocol=protocol, _use_new_zipfile_serialization=as_zip)
-    report = files.permute("x.pt", "y.safetensors")
+    unread = [each.name for each in files.diff("x.pt", "x.pt") if each.kind == "not_compared"]
+    assert len(unread) == any(word in words for word in ("hold tensors", "qtensor", "numpy"))
+    if unread:
+        with pytest.raises(ValueError, match=f"holds '{unread[0]}' as a sparse or quantized"):
+            files.permute("x.pt", "y.safetensors")
+    report = files.permute("x.pt", "y.safetensors", exclude=unread)
     assert words in "\n".join(report.notes)
     assert_equal(load_file("y.safetensors"), {"x": x.T})
     assert sorted(os.listdir()) == ["x.pt", "y.safetensors"]
-    unread = [each.name for each in files.diff("x.pt", "x.pt") if each.kind == "not_compared"]
-    assert unread == ["other"] * ("hold tensors" in words or "qtensor" in words)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_recipe_must_drop_what_cannot_be_read(reverse):
+    torch.save({"x": torch.ones(2), "mask": torch.eye(2).to_sparse()}, "x.pt")
+    recipe = {"rule": [{"from": "x"}]}
+    with pytest.raises(ValueError, match="holds 'mask' as a sparse"):
+        files.apply(recipe, "x.pt", "y.safetensors", reverse=reverse)
+    assert os.listdir() == ["x.pt"]
+    drop = {"rule": [{"from": "mask", "drop": True}]}
+    recipe |= {"others": "drop"} if reverse else drop
+    files.apply(recipe, "x.pt", "y.safetensors", reverse=reverse)
+    assert list(load_file("y.safetensors")) == ["x"]
 
 
 def test_tensors_in_a_foreign_kind_of_dict_are_read():

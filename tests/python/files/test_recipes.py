@@ -278,11 +278,15 @@ def test_all_ranks_are_written_in_one_pass(rule):
         assert (report.bytes_read, report.bytes_written) == (x.nbytes, x.nbytes)
 
 
-def test_a_note_lists_integers_that_become_floats():
-    save_file({"w": values(2), "ids": np.arange(512)}, "in.safetensors")
+def test_integers_become_floats_only_if_each_stays_itself(run):
     recipe = {"rule": [{"from": "{name}", "cast": "bfloat16"}]}
-    [note] = files.apply(recipe, "in.safetensors", "out.safetensors").notes
-    assert note.endswith("may round them: 'ids'")
+    save_file({"w": values(2), "ids": np.arange(257)}, "in.safetensors")
+    assert files.apply(recipe, "in.safetensors", "fits.safetensors").notes == ()
+    save_file({"w": values(2), "ids": np.arange(258)}, "in.safetensors")
+    with pytest.raises(ValueError, match="'ids' has values that bfloat16 cannot hold"):
+        files.apply(recipe, "in.safetensors", "out.safetensors")
+    run("permute in.safetensors out.safetensors --axes 0 --tensors ids --cast bfloat16", 1)
+    assert not Path("out.safetensors").exists()
 
 
 def test_old_ranks_are_not_taken_for_the_port_beside_them():

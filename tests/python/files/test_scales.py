@@ -249,3 +249,29 @@ def test_experts_are_stacked_and_sharded_with_their_blocks(run):
     run(f"apply {EXAMPLES}/moe_fp8.toml out back --reverse")
     run("diff in back")
     assert "weight_scale_inv" in run(f"apply {EXAMPLES}/moe_fp8.toml in four --shards 4", 1).err
+
+
+@pytest.mark.parametrize("leaf", ["alpha", "weight_step", "weight.factors"])
+@pytest.mark.parametrize("change", [{"axes": [1, 0]}, {"to": "b.weight"}, {"cast": "bfloat16"}])
+def test_a_scale_of_any_name_is_checked(leaf, change):
+    weight, scale = quantized("a", (256, 256)).values()
+    tensors = {"a.weight": weight, f"a.{leaf}": scale}
+    with pytest.raises(ValueError, match=f"parted from its scale 'a.{leaf}'"):
+        port([{"from": "a.weight", **change}], tensors)
+    [turned] = port([{"from": "a.{leaf}", "axes": [1, 0]}], tensors)
+    assert (turned[f"a.{leaf}"] == scale.T).all()
+
+
+def test_a_bias_or_the_scale_of_an_input_is_none_of_the_weights():
+    tensors = {"a.weight": np.ones((4, 4), "i1"), "a.bias": np.ones(4, "f4")}
+    tensors["a.input_scale"] = np.ones((), "f4")
+    [ported] = port([{"from": "a.weight", "to": "b.weight", "axes": [1, 0]}], tensors)
+    assert ported.keys() == {"b.weight", "a.bias", "a.input_scale"}
+
+
+def test_a_weight_whose_scales_fit_no_blocks_may_not_move():
+    tensors = {"a.weight": np.ones((20, 20), "i1"), "a.scales": np.ones(7, "f4")}
+    with pytest.raises(ValueError, match="fits no known blocks"):
+        port([{"from": "a.weight", "axes": [1, 0]}], tensors)
+    [ported] = port([{"from": "a.weight", "layout": "FRACTAL_NZ"}], tensors)
+    assert ported["a.weight"].shape == (1, 2, 16, 32)

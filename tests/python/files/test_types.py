@@ -80,6 +80,8 @@ def test_overflows_are_counted_once_each(source, cast):
     if "int" in cast:
         nearest, limits = np.rint(x), np.iinfo(cast)
         count = (~((nearest >= limits.min) & (nearest <= limits.max))).sum()
+    elif "int" in source:
+        count = (x.astype(cast).astype("f8") != x).sum()
     else:
         count = (np.isinf(x.astype(cast)) & np.isfinite(x)).sum()
     [note] = report.notes
@@ -151,7 +153,10 @@ def test_the_size_of_a_raw_file_tells_whether_it_is_packed(run):
         ("f4", "float8_e4m3fn", [464, np.nan], [464.0001, -np.inf], "became NaN"),
         ("f8", "float8_e5m2", [61439.9, np.inf], [61440], "became infinite"),
         ("c16", "complex64", [1 + 1j], [1e39, 1e39j], "became infinite"),
-        ("c16", "float32", [1e39j], [1e39], "became infinite"),
+        ("i8", "float32", [-(2**63), 2**24, 2**24 + 2], [2**24 + 1, 2**63 - 1], "rounded"),
+        (">u8", "float64", [2**53, 2**64 - 2048], [2**53 + 1], "rounded"),
+        ("u1", "float8_e4m3fn", [15, 16, 240], [17], "rounded"),
+        ("i4", "float16", [-65504, 2048], [65536, -2049], "rounded"),
     ],
 )
 def test_overflows_at_the_very_limits(source, cast, fitting, beyond, fate):

@@ -1,6 +1,8 @@
 """``permute_inplace``."""
 
+import _thread
 import itertools
+import signal
 import sys
 
 import numpy as np
@@ -48,11 +50,31 @@ def test_any_other_dlpack_array_gives_numpy():
     assert x.ravel().tolist() == [0, 3, 1, 4, 2, 5]
 
 
-def test_a_mapped_file_is_permuted(tmp_path):
-    x = np.memmap(tmp_path / "data", np.uint8, "w+", shape=(2, 3))
+def test_a_mapped_file_is_permuted_only_when_asked(tmp_path):
+    path = tmp_path / "my data"
+    x = np.memmap(path, np.uint8, "w+", shape=(2, 3))
     x.flat = range(6)
-    reaxis.permute_inplace(x).flush()
-    assert list((tmp_path / "data").read_bytes()) == [0, 3, 1, 4, 2, 5]
+    shared = torch.from_file(str(path), shared=True, size=6, dtype=torch.uint8).view(2, 3)
+    for mapped in x, np.asarray(x), torch.from_numpy(x), shared:
+        with pytest.raises(ValueError, match=r"mapped from .*my data, which a kill"):
+            reaxis.permute_inplace(mapped)
+    private = np.memmap(path, np.uint8, "c", shape=(2, 3))
+    for memory in private, torch.tensor(x.tolist()).share_memory_():
+        assert reaxis.permute_inplace(memory).tolist() == [[0, 3], [1, 4], [2, 5]]
+    assert list(path.read_bytes()) == list(range(6))
+    reaxis.permute_inplace(x, allow_mapped=True).flush()
+    assert list(path.read_bytes()) == [0, 3, 1, 4, 2, 5]
+
+
+@pytest.mark.parametrize("shape", [(3, 1, 4, 5), (50, 1, 60, 70)])
+def test_ctrl_c_leaves_the_data_as_it_was(shape):
+    x = random_array(shape, "int16").transpose(2, 0, 3, 1)
+    expected = x.copy()
+    # The signal comes while the axes are read, and no Python code runs that would handle it.
+    interrupting = filter(None, map(_thread.interrupt_main, [signal.SIGINT]))
+    with pytest.raises(KeyboardInterrupt):
+        reaxis.permute_inplace(x, itertools.chain(interrupting, (1, 2, 3, 0)))
+    np.testing.assert_array_equal(x, expected)
 
 
 def test_autograd_is_not_deceived():

@@ -106,6 +106,7 @@ class Foreign:
 
 # These take the class as their first argument.
 _MAKE_INSTANCES = ("copyreg._reconstructor", "copy_reg._reconstructor")
+_MAKE_NUMPY_ARRAYS = ("core.multiarray._reconstruct", "core.numeric._frombuffer")
 
 
 def is_foreign_class(value: object) -> bool:
@@ -114,11 +115,13 @@ def is_foreign_class(value: object) -> bool:
 
 
 def holds_data(value: object, plain: set[int]) -> bool:
-    """Return whether a tensor or a storage lies in a value. ``plain`` gains what has none."""
+    """Return whether a tensor or an array lies in a value. ``plain`` gains what has none."""
     waiting, seen = [value], set()
     while waiting:
         value = waiting.pop()
         if isinstance(value, Storage | PickledTensor):
+            return True
+        if getattr(value, "name", "").endswith(_MAKE_NUMPY_ARRAYS):
             return True
         if id(value) in seen or id(value) in plain:
             continue

@@ -1,7 +1,6 @@
 """What torch.save writes: a pickle, and the bytes of each storage, in a ZIP archive or in a row."""
 
 import io
-import itertools
 import math
 import struct
 import zipfile
@@ -151,15 +150,22 @@ def _describe(name: str, pickled: PickledTensor, stored: StoredType) -> Tensor:
 
 
 def _holders(others: dict[str, Any]) -> list[str]:
-    """Return the names of the values that have tensors within them."""
+    """Return the names of the values that have tensors or arrays within them."""
     plain: set[int] = set()
-    parts = ((name, v.given if isinstance(v, Foreign) else v) for name, v in others.items())
-    holders = (name for name, value in parts if pickles.holds_data(value, plain))
-    return list(itertools.islice(holders, _MAX_SEARCHED))
+    holders: list[str] = []
+    for name, value in others.items():
+        if isinstance(value, Foreign):  # without its items, which have names of their own
+            value = [type(value), value.given]
+        # Past the limit, every object counts as one.
+        is_past = len(holders) >= _MAX_SEARCHED and isinstance(value, list)
+        if is_past or pickles.holds_data(value, plain):
+            holders.append(name)
+    return holders
 
 
 def _ignored(others: dict[str, Any], holders: list[str]) -> Iterator[str]:
     """Name what is left out, and first of all what holds tensors."""
+    held = set(holders)
     kinds: dict[str, list[str]] = {
         "the objects that hold tensors in another form": [],
         "the objects of other classes": [],
@@ -168,7 +174,7 @@ def _ignored(others: dict[str, Any], holders: list[str]) -> Iterator[str]:
     with_tensors, objects, values = kinds.values()
     for name, value in others.items():
         is_foreign = isinstance(value, Foreign) or pickles.is_foreign_class(value)
-        listed = with_tensors if name in holders else objects if is_foreign else values
+        listed = with_tensors if name in held else objects if is_foreign else values
         listed.append(f"{quote(name)} ({quote(value.name)})" if is_foreign else quote(name))
     return (f"{kind}, {some_of(names)}," for kind, names in kinds.items() if names)
 

@@ -253,7 +253,7 @@ def in_dataset(
     source: Source, decision: Decision, address: Address, settings: Settings
 ) -> Placement:
     """Make each result an array of a file or store."""
-    planner = _Planner(source, decision, address, settings)
+    planner, unrecorded = _Planner(source, decision, address, settings), decision.unrecorded()
     with about(source.files[0].path):
         planner.add_arrays()
         planner.add_groups()
@@ -263,6 +263,8 @@ def in_dataset(
     placement.existing = result.existing
     result.choices.check_used()
     placement.arrays = dict(zip(result.arrays, planner.written, strict=True))
+    if result.is_in_place:
+        placement.destroyed += ((str(address), what) for _, what in unrecorded)
     placement.note_files(source.files)
     placement.merged_metadata(source.files, address.format, decision.metadata)
     placement.note_other_files(source, Path(str(address)))

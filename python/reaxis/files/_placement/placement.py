@@ -153,6 +153,8 @@ def in_one_file(source: Source, decision: Decision, target: Path, format: str) -
     placement = Placement()
     placement.note_sources(source.files, format)
     metadata = placement.merged_metadata(source.files, format, decision.metadata)
+    if format != "safetensors":
+        placement.left_out += decision.unrecorded()
     fit_to_format(decision.tasks, format)
     entries, mode = entries_of(decision.tasks), shared_mode(source.files)
     placement.files.append(ResultFile(target, format, entries, source.files, mode, metadata))

@@ -24,7 +24,7 @@ from reaxis.files._recipes.sharding import (
     shape_of,
     shares,
 )
-from reaxis.files._rules.changes import bytes_view
+from reaxis.files._rules.changes import bytes_view, with_extent
 
 
 def _job(operation: Operation, shape: Dims) -> _core.FileJob:
@@ -34,11 +34,6 @@ def _job(operation: Operation, shape: Dims) -> _core.FileJob:
 
 def _slice(shape: Dims, axis: int, kept: range) -> _core.FileJob:
     return _job(Operation.slice(axis, kept.start, len(kept)), shape)
-
-
-def with_extent(shape: Dims, axis: int, extent: int) -> Dims:
-    """Return a shape in which one axis differs."""
-    return (*shape[:axis], extent, *shape[axis + 1 :])
 
 
 def _names(factors: Factors) -> list[list[str]]:

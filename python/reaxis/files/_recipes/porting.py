@@ -21,6 +21,7 @@ from reaxis.files._rules.tasks import (
     Replicas,
     Task,
     Transfer,
+    check_all_is_read,
     copy_task,
     inputs_by_name,
 )
@@ -59,8 +60,19 @@ def _copied(task: Task, names: list[str]) -> Task:
     return replace(task, results=results, transfers=transfers)
 
 
-def _is_dropped(group: Group, recipe: Recipe) -> bool:
-    return recipe.others == "drop" if group.rule is None else group.rule.drop
+def _is_dropped(rule: Rule | None, recipe: Recipe) -> bool:
+    return recipe.others == "drop" if rule is None else rule.drop
+
+
+def _check_unread_is_dropped(recipe: Recipe, source: Source, *, reverse: bool) -> None:
+    matcher = Matcher(recipe, reverse=reverse)
+
+    def is_dropped(name: str) -> bool:
+        number = matcher.origin(name)[0]
+        return _is_dropped(recipe.rules[number - 1] if number else None, recipe)
+
+    way = 'set others = "drop"' if reverse else "give them a rule with drop = true"
+    check_all_is_read(source.files, is_dropped, way)
 
 
 def _check_names_differ(tasks: list[Task]) -> None:
@@ -89,11 +101,10 @@ def _port(
         each.tensor.name for w, scales in scaled_weights(inputs.values()) for each in (w, *scales)
     }
     known: dict[object, geometry.Geometry] = {}
-    rounded: dict[Rule, list[str]] = {}
     for group in Matcher(recipe, reverse=False).groups(inputs, None):
         rule, taken = group.rule, [inputs[name] for _, name in sorted(group.names.items())]
         first = taken[0].tensor
-        if _is_dropped(group, recipe):
+        if _is_dropped(rule, recipe):
             decision.dropped.append(first)
             continue
         names = [first.name] if rule is None else rule.target.names(group.values)
@@ -111,8 +122,6 @@ def _port(
                 port.dtypes[names[0]] = (
                     first.type.descr if first.type.big_endian else first.type.name
                 )
-            if rule.cast and "int" in first.type.name and "float" in rule.cast.name:
-                rounded.setdefault(rule, []).append(quote(first.name))
             if shapes := known[key].hidden_shapes:
                 port.shapes[names[0]] = shapes
         decision.tasks.append(_copied(task, names) if rule and rule.copy else task)
@@ -123,10 +132,6 @@ def _port(
     _check_names_differ(decision.tasks)
     if recipe.check_scales and scaled:
         check_scales(inputs.values(), decision, config)
-    decision.notes += (
-        f"{rule} casts integers to {rule.cast}, which may round them: {some_of(names)}"
-        for rule, names in rounded.items()
-    )
     if ranks > 1 and all(rule.shard is None for rule in recipe.rules):
         decision.notes.append("no rule has shard, so every rank gets every tensor whole")
     history.push(recipe, port)
@@ -209,6 +214,7 @@ def _replicas(
 
 
 def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
+    _check_unread_is_dropped(recipe, source, reverse=True)
     ranks = _inputs_of_ranks(recipe, source)
     port = recorded or Port(len(ranks))
     if port.shards != len(ranks):
@@ -219,7 +225,7 @@ def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
     for group in Matcher(recipe, reverse=True).groups(ranks[0], port.origins if recorded else None):
         rule, given = group.rule, [name for _, name in sorted(group.names.items())]
         first = ranks[0][given[0]].tensor
-        if _is_dropped(group, recipe):
+        if _is_dropped(rule, recipe):
             decision.dropped.append(first)
             continue
         decision.replicas += _replicas(rule, given, ranks)
@@ -252,13 +258,16 @@ def _restore(recipe: Recipe, source: Source, recorded: Port | None) -> Decision:
 
 
 def _without_dropped(recipe: Recipe) -> Recipe:
-    """Return the recipe for what its reversal gives, which lacks all that it drops."""
+    """Return the recipe for tensors among which those that it drops may be lacking."""
     rules = [replace(rule, optional=True) if rule.drop else rule for rule in recipe.rules]
     return replace(recipe, rules=rules)
 
 
 def forward(recipe: Recipe, shards: int | None, config: Path, source: Source) -> Decision:
     """Return the tasks to a checkpoint for each of ``shards`` ranks."""
+    _check_unread_is_dropped(recipe, source, reverse=False)
+    if any(file.contents.unread for file in source.files):
+        recipe = _without_dropped(recipe)
     return _port(
         recipe, shards or 1, inputs_by_name(source.files), PortRecords(source.files), config
     )

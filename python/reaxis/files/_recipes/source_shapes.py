@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis.files._recipes.chain import then_operation, with_extent
+from reaxis.files._recipes.chain import then_operation
 from reaxis.files._recipes.rule import Rule
 from reaxis.files._recipes.sharding import Factor, axis_of, places_of, shares
+from reaxis.files._rules.changes import with_extent
 
 
 class _Unwinding:

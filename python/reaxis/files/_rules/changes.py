@@ -42,6 +42,11 @@ def bytes_view(offset: int, shape: Dims, strides: Dims | None = None) -> _core.V
     return _core.View(offset, shape, strides, BYTE, _core.Device())
 
 
+def with_extent(shape: Dims, axis: int, extent: int) -> Dims:
+    """Return a shape in which one axis differs."""
+    return (*shape[:axis], extent, *shape[axis + 1 :])
+
+
 def copy_job(size: int) -> _core.FileJob:
     """Return the work of copying bytes."""
     return keep_order(bytes_view(0, (size,)), bytes_view(0, (size,)))

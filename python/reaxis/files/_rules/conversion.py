@@ -12,6 +12,8 @@ from reaxis.files._tensors.layout_records import Record
 from reaxis.files._tensors.stored import StoredType, Tensor
 
 _ND = _core.Layout("ND", None)
+_BLOCKED_MATRIX_RANK = 4
+_USUAL_C0 = (8, 16, 32, 64)
 
 
 def _describes(given: _core.Layout, recorded: _core.Layout) -> bool:
@@ -83,12 +85,23 @@ class Conversion:
 
         shape = route.result_shape(shape, dtype)
         if record is not None:
+            if tensor.record is None and self.from_ is None and not self.to.is_plain:
+                self._check_is_not_converted(element_shape(tensor, bits), shape)
             if self.skip_unaligned and math.prod(shape) != math.prod(record.shape):
                 raise NotNeeded("would need padding")
             record = replace(
                 record, layout=self.to.full_name, c0=None if self.to.is_plain else shape[-1]
             )
         return Change(tensor, result_of(tensor, shape, stored, bits, record), route.lower, bits)
+
+    def _check_is_not_converted(self, shape: Dims, result: Dims) -> None:
+        """ND is only a guess, and most formats cannot record a conversion."""
+        is_blocked = len(shape) >= _BLOCKED_MATRIX_RANK and shape[-2] == result[-2]
+        if is_blocked and shape[-1] in (result[-1], *_USUAL_C0):
+            raise OptionError(
+                f"its shape {list(shape)} is that of {self.to.name} already; "
+                f"say what it is with {option('from_')}, such as ND"
+            )
 
     def _source_layout(self) -> _core.Layout:
         if self.from_ is not None:
@@ -113,10 +126,10 @@ class Conversion:
         if not source.is_plain:
             if self.axes is not None:
                 raise OptionError(f"{option('axes')} needs a plain source, not {source.name}")
-            if self.logical_shape is None and source.joins_axes:
+            if self.logical_shape is None:
                 raise OptionError(
                     f"{option('from_')} {source.name} needs {option('logical_shape')}, "
-                    "since it merges several axes"
+                    "since nothing else tells its padding from its data"
                 )
             if self.to.is_plain:
                 return _Route(conversion), None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from reaxis._arguments import Dims
 from reaxis.files._input.config import read_config
 from reaxis.files._rules.tasks import Input
-from reaxis.files._tensors.stored import StoredType
+from reaxis.files._tensors.stored import StoredType, Tensor
 
 _QUANTIZED = re.compile(r"float[468]_\w+|u?int(4|8|16|32)")
 # As FP8, compressed-tensors, ModelOpt, GPTQ, AWQ, bitsandbytes, MLX and Ascend name them.
@@ -20,6 +20,8 @@ _SCALE = re.compile(
     r"|offset|absmax|SCB|biases|g_idx)$"
 )
 _WEIGHTS = ("weight", "qweight", "weight_packed", "kernel", "w", "W_q")
+# What lies beside a weight and is not for its elements: its bias, and the scales of activations.
+_NO_SCALE = re.compile(r"(?:^|[._/])(?:b|bias|(?:in(?:put)?|out(?:put)?|act\w*|[qkv]|kv)_\w+)$")
 
 # A last block may be short, and shapes alone then leave its size open. These are the usual ones.
 _USUAL_BLOCKS = (16, 32, 64, 128, 256)
@@ -36,15 +38,32 @@ def is_group_index(name: str) -> bool:
     return name.endswith("g_idx")
 
 
+def has_scales_name(name: str) -> bool:
+    """Return whether a known scheme names a scale so."""
+    return _SCALE.search(name) is not None
+
+
 def weights_named_by(scale: str) -> list[str]:
     """Return the names that the weight of a scale of this name may have, likeliest first."""
     if (found := _SCALE.search(scale)) is None:
-        return []
+        # Any other name may be a scale's, of a weight that it begins with or of its module's.
+        if _NO_SCALE.search(scale) or (leaf := re.split("[./]", scale)[-1]) in _WEIGHTS:
+            return []
+        stems = [scale[: each.start()] for each in re.finditer("[._/]", scale)][::-1]
+        module = scale.removesuffix(leaf)
+        return stems + [module + weight for weight in _WEIGHTS if module]
     stem, module = scale[: found.start()], scale[: found.start(1)]
     names = [stem, f"{stem}_packed", f"{stem}_blocks"]
     if (leaf := re.split("[./]", stem)[-1]) in _WEIGHTS:
         module = stem.removesuffix(leaf)
     return names + [module + weight for weight in _WEIGHTS]
+
+
+def _may_scale(scale: Tensor, weight: Tensor) -> bool:
+    """Without a known name, it takes floats or exponents, beside what is plainly a weight."""
+    is_weight = "float" in weight.type.name or re.split("[./]", weight.name)[-1] in _WEIGHTS
+    is_factor = "float" in scale.type.name or scale.type.name == "uint8"
+    return has_scales_name(scale.name) or (is_weight and is_factor and scale.shape != weight.shape)
 
 
 def scaled_weights(inputs: Iterable[Input]) -> Iterator[tuple[Input, list[Input]]]:
@@ -61,7 +80,8 @@ def scaled_weights(inputs: Iterable[Input]) -> Iterator[tuple[Input, list[Input]
     for scale in inputs if weights else ():
         names = weights_named_by(scale.tensor.name)
         keys = itertools.product((scale.file.path, scale.file.path.parent), names)
-        if names and (weight := next(filter(None, map(weights.get, keys)), None)):
+        weight = next(filter(None, map(weights.get, keys)), None)
+        if weight and _may_scale(scale.tensor, weight.tensor):
             found.setdefault(id(weight), (weight, []))[1].append(scale)
     yield from found.values()
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._errors import quote
-from reaxis.files._rules.changes import Change, keep_order
+from reaxis.files._rules.changes import BYTE, Change, bytes_view, keep_order, with_extent
 from reaxis.files._rules.conversion import restoration
 from reaxis.files._rules.quantized import (
     Grid,
     Scheme,
     fixed_blocks,
     grid_of,
+    has_scales_name,
     is_group_index,
     scaled_weights,
     weights_named_by,
@@ -76,6 +77,21 @@ def _blocks(weight: _Logical, scale: _Logical, grid: Grid) -> tuple[_core.Blocks
     )
 
 
+def _stays(flow: _Flow, old: _Logical, new: _Logical) -> bool:
+    """Return whether each element keeps its place: its position along each axis in turn."""
+    if old.shape != new.shape:
+        return False
+    jobs, ones = _between(flow, old, new), (1,) * len(old.shape)
+    for axis, extent in enumerate(old.shape):
+        block, counts = with_extent(old.shape, axis, 1), with_extent(ones, axis, extent)
+        src, dst = (_core.Blocks(old.shape, block, each.item_bits) for each in (old, new))
+        marks, view = _core.Blocks(counts, ones, BYTE.bits), bytes_view(0, counts)
+        unmoved = [keep_order(view, view)]
+        if not all(_core.keeps_its_scales(job, src, dst, unmoved, marks, marks) for job in jobs):
+            return False
+    return True
+
+
 def _fault(weight: _Flow, scale: _Flow, scheme: Scheme) -> str | None:
     """Return why the elements of a weight do not all keep their entries of a scale."""
     ends = weight.source, scale.source, weight.result, scale.result
@@ -84,8 +100,13 @@ def _fault(weight: _Flow, scale: _Flow, scheme: Scheme) -> str | None:
     old, old_scale, new, new_scale = map(_Logical.of, ends)
     type, is_index = weight.source.type, is_group_index(scale.source.name)
     before = grid_of(old.shape, type, old_scale.shape, scheme.blocks, is_index=is_index)
-    if before is None:  # they are laid out in a way that is not known here
-        return None
+    if before is None:
+        # What fits no blocks and has no scale's name is a table, or the like.
+        if not has_scales_name(scale.source.name) or (
+            _stays(weight, old, new) and _stays(scale, old_scale, new_scale)
+        ):
+            return None
+        return f"a scale of shape {list(old_scale.shape)} fits no known blocks, so neither may move"
     fixed = fixed_blocks(old.shape, type, before, scheme)
     after = grid_of(
         new.shape, type, new_scale.shape, fixed or before.weight_block, is_index=is_index

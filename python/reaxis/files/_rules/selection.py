@@ -10,7 +10,15 @@ from reaxis.files._rules.casts import check_cast, spared_by_cast
 from reaxis.files._rules.changes import Change, Command
 from reaxis.files._rules.conversion import Conversion
 from reaxis.files._rules.scales import check_scales
-from reaxis.files._rules.tasks import NOT_SELECTED, Decision, Input, Task, Transfer, copy_task
+from reaxis.files._rules.tasks import (
+    NOT_SELECTED,
+    Decision,
+    Input,
+    Task,
+    Transfer,
+    check_all_is_read,
+    copy_task,
+)
 from reaxis.files._tensors.stored import StoredType
 
 
@@ -48,9 +56,10 @@ class Selection:
         if not groups:
             default = tensors if lone else operation.default_choice(tensors)
             groups = {"": {tensor.name for tensor in default}}
-        chosen = set().union(*groups.values())
-        for glob in self.excluded:
-            chosen -= _matching(names, glob, "exclude")
+        held = names.union(*(file.contents.unread for file in files))
+        excluded = set().union(*(_matching(held, glob, "exclude") for glob in self.excluded))
+        check_all_is_read(files, excluded.__contains__, f"name them in {option('exclude')}")
+        chosen = set().union(*groups.values()) - excluded
 
         unfit: dict[str, str] = {}
         spared = set() if lone or self.globs or not self.cast else spared_by_cast(tensors)

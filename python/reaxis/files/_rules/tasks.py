@@ -1,12 +1,12 @@
 """What a run has decided: tasks, each of which makes some tensors from some others."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis.files._errors import quote
+from reaxis.files._errors import quote, some_of
 from reaxis.files._report import TensorReport
 from reaxis.files._rules.changes import Change, keep_order
 from reaxis.files._tensors.stored import StoredFile, Tensor
@@ -92,6 +92,27 @@ class Decision:
     metadata: dict[str, str | None] = field(default_factory=dict)
     dropped: list[Tensor] = field(default_factory=list)
     replicas: list[Replicas] = field(default_factory=list)
+
+    def unrecorded(self) -> list[tuple[StoredFile, str]]:
+        """Return what a format without records loses. Repeated, the run would convert again."""
+        converted = (task.inputs[0] for task in self.tasks if task.results[0].record)
+        return [
+            (file, f"the layout and shape of {quote(tensor.name)}, which only .safetensors records")
+            for file, tensor in converted
+        ]
+
+
+def check_all_is_read(
+    files: Iterable[StoredFile], left_out: Callable[[str], bool], way: str
+) -> None:
+    """Refuse to pass over tensors that cannot be read. ``way`` is how the user asks for that."""
+    for file in files:
+        if names := [quote(name) for name in file.contents.unread if not left_out(name)]:
+            raise ValueError(
+                f"{file.path} holds {some_of(names)} as a sparse or quantized tensor, a NumPy "
+                f"array or an object with tensors, which the result would lack; save dense "
+                f"tensors, or {way}"
+            )
 
 
 def copy_task(source: Input, name: str, ranks: int = 1) -> Task:

@@ -186,17 +186,20 @@ class Engine:
         if not self.allow_overflow:
             raise ValueError(
                 f"tensor {quote(result.name)} has values that {result.type} cannot hold; "
-                f"{option('allow_overflow')} would have them clipped or made infinite"
+                f"{option('allow_overflow')} would have them clipped, rounded or made infinite"
             )
         notes = self.report.notes
         at, before = self._overflows.get(result.name, (len(notes), 0))
         self._overflows[result.name] = at, before + count
-        self.report.notes = (*notes[:at], _overflow_note(result, before + count), *notes[at + 1 :])
+        sources = (t.before.dtype for t in self.report.tensors if t.after.name == result.name)
+        note = _overflow_note(result, before + count, was_integer="int" in next(sources, ""))
+        self.report.notes = (*notes[:at], note, *notes[at + 1 :])
 
 
-def _overflow_note(tensor: Tensor, count: int) -> str:
+def _overflow_note(tensor: Tensor, count: int, *, was_integer: bool) -> str:
     values = "1 value" if count == 1 else f"{count} values"
     fate = "became NaN" if tensor.type.name == "float8_e4m3fn" else "became infinite"
+    fate += ", or had to be rounded" * was_integer
     if "int" in tensor.type.name:
         fate = "had to be clipped, or NaN set to 0"
     return f"tensor {quote(tensor.name)}: {values} beyond the range of {tensor.type} {fate}"
