@@ -12,6 +12,7 @@ from reaxis._core import as_layout, as_layouts
 from reaxis.files._arguments import (
     Globs,
     PathLike,
+    Sliceable,
     as_bits,
     as_count,
     as_dimensions,
@@ -24,12 +25,12 @@ from reaxis.files._arguments import (
     as_selection,
     as_settings,
     is_fortran,
+    is_sliceable,
 )
 from reaxis.files._checkpoint import Checkpoint
 from reaxis.files._deferred import tempfile
 from reaxis.files._diff.sources import compare_sources
 from reaxis.files._errors import OptionError, as_option, option
-from reaxis.files._formats.address import Sliceable, is_sliceable
 from reaxis.files._formats.containers import Naming
 from reaxis.files._formats.detect import RawOptions
 from reaxis.files._formats.storage import Storage

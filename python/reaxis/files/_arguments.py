@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_text, as_threads
@@ -20,6 +20,27 @@ from reaxis.files._tensors.stored import StoredType
 
 Globs: TypeAlias = str | Iterable[str] | None
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Sliceable(Protocol):
+    """An h5py dataset, a zarr array, a memmap or the like."""
+
+    @property
+    def shape(self) -> Any:
+        """Its extents."""
+
+    @property
+    def dtype(self) -> Any:
+        """A NumPy dtype."""
+
+    def __getitem__(self, slices: Any, /) -> Any: ...
+
+
+def is_sliceable(value: Any) -> bool:
+    """Return whether something may stand in the place of a path."""
+    return not isinstance(value, str) and all(
+        hasattr(value, name) for name in ("shape", "dtype", "__getitem__")
+    )
 
 
 def as_path(path: Any, name: str) -> Path:

@@ -6,7 +6,20 @@ A file that has one of them in its annotations needs ``from __future__ import an
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["difflib", "hashlib", "np", "tempfile", "zipfile"]
+__all__ = ["difflib", "hashlib", "library", "np", "tempfile", "zipfile"]
+
+_EXTRAS = {"h5py": "hdf5", "netCDF4": "netcdf", "zarr": "zarr", "tifffile": "tiff"}
+
+
+def library(name: str) -> Any:
+    """Return a module that an extra brings."""
+    try:
+        module = importlib.import_module(name)
+    except ImportError as error:
+        raise ImportError(f"this needs {name}: pip install 'reaxis[{_EXTRAS[name]}]'") from error
+    if name == "zarr" and not hasattr(module, "create_array"):
+        raise ImportError(f"this needs zarr 3 or later, not {module.__version__}")
+    return module
 
 
 class _Deferred:

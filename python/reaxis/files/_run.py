@@ -13,7 +13,7 @@ from reaxis.files._deferred import tempfile
 from reaxis.files._diff.replicas import check_replicas
 from reaxis.files._errors import OptionError, about, option, trying_to
 from reaxis.files._formats import suffixes
-from reaxis.files._formats.address import Address
+from reaxis.files._formats.address import Address, target_address
 from reaxis.files._formats.detect import open_regular
 from reaxis.files._formats.storage import CODEC_THREADS
 from reaxis.files._input.source import Source
@@ -89,7 +89,7 @@ class Run:
         may_be_folder = is_cut or (self.target_is_folder and (self.takes_folder or not is_lone))
         format: Address | str | None = "array"
         if self.arrays[1] is None:
-            format = suffixes.dataset_for(source.files[0], self.target, by_name_only=may_be_folder)
+            format = target_address(self.target, source.files[0], by_name_only=may_be_folder)
         is_store = isinstance(format, Address) and (format.format == "zarr" or bool(format.inner))
         if self.target_is_folder and not is_store:
             if not may_be_folder:

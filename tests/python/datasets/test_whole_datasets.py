@@ -316,3 +316,11 @@ def test_netcdf3_that_lacks_one_value_is_truncated(format):
     os.truncate("a.nc", os.path.getsize("a.nc") - 4)
     with pytest.raises(ValueError, match="truncated"):
         files.info("a.nc")
+
+
+def test_a_locked_netcdf_file_is_not_taken_for_other_hdf5(run):
+    save("a.nc")
+    np.save("x.npy", CUBE)
+    with netCDF4.Dataset("a.nc", "a"):
+        error = run("permute x.npy a.nc:/new --axes 2,1,0", 1).err
+    assert "unable to lock" in error or "open for writing" in error  # if both share one HDF5

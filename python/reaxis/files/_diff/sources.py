@@ -29,7 +29,7 @@ def named_inputs(source: Source, notes: list[str]) -> dict[str, Input]:
     for folder, files in checkpoints.items():
         prefix = "" if source.folder in (None, folder) else f"{source.name_of(folder).as_posix()}/"
         with about(folder):
-            root = "/" if files[0].open_arrays else ""
+            root = "/" if files[0].open_array else ""
             found = inputs_by_name(files).items()
             named = {prefix + name.removeprefix(root): each for name, each in found}
             if twice := named.keys() & inputs.keys():

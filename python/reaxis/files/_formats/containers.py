@@ -62,10 +62,8 @@ def read_container(address: Address, naming: Naming) -> StoredFile:
                 raise ValueError(f"{address}: {tensor.metadata.unreadable}")
             contents.notes.append(f"{quote(name)} cannot be read: {tensor.metadata.unreadable}")
     mode = status.st_mode & ~0o111  # a store's folder has the bits to be entered
-    open_arrays = functools.partial(module.open_arrays, address.path)
-    file = StoredFile(
-        address.path, address.format, contents, Identity.of(status), mode, open_arrays
-    )
+    file = StoredFile(address.path, address.format, contents, Identity.of(status), mode)
+    file.open_array = functools.partial(module.open_array, address.path)
     file.place = address.path.resolve()
     if address.format == "zarr":
         # The folders of groups change when a result is staged in them.

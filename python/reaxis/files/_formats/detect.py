@@ -23,6 +23,8 @@ from reaxis.files._tensors.stored import (
     checked_shape,
 )
 
+TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
 _SNIFFED_BYTES = 4096
 _REFUSED = {
     b"version https://git-lfs": "it is a Git LFS pointer; fetch the data with 'git lfs pull'",

@@ -7,20 +7,21 @@ import os
 import re
 import struct
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reaxis._arguments import Dims
-from reaxis.files._errors import about, quote, trying_to
+from reaxis.files._deferred import library
+from reaxis.files._errors import about, trying_to
 from reaxis.files._formats import npy
-from reaxis.files._formats.address import TIFF_MAGICS, library
-from reaxis.files._formats.sliced import Box, SlicedArray, numpy_type, parts_of, tensor_of
+from reaxis.files._formats.detect import TIFF_MAGICS
+from reaxis.files._formats.sliced import Box, SlicedArray, numpy_type, tensor_of
 from reaxis.files._tensors.metadata import Metadata
-from reaxis.files._tensors.stored import Contents, Identity, StoredFile, Tensor
+from reaxis.files._tensors.stored import Contents, Identity, StoredFile, Tensor, checked_shape
 
 _DAMAGE = re.compile(r"invalid page offset|corrupt|failed to re(ad|shape)|missing", re.IGNORECASE)
 # A frame of these kinds would stand for all files of its series.
@@ -74,17 +75,23 @@ def _pages(file: Any, path: Path) -> tuple[list[Any], Dims, str | None]:
 
 
 class _Pages(SlicedArray):
+    def _read_page(self, box: Box, out: Any) -> None:
+        number = 0
+        for side, extent, chunk in zip(box, self.tensor.shape, out.shape, strict=True):
+            number = number * (extent // chunk) + side.start // chunk
+        out[...] = self.data[number].asarray(maxworkers=1).reshape(out.shape)
+
     def fetch(self, box: Box, out: Any) -> None:
-        assert self.chunks is not None
-        grid = [n // m for n, m in zip(self.tensor.shape, self.chunks, strict=True)]
+        list(self.map_chunks(self._read_page, box, out))
 
-        def read(part: tuple[Box, Any]) -> None:
-            index = [side.start // n for side, n in zip(part[0], self.chunks or (), strict=True)]
-            page = self.data[int(np.ravel_multi_index(index, grid))]
-            out[part[1]] = page.asarray(maxworkers=1).reshape(self.chunks)
 
-        with ThreadPoolExecutor(self.threads) as pool:
-            list(pool.map(read, parts_of(box, self.chunks, 1)))
+@contextlib.contextmanager
+def _shared_pages(path: Path) -> Iterator[list[Any]]:
+    with _tiff(path) as file:
+        pages = _pages(file, path)[0]
+        for page in pages:
+            page.parent.filehandle.set_lock(True)
+        yield pages
 
 
 def _page_as_chunk(shape: Dims, count: int, path: Path) -> Dims:
@@ -97,38 +104,28 @@ def _page_as_chunk(shape: Dims, count: int, path: Path) -> Dims:
 def read_tiff(path: Path) -> StoredFile:
     """Describe the array of a TIFF file."""
     status = path.stat()
+    result = StoredFile(
+        path, "tiff", Contents([], is_nameless=True), Identity.of(status), status.st_mode
+    )
     with _tiff(path) as file:
         pages, shape, letters = _pages(file, path)
         metadata = Metadata(pages[0].dtype, lost=["the TIFF tags"])
         # tifffile's I and Q stand for axes without a meaning.
         if letters is not None and not {*letters} & {"I", "Q"}:
             metadata.dimensions = tuple(letters.lower())
-        tensor = tensor_of(path.stem, shape, metadata)
         offset = file.series[0].dataoffset if letters is not None else None
         if offset is not None and not file.series[0].is_multifile:
             # Uncompressed and in one piece, which ImageJ does not even list as pages.
             metadata.dtype = metadata.dtype.newbyteorder(file.byteorder)
-            stored = tensor_of("", shape, metadata).type
-            tensor = Tensor(path.stem, stored, tensor.shape, offset, metadata=metadata)
-            return StoredFile(
-                path,
-                "tiff",
-                Contents([tensor], is_nameless=True),
-                Identity.of(status),
-                status.st_mode,
+            tensor = replace(tensor_of(path.stem, shape, metadata), offset=offset, member=None)
+        else:
+            tensor = tensor_of(path.stem, shape, metadata)
+            chunks = _page_as_chunk(shape, len(pages), path)
+            result.open_array = lambda _, keep: _Pages(
+                keep(_shared_pages, path), tensor, str(path), chunks
             )
-        chunks = _page_as_chunk(shape, len(pages), path)
-
-    @contextlib.contextmanager
-    def open_arrays() -> Iterator[Callable[[Tensor], SlicedArray]]:
-        with _tiff(path) as file:
-            pages = _pages(file, path)[0]
-            for page in pages:
-                page.parent.filehandle.set_lock(True)
-            yield lambda tensor: _Pages(pages, tensor, str(path), chunks)
-
-    contents = Contents([tensor], is_nameless=True)
-    return StoredFile(path, "tiff", contents, Identity.of(status), status.st_mode, open_arrays)
+    result.contents.tensors.append(tensor)
+    return result
 
 
 def _frame(path: Path) -> Tensor:
@@ -152,8 +149,8 @@ def _frame(path: Path) -> Tensor:
 
 
 class _Stack(SlicedArray):
-    def _read_frame(self, number: int, box: Box, out: Any) -> None:
-        path, frame = self.data[number]
+    def _read_frame(self, box: Box, out: Any) -> None:
+        (path, frame), out = self.data[box[0].start], out[0, ...]
         if frame.member is not None:
             with _tiff(path, **_ALONE) as file:
                 parts = file.series if len(file.series) == 1 else file.pages
@@ -163,44 +160,35 @@ class _Stack(SlicedArray):
         dtype, order = numpy_type(frame.type), "F" if frame.fortran_order else "C"
         row = math.prod(frame.shape[1:]) * dtype.itemsize
         with trying_to("read", path):
-            offset = frame.offset + (box[0].start * row if box else 0)
+            offset = frame.offset + (box[1].start * row if frame.shape else 0)
             items = np.fromfile(path, dtype, out.size, offset=offset)
         out[...] = items.reshape(out.shape, order=order)  # type: ignore[call-overload]
 
     def fetch(self, box: Box, out: Any) -> None:
-        def read(number: int) -> None:
-            self._read_frame(number, box[1:], out[number - box[0].start, ...])
-
-        with ThreadPoolExecutor(self.threads) as pool:
-            list(pool.map(read, range(box[0].start, box[0].stop)))
+        list(self.map_chunks(self._read_frame, box, out))
 
 
 def read_stack(paths: Sequence[Path], name: Path) -> StoredFile:
     """Describe files of one shape and type as an array whose first axis counts them."""
-    frames, watched = [], {}
+    frames, watched, mode = [], {}, 0o666
     for path in paths:
         frames.append(frame := _frame(path))
-        watched[path] = Identity.of(path.stat())
+        watched[path] = Identity.of(status := path.stat())
+        mode &= status.st_mode
         form, expected = ((t.shape, t.type.little_endian()) for t in (frame, frames[0]))
         _check_alike(f"the frame {path}", form, str(paths[0]), expected)
-    first, mode = frames[0], 0o666
-    for path in paths:
-        mode &= path.stat().st_mode
+    first = frames[0]
     chunks = (1, *first.shape)
     if first.shape and all(frame.member is None and not frame.fortran_order for frame in frames):
         rows = _PART_BYTES * first.shape[0] // max(first.nbytes, 1)
         chunks = (1, min(max(rows, 1), first.shape[0]), *first.shape[1:])
     has_tags = any(frame.member is not None for frame in frames)
     metadata = Metadata(numpy_type(first.type), lost=["the TIFF tags"] * has_tags)
-    shape = tensor_of(quote(name), (len(paths), *first.shape), metadata).shape
+    shape = checked_shape((len(paths), *first.shape), first.type.bits)
     tensor = Tensor("data", first.type, shape, member="", metadata=metadata)
-
-    @contextlib.contextmanager
-    def open_arrays() -> Iterator[Callable[[Tensor], SlicedArray]]:
-        yield lambda tensor: _Stack(
-            list(zip(paths, frames, strict=True)), tensor, str(name), chunks
-        )
-
-    return StoredFile(
-        name, "stack", Contents([tensor], is_nameless=True), None, mode, open_arrays, watched
+    file = StoredFile(
+        name, "stack", Contents([tensor], is_nameless=True), None, mode, watched=watched
     )
+    pairs = list(zip(paths, frames, strict=True))
+    file.open_array = lambda *_: _Stack(pairs, tensor, str(name), chunks)
+    return file

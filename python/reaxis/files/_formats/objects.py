@@ -1,6 +1,7 @@
 """An array that the caller gives in the place of a path."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -68,16 +69,11 @@ def opened(array: Any, name: str, *, to_write: bool = False) -> Iterator[SlicedA
 
 def as_source(array: Any) -> StoredFile:
     """Return it as a file with one array."""
-
-    @contextlib.contextmanager
-    def open_arrays() -> Iterator[Callable[[Tensor], SlicedArray]]:
-        with opened(array, "the source") as sliced:
-            yield lambda _: sliced
-
     contents = Contents([describe(array)], is_nameless=True)
-    return StoredFile(
-        Path("the source"), "array", contents, None, 0o666, open_arrays, place=place_of(array)
-    )
+    file = StoredFile(Path("the source"), "array", contents, None, 0o666, place=place_of(array))
+    opener = functools.partial(opened, array, "the source")
+    file.open_array = lambda _, keep: keep(opener)
+    return file
 
 
 class ObjectWriter:
@@ -89,9 +85,7 @@ class ObjectWriter:
         self._array = array
 
     @contextlib.contextmanager
-    def write(
-        self, last_check: Callable[[], None], libraries: object
-    ) -> Iterator[Callable[[str], SlicedArray]]:
+    def write(self, last_check: Callable[[], None]) -> Iterator[Callable[[str], SlicedArray]]:
         """Yield a function that gives the array."""
         with opened(self._array, "the destination", to_write=True) as sliced:
             yield lambda _: sliced

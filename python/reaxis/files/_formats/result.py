@@ -20,7 +20,6 @@ from reaxis.files._tensors.metadata import Group, Metadata
 from reaxis.files._tensors.stored import Identity, Tensor
 
 Sinks: TypeAlias = Callable[[str], SlicedArray]
-Libraries: TypeAlias = dict[Path, Callable[[Tensor], SlicedArray]]
 
 
 def ancestors(path: str) -> Iterator[str]:
@@ -47,8 +46,6 @@ class DatasetResult:
     is_in_place: bool = False
     # Whether it goes into its source's file or store.
     is_in_source: bool = False
-    # If so, and it was named by a path: that.
-    source_path: Path | None = None
     # That of the HDF5 or NetCDF file that is there.
     identity: Identity | None = None
     arrays: dict[str, Tensor] = field(default_factory=dict)
@@ -149,10 +146,5 @@ class DatasetWriter(Protocol):
     def folder(self) -> Path | None:
         """Where temporary files go by default."""
 
-    def write(
-        self, last_check: LastCheck, libraries: Libraries
-    ) -> contextlib.AbstractContextManager[Sinks]:
-        """Yield a function from a path to its new array. All are committed together.
-
-        A source that can only be read through the open target is added to ``libraries``.
-        """
+    def write(self, last_check: LastCheck) -> contextlib.AbstractContextManager[Sinks]:
+        """Yield a function from a path to its new array. All are committed together."""

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,8 @@ from reaxis.files._tensors.metadata import Metadata, plain
 from reaxis.files._tensors.stored import StoredType, Tensor, checked_shape
 
 Box: TypeAlias = tuple[slice, ...]
+# Calls a function that opens something, unless that is open, and closes it when the run is over.
+Keep: TypeAlias = Callable[..., Any]
 # Is shown each slab that passes.
 Inspector: TypeAlias = Callable[[Any], None]
 
@@ -100,6 +103,13 @@ class SlicedArray:
         if self.chunks is None:
             return iter([(box, ...)])
         return parts_of(box, self.chunks, _CHUNKS_PER_CALL)
+
+    def map_chunks(self, code: Callable[[Box, Any], Any], box: Box, slab: Any) -> Iterator[Any]:
+        """Yield what a function makes of each chunk's box and part of a slab, on all threads."""
+        parts = list(parts_of(box, self.chunks or (), 1))
+        with ThreadPoolExecutor(self.threads) as pool:  # which starts none until it is used
+            each = pool.map if len(parts) > 1 else map
+            yield from each(lambda part: code(part[0], slab[part[1]]), parts)
 
     def _check_slice(self, found: Any, expected: Any) -> None:
         if found.shape != expected.shape:

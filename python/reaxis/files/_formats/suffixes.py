@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from reaxis.files._errors import OptionError
-from reaxis.files._formats.address import Address, format_at, format_named, target_address
-from reaxis.files._tensors.stored import StoredFile
 
+_DATASETS = dict.fromkeys((".h5", ".hdf5", ".hdf", ".he5", ".nxs"), "hdf5")
+_DATASETS |= dict.fromkeys((".nc", ".nc4"), "netcdf") | {".zarr": "zarr"}
 _WRITTEN = {".npy": "npy", ".npz": "npz", ".zip": "npz", ".safetensors": "safetensors"}
 _WRITTEN |= {".bin": "raw", ".raw": "raw"}
 _FOREIGN_WEIGHTS = {
@@ -26,7 +26,7 @@ _BUILT_ON_HDF5 = {
 }
 
 
-def _promised(target: Path, advice: str) -> str | None:
+def _promised(target: Path, advice: str = "") -> str | None:
     suffix = target.suffix.lower()
     if suffix in _FOREIGN or suffix in _BUILT_ON_HDF5:
         raise OptionError(
@@ -36,46 +36,34 @@ def _promised(target: Path, advice: str) -> str | None:
     return _WRITTEN.get(suffix)
 
 
+def dataset_named(path: Path) -> str | None:
+    """Return hdf5, netcdf or zarr, if a suffix stands for one."""
+    return _DATASETS.get(path.suffix.lower())
+
+
+def check_promises_only_hdf5(path: Path) -> None:
+    """Refuse a new file whose name asks for more."""
+    if path.suffix.lower() in _BUILT_ON_HDF5:
+        _promised(path)
+
+
 def format_for_file(source: Path, source_format: str, target: Path) -> str:
     """Return the source's format, unless the target's suffix is another and names one."""
     is_alike = target.suffix.lower() == source.suffix.lower()
+    if source_format in _WRITTEN.values():
+        return source_format if is_alike else _promised(target) or source_format
     if source_format == "pytorch":
         if is_alike and target.suffix.lower() == ".bin":
             raise OptionError(
                 f"{target} names a PyTorch file, which reaxis does not write; use .safetensors"
             )
-        return _promised(target, "") or "safetensors"
-    if source_format not in _WRITTEN.values():
-        if (format := _promised(target, "")) is None:
-            raise OptionError(
-                f"{target} does not name a format that reaxis writes; "
-                "use .h5, .nc, .zarr, .npy, or .bin for a raw file"
-            )
-        return format
-    if is_alike:
-        return source_format
-    return _promised(target, "") or source_format
-
-
-def dataset_for(source: StoredFile, target: Path, *, by_name_only: bool) -> Address | None:
-    """Return what a target names, if it is HDF5, NetCDF or Zarr by its name or by its source."""
-    address, suffix = target_address(target), target.suffix.lower()
-    is_alike = suffix in ("", source.path.suffix.lower()) and not by_name_only
-    if address is None and is_alike and source.format in ("hdf5", "netcdf", "zarr"):
-        is_netcdf = source.format != "zarr" and format_at(target) == "netcdf"
-        address = Address("netcdf" if is_netcdf else source.format, target)
-    found = None if address is None else format_at(address.path)
-    if address is not None and found == "hdf5" and format_named(address.path) == "netcdf":
-        if source.place != address.path.resolve():
-            raise FileExistsError(f"{address.path} exists, and is HDF5 but not NetCDF")
-        address = address._replace(format=found)
-    if address is None or found is not None:
-        return address
-    if address.inner and address.path.is_file() and address.path.stat().st_size:
-        raise FileExistsError(f"{address.path} exists, and is not HDF5 or NetCDF")
-    if address.path.suffix.lower() in _BUILT_ON_HDF5:
-        _promised(address.path, "")
-    return address
+        return _promised(target) or "safetensors"
+    if (format := _promised(target)) is None:
+        raise OptionError(
+            f"{target} does not name a format that reaxis writes; "
+            "use .h5, .nc, .zarr, .npy, or .bin for a raw file"
+        )
+    return format
 
 
 def format_for_folder(source: Path, target: Path) -> str | None:

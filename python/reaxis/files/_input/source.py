@@ -1,17 +1,17 @@
 """What the user named as input: one file, or a folder of shards with its indexes."""
 
 import errno
-import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from reaxis.files._errors import OptionError, option, quote, reading_header, some_of, trying_to
 from reaxis.files._formats import detect, safetensors
-from reaxis.files._formats.address import TIFF_MAGICS, matching, source_address
+from reaxis.files._formats.address import source_address
 from reaxis.files._formats.containers import Naming, read_container
+from reaxis.files._input.globs import matching
 from reaxis.files._json import parse_object
 from reaxis.files._output.journal import finish_interrupted
 from reaxis.files._output.system import OWN_PREFIX
@@ -31,15 +31,6 @@ class Index:
     shards: dict[Path, list[str]]
     identity: Identity
     mode: int
-
-    def resized(self, before: Mapping[Path, int], after: Mapping[Path, int]) -> bytes | None:
-        """Return the index for shards of these new sizes, or ``None`` if it stays as it is."""
-        if all(before[shard] == after[shard] for shard in self.shards):
-            return None
-        metadata = self.document.get("metadata")
-        metadata = dict(metadata) if isinstance(metadata, dict) else {}
-        metadata["total_size"] = sum(after[shard] for shard in self.shards)
-        return (json.dumps(self.document | {"metadata": metadata}, indent=2) + "\n").encode()
 
 
 @dataclass
@@ -251,8 +242,9 @@ def read_source(
     With ``as_one``, a folder stands for the checkpoint right in it, and not for all that it holds.
     ``naming`` is for the arrays of HDF5, NetCDF and Zarr.
     """
-    finish_interrupted(path)
-    if raw.shape is None and (address := source_address(path)):
+    if raw.shape is not None:
+        finish_interrupted(path)
+    elif address := source_address(path):
         _check_no_raw_options(raw, address)
         return Source([read_container(address, naming)])
     if (paths := matching(path)) is not None:
@@ -261,7 +253,7 @@ def read_source(
         return _read_folder(path, None, raw, output, as_one=as_one)
     if raw.shape is None:
         start = detect.sniff(path)
-        if start.startswith(TIFF_MAGICS) and not safetensors.begins(start):
+        if start.startswith(detect.TIFF_MAGICS) and not safetensors.begins(start):
             _check_no_raw_options(raw, path)
             from reaxis.files._formats.frames import read_tiff
 

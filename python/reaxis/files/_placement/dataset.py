@@ -11,7 +11,7 @@ import numpy as np
 from reaxis._arguments import Dims
 from reaxis.files._errors import OptionError, about, quote, some_of
 from reaxis.files._formats import marks, objects
-from reaxis.files._formats.address import Address, format_at
+from reaxis.files._formats.address import DATASETS, Address
 from reaxis.files._formats.conventions import Choices, differ, turn_attributes, turn_group
 from reaxis.files._formats.hdf5.writer import Hdf5Writer
 from reaxis.files._formats.netcdf.writer import NetcdfWriter
@@ -115,7 +115,7 @@ def _default_path(entry: Entry) -> str:
     (file, before), name = entry.origin, entry.tensor.name
     if name != before.name:
         return _path_in_tree(name, "")
-    return (file.format in _WRITERS and before.member) or _DEFAULT_NAME
+    return (file.format in DATASETS and before.member) or _DEFAULT_NAME
 
 
 class _Planner:
@@ -138,14 +138,14 @@ class _Planner:
             source_format=file.format,
             is_tree=is_tree,
         )
-        if address.format != "zarr" and format_at(address.path) == address.format:
+        if address.exists and address.format != "zarr":
             result.identity = Identity.of(address.path.stat())
-        if file.place is not None and file.open_arrays is not None:
+        if file.place is not None and file.open_array is not None:
             own = file.contents.root if is_tree else self._entries[0].origin.tensor.member or ""
             result.is_in_place = file.place / own[1:] == address.place
             result.is_in_source = file.place.is_relative_to(address.path.resolve())
-            if result.is_in_source and file.format != "array":
-                result.source_path = file.path
+            if result.is_in_source and result.no_copy and file.identity is not None:
+                result.identity, file.identity = file.identity, None  # the run itself changes it
         # Only what changes is written again.
         self._is_update = result.is_in_place and is_tree and address.format != "netcdf"
         self._is_update &= storage.compression is None and storage.zarr_format is None
@@ -156,7 +156,7 @@ class _Planner:
         inner, before, name = self.result.address.inner, entry.origin.tensor, entry.tensor.name
         if not self.result.is_tree:
             return inner
-        is_member = self._file.format in _WRITERS and name == before.name
+        is_member = self._file.format in DATASETS and name == before.name
         return inner + _path_in_tree(str(before.member) if is_member else name, self._contents.root)
 
     def add_arrays(self) -> None:
@@ -298,7 +298,7 @@ def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Pla
     [entry] = entries
     _check_movable(entry)
     (file, before), after, own = entry.origin, entry.tensor, objects.describe(array)
-    place = file.place and file.place / ((before.member or "/")[1:] if file.open_arrays else "")
+    place = file.place and file.place / ((before.member or "/")[1:] if file.open_array else "")
     if objects.are_one(given, array) or (place is not None and place == objects.place_of(array)):
         raise ValueError(
             "source and destination are one array, which would be overwritten as it is read"

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from reaxis.files._errors import quote, some_of
 from reaxis.files._formats import safetensors, suffixes
@@ -35,7 +36,8 @@ def like_source(source: Source, decision: Decision, target: Path) -> Placement:
     own = [index.path for index in source.indexes]
     placement.others = {target / source.name_of(path): path for path in (*carried, *own)}
     for index in source.indexes:
-        if text := index.resized(before, after):
+        if any(before[shard] != after[shard] for shard in index.shards):
+            text = _index_text(index.document, sum(map(after.__getitem__, index.shards)))
             placement.others[target / source.name_of(index.path)] = text, index.mode
     if not _is_in_place(source, target):
         _supersede(
@@ -104,17 +106,20 @@ def _partition(
     return list(map(sorted, shards))
 
 
-def _index_text(source: Source, files: Sequence[ResultFile]) -> bytes:
-    document = source.indexes[0].document if source.indexes else {}
+def _index_text(document: dict[str, Any], total_size: int, parameters: int | None = None) -> bytes:
     old = document.get("metadata")
-    metadata = dict(old) if isinstance(old, dict) else {}
-    metadata["total_size"] = sum(file.nbytes for file in files)
-    if "total_parameters" in metadata:
-        shapes = ((e.tensor.record or e.tensor).shape for file in files for e in file.entries)
-        metadata["total_parameters"] = sum(map(math.prod, shapes))
+    metadata = (old if isinstance(old, dict) else {}) | {"total_size": total_size}
+    if parameters is not None and "total_parameters" in metadata:
+        metadata["total_parameters"] = parameters
+    return (json.dumps(document | {"metadata": metadata}, indent=2) + "\n").encode()
+
+
+def _new_index(source: Source, files: Sequence[ResultFile]) -> bytes:
+    document = source.indexes[0].document if source.indexes else {"metadata": {}}
     weight_map = {e.tensor.name: file.path.name for file in files for e in file.entries}
-    document = document | {"metadata": metadata, "weight_map": dict(sorted(weight_map.items()))}
-    return (json.dumps(document, indent=2) + "\n").encode()
+    document = document | {"weight_map": dict(sorted(weight_map.items()))}
+    shapes = ((e.tensor.record or e.tensor).shape for file in files for e in file.entries)
+    return _index_text(document, sum(file.nbytes for file in files), sum(map(math.prod, shapes)))
 
 
 def _carried_over(source: Source, target: Path, placement: Placement) -> list[Path]:
@@ -215,7 +220,7 @@ def in_new_shards(
         placement.others |= {folder / source.name_of(path): path for path in carried}
         if len(files) > 1:
             index = folder / stale.index_name(stem)
-            placement.others[index] = _index_text(source, files), mode
+            placement.others[index] = _new_index(source, files), mode
     _supersede(source, placement, {(file.path.parent, stem) for file in placement.files})
     _finish(source, placement)
     if limit is not None:

@@ -62,7 +62,7 @@ class Placement:
         for file in files:
             if (members := file.contents.other_members) and (format, file.format) != ("npz", "npz"):
                 self._drop(file, f"the content of {some_of(members)}", f"the {format} format")
-            if file.open_arrays is not None:
+            if file.open_array is not None:
                 self.left_out.append((file, "its other objects"))
             if lacking := _lacking_in_plain_format(file):
                 self.notes.append(f"not carried over to the {format} format: {', '.join(lacking)}")

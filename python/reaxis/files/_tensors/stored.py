@@ -202,10 +202,8 @@ class StoredFile:
     contents: Contents
     identity: Identity | None
     mode: int
-    # If a library reads its tensors: yields a function from one to its `SlicedArray`.
-    open_arrays: Callable[[], contextlib.AbstractContextManager[Callable[[Tensor], Any]]] | None = (
-        None
-    )
+    # If a library reads its tensors: a function from one, and a `Keep`, to its `SlicedArray`.
+    open_array: Callable[..., Any] | None = None
     # What else must not change while it is read.
     watched: dict[Path, Identity] = field(default_factory=dict)
     # Its real path; for an array of the caller, with any path within that.

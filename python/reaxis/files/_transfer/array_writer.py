@@ -39,7 +39,7 @@ def _fill(engine: Engine, reader: Reader, entry: Entry, sink: SlicedArray) -> No
         with completed_aside(engine, reader, entry) as (place, rest):
             order = tuple(range(len(result.shape)))
             engine.permute(place.holding(result), sink.core("write"), order, rest, None)
-    elif source.file.open_arrays is None:
+    elif source.file.open_array is None:
         with reader.staged(source, 0) as place:
             stored = place.holding(source.tensor)
             engine.permute(stored, sink.core("write"), axes, result.nbytes, result)
@@ -53,7 +53,7 @@ def write_arrays(engine: Engine, placement: Placement, last_check: LastCheck) ->
     """Write and commit them."""
     assert placement.dataset is not None
     reader = Reader(engine)
-    with placement.dataset.write(last_check, reader.libraries) as sinks, reader:
+    with placement.dataset.write(last_check) as sinks, reader:
         for path, entry in placement.arrays.items():
             reader.make_room()
             with _same_gaps(engine, reader, entry):

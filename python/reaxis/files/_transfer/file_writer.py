@@ -45,7 +45,7 @@ def _run_staged(
     engine: Engine, reader: Reader, task: Task, work: Sequence[tuple[Transfer, Place, int]]
 ) -> None:
     """Carry out transfers to these places, from one temporary file at a time."""
-    if task.inputs[0].file.open_arrays is not None and task.axes is not None and len(work) == 1:
+    if task.inputs[0].file.open_array is not None and task.axes is not None and len(work) == 1:
         [(transfer, place, share)] = work
         result = task.results[transfer.result]
         engine.permute(

@@ -29,7 +29,7 @@ def read(reader: Reader, source: Input) -> Any:
             raise TypeError("it holds objects, and reaxis runs no code from a file")
         return decoded(reader.array(source).texts(whole(tensor.shape)))
     data = np.empty(tensor.span, np.uint8)
-    if tensor.member is not None and file.open_arrays is not None:
+    if tensor.member is not None and file.open_array is not None:
         array = reader.array(source)
         with array.naming("read"):
             if data.size:

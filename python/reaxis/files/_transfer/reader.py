@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from reaxis import _core
 from reaxis.files._deferred import zipfile
 from reaxis.files._errors import about
 from reaxis.files._formats import npz
 from reaxis.files._rules.tasks import Input
-from reaxis.files._tensors.stored import StoredFile, Tensor
+from reaxis.files._tensors.stored import StoredFile
 from reaxis.files._transfer.engine import Engine, Handle, Place
 
 if TYPE_CHECKING:
@@ -28,49 +28,44 @@ class Reader(contextlib.ExitStack):
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         self._engine = engine
-        self._handles: dict[Path, Handle] = {}
-        self._archives: dict[Path, zipfile.ZipFile] = {}
-        # For each file that a library reads, the function that opens its arrays.
-        self.libraries: dict[Path, Callable[[Tensor], SlicedArray]] = {}
+        self._kept: dict[tuple[Any, ...], Any] = {}
+        self._checked: set[Path] = set()
         self.inspect: Inspector | None = None
 
     @property
     def open_files(self) -> int:
         """How many there are."""
-        return len(self._handles)
+        return len(self._kept)
 
     def make_room(self) -> None:
         """Close them all if they are many. No place in one may be in use."""
         if self.open_files >= MAX_OPEN_FILES:
             self.close()
 
+    def keep(self, opener: Callable[..., contextlib.AbstractContextManager[Any]], *of: Any) -> Any:
+        """Return what a call opens, which is made only once."""
+        if (key := (opener, *of)) not in self._kept:
+            self._kept[key] = self.enter_context(opener(*of))
+            self.callback(self._kept.pop, key)
+        return self._kept[key]
+
     def handle(self, file: StoredFile) -> Handle:
         """Return the open file."""
-        if (handle := self._handles.get(file.path)) is None:
-            opened = self.enter_context(file.reopened())
-            handle = self._handles[file.path] = Handle(opened, str(file.path))
-            self.callback(self._handles.pop, file.path)
-        return handle
+        return Handle(self.keep(file.reopened), str(file.path))
 
-    def archive(self, file: StoredFile) -> zipfile.ZipFile:
-        """Return the open archive."""
-        if file.path not in self._archives:
-            with about(file.path), npz.damage_reported():
-                self._archives[file.path] = self.enter_context(
-                    zipfile.ZipFile(self.handle(file).file)
-                )
-            self.callback(self._archives.pop, file.path)
-        return self._archives[file.path]
+    def archive(self, file: StoredFile) -> Any:
+        """Return the open `ZipFile`."""
+        with about(file.path), npz.damage_reported():
+            return self.keep(zipfile.ZipFile, self.keep(file.reopened))
 
     def array(self, source: Input) -> SlicedArray:
         """Return a tensor that a library reads."""
         file, tensor = source
-        if file.path not in self.libraries:
-            assert file.open_arrays is not None
+        assert file.open_array is not None
+        if file.path not in self._checked:
             file.check_unchanged()
-            self.libraries[file.path] = self.enter_context(file.open_arrays())
-            self.callback(self.libraries.pop, file.path)
-        return self.libraries[file.path](tensor)
+            self._checked.add(file.path)
+        return cast("SlicedArray", file.open_array(tensor, self.keep))
 
     def chunked(self, source: Input) -> _core.StoredArray:
         """Return such a tensor as the C++ core sees it."""
@@ -95,7 +90,7 @@ class Reader(contextlib.ExitStack):
         if tensor.member is None:
             yield Place(self.handle(file), tensor.offset)
             return
-        if file.open_arrays is not None:
+        if file.open_array is not None:
             with engine.scratch(tensor.nbytes) as scratch:
                 ends = self.chunked(source), Place(scratch, 0).holding(tensor)
                 engine.permute(*ends, tuple(range(len(tensor.shape))), share, None)

@@ -1,22 +1,22 @@
 """HDF5 runs its filters on one thread, so chunks of gzip are coded here, by libdeflate, on all."""
 
+import contextlib
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 import reaxis
-from reaxis.files._formats.address import library
-from reaxis.files._formats.sliced import LIBRARY_LOCK, Box, SlicedArray, parts_of
+from reaxis._arguments import Dims
+from reaxis.files._deferred import library
+from reaxis.files._formats.sliced import LIBRARY_LOCK, Box, SlicedArray
 from reaxis.files._tensors.stored import Tensor
 
-_GZIP, _SHUFFLE = 1, 2
 # A smaller chunk is coded in less time than Python takes to hand it to a thread.
 _MIN_CHUNK_BYTES = 16 << 10
 
 
-def _corner(box: Box) -> tuple[int, ...]:
+def _corner(box: Box) -> Dims:
     return tuple(side.start for side in box)
 
 
@@ -47,36 +47,32 @@ class _Deflated(SlicedArray):
         data = _transposed(data, self.dtype.itemsize) if self._is_shuffled else data
         out[...] = np.ndarray(self._shape, self.dtype, data)[tuple(map(slice, out.shape))]
 
-    def _encode(self, values: Any) -> Any:
+    def _encode(self, box: Box, values: Any) -> tuple[Dims, Any]:
         if values.shape != self._shape:
             chunk = np.full(self._shape, self._fill, self.dtype)
             chunk[tuple(map(slice, values.shape))] = values
             values = chunk
         data = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
         data = _transposed(data, self._count) if self._is_shuffled else data
-        return self._deflate.zlib_compress(data, self._level)
+        return _corner(box), self._deflate.zlib_compress(data, self._level)
 
     def fetch(self, box: Box, out: Any) -> None:
-        with ThreadPoolExecutor(self.threads) as pool:
-            parts = parts_of(box, self._shape, 1)
-            list(pool.map(lambda part: self._decode(part[0], out[part[1]]), parts))
+        list(self.map_chunks(self._decode, box, out))
 
     def store(self, box: Box, values: Any) -> None:
-        parts = list(parts_of(box, self._shape, 1))
-        with ThreadPoolExecutor(self.threads) as pool:
-            chunks = pool.map(self._encode, (values[within] for _, within in parts))
-            for (part, _), data in zip(parts, chunks, strict=True):
-                with LIBRARY_LOCK:
-                    self.data.id.write_direct_chunk(_corner(part), data)
+        for corner, data in self.map_chunks(self._encode, box, values):
+            with LIBRARY_LOCK:
+                self.data.id.write_direct_chunk(corner, data)
 
 
 def _is_deflated(dataset: Any, dtype: np.dtype[Any]) -> bool:
-    options = dataset.id.get_create_plist()
+    h5py, options = library("h5py"), dataset.id.get_create_plist()
     filters = [options.get_filter(i)[0] for i in range(options.get_nfilters())]
+    gzip, shuffle = h5py.h5z.FILTER_DEFLATE, h5py.h5z.FILTER_SHUFFLE
     return (
-        filters in ([_GZIP], [_SHUFFLE, _GZIP])
+        filters in ([gzip], [shuffle, gzip])
         and dtype.kind in "iuf"
-        and dataset.id.get_type() == library("h5py").h5t.py_create(dtype)
+        and dataset.id.get_type() == h5py.h5t.py_create(dtype)
         and math.prod(dataset.chunks) * dtype.itemsize >= _MIN_CHUNK_BYTES
     )
 
@@ -85,10 +81,8 @@ def sliced(dataset: Any, tensor: Tensor, name: str) -> SlicedArray:
     """Return the fastest way to a dataset's elements."""
     assert tensor.metadata is not None
     if _is_deflated(dataset, tensor.metadata.dtype):
-        try:
+        with contextlib.suppress(ImportError):  # h5py was installed without the extra
             import deflate
-        except ImportError:  # h5py was installed without the extra
-            pass
-        else:
+
             return _Deflated(dataset, tensor, name, deflate)
     return SlicedArray(dataset, tensor, name, dataset.chunks)

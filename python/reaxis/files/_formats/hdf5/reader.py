@@ -3,25 +3,25 @@
 import contextlib
 import os
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from reaxis.files._deferred import library
 from reaxis.files._errors import about, quote
 from reaxis.files._formats import conventions
-from reaxis.files._formats.address import Address, library
+from reaxis.files._formats.address import Address
 from reaxis.files._formats.hdf5.chunks import sliced
 from reaxis.files._formats.hdf5.virtual import why_unreadable
-from reaxis.files._formats.sliced import SlicedArray, tensor_of
+from reaxis.files._formats.sliced import Keep, SlicedArray, tensor_of
 from reaxis.files._tensors.metadata import Codec, Group, Metadata, unwrapped
 from reaxis.files._tensors.stored import Contents, Tensor
 
 # These tie a dataset to its scales, and are made anew.
 _OF_DIMENSIONS = {"DIMENSION_LIST", "DIMENSION_LABELS", "_Netcdf4Coordinates", "_Netcdf4Dimid"}
 _OF_SCALES = {"CLASS", "NAME", "REFERENCE_LIST"}
-_GZIP, _SHUFFLE, _CHECKSUM, _SZIP, _LZF = 1, 2, 3, 4, 32000
 # Lossless plug-ins: the name, and how many of the stored options the library puts in front.
 _PLUGINS = {307: ("bzip2", 0), 32001: ("blosc", 0), 32004: ("lz4", 0), 32015: ("zstd", 0)}
 _PLUGINS[32008] = ("bitshuffle", 3)
@@ -61,19 +61,17 @@ def links_below(root: Any, inner: str) -> Iterator[tuple[str, Any]]:
 
 
 def _read_filters(dataset: Any, metadata: Metadata) -> None:
-    options = dataset.id.get_create_plist()
+    h5z, options = library("h5py").h5z, dataset.id.get_create_plist()
+    metadata.shuffle, metadata.checksum = dataset.shuffle, dataset.fletcher32
     for code, _, values, name in map(options.get_filter, range(options.get_nfilters())):
-        if code in (_SHUFFLE, _CHECKSUM):
-            setattr(metadata, "shuffle" if code == _SHUFFLE else "checksum", True)
-        elif code in (_GZIP, _SZIP, _LZF):
+        if code in (h5z.FILTER_DEFLATE, h5z.FILTER_SZIP, h5z.FILTER_LZF):
             native = "hdf5", (dataset.compression, dataset.compression_opts)
-            metadata.codec = Codec(
-                dataset.compression, values[0] if code == _GZIP else None, native
-            )
+            level = values[0] if code == h5z.FILTER_DEFLATE else None
+            metadata.codec = Codec(dataset.compression, level, native)
         elif code in _PLUGINS:
             name, skipped = _PLUGINS[code]
             metadata.codec = Codec(name, None, ("hdf5", (code, values[skipped:])))
-        else:  # it might round the values a second time
+        elif code not in (h5z.FILTER_SHUFFLE, h5z.FILTER_FLETCHER32):  # it might round again
             metadata.changed.append(f"the filter {quote(name.decode(errors='replace') or code)}")
 
 
@@ -189,20 +187,10 @@ def read(address: Address) -> Contents:
     return contents
 
 
-def arrays_in(root: Any, name: Path) -> Callable[[Tensor], SlicedArray]:
-    """Return a function that opens the arrays of an open file."""
-
-    def open_array(tensor: Tensor) -> SlicedArray:
-        dataset, own = root[os.fsencode(tensor.member or "")], f"{name}:{tensor.member}"
-        if root.mode != "r" and (why := why_unreadable(dataset)):
-            raise OSError(f"cannot read {own}: {why}")
-        return sliced(dataset, tensor, own)
-
-    return open_array
-
-
-@contextlib.contextmanager
-def open_arrays(path: Path) -> Iterator[Callable[[Tensor], SlicedArray]]:
-    """Yield a function that opens the arrays which `read` found."""
-    with opened(path) as root:
-        yield arrays_in(root, path)
+def open_array(path: Path, tensor: Tensor, keep: Keep) -> SlicedArray:
+    """Return an array that `read` found."""
+    root, name = keep(opened, path), f"{path}:{tensor.member}"
+    dataset = root[os.fsencode(tensor.member or "")]
+    if root.mode != "r" and (why := why_unreadable(dataset)):  # it is the target too
+        raise OSError(f"cannot read {name}: {why}")
+    return sliced(dataset, tensor, name)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from reaxis.files._deferred import library
 from reaxis.files._errors import quote
-from reaxis.files._formats.address import library
 from reaxis.files._formats.hdf5.reader import links_below
 from reaxis.files._formats.sliced import parts_of, whole
 

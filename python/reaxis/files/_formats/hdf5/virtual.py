@@ -5,8 +5,8 @@ import resource
 from pathlib import Path
 from typing import Any
 
+from reaxis.files._deferred import library
 from reaxis.files._errors import quote
-from reaxis.files._formats.address import library
 
 # For the result, temporary files and the libraries' own.
 _SPARE_DESCRIPTORS = 32

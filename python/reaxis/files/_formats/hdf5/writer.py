@@ -4,17 +4,17 @@ import contextlib
 import io
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from reaxis.files._deferred import library
 from reaxis.files._errors import about, quote
-from reaxis.files._formats.address import library
 from reaxis.files._formats.hdf5 import reader as hdf5
 from reaxis.files._formats.hdf5.chunks import sliced
 from reaxis.files._formats.hdf5.references import ties_of
-from reaxis.files._formats.result import DatasetResult, Libraries, Sinks, ancestors
+from reaxis.files._formats.result import DatasetResult, Sinks, ancestors
 from reaxis.files._output.file import LastCheck
 from reaxis.files._tensors.metadata import DROPPED, Metadata
 from reaxis.files._tensors.stored import Tensor
@@ -46,13 +46,13 @@ def check_not_open(root: Any, result: DatasetResult) -> None:
         raise PermissionError(f"cannot write {result.address.path}: it is read-only")
 
 
-def _set_attributes(item: Any, attributes: dict[str, Any]) -> list[str]:
-    """Return those that HDF5 cannot hold."""
-    lost = []
-    for name, value in attributes.items():
+def _set_attributes(item: Any, attributes: dict[str, Any], lost: list[str] | None = None) -> None:
+    """Those that HDF5 cannot hold move to ``lost``. Without that, they are a failed write."""
+    for name, value in list(attributes.items()):
         try:
             if value is DROPPED:
-                del item.attrs[name]
+                if name in item.attrs:
+                    del item.attrs[name]
                 continue
             if isinstance(value, list | str) and np.array(value).dtype.kind == "U":
                 value = np.array(value, object)
@@ -60,9 +60,11 @@ def _set_attributes(item: Any, attributes: dict[str, Any]) -> list[str]:
                     raise TypeError
                 value = value.astype(library("h5py").string_dtype())
             item.attrs.create(name, value)
-        except (KeyError, OSError, RuntimeError, TypeError, ValueError):
-            lost.append(name)
-    return lost
+        except (KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+            if lost is None:
+                raise RuntimeError(f"the attribute {quote(name)}: {error}") from error
+            lost.append(f"the attribute {quote(name)}")
+            del attributes[name]
 
 
 def _create(root: Any, tensor: Tensor, metadata: Metadata) -> Any:
@@ -83,6 +85,12 @@ def _create(root: Any, tensor: Tensor, metadata: Metadata) -> Any:
         if label:
             axis.label = label
     return dataset
+
+
+def _taken(root: Any, paths: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Return the paths that are in use, and those of them that are no links to elsewhere."""
+    links = {path: link for path in paths if (link := root.get(path, getlink=True)) is not None}
+    return [*links], [path for path in links if isinstance(links[path], library("h5py").HardLink)]
 
 
 class Hdf5Writer:
@@ -111,14 +119,13 @@ class Hdf5Writer:
                     raise FileExistsError(
                         f"cannot write {result.name_of(path)}: {name} is no group of that file"
                     )
-        existing = [path for path in result.arrays if root.get(path, getlink=True) is not None]
+        existing, own = _taken(root, result.arrays)
         for path in existing:
             if isinstance(root.get(path), h5py.Group):
                 raise FileExistsError(f"{result.name_of(path)} exists, and is a group")
             result.existing.append(result.name_of(path))
         if result.is_tree:
             result.check_tree_covers(str(t.member) for t in hdf5.read(result.address).tensors)
-        own = [p for p in existing if isinstance(root.get(p, getlink=True), h5py.HardLink)]
         if result.is_in_place:
             for path in sorted({*existing} - {*own}):
                 result.metadata(path).lost.append("its link to the dataset that holds the data")
@@ -131,32 +138,20 @@ class Hdf5Writer:
         """Make all in memory, to learn what the format refuses."""
         result = self._result
         with library("h5py").File(io.BytesIO(), "w") as root:
-
-            def set_attributes(item: Any, attributes: dict[str, Any], lost: list[str]) -> None:
-                for name in _set_attributes(
-                    item, {k: v for k, v in attributes.items() if v is not DROPPED}
-                ):
-                    lost.append(f"the attribute {quote(name)}")
-                    del attributes[name]
-
             for group in result.groups.values():
-                set_attributes(root.create_group(None), group.attributes, group.lost)
+                _set_attributes(root.create_group(None), group.attributes, group.lost)
             for path, tensor in result.arrays.items():
                 metadata = result.metadata(path)
                 fit_storage(tensor, metadata, "hdf5")
                 with about(f"cannot write {result.name_of(path)} in HDF5"):
                     dataset = _create(root, tensor, metadata)
-                set_attributes(dataset, metadata.attributes, metadata.lost)
+                _set_attributes(dataset, metadata.attributes, metadata.lost)
 
     def _unlink(self, root: Any) -> None:
-        existing = [
-            path for path in self._result.arrays if root.get(path, getlink=True) is not None
-        ]
-        for path in existing:
-            is_own = isinstance(root.get(path, getlink=True), library("h5py").HardLink)
-            for axis in getattr(root[path], "dims", ()) if is_own else ():
-                for scale in axis.values():  # which would point to nothing
-                    axis.detach_scale(scale)
+        existing, own = _taken(root, self._result.arrays)
+        for axis in (axis for path in own for axis in getattr(root[path], "dims", ())):
+            for scale in axis.values():  # which would point to nothing
+                axis.detach_scale(scale)
         for path in existing:
             del root[path]
 
@@ -166,8 +161,7 @@ class Hdf5Writer:
             item = root.require_group(path or "/")
             if not group.is_update:
                 item.attrs.clear()
-            if _set_attributes(item, group.attributes):
-                raise OSError(f"cannot write the attributes of {result.name_of(path)}")
+            _set_attributes(item, group.attributes)
         for path, dataset in datasets.items():
             root[path] = dataset
             if (name := result.metadata(path).scale_name) is not None:
@@ -178,7 +172,7 @@ class Hdf5Writer:
                     axis.attach_scale(root[scale])
 
     @contextlib.contextmanager
-    def write(self, last_check: LastCheck, libraries: Libraries) -> Iterator[Sinks]:
+    def write(self, last_check: LastCheck) -> Iterator[Sinks]:
         """Yield a function from a path to its new dataset."""
         result, path = self._result, self._result.address.path
         is_added = result.identity is not None
@@ -190,8 +184,6 @@ class Hdf5Writer:
             hdf5.opened(staged, "r+" if is_added else "w", path) as root,
             writing(path),
         ):
-            if staged == path and result.source_path is not None:
-                libraries[result.source_path] = hdf5.arrays_in(root, path)
             if is_clone:
                 self._unlink(root)  # first, so that their room is used again
             datasets = {}
@@ -199,15 +191,13 @@ class Hdf5Writer:
             def sink(inner: str) -> Any:
                 tensor, metadata = result.arrays[inner], result.metadata(inner)
                 dataset = datasets[inner] = _create(root, tensor, metadata)
-                if _set_attributes(dataset, metadata.attributes):
-                    raise OSError(f"cannot write the attributes of {result.name_of(inner)}")
+                _set_attributes(dataset, metadata.attributes)
                 return sliced(dataset, tensor, result.name_of(inner))
 
             yield sink
             if staged == path:
                 root.flush()
-                if result.source_path is None:
-                    last_check()
+                last_check()
                 self._unlink(root)
             self._link(root, datasets)
             root.flush()

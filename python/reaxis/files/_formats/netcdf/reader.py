@@ -4,18 +4,19 @@ import contextlib
 import os
 import posixpath
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reaxis._arguments import Dims
+from reaxis.files._deferred import library
 from reaxis.files._errors import about, quote, trying_to
-from reaxis.files._formats.address import Address, library
+from reaxis.files._formats.address import Address
 from reaxis.files._formats.hdf5 import reader as hdf5
 from reaxis.files._formats.hdf5.chunks import sliced
-from reaxis.files._formats.sliced import Box, SlicedArray, parts_of, tensor_of
+from reaxis.files._formats.sliced import Box, Keep, SlicedArray, parts_of, tensor_of
 from reaxis.files._tensors.metadata import MARK, Codec, Group, Metadata
 from reaxis.files._tensors.stored import Contents, Tensor
 
@@ -33,16 +34,20 @@ def dataset_of(root: Any, path: str) -> Any:
     """Return the dataset of an HDF5 file that holds a variable."""
     group, name = posixpath.split(path)
     # The plain name may be that of a dimension.
-    renamed = root[group].get(f"_nc4_non_coord_{name}")
-    return root[path] if renamed is None else renamed
+    renamed = posixpath.join(group, f"_nc4_non_coord_{name}")
+    return root[renamed if root.id.links.exists(renamed.encode()) else path]
+
+
+def _leave_as_stored(variable: Any) -> None:
+    variable.set_auto_maskandscale(False)
+    variable.set_auto_chartostring(False)
 
 
 @contextlib.contextmanager
 def as_stored(variable: Any) -> Iterator[None]:
-    """Have a variable's slices neither masked, unpacked nor joined into texts."""
+    """Have the slices of the caller's variable neither masked, unpacked nor joined into texts."""
     before = variable.mask, variable.scale, variable.chartostring
-    variable.set_auto_maskandscale(False)
-    variable.set_auto_chartostring(False)
+    _leave_as_stored(variable)
     try:
         yield
     finally:
@@ -88,10 +93,8 @@ def metadata_of(variable: Any) -> Metadata:
     if isinstance(chunks := variable.chunking(), list):
         metadata.chunks = tuple(chunks)
     filters = variable.filters() or {}
-    metadata.shuffle, metadata.checksum = (
-        bool(filters.get("shuffle")),
-        bool(filters.get("fletcher32")),
-    )
+    metadata.shuffle = bool(filters.get("shuffle"))
+    metadata.checksum = bool(filters.get("fletcher32"))
     for key, name in _CODECS.items():
         if filters.get(key):
             metadata.codec = Codec(name, filters["complevel"] if name in ("gzip", "zstd") else None)
@@ -166,7 +169,7 @@ def read(address: Address) -> Contents:
     return contents
 
 
-class FilledUp(SlicedArray):
+class _FilledUp(SlicedArray):
     """A variable that is shorter than its unlimited dimension.
 
     netCDF-C fills it up too, but scrambles it unless that dimension is the first.
@@ -201,27 +204,19 @@ class ByRecords(SlicedArray):
         return parts_of(box, tuple(cell), 1)
 
 
-@contextlib.contextmanager
-def open_arrays(path: Path) -> Iterator[Callable[[Tensor], SlicedArray]]:
-    """Yield a function that opens the arrays which `read` found."""
-    with contextlib.ExitStack() as stack:
-        root = stack.enter_context(opened(path))
-        same = stack.enter_context(hdf5.opened(path)) if root.disk_format == "HDF5" else None
-
-        def open_array(tensor: Tensor) -> SlicedArray:
-            assert tensor.metadata is not None
-            name, metadata = f"{path}:{tensor.member}", tensor.metadata
-            dataset = None if same is None else dataset_of(same, str(tensor.member))
-            is_gzip = metadata.codec is not None and metadata.codec.name == "gzip"
-            if is_gzip and metadata.dtype.kind in "iuf" and dataset is not None:
-                array = sliced(dataset, tensor, name)
-            else:
-                variable = root[tensor.member]
-                stack.enter_context(as_stored(variable))
-                if metadata.chunks is not None:
-                    variable.set_var_chunk_cache(0)  # each chunk is read once
-                array = SlicedArray(variable, tensor, name, metadata.chunks)
-            written = tensor.shape if dataset is None else dataset.shape
-            return array if written == tensor.shape else FilledUp(array, written)
-
-        yield open_array
+def open_array(path: Path, tensor: Tensor, keep: Keep) -> SlicedArray:
+    """Return an array that `read` found."""
+    assert tensor.metadata is not None
+    root, name, metadata = keep(opened, path), f"{path}:{tensor.member}", tensor.metadata
+    is_hdf5 = root.disk_format == "HDF5"
+    dataset = dataset_of(keep(hdf5.opened, path), str(tensor.member)) if is_hdf5 else None
+    if metadata.codec and metadata.codec.name == "gzip" and metadata.dtype.kind in "iuf":
+        array = sliced(dataset, tensor, name)
+    else:
+        variable = root[tensor.member]
+        _leave_as_stored(variable)
+        if metadata.chunks is not None:
+            variable.set_var_chunk_cache(0)  # each chunk is read once
+        array = SlicedArray(variable, tensor, name, metadata.chunks)
+    written = tensor.shape if dataset is None else dataset.shape
+    return array if written == tensor.shape else _FilledUp(array, written)

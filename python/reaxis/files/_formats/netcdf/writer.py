@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from reaxis.files._deferred import library
 from reaxis.files._errors import about, option, quote
-from reaxis.files._formats.address import library
 from reaxis.files._formats.hdf5 import reader as hdf5
 from reaxis.files._formats.hdf5.chunks import sliced
 from reaxis.files._formats.hdf5.writer import check_not_open, fit_storage, writing
 from reaxis.files._formats.netcdf import reader as netcdf
-from reaxis.files._formats.result import DatasetResult, Libraries, Sinks, ancestors
+from reaxis.files._formats.result import DatasetResult, Sinks, ancestors
 from reaxis.files._formats.sliced import LIBRARY_LOCK, Box, SlicedArray
 from reaxis.files._output.file import LastCheck
 from reaxis.files._tensors.metadata import MARK, Group, Metadata, plain
@@ -251,7 +251,7 @@ class NetcdfWriter:
                     raise ValueError(error) from error
 
     @contextlib.contextmanager
-    def write(self, last_check: LastCheck, libraries: Libraries) -> Iterator[Sinks]:
+    def write(self, last_check: LastCheck) -> Iterator[Sinks]:
         """Yield a function from a path to its new variable."""
         result, path = self._result, self._result.address.path
         with result.staged_file(last_check, is_added=self._is_added) as staged, writing(path):

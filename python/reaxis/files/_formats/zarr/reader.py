@@ -6,16 +6,17 @@ import json
 import os
 import struct
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from reaxis.files._deferred import library
 from reaxis.files._errors import UnreadableArray, about, trying_to
 from reaxis.files._formats import conventions
-from reaxis.files._formats.address import ZARR_DOCUMENTS, Address, is_zarr, library
-from reaxis.files._formats.sliced import SlicedArray, tensor_of
+from reaxis.files._formats.address import ZARR_DOCUMENTS, Address, is_zarr
+from reaxis.files._formats.sliced import Keep, SlicedArray, tensor_of
 from reaxis.files._formats.zarr.chunks import sliced
 from reaxis.files._output.journal import finish_interrupted
 from reaxis.files._output.system import OWN_PREFIX
@@ -38,25 +39,38 @@ def quietly() -> Iterator[None]:
         yield
 
 
+def document_in(folder: Path) -> Any:
+    """Return the metadata of an array or a group, with the attributes, as version 3 has them."""
+
+    def parsed(name: str) -> Any:
+        with trying_to("read", folder / name), contextlib.suppress(FileNotFoundError):
+            return json.loads((folder / name).read_bytes())
+
+    if (document := parsed("zarr.json")) is not None:
+        return document
+    return (parsed(".zarray") or parsed(".zgroup")) | {"attributes": parsed(".zattrs") or {}}
+
+
 def is_array(folder: Path) -> bool:
     """Return whether a part of a store is an array. What cannot be read counts as one."""
     if not (folder / "zarr.json").exists():
         return (folder / ".zarray").exists()
-    with contextlib.suppress(ValueError, AttributeError), trying_to("read", folder / "zarr.json"):
-        return bool(json.loads((folder / "zarr.json").read_bytes()).get("node_type") != "group")
+    with contextlib.suppress(ValueError, AttributeError):
+        return bool(document_in(folder).get("node_type") != "group")
     return True
 
 
 def opened(folder: Path, *, read_only: bool = True) -> Any:
-    """Return the array or group in a folder."""
+    """Return the array or group in a folder. zarr's own search for metadata takes far longer."""
     zarr = library("zarr")
-    store = zarr.storage.LocalStore(folder, read_only=read_only)  # a text might be taken for a URL
+    store = zarr.storage.StorePath(zarr.storage.LocalStore(folder, read_only=read_only))
     try:
         with quietly():
             if is_array(folder):
-                return zarr.open_array(store, mode="r" if read_only else "r+")
-            return zarr.open_group(store, mode="r", use_consolidated=False)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+                return zarr.Array.from_dict(store, document_in(folder))
+            summary = {"consolidated_metadata": None}  # which may be large, or stale
+            return zarr.Group(zarr.AsyncGroup.from_dict(store, document_in(folder) | summary))
+    except (KeyError, TypeError, ValueError, AttributeError, AssertionError) as error:
         cause = f"{type(error).__name__}: {error}"
         raise ValueError(f"zarr cannot read its metadata, or lacks its codec ({cause})") from error
 
@@ -176,7 +190,7 @@ def is_consolidated(folder: Path) -> bool:
     """Return whether a group has a summary of its members, which readers trust."""
     if not (folder / "zarr.json").exists():
         return (folder / ".zmetadata").exists()
-    return bool(json.loads((folder / "zarr.json").read_bytes()).get("consolidated_metadata"))
+    return bool(document_in(folder).get("consolidated_metadata"))
 
 
 def look(folder: Path, path: str = "") -> Group | Tensor | None:
@@ -229,14 +243,9 @@ def read(address: Address) -> Contents:
     return contents
 
 
-@contextlib.contextmanager
-def open_arrays(path: Path) -> Iterator[Callable[[Tensor], SlicedArray]]:
-    """Yield a function that opens the arrays which `read` found."""
-
-    def open_array(tensor: Tensor) -> SlicedArray:
-        address = Address("zarr", path, tensor.member or "")
-        with about(address), trying_to("read", str(address)):
-            _check_chunks(address.place)
-            return sliced(opened(address.place), tensor, str(address), address.place)
-
-    yield open_array
+def open_array(path: Path, tensor: Tensor, keep: Keep) -> SlicedArray:
+    """Return an array that `read` found."""
+    name, folder = str(Address("zarr", path, member := tensor.member or "")), path / member[1:]
+    with about(name), trying_to("read", name):
+        _check_chunks(folder)
+        return sliced(opened(folder), tensor, name, folder)

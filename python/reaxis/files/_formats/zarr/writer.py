@@ -17,9 +17,10 @@ from typing import Any
 
 import numpy as np
 
+from reaxis.files._deferred import library
 from reaxis.files._errors import OptionError, about, option, quote
-from reaxis.files._formats.address import is_zarr, library
-from reaxis.files._formats.result import DatasetResult, Libraries, Sinks, ancestors
+from reaxis.files._formats.address import is_zarr
+from reaxis.files._formats.result import DatasetResult, Sinks, ancestors
 from reaxis.files._formats.zarr import reader as reading
 from reaxis.files._formats.zarr.chunks import sliced
 from reaxis.files._output import system
@@ -277,7 +278,7 @@ class ZarrWriter:
             item.attrs.put(old | attributes)
 
     @contextlib.contextmanager
-    def write(self, last_check: LastCheck, libraries: Libraries) -> Iterator[Sinks]:
+    def write(self, last_check: LastCheck) -> Iterator[Sinks]:
         """Yield a function from a path to its new array."""
         result = self._result
         copies = {self._folder(path): source for path, source in result.other_files.items()}
