@@ -2,11 +2,11 @@
 
 from typing import Any, TypeAlias
 
-from reaxis import _core, _packed
+from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_dims
-from reaxis._backends import as_element
 from reaxis._core import as_layout as as_layout
 from reaxis._core import as_layouts as as_layouts
+from reaxis._elements import NIBBLE, as_element
 from reaxis._tracing import dynamo
 
 
@@ -72,9 +72,7 @@ class Layout(dynamo.Remade):
         logical = as_dims(shape, "shape")
         element = as_element("uint8" if dtype is None else dtype)
         if bits is not None and _core.holds_nibbles(element, bits):
-            return _packed.packed_shape(
-                self._parsed.storage_shape(logical, _packed.NIBBLE), element
-            )
+            return _core.packed_shape(self._parsed.storage_shape(logical, NIBBLE), element.core)
         return self._parsed.storage_shape(logical, element.core)
 
     def _arguments(self) -> tuple[str, int | None]:

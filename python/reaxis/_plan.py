@@ -3,10 +3,11 @@
 import functools
 from typing import Any
 
-from reaxis import _core, _packed
+from reaxis import _core
 from reaxis._api.native import traceable
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_threads
-from reaxis._backends import as_device, as_element, describe
+from reaxis._backends import as_device, describe
+from reaxis._elements import as_element
 from reaxis._tracing import dynamo
 
 
@@ -114,7 +115,7 @@ def plan(
     moved_from = _core.as_nibbles(source, "the planned x") if packed else source
     out_shape = _core.permuted_shape(moved_from.shape, order)
     if packed:
-        out_shape = _packed.packed_shape(out_shape, element)
+        out_shape = _core.packed_shape(out_shape, element.core)
     moved_to = result = describe(out_shape, out_element, out_strides, "out_strides", place)
     result.check_destination("out")
     if packed:

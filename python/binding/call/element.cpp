@@ -15,7 +15,7 @@ namespace {
 // More than a program has; names that are made anew for each call must not pile up.
 constexpr std::size_t kRememberedTypes = 256;
 
-constinit Imported as_element("reaxis._backends", "as_element");
+constinit Imported as_element("reaxis._elements", "as_element");
 
 int packed_bits_of(const std::string& name) {
   const NamedType* const type = type_named(name);

@@ -9,8 +9,8 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._api.permute import permute
-from reaxis._backends import as_element
 from reaxis._backends.numpy import as_numpy
+from reaxis._elements import as_element
 
 Channels: TypeAlias = Literal["first", "last"] | None
 
@@ -138,9 +138,9 @@ class Normalizer:
     ) -> None:
         if channels not in ("first", "last", None):
             raise ValueError(f"channels must be 'first' or 'last', not {channels!r}")
-        name = as_element(dtype).name
-        self._scales = "float" in name
-        if not self._scales and "int" not in name:
+        element = as_element(dtype)
+        self._scales = element.kind == "float"
+        if not self._scales and not element.is_integer:
             raise TypeError(f"dtype must be a floating-point or integer type, not {dtype!r}")
         if not self._scales and (mean is not None or std is not None):
             raise TypeError(f"mean and std need a floating-point dtype, not {dtype!r}")

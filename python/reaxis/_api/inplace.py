@@ -5,7 +5,8 @@ from typing import Any
 from reaxis import _core
 from reaxis._api.native import native
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_threads
-from reaxis._backends import as_element, describe
+from reaxis._backends import describe
+from reaxis._elements import as_element
 
 
 @native

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from reaxis._backends import Element, as_element, library_of
+from reaxis._backends import library_of
 from reaxis._backends.numpy import NumPyLibrary, as_numpy
 from reaxis._backends.subclasses import is_kept
+from reaxis._elements import Element, as_element
 from reaxis._tracing.symbols import is_symbol
 
 
@@ -95,7 +96,7 @@ def as_constants(values: Any, x: Any, dtype: Any) -> Any:
         return None
     given = np.asarray(0 if values is None else values)
     # NumPy may not know the small floats, and reaxis casts to them.
-    is_small_float = element.name.startswith(("bfloat", "float8"))
+    is_small_float = element.name == "bfloat16" or (element.kind, element.bits) == ("float", 8)
     constants = np.empty(
         (rank, 2) if given.size != 1 else (), "f8" if is_small_float else element.numpy_dtype()
     )

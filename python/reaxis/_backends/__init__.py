@@ -10,7 +10,6 @@ from reaxis._backends.base import Library, Operand, describe
 from reaxis._backends.cupy import CuPyLibrary
 from reaxis._backends.devices import CPU, as_device, as_stream
 from reaxis._backends.dlpack import DLPackLibrary
-from reaxis._backends.elements import Element, as_element
 from reaxis._backends.jax import JaxLibrary
 from reaxis._backends.numpy import NumPyLibrary, is_numpy_like
 from reaxis._backends.primitives import Primitives
@@ -18,12 +17,10 @@ from reaxis._backends.torch import TorchLibrary
 
 __all__ = [
     "CPU",
-    "Element",
     "Library",
     "Operand",
     "Primitives",
     "as_device",
-    "as_element",
     "describe",
     "library_of",
 ]

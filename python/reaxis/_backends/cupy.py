@@ -7,8 +7,8 @@ from typing import Any
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._backends.base import Library, Matrices, Operand
-from reaxis._backends.elements import Element, numpy_element
 from reaxis._backends.subclasses import check_subclass
+from reaxis._elements import Element, numpy_element
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,8 @@ from typing import Any
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._backends.base import Library, Operand
-from reaxis._backends.elements import Element
 from reaxis._backends.numpy import NumPyLibrary
+from reaxis._elements import Element
 
 # DLPack's name for CUDA's default stream, since 0 would be ambiguous.
 _LEGACY_DEFAULT_STREAM = 1
@@ -39,7 +39,7 @@ class DLPackLibrary(Library):
             raise ValueError(
                 f"{name} claims to be on {device}, but exported a tensor on {tensor.view.device}"
             )
-        return Operand(tensor.view, Element(tensor.dtype_name, tensor.view.dtype.bits // 8), tensor)
+        return Operand(tensor.view, Element(tensor.dtype_name, tensor.view.dtype.bits), tensor)
 
     def write_fields(self, array: Any, name: str, stream: int) -> Operand:
         operand = self.read(array, name, stream)

@@ -14,9 +14,9 @@ from reaxis._arguments import Dims
 from reaxis._backends.base import Operand
 from reaxis._backends.devices import CPU
 from reaxis._backends.dlpack import DLPackLibrary
-from reaxis._backends.elements import Element, name_of, numpy_element
 from reaxis._backends.jax_primitives import JaxPrimitives, check_is_array, jax_dtype
 from reaxis._backends.primitives import Primitives
+from reaxis._elements import Element, name_of, numpy_element
 
 _primitives = functools.cache(JaxPrimitives)
 

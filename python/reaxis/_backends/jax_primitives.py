@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
-from reaxis._backends.elements import Element, name_of, numpy_element
 from reaxis._backends.primitives import Primitives
+from reaxis._elements import Element, name_of, numpy_element
 
 
 def check_is_array(array: Any) -> None:

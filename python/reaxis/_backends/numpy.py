@@ -8,9 +8,9 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._backends.base import Library, Operand
 from reaxis._backends.devices import CPU
-from reaxis._backends.elements import Element, numpy_element
 from reaxis._backends.gpu_results import gpu_library
 from reaxis._backends.subclasses import check_subclass, is_kept
+from reaxis._elements import Element, numpy_element
 
 
 def is_numpy_like(array: Any) -> bool:

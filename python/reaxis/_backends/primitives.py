@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from reaxis._backends.elements import Element
+from reaxis._elements import Element
 
 # As the core's `PadMode`.
 _PAD_MODES = "constant", "edge", "reflect", "symmetric", "wrap"

@@ -9,10 +9,10 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._backends.base import Library, Matrices, Operand
 from reaxis._backends.devices import CPU
-from reaxis._backends.elements import Element, torch_element
 from reaxis._backends.primitives import Primitives
 from reaxis._backends.torch_primitives import TorchPrimitives, check_strided, torch_dtype
 from reaxis._backends.torch_private import internals
+from reaxis._elements import Element, torch_element
 
 _primitives = functools.cache(TorchPrimitives)
 

@@ -4,8 +4,8 @@ import functools
 import sys
 from typing import Any
 
-from reaxis._backends.elements import Element, torch_element
 from reaxis._backends.primitives import Primitives
+from reaxis._elements import Element, torch_element
 
 
 def check_strided(tensor: Any, name: str) -> None:

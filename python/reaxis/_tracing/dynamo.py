@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from reaxis._backends import as_element, torch_private
+from reaxis._backends import torch_private
+from reaxis._elements import as_element
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

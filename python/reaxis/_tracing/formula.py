@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from reaxis import _core
-from reaxis._backends import Element, Primitives, as_element
+from reaxis._backends import Primitives
+from reaxis._elements import Element, as_element
 from reaxis._tracing.symbols import Shape
 
 _BYTE = as_element("uint8")
@@ -26,7 +27,7 @@ def evaluate(
 
     ``channels`` is an axis of ``y``, its factors if it has any, and which of those they run along.
     """
-    if terms.conj and _is_complex(source):
+    if terms.conj and source.kind == "complex":
         y = words.conj(y)
     if not terms.scales:
         return cast(words, y, source, result)
@@ -60,15 +61,15 @@ def cast(words: Primitives, y: Any, source: Element, result: Element) -> Any:
     """A cast to an integer rounds to nearest even and saturates; any other is the library's."""
     if source == result:
         return y
-    if _is_complex(source) and result.name == "bool":
+    if source.kind == "complex" and result.name == "bool":
         return y != 0
     if result.name == "float8_e4m3fn":  # PyTorch would saturate
         y = words.cast(y, _wide_type(words, [source]))
         y = words.namespace.where(abs(y) > _LAST_FINITE_E4M3, float("nan"), y)
-    if not _is_integer(result) or source.name == "bool":
+    if not result.is_integer or source.name == "bool":
         return words.cast(y, result)
     limits, xp = np.iinfo(result.name), words.namespace
-    if _is_integer(source):
+    if source.is_integer:
         own = np.iinfo(source.name)
         if own.min < limits.min or own.max > limits.max:
             y = words.clip(y, max(own.min, limits.min), min(own.max, limits.max))
@@ -101,19 +102,11 @@ def from_nibbles(words: Primitives, y: Any, element: Element) -> Any:
     return words.reinterpret(pairs[..., 0] + pairs[..., 1] * 16, element)
 
 
-def _is_integer(element: Element) -> bool:
-    return element.name.startswith(("int", "uint"))
-
-
-def _is_complex(element: Element) -> bool:
-    return element.name.startswith("complex")
-
-
 def _wide_type(words: Primitives, elements: list[Element]) -> Element:
     in_double = words.has_doubles() and any(
-        element.name in ("float64", "complex128") or (_is_integer(element) and element.itemsize > 2)
+        element.name in ("float64", "complex128") or (element.is_integer and element.itemsize > 2)
         for element in elements
     )
-    if any(map(_is_complex, elements)):
+    if any(element.kind == "complex" for element in elements):
         return as_element("complex128" if in_double else "complex64")
     return as_element("float64" if in_double else "float32")

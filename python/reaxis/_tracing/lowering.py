@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from reaxis import _core
-from reaxis._backends import Library, Primitives, as_element, library_of
+from reaxis._backends import Library, Primitives, library_of
+from reaxis._elements import as_element
 from reaxis._tracing import formula
 from reaxis._tracing.symbols import Shape, examples, have_examples
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_dims, as_int
-from reaxis._backends import as_element
+from reaxis._elements import as_element
 
 
 class TransposeType(enum.IntEnum):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int, as_text
-from reaxis._backends import Element, as_element
+from reaxis._elements import Element, as_element
 
 
 class Chip(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 import reaxis
 from reaxis._arguments import Dims
-from reaxis._backends import Element, as_element
+from reaxis._elements import Element, as_element
 from reaxis.cli import first_calls, timing, values
 from reaxis.cli.terminal import Commands, UsageError, as_usage, counted, table_row
 

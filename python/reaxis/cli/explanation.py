@@ -6,7 +6,8 @@ from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_axes
-from reaxis._backends import Element, describe
+from reaxis._backends import describe
+from reaxis._elements import Element
 from reaxis.cli.tile_picture import TileMap
 
 # As in the text of a plan.

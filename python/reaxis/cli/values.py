@@ -3,14 +3,11 @@
 import argparse
 import re
 import unicodedata
-from typing import TYPE_CHECKING
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_dims, as_text
+from reaxis._elements import Element
 from reaxis.files._formats.type_names import read_type
-
-if TYPE_CHECKING:
-    from reaxis._backends import Element
 
 
 def integers(text: str) -> Dims:
@@ -65,7 +62,7 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def dtype(text: str) -> "Element":
+def dtype(text: str) -> Element:
     """Parse ``float16``, ``fp16``, ``half``, ``BF16``, ``torch.int8`` or a NumPy type string."""
     try:
         return read_type(text)

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_text, as_threads
+from reaxis._elements import Element
 from reaxis.files._errors import OptionError, option
 from reaxis.files._formats.detect import RawOptions
 from reaxis.files._formats.storage import Extents
@@ -16,7 +17,6 @@ from reaxis.files._rules.changes import Command
 from reaxis.files._rules.selection import Selection
 from reaxis.files._settings import Settings
 from reaxis.files._tensors.metadata import CHOICES
-from reaxis.files._tensors.stored import StoredType
 
 Globs: TypeAlias = str | Iterable[str] | None
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -52,8 +52,8 @@ def as_path(path: Any, name: str) -> Path:
     return Path(path)
 
 
-def _stored_type(dtype: Any, name: str) -> StoredType | None:
-    return None if dtype is None else StoredType.of(python_type(dtype, name))
+def _stored_type(dtype: Any, name: str) -> Element | None:
+    return None if dtype is None else python_type(dtype, name)
 
 
 def as_raw_options(shape: DimsLike | None, dtype: Any, offset: int) -> RawOptions:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from reaxis._arguments import as_int
-from reaxis._backends import Element, Library, Operand, library_of
+from reaxis._backends import Library, Operand, library_of
+from reaxis._elements import Element
 
 
 def host_library(array: Any, name: str) -> Library:

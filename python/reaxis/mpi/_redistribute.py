@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from reaxis._arguments import Dims, DimsLike, as_dims, as_int, as_ints, as_threads
-from reaxis._backends import CPU, Element, Library, Operand, as_element, describe
+from reaxis._backends import CPU, Library, Operand, describe
+from reaxis._elements import Element, as_element
 from reaxis.mpi import _operands
 from reaxis.mpi._collective import Ranks
 from reaxis.mpi._library import core, handle_of

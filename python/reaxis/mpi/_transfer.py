@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from reaxis._arguments import Dims, DimsLike, as_dims
-from reaxis._backends import Element
+from reaxis._elements import Element
 from reaxis.mpi import _operands
 from reaxis.mpi._library import core
 from reaxis.mpi._window import RemoteView, resolve

@@ -8,7 +8,8 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int
-from reaxis._backends import Element, Operand, as_element, describe
+from reaxis._backends import Operand, describe
+from reaxis._elements import Element, as_element
 from reaxis.mpi import _operands
 from reaxis.mpi._collective import Ranks
 from reaxis.mpi._library import core, handle_of

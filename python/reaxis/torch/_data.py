@@ -9,8 +9,8 @@ from torch.utils.data import default_collate, get_worker_info
 
 from reaxis import _core
 from reaxis._api.images import Channels, Images, Normalizer, planar, read_batch, read_image
-from reaxis._backends import as_element
 from reaxis._backends.torch_primitives import torch_dtype
+from reaxis._elements import as_element
 from reaxis.torch._shared_batches import shared_batch
 
 

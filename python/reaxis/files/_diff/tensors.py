@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from reaxis import _core
+from reaxis._elements import Element, named
 from reaxis.files._deferred import hashlib, np
 from reaxis.files._report import Difference, Progress
 from reaxis.files._rules.changes import Change, keep_order
 from reaxis.files._rules.tasks import Input
-from reaxis.files._tensors.stored import StoredType, Tensor
+from reaxis.files._tensors.stored import Tensor
 from reaxis.files._transfer.engine import Place, Work
 from reaxis.files._transfer.reader import Reader
 
@@ -23,20 +23,16 @@ _AMPLE_PART = 1 << 20
 _MEMORY_PER_BYTE = 96
 
 
-def _numbers(items: Any, type: StoredType) -> Any:
+def _numbers(items: Any, type: Element) -> Any:
     """Return elements, each a row of bytes, as numbers; or ``None`` if they are none."""
-    if type.name.startswith(("float", "bfloat")) and not type.core.is_opaque:
+    if type.kind == "float" and not type.core.is_opaque:
         wide = np.empty(len(items), np.float64)
-        src = _core.View(items.ctypes.data, wide.shape, None, type.core, _core.Device())
-        dst = _core.View(wide.ctypes.data, wide.shape, None, _core.DType("float64", 64), src.device)
-        _core.Operation.permutation(None).run(src, dst, 1)
+        before, after = Tensor("", type, wide.shape), Tensor("", named("float64"), wide.shape)
+        Change(before, after, keep_order).job().run(items.ctypes.data, wide.ctypes.data)
         return wide
-    with contextlib.suppress(ImportError):
-        import ml_dtypes  # noqa: F401 (teaches NumPy the small floats that the core only moves)
-    with contextlib.suppress(TypeError, ValueError, SyntaxError):
-        dtype = np.dtype(type.name)
-        if dtype.kind in "biufc" or type.name.startswith("float"):
-            return items.view("u1" if dtype.kind == "b" else dtype)
+    if type.kind:
+        with contextlib.suppress(TypeError):  # floats that the core only moves take ml_dtypes
+            return items.view("u1" if type.kind == "bool" else type.numpy_dtype())
     return None
 
 
@@ -56,7 +52,7 @@ def _elements(data: Bytes, bits: int) -> Any:
     return np.packbits(fields, axis=1, bitorder="little")
 
 
-def tally(parts: Iterable[tuple[Bytes, Bytes]], type: StoredType) -> tuple[int, float | None]:
+def tally(parts: Iterable[tuple[Bytes, Bytes]], type: Element) -> tuple[int, float | None]:
     """Return how many elements differ in any bit, and by how much at most if they are numbers."""
     count, gaps = 0, []
     for a, b in parts:
@@ -72,7 +68,7 @@ def tally(parts: Iterable[tuple[Bytes, Bytes]], type: StoredType) -> tuple[int, 
     return count, math.nan if any(map(math.isnan, gaps)) else max(gaps, default=None)
 
 
-def part_bytes(memory: int, type: StoredType) -> int:
+def part_bytes(memory: int, type: Element) -> int:
     """Return how much of each tensor is compared at a time: whole bytes of whole elements."""
     unit = math.lcm(max(type.bits, 1), 8) // 8
     return max(min(_AMPLE_PART, memory // _MEMORY_PER_BYTE) // unit, 1) * unit
@@ -153,7 +149,7 @@ class Comparer(Reader):
                 yield Place(scratch, 0)
 
     def _parts(
-        self, a: Place, b: Place, size: int, type: StoredType, update: Progress
+        self, a: Place, b: Place, size: int, type: Element, update: Progress
     ) -> Iterator[tuple[Bytes, Bytes]]:
         step = part_bytes(self._engine.memory, type)
         buffers = np.empty((2, min(step, size)), np.uint8)

@@ -8,20 +8,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from reaxis._arguments import Dims
+from reaxis._elements import FLOAT4, FLOAT4_PAIR, NIBBLE_TYPES, Element, named
 from reaxis.files._deferred import zipfile
 from reaxis.files._errors import OptionError, about, option, reading_header, trying_to
 from reaxis.files._formats import npy, npz, safetensors
 from reaxis.files._formats.address import ZARR_DOCUMENTS
-from reaxis.files._tensors.stored import (
-    NIBBLE_PAIR,
-    NIBBLE_TYPES,
-    Contents,
-    Identity,
-    StoredFile,
-    StoredType,
-    Tensor,
-    checked_shape,
-)
+from reaxis.files._tensors.stored import Contents, Identity, StoredFile, Tensor, checked_shape
 
 TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -43,7 +35,7 @@ class RawOptions:
     """What the user says of a file that has no header, or whose header lost the type."""
 
     shape: Dims | None = None
-    type: StoredType | None = None
+    type: Element | None = None
     offset: int = 0
 
 
@@ -72,17 +64,17 @@ def sniff(path: Path) -> bytes:
         return file.read(_SNIFFED_BYTES)
 
 
-def _raw_readings(name: str, shape: Dims, kind: StoredType) -> list[Tensor]:
+def _raw_readings(name: str, shape: Dims, kind: Element) -> list[Tensor]:
     """Return what a raw file may hold. Its size tells whether 4-bit elements are packed."""
-    if kind.name == NIBBLE_PAIR:
-        packed = StoredType(NIBBLE_TYPES[0], 4, None)
+    if kind.name == FLOAT4_PAIR:
+        packed = named(FLOAT4)
         in_elements = (*shape[:-1], 2 * math.prod(shape[-1:]))
         return [Tensor(name, packed, in_elements), Tensor(name, packed, shape)]
-    kinds = [kind, replace(kind, bits=4)] if kind.name in NIBBLE_TYPES else [kind]
+    kinds = [kind, named(kind.name)] if kind.name in NIBBLE_TYPES else [kind]
     return [Tensor(name, each, shape) for each in kinds]
 
 
-def _with_open_extent(shape: Dims, kind: StoredType, size: int) -> Dims:
+def _with_open_extent(shape: Dims, kind: Element, size: int) -> Dims:
     """Return the shape with its -1, if any, replaced by the extent that fills ``size`` bytes."""
     if -1 not in shape:
         return shape
@@ -101,7 +93,7 @@ def _with_open_extent(shape: Dims, kind: StoredType, size: int) -> Dims:
     return tuple(size // step if extent == -1 else extent for extent in shape)
 
 
-def _read_raw(name: str, size: int, start: bytes, shape: Dims, kind: StoredType) -> Tensor:
+def _read_raw(name: str, size: int, start: bytes, shape: Dims, kind: Element) -> Tensor:
     try:
         shape = checked_shape(_with_open_extent(shape, kind, size), kind.bits)
         readings = _raw_readings(name, shape, kind)
@@ -149,21 +141,21 @@ def refuse_known(start: bytes) -> None:
             raise ValueError(reason)
 
 
-def _name_void_types(contents: Contents, named: StoredType) -> None:
+def _name_void_types(contents: Contents, given: Element) -> None:
     """Give the type to arrays that NumPy saved without it, as it does bfloat16."""
-    if named.name == NIBBLE_PAIR:
+    if given.name == FLOAT4_PAIR:
         raise OptionError(
-            f"{option('dtype')} {named} is for raw files; "
+            f"{option('dtype')} {given} is for raw files; "
             f"{option('bits')} 4 moves nibbles of integers"
         )
-    void = f"|V{named.bits // 8}"
-    if not any(tensor.type.name in (void, named.name) for tensor in contents.tensors):
+    void = f"|V{given.bits // 8}"
+    if not any(tensor.type.name in (void, given.name) for tensor in contents.tensors):
         raise OptionError(
             f"{option('dtype')} names the type of a raw file or of void items, "
             f"but no tensor is {void}; {option('cast')} changes a type"
         )
     contents.tensors = [
-        replace(tensor, type=named) if tensor.type.name == void else tensor
+        replace(tensor, type=given) if tensor.type.name == void else tensor
         for tensor in contents.tensors
     ]
 

@@ -3,11 +3,13 @@
 import ast
 import re
 import warnings
+from dataclasses import replace
 from typing import IO, Any
 
+from reaxis._elements import Element, as_element
 from reaxis.files._deferred import np
 from reaxis.files._errors import quote
-from reaxis.files._tensors.stored import Contents, StoredType, Tensor, checked_shape
+from reaxis.files._tensors.stored import Contents, Tensor, checked_shape
 
 MAGIC = b"\x93NUMPY"
 MAX_HEADER_BYTES = 1 << 18
@@ -16,7 +18,7 @@ _LENGTH_BYTES = {1: 2, 2: 4, 3: 4}
 _ALIGNMENT = 64
 _GROWTH_DIGITS = 21  # np.save leaves room for the first extent to grow to this
 # What ml_dtypes and the bfloat16 package write, and NumPy cannot load.
-_FOREIGN_DESCRS = {"<f1": ("float8_e5m2", 8), "|f1": ("float8_e5m2", 8), "<g2": ("bfloat16", 16)}
+_FOREIGN_DESCRS = {"<f1": "float8_e5m2", "|f1": "float8_e5m2", "<g2": "bfloat16"}
 
 
 def _parse_literal(text: str, version: int) -> Any:
@@ -29,18 +31,14 @@ def _parse_literal(text: str, version: int) -> Any:
     raise ValueError(f"the .npy header is not a Python literal: {quote(text.strip())}")
 
 
-def _parse_type(descr: Any) -> StoredType:
-    name = descr if isinstance(descr, str) else ""
-    if name in _FOREIGN_DESCRS:
-        return StoredType(*_FOREIGN_DESCRS[name], descr)
+def _parse_type(descr: Any) -> Element:
+    name = _FOREIGN_DESCRS.get(descr, descr) if isinstance(descr, str) else ""
     try:
         if re.fullmatch(r"bfloat16|float8_\w+", name):
-            from reaxis._backends import as_element
-
-            return StoredType(name, 8 * as_element(name).itemsize, descr)
+            return replace(as_element(name), spelling=descr)
         if not name and not isinstance(descr, list):
             raise TypeError
-        return StoredType.of_numpy(np.lib.format.descr_to_dtype(descr), descr)
+        return Element.of(np.lib.format.descr_to_dtype(descr), descr)
     except (TypeError, ValueError, SyntaxError, LookupError, OverflowError) as error:
         raise ValueError(f"the .npy header has the unknown dtype {quote(descr)}") from error
 

@@ -6,6 +6,7 @@ import pickletools
 from collections.abc import Callable
 from typing import IO, Any, ClassVar, NamedTuple, NoReturn
 
+from reaxis._elements import TYPES, named
 from reaxis.files._errors import shortened
 
 STORAGE_TYPES = {
@@ -23,9 +24,6 @@ STORAGE_TYPES = {
     "ComplexDoubleStorage": "complex128",
 }
 QUANTIZED_BYTES = {"QInt8": 1, "QUInt8": 1, "QUInt4x2": 1, "QUInt2x4": 1, "QInt32": 4}
-_DTYPES = {*STORAGE_TYPES.values(), "uint16", "uint32", "uint64", "float4_e2m1fn_x2"}
-_DTYPES |= {f"float8_{kind}" for kind in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")}
-_DTYPES |= {"complex32", "bits8", "bits16", "bits4x2", "bits2x4", "bits1x8"}
 
 MAX_BYTES = 100_000_000
 # Each takes a class.
@@ -188,7 +186,7 @@ _CALLS |= dict.fromkeys(
     lambda *_: _Inert(),
 )
 _MEANINGS = {name: _Meaning(call) for name, call in _CALLS.items()}
-_MEANINGS |= {f"torch.{name}": _Meaning(dtype=name) for name in _DTYPES}
+_MEANINGS |= {f"torch.{name}": _Meaning(dtype=name) for name in TYPES if named(name).itemsize}
 _MEANINGS |= {
     f"{module}.{name}": _Meaning(dtype=dtype)
     for module in ("torch", "torch.cuda")

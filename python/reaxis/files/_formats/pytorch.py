@@ -9,18 +9,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
-from reaxis.files._deferred import np
+from reaxis._elements import FLOAT4, FLOAT4_PAIR, TYPES, Element, named
 from reaxis.files._errors import about, quote, some_of
-from reaxis.files._formats import npz, pickles, safetensors
+from reaxis.files._formats import npz, pickles
 from reaxis.files._formats.pickles import Foreign, PickledTensor
-from reaxis.files._tensors.stored import (
-    NIBBLE_PAIR,
-    PACKED_BITS,
-    Contents,
-    StoredType,
-    Tensor,
-    checked_shape,
-)
+from reaxis.files._tensors.stored import Contents, Tensor, checked_shape
 
 MAX_DEPTH = 100
 
@@ -33,8 +26,6 @@ _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _LEGACY_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 _LEGACY_VERSION = 1001
 _LEGACY_COUNT_BYTES = 8
-# NumPy has none of these.
-_OPAQUE_BITS = {"complex32": 32, "bits16": 16, "bits8": 8} | dict.fromkeys(PACKED_BITS, 8)
 
 
 class _Bytes(NamedTuple):
@@ -108,21 +99,18 @@ def _leaves(root: Any, room: int) -> Iterator[tuple[str, Any]]:
                 raise ValueError("it holds the same containers too many times over")
 
 
-def _stored_type(name: str | None, *, big_endian: bool) -> StoredType:
-    if name is None or name in pickles.QUANTIZED_BYTES:
+def _stored_type(name: str | None, *, big_endian: bool) -> Element:
+    if name is None or name not in TYPES:
         raise ValueError("its type is no dtype")
-    if bits := _OPAQUE_BITS.get(name):
-        if big_endian and bits > 8:
-            raise ValueError(f"big-endian {name} is not read")
-        return StoredType(name, bits, f"<V{bits // 8}")
-    stored = safetensors.type_named(name.removesuffix("_x2"))
-    stored = stored or StoredType.of_numpy(np.dtype(name), np.dtype(name).str)
-    if big_endian and stored.bits > 8:
-        return replace(stored, descr=stored.descr.replace("<", ">"), big_endian=True)
-    return stored
+    stored = named(FLOAT4 if name == FLOAT4_PAIR else name)
+    if not big_endian or stored.bits <= 8:
+        return stored
+    if stored.core.is_opaque:
+        raise ValueError(f"big-endian {name} is not read")
+    return stored.byte_swapped()
 
 
-def _describe(name: str, pickled: PickledTensor, stored: StoredType) -> Tensor:
+def _describe(name: str, pickled: PickledTensor, stored: Element) -> Tensor:
     """Return the tensor as it lies in its storage."""
     if pickled.flags and (not isinstance(pickled.flags, dict) or any(pickled.flags.values())):
         raise ValueError(
@@ -135,16 +123,16 @@ def _describe(name: str, pickled: PickledTensor, stored: StoredType) -> Tensor:
             f"its offset {quote(pickled.offset)} or strides {quote(strides)} are wrong"
         )
     offset = (pickled.storage.offset + pickled.offset) * max(stored.bits // 8, 1)
-    if pickled.dtype == NIBBLE_PAIR:
+    if pickled.dtype == FLOAT4_PAIR:
         if not shape or (shape[-1] > 1 and strides[-1] != 1):
-            raise ValueError(f"the last axis of {NIBBLE_PAIR} must be contiguous")
+            raise ValueError(f"the last axis of {FLOAT4_PAIR} must be contiguous")
         shape, strides = (*shape[:-1], 2 * shape[-1]), (*(2 * n for n in strides[:-1]), 1)
     if 0 in shape:
         return Tensor(name, stored, shape)
     dense = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     # The stride of an axis of extent 1 may be anything.
     strides = [s if n > 1 else d for n, s, d in zip(shape, strides, dense, strict=True)]
-    if stored.name in PACKED_BITS and strides != dense:
+    if stored.packs_several and strides != dense:
         raise ValueError(f"a tensor of {stored} must be contiguous")
     return Tensor(name, stored, shape, offset, strides=None if strides == dense else tuple(strides))
 
@@ -184,7 +172,7 @@ def _contents(
 ) -> Contents:
     is_nameless = isinstance(saved.value, PickledTensor)
     tensors: dict[str, Tensor] = {}
-    types: dict[str | None, StoredType] = {}
+    types: dict[str | None, Element] = {}
     others = {}
     for name, value in _leaves(saved.value, _NAME_BYTES_PER_BYTE * saved.size):
         if not isinstance(value, PickledTensor):

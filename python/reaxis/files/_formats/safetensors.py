@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO, Any
 
+from reaxis._elements import named
 from reaxis.files._errors import about, quote, some_of
 from reaxis.files._json import compact, parse_object
 from reaxis.files._tensors import layout_records
-from reaxis.files._tensors.stored import Contents, StoredType, Tensor, checked_shape
+from reaxis.files._tensors.stored import Contents, Tensor, checked_shape
 
 MAX_HEADER_BYTES = 100_000_000  # the reference reader's limit
 PORTS_KEY = "reaxis.ports"
@@ -16,37 +17,22 @@ PORTS_KEY = "reaxis.ports"
 _LENGTH_BYTES = 8
 _FIELDS = {"dtype", "shape", "data_offsets"}
 _METADATA = "__metadata__"
-_NUMPY_TYPES = {
-    "BOOL": ("bool", "|b1"),
-    "U8": ("uint8", "|u1"),
-    "I8": ("int8", "|i1"),
-    "I16": ("int16", "<i2"),
-    "U16": ("uint16", "<u2"),
-    "F16": ("float16", "<f2"),
-    "I32": ("int32", "<i4"),
-    "U32": ("uint32", "<u4"),
-    "F32": ("float32", "<f4"),
-    "C64": ("complex64", "<c8"),
-    "F64": ("float64", "<f8"),
-    "I64": ("int64", "<i8"),
-    "U64": ("uint64", "<u8"),
+_NAMES = {
+    "BOOL": "bool",
+    **{f"{kind[0].upper()}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (8, 16, 32, 64)},
+    **{f"F{n}": f"float{n}" for n in (16, 32, 64)},
+    "BF16": "bfloat16",
+    "C64": "complex64",
+    "F4": "float4_e2m1fn",
+    "F6_E2M3": "float6_e2m3fn",
+    "F6_E3M2": "float6_e3m2fn",
+    "F8_E5M2": "float8_e5m2",
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E8M0": "float8_e8m0fnu",
+    "F8_E4M3FNUZ": "float8_e4m3fnuz",
+    "F8_E5M2FNUZ": "float8_e5m2fnuz",
 }
-_OTHER_TYPES = {
-    "F4": ("float4_e2m1fn", 4),
-    "F6_E2M3": ("float6_e2m3fn", 6),
-    "F6_E3M2": ("float6_e3m2fn", 6),
-    "F8_E5M2": ("float8_e5m2", 8),
-    "F8_E4M3": ("float8_e4m3fn", 8),
-    "F8_E8M0": ("float8_e8m0fnu", 8),
-    "F8_E4M3FNUZ": ("float8_e4m3fnuz", 8),
-    "F8_E5M2FNUZ": ("float8_e5m2fnuz", 8),
-    "BF16": ("bfloat16", 16),
-}
-SMALL_FLOATS = [name for name, bits in _OTHER_TYPES.values() if bits <= 8]
-_TYPES = {
-    code: StoredType(name, 8 * int(descr[2:]), descr)
-    for code, (name, descr) in _NUMPY_TYPES.items()
-} | {code: StoredType(name, bits, f"<V{bits // 8}") for code, (name, bits) in _OTHER_TYPES.items()}
+_TYPES = {code: named(name) for code, name in _NAMES.items()}
 _CODES = {stored_type: code for code, stored_type in _TYPES.items()}
 
 
@@ -115,11 +101,6 @@ def read(file: IO[bytes], size: int) -> Contents:
         f"{layout_records.KEY} has a record for {quote(name)}, but no tensor" for name in records
     ]
     return Contents(tensors, metadata, notes, ignored)
-
-
-def type_named(name: str) -> StoredType | None:
-    """Return the type of this name, if the format has it."""
-    return next((stored for stored in _CODES if stored.name == name), None)
 
 
 def _entry(tensor: Tensor, begin: int) -> dict[str, Any]:

@@ -11,10 +11,11 @@ import numpy as np
 
 from reaxis import _core
 from reaxis._arguments import Dims
+from reaxis._elements import Element
 from reaxis.files._errors import UnreadableArray
 from reaxis.files._formats.storage import CODEC_THREADS
 from reaxis.files._tensors.metadata import Metadata, plain
-from reaxis.files._tensors.stored import StoredType, Tensor, checked_shape
+from reaxis.files._tensors.stored import Tensor, checked_shape
 
 Box: TypeAlias = tuple[slice, ...]
 # Calls a function that opens something, unless that is open, and closes it when the run is over.
@@ -34,18 +35,13 @@ _TEXTS_PER_CALL = 1 << 14
 def tensor_of(name: str, shape: Any, metadata: Metadata, member: str = "") -> Tensor:
     """Describe an array of a library that has NumPy's types."""
     dtype = metadata.dtype
-    if dtype.hasobject or dtype.kind == "T" or dtype.subdtype is not None:
-        stored = StoredType("object", 64, "|O", pickled=True)
-    elif dtype.type.__module__ != "numpy":  # as of ml_dtypes
-        stored = StoredType(dtype.name, 8 * dtype.itemsize, f"<V{dtype.itemsize}")
-    else:
-        bare = np.lib.format.drop_metadata(dtype)
-        stored = StoredType.of_numpy(bare, np.lib.format.dtype_to_descr(bare))
+    is_object = dtype.hasobject or dtype.kind == "T" or dtype.subdtype is not None
+    stored = Element.of(np.dtype(object) if is_object else np.lib.format.drop_metadata(dtype))
     shape = checked_shape(list(map(int, shape)), stored.bits)
     return Tensor(name, stored, shape, member=member, metadata=metadata)
 
 
-def numpy_type(stored: StoredType) -> np.dtype[Any]:
+def numpy_type(stored: Element) -> np.dtype[Any]:
     """Return the dtype that holds such elements: void for those that NumPy does not know."""
     try:
         return np.lib.format.descr_to_dtype(stored.descr)

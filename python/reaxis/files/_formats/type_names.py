@@ -2,14 +2,9 @@
 
 import contextlib
 import re
-from typing import TYPE_CHECKING
 
+from reaxis._elements import FLOAT4, Element, as_element
 from reaxis.files._errors import about
-from reaxis.files._formats.safetensors import SMALL_FLOATS, type_named
-from reaxis.files._tensors.stored import NIBBLE_PAIR, NIBBLE_TYPES, StoredType
-
-if TYPE_CHECKING:
-    from reaxis._backends import Element
 
 # What each means in PyTorch, C and safetensors, where a number counts bits, and in NumPy.
 _TWO_MEANINGS = {
@@ -18,21 +13,19 @@ _TWO_MEANINGS = {
     "uint": ("uint32", "uint64"),
     "i4": ("int4", "int32"),
     "u4": ("uint4", "uint32"),
-    "f4": ("float4_e2m1fn", "float32"),
+    "f4": (FLOAT4, "float32"),
     "i8": ("int8", "int64"),
     "u8": ("uint8", "uint64"),
     "f8": ("float8_e4m3fn", "float64"),
     "f16": ("float16", "float128"),
     "c32": ("complex32", "complex256"),
 }
-_SHORT = {"f32": "float32", "f64": "float64", "fp4": "float4_e2m1fn", "float4": "float4_e2m1fn"}
+_SHORT = {"f32": "float32", "f64": "float64", "fp4": FLOAT4, "float4": FLOAT4}
 _SHORT |= {f"{kind[0]}{n}": f"{kind}{n}" for kind in ("int", "uint") for n in (16, 32, 64)}
 
 
-def read_type(text: str) -> "Element":
+def read_type(text: str) -> Element:
     """Return the type that a command line or a recipe names. A name must have one meaning."""
-    from reaxis._backends import Element, as_element
-
     word = re.sub(r"^(numpy|j?np)\.", "", text.strip())
     if meanings := _TWO_MEANINGS.get(word.lower()):
         raise TypeError(f"{text!r} can mean {' or '.join(meanings)}; give the full name")
@@ -42,15 +35,11 @@ def read_type(text: str) -> "Element":
     for spelling in (_SHORT.get(word.lower(), word), word.lower()):
         with contextlib.suppress(TypeError):
             return as_element(spelling)
-        if spelling in (*SMALL_FLOATS, *NIBBLE_TYPES, NIBBLE_PAIR):  # known without ml_dtypes
-            return Element(spelling, 1)
     raise TypeError(f"expected an element type such as float16, not {text!r}")
 
 
-def python_type(dtype: object, name: str) -> "Element":
+def python_type(dtype: object, name: str) -> Element:
     """Return the type that an argument names: NumPy's, or else as `read_type` has it."""
-    from reaxis._backends import as_element
-
     try:
         return as_element(dtype, name)
     except TypeError:
@@ -58,10 +47,3 @@ def python_type(dtype: object, name: str) -> "Element":
             raise
     with about(name):
         return read_type(dtype)
-
-
-def stored_type(text: str, *, as_python: bool = False) -> StoredType:
-    """Return the type of a name. The usual ones take no NumPy."""
-    if (usual := type_named(text)) is not None and usual.bits >= 8:
-        return usual
-    return StoredType.of(python_type(text, "type") if as_python else read_type(text))

@@ -48,7 +48,7 @@ def recast_config(path: Path, pairs: Iterable[tuple[Tensor, Tensor]]) -> bytes |
     """Return a config.json that names the type of most weights, if a cast has changed that."""
     old_types, new_types = collections.Counter[str](), collections.Counter[str]()
     for before, after in pairs:
-        if after.type.is_float:
+        if after.type.is_wide_float:
             count = math.prod((after.record or after).shape)
             old_types[before.type.name] += count
             new_types[after.type.name] += count

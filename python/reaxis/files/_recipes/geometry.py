@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from reaxis import _core
 from reaxis._arguments import Dims
+from reaxis._elements import Element
 from reaxis.files._recipes.chain import Chain
 from reaxis.files._recipes.rule import Rule
 from reaxis.files._recipes.source_shapes import source_shapes
@@ -15,7 +16,7 @@ from reaxis.files._rules.changes import Change, keep_order, result_of
 from reaxis.files._rules.conversion import Conversion
 from reaxis.files._rules.tasks import Transfer
 from reaxis.files._tensors.elements import core_type, element_shape, view_of
-from reaxis.files._tensors.stored import StoredType, Tensor
+from reaxis.files._tensors.stored import Tensor
 
 
 class SharedPiece(NamedTuple):
@@ -56,7 +57,7 @@ def _conversion(rule: Rule, rank: int) -> Conversion | None:
     return Conversion(rule.layout, origin, None, rule.bits, None, False)
 
 
-def _stored(rule: Rule, shape: Dims, before: StoredType, after: StoredType) -> Change:
+def _stored(rule: Rule, shape: Dims, before: Element, after: Element) -> Change:
     """Return the end of the chain: from dense elements to a result."""
     check_cast(before, after)
     if (conversion := _conversion(rule, len(shape))) is None:
@@ -123,7 +124,7 @@ def forward(rule: Rule, sources: Sequence[Tensor], ranks: int, *, has_scales: bo
 
 
 def backward(
-    rule: Rule, results: Sequence[Tensor], ranks: int, type: StoredType, shapes: list[Dims] | None
+    rule: Rule, results: Sequence[Tensor], ranks: int, type: Element, shapes: list[Dims] | None
 ) -> Geometry:
     """Return the sources, of this type, that `forward` made these results from."""
     rank = len(results[0].shape if results[0].record is None else results[0].record.shape)

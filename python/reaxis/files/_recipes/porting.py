@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from reaxis._elements import Element
 from reaxis.files._errors import Unfit, about, quote, some_of
-from reaxis.files._formats.type_names import stored_type
+from reaxis.files._formats.type_names import python_type
 from reaxis.files._input.source import Source
 from reaxis.files._recipes import geometry, resharding
 from reaxis.files._recipes.matching import NO_RULE, Group, Matcher
@@ -25,7 +26,7 @@ from reaxis.files._rules.tasks import (
     copy_task,
     inputs_by_name,
 )
-from reaxis.files._tensors.stored import StoredType, Tensor
+from reaxis.files._tensors.stored import Tensor
 
 
 @contextlib.contextmanager
@@ -119,9 +120,7 @@ def _port(
                     known[key] = geometry.forward(rule, tensors, ranks, has_scales=has_scales)
             task = _task(rule, taken, names[: rule.made.slots], known[key])
             if rule.cast not in (None, first.type):
-                port.dtypes[names[0]] = (
-                    first.type.descr if first.type.big_endian else first.type.name
-                )
+                port.dtypes[names[0]] = first.type.name
             if shapes := known[key].hidden_shapes:
                 port.shapes[names[0]] = shapes
         decision.tasks.append(_copied(task, names) if rule and rule.copy else task)
@@ -173,23 +172,20 @@ def _losses(recipe: Recipe, casts: dict[str, list[str]]) -> Iterator[str]:
         yield 'others is "drop", so any tensors that no rule matched cannot be restored'
 
 
-def _holds_all(wide: StoredType, narrow: StoredType) -> bool:
-    """Return whether a cast is sure to lose nothing: from a float or an integer to a wider one."""
-    if wide.is_float and narrow.name.startswith(("float", "bfloat")):
-        return wide.bits > narrow.bits
-    are_integers = all("int" in each.name for each in (wide, narrow))
-    loses_sign = wide.name.startswith("u") and not narrow.name.startswith("u")
-    return are_integers and wide.bits > narrow.bits and not loses_sign
+def _holds_all(wide: Element, narrow: Element) -> bool:
+    """Return whether a cast is sure to lose nothing: to a wider type of its kind."""
+    is_alike = wide.kind == narrow.kind or (wide.kind, narrow.kind) == ("int", "uint")
+    return is_alike and wide.bits > narrow.bits
 
 
-def _original_type(rule: Rule, first: Tensor, port: Port | None) -> tuple[StoredType, str | None]:
+def _original_type(rule: Rule, first: Tensor, port: Port | None) -> tuple[Element, str | None]:
     """Return the type to restore, and what to say of the cast."""
     cast = f"rule {rule.number} casts to {first.type}"
     if port is None or first.name not in port.dtypes:
         is_unknown = rule.cast is not None and port is None
         unknown = f"{cast}, and no file records another type, so that one stays"
         return first.type, unknown if is_unknown else None
-    original = stored_type(port.dtypes[first.name], as_python=True)
+    original = python_type(port.dtypes[first.name], "type")
     if _holds_all(first.type, original):
         return original, None
     return original, f"{cast}; they are {original} again, but what the cast lost stays lost"

@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 from reaxis import _core
 from reaxis._arguments import Dims, as_axes, as_dims, as_int, as_text
 from reaxis._core import as_layout
+from reaxis._elements import Element
 from reaxis.files._deferred import difflib
 from reaxis.files._errors import about, quote
-from reaxis.files._formats.type_names import stored_type
+from reaxis.files._formats.type_names import read_type
 from reaxis.files._input.config import read_text
 from reaxis.files._recipes import template
 from reaxis.files._recipes.rule import Pad, Pattern, Recipe, Rule, Side
 from reaxis.files._recipes.sizes import Numbers
-from reaxis.files._tensors.stored import StoredType
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -240,9 +240,9 @@ def _rule(number: int, value: Any, shared: dict[str, int], numbers: Numbers) -> 
         is_named = isinstance(value, str | list | tuple)
         return tuple(_texts(value, name)) if is_named else as_int(value, name)
 
-    def cast(value: Any, name: str) -> StoredType:
+    def cast(value: Any, name: str) -> Element:
         with about(name):
-            return stored_type(as_text(value, name))
+            return read_type(as_text(value, name))
 
     pattern, copy = get("pattern", as_text), bool(get("copy", _flag))
     halves = [] if pattern is None else _names_by_half(pattern)

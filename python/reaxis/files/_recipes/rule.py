@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from reaxis import _core
 from reaxis._arguments import Dims
+from reaxis._elements import Element
 from reaxis.files._errors import quote
 from reaxis.files._recipes.template import Template
-from reaxis.files._tensors.stored import StoredType
 
 
 class Pattern(NamedTuple):
@@ -138,7 +138,7 @@ class Rule:
     replicate: bool
     uneven: bool
     then: Pattern | None
-    cast: StoredType | None
+    cast: Element | None
     layout: _core.Layout | None
     from_layout: _core.Layout | None
     bits: int | None

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from reaxis._elements import Element
 from reaxis.files._errors import option
 from reaxis.files._rules.quantized import is_quantized
 from reaxis.files._tensors.metadata import unwrapped
-from reaxis.files._tensors.stored import StoredType, Tensor
+from reaxis.files._tensors.stored import Tensor
 
 # What FP8, GPTQ, AWQ, bitsandbytes, MLX and Ascend checkpoints keep beside a quantized weight.
 _SCALE = re.compile(r"scale|zero|offset|absmax|amax|quant_map|^SCB$|biases$")
@@ -45,11 +46,11 @@ def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
         return module in quantized and _SCALE.search(leaf) is not None
 
     return _coordinates(tensors) | {
-        t.name for t in tensors if not t.type.is_float or is_scale(t.name)
+        t.name for t in tensors if not t.type.is_wide_float or is_scale(t.name)
     }
 
 
-def check_cast(before: StoredType, after: StoredType) -> None:
+def check_cast(before: Element, after: Element) -> None:
     """The core knows other types only by their size, and would pass their bits off as a cast."""
     if before != after and (before.core.is_opaque or after.core.is_opaque):
         hint = (

@@ -7,9 +7,10 @@ from typing import Protocol, TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import Dims
+from reaxis._elements import Element
 from reaxis.files._tensors.elements import per_item, view_of
 from reaxis.files._tensors.layout_records import Record
-from reaxis.files._tensors.stored import StoredType, Tensor, checked_shape
+from reaxis.files._tensors.stored import Tensor, checked_shape
 
 Lowering: TypeAlias = Callable[[_core.View, _core.View], _core.FileJob]
 
@@ -53,7 +54,7 @@ def copy_job(size: int) -> _core.FileJob:
 
 
 def result_of(
-    tensor: Tensor, shape: Dims, stored: StoredType, bits: int | None, record: Record | None = None
+    tensor: Tensor, shape: Dims, stored: Element, bits: int | None, record: Record | None = None
 ) -> Tensor:
     """Return the C-ordered tensor that holds elements of this shape."""
     if per_item(stored, bits) > 1:
@@ -69,5 +70,5 @@ class Command(Protocol):
     def default_choice(self, tensors: list[Tensor]) -> list[Tensor]:
         """Return those of a checkpoint's tensors that are tried when the user names none."""
 
-    def change(self, tensor: Tensor, cast: StoredType | None) -> Change:
+    def change(self, tensor: Tensor, cast: Element | None) -> Change:
         """Return the change to a tensor, or raise ``Unfit`` or ``NotNeeded``."""

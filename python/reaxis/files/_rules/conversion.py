@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from reaxis import _core
 from reaxis._arguments import Dims
+from reaxis._elements import Element
 from reaxis.files._errors import NotNeeded, OptionError, Unfit, option
 from reaxis.files._rules.changes import BYTE, Change, result_of
 from reaxis.files._tensors.elements import core_type, element_shape, permuted_view
 from reaxis.files._tensors.layout_records import Record
-from reaxis.files._tensors.stored import StoredType, Tensor
+from reaxis.files._tensors.stored import Tensor
 
 _ND = _core.Layout("ND", None)
 _BLOCKED_MATRIX_RANK = 4
@@ -70,7 +71,7 @@ class Conversion:
             "must usually stay as they are ('reaxis info' lists the names)"
         )
 
-    def change(self, tensor: Tensor, cast: StoredType | None) -> Change:
+    def change(self, tensor: Tensor, cast: Element | None) -> Change:
         """Return the conversion of a tensor."""
         bits = self.bits if tensor.record is None else tensor.record.bits
         core_type(tensor.type, bits)

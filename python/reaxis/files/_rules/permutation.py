@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from reaxis import _core
 from reaxis._arguments import Dims, Sizes
+from reaxis._elements import Element
 from reaxis.files._errors import NotNeeded, OptionError, Unfit, option, quote
 from reaxis.files._rules.changes import Change, result_of
 from reaxis.files._tensors.elements import core_type, element_shape
-from reaxis.files._tensors.stored import StoredType, Tensor
+from reaxis.files._tensors.stored import Tensor
 
 
 def _listed(names: tuple[str | None, ...]) -> str:
@@ -57,7 +58,7 @@ class Permutation:
         """All: those of another rank are then left alone."""
         return tensors
 
-    def change(self, tensor: Tensor, cast: StoredType | None) -> Change:
+    def change(self, tensor: Tensor, cast: Element | None) -> Change:
         """Return the permutation of a tensor."""
         is_text = tensor.metadata is not None and tensor.metadata.is_text
         if not is_text:

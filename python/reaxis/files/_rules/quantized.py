@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reaxis._arguments import Dims
+from reaxis._elements import Element
 from reaxis.files._input.config import read_config
 from reaxis.files._rules.tasks import Input
-from reaxis.files._tensors.stored import StoredType, Tensor
+from reaxis.files._tensors.stored import Tensor
 
-_QUANTIZED = re.compile(r"float[468]_\w+|u?int(4|8|16|32)")
 # As FP8, compressed-tensors, ModelOpt, GPTQ, AWQ, bitsandbytes, MLX and Ascend name them.
 _SCALE = re.compile(
     r"(?:^|[._/])(scale_inv|scale_weight|(?:global_|deq_)?scales?(?:_2)?|zero_points?|q?zeros?"
@@ -28,9 +28,9 @@ _USUAL_BLOCKS = (16, 32, 64, 128, 256)
 _NARROWEST_BITS = 2
 
 
-def is_quantized(type: StoredType) -> bool:
+def is_quantized(type: Element) -> bool:
     """Return whether weights of this type are dequantized."""
-    return _QUANTIZED.fullmatch(type.name) is not None
+    return type.bits <= 32 if type.is_integer else type.kind == "float" and type.bits <= 8
 
 
 def is_group_index(name: str) -> bool:
@@ -61,8 +61,8 @@ def weights_named_by(scale: str) -> list[str]:
 
 def _may_scale(scale: Tensor, weight: Tensor) -> bool:
     """Without a known name, it takes floats or exponents, beside what is plainly a weight."""
-    is_weight = "float" in weight.type.name or re.split("[./]", weight.name)[-1] in _WEIGHTS
-    is_factor = "float" in scale.type.name or scale.type.name == "uint8"
+    is_weight = weight.type.kind == "float" or re.split("[./]", weight.name)[-1] in _WEIGHTS
+    is_factor = scale.type.kind == "float" or scale.type.name == "uint8"
     return has_scales_name(scale.name) or (is_weight and is_factor and scale.shape != weight.shape)
 
 
@@ -128,13 +128,13 @@ def _blocks(extent: int, entries: int, sizes: Collection[int], packed: int) -> D
 
 
 def grid_of(
-    weight: Dims, type: StoredType, scale: Dims, sizes: Collection[int], *, is_index: bool
+    weight: Dims, type: Element, scale: Dims, sizes: Collection[int], *, is_index: bool
 ) -> Grid | None:
     """Return how a scale lies over a weight, if it can.
 
     One of another rank lies along the first axes that it has an entry for each position of.
     """
-    packed = type.bits // _NARROWEST_BITS if "int" in type.name else 1
+    packed = type.bits // _NARROWEST_BITS if type.is_integer else 1
     placings = [scale]
     if len(scale) != len(weight):
         long = [extent for extent in scale if extent != 1]
@@ -153,7 +153,7 @@ def grid_of(
     return None
 
 
-def fixed_blocks(weight: Dims, type: StoredType, grid: Grid, scheme: Scheme) -> tuple[int, ...]:
+def fixed_blocks(weight: Dims, type: Element, grid: Grid, scheme: Scheme) -> tuple[int, ...]:
     """Return the sizes that a loader takes for granted, if the scales are for square tiles."""
     last = list(zip(weight, grid.scale_shape, grid.weight_block, strict=True))[-2:]
     if len(scheme.blocks) == len(last) and all(
@@ -161,7 +161,7 @@ def fixed_blocks(weight: Dims, type: StoredType, grid: Grid, scheme: Scheme) -> 
         for (extent, entries, _), size in zip(last, scheme.blocks, strict=True)
     ):
         return scheme.blocks
-    if "int" in type.name and type.name != "int8":  # the extents may count packed items
+    if type.is_integer and type.name != "int8":  # the extents may count packed items
         return ()
     sizes = tuple(block for extent, entries, block in last if 1 < entries < extent)
     is_tiled = all(

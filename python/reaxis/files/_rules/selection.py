@@ -4,6 +4,7 @@ import fnmatch
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reaxis._elements import Element
 from reaxis.files._errors import NotNeeded, Unfit, about, nearest_name, option, quote
 from reaxis.files._input.source import Source
 from reaxis.files._rules.casts import check_cast, spared_by_cast
@@ -19,7 +20,6 @@ from reaxis.files._rules.tasks import (
     check_all_is_read,
     copy_task,
 )
-from reaxis.files._tensors.stored import StoredType
 
 
 def _matching(names: set[str], glob: str, parameter: str) -> set[str]:
@@ -42,7 +42,7 @@ class Selection:
     operation: Command
     globs: Sequence[str]
     excluded: Sequence[str]
-    cast: StoredType | None
+    cast: Element | None
 
     def decide(self, source: Source) -> Decision:
         """Return a task for every tensor of every file."""

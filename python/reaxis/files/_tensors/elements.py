@@ -1,30 +1,28 @@
 """A stored tensor as the core sees it: a view of elements, which may be packed."""
 
-import re
-
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._packed import NIBBLE
+from reaxis._elements import NIBBLE, Element
 from reaxis.files._errors import Unfit
-from reaxis.files._tensors.stored import PACKED_BITS, StoredType, Tensor
+from reaxis.files._tensors.stored import Tensor
 
 
-def core_type(stored: StoredType, bits: int | None) -> _core.DType:
+def core_type(stored: Element, bits: int | None) -> _core.DType:
     """Return the type of the elements that move, which ``bits`` may pack into an integer type."""
     if stored.pickled:
         raise Unfit("a pickled array", "it is a pickled array of Python objects")
     if stored.bits == 6:
         raise Unfit("6-bit elements, whose packing is not specified")
-    if stored.name in PACKED_BITS:
+    if stored.packs_several:
         raise Unfit(f"{stored} items, whose packing is not specified")
     if bits is None or stored.bits == bits:
         return stored.core
-    if not re.fullmatch(r"u?int\d+", str(stored)):
+    if not stored.is_integer or stored.big_endian:
         raise Unfit(f"{stored} items, not packed integers")
     return NIBBLE
 
 
-def per_item(stored: StoredType, bits: int | None) -> int:
+def per_item(stored: Element, bits: int | None) -> int:
     """Return how many elements one stored item holds."""
     return 1 if bits is None else stored.bits // bits
 

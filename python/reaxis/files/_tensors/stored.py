@@ -8,77 +8,17 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis.files._deferred import np
-from reaxis.files._errors import quote, shortened, trying_to
+from reaxis._elements import Element
+from reaxis.files._errors import quote, trying_to
 from reaxis.files._report import FileInfo, TensorInfo
 from reaxis.files._tensors.layout_records import Record
 from reaxis.files._tensors.metadata import Group, Metadata
 
-if TYPE_CHECKING:
-    from reaxis._backends import Element
-
 _MAX_BYTES = 1 << 60
-
-# ml_dtypes gives each of these a byte, and files pack two into one. PyTorch names the pair.
-NIBBLE_TYPES = ("float4_e2m1fn", "int4", "uint4")
-NIBBLE_PAIR = "float4_e2m1fn_x2"
-# PyTorch's bytes of several fields, which have no stated order.
-PACKED_BITS = ("bits4x2", "bits2x4", "bits1x8")
-
-
-@dataclass(frozen=True, slots=True)
-class StoredType:
-    """An element type, by NumPy's or ml_dtypes' name, with the ``descr`` that .npy gives it."""
-
-    name: str
-    bits: int
-    descr: Any = field(compare=False)
-    big_endian: bool = False
-    pickled: bool = False
-
-    def __str__(self) -> str:
-        return shortened(self.full_name, 80)  # a record's name lists all its fields
-
-    @property
-    def full_name(self) -> str:
-        """The name, with the byte order."""
-        return f"big-endian {self.name}" if self.big_endian else self.name
-
-    @classmethod
-    def of(cls, element: Element) -> StoredType:
-        """Return the type in which an array of ``element`` is saved."""
-        dtype = element.source_dtype
-        if dtype is None or dtype.type.__module__ != "numpy":
-            return cls(element.name, 8 * element.itemsize, f"<V{element.itemsize}")
-        return cls.of_numpy(dtype, np.lib.format.dtype_to_descr(dtype))
-
-    @classmethod
-    def of_numpy(cls, dtype: np.dtype[Any], descr: Any) -> StoredType:
-        """Return the type of a NumPy array. Only plain numbers can be taken as big-endian."""
-        is_number = dtype.kind in "biufc"
-        name = dtype.name if is_number or dtype.hasobject else str(dtype)
-        big_endian = is_number and dtype.byteorder == ">"
-        return cls(name, 8 * dtype.itemsize, descr, big_endian, dtype.hasobject)
-
-    def little_endian(self) -> StoredType:
-        """Return the same type with its lowest byte first."""
-        if not self.big_endian:
-            return self
-        return StoredType(self.name, self.bits, self.descr.replace(">", "<").replace("!", "<"))
-
-    @property
-    def core(self) -> _core.DType:
-        """The type as the C++ core sees it."""
-        return _core.DType(self.descr if self.big_endian else self.name, self.bits)
-
-    @property
-    def is_float(self) -> bool:
-        """Whether this is a real floating-point type of 16 bits or more."""
-        return self.name in ("float16", "bfloat16", "float32", "float64")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +26,7 @@ class Tensor:
     """A tensor whose data begins at byte ``offset`` of its file, or of its ``member`` there."""
 
     name: str
-    type: StoredType
+    type: Element
     shape: Dims
     offset: int = 0
     fortran_order: bool = False
@@ -116,7 +56,7 @@ class Tensor:
     @property
     def form(self) -> object:
         """A key that is equal for tensors which differ only in name and place."""
-        spelled = self.type, repr(self.type.descr)
+        spelled = self.type, repr(self.type.spelling)
         return spelled, self.shape, self.fortran_order, self.strides, self.record, self.dimensions
 
     def renamed(self, name: str) -> Tensor:

@@ -200,6 +200,6 @@ def _overflow_note(tensor: Tensor, count: int, *, was_integer: bool) -> str:
     values = "1 value" if count == 1 else f"{count} values"
     fate = "became NaN" if tensor.type.name == "float8_e4m3fn" else "became infinite"
     fate += ", or had to be rounded" * was_integer
-    if "int" in tensor.type.name:
+    if tensor.type.is_integer:
         fate = "had to be clipped, or NaN set to 0"
     return f"tensor {quote(tensor.name)}: {values} beyond the range of {tensor.type} {fate}"

@@ -1,21 +1,18 @@
 """Brings a stored tensor into memory, as an array of NumPy or PyTorch."""
 
 import importlib
-import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from reaxis._backends import Element
+from reaxis._elements import FLOAT4, FLOAT4_PAIR, NIBBLE_TYPES
 from reaxis.files._formats.sliced import decoded, numpy_type, whole
 from reaxis.files._rules.changes import Change, keep_order
 from reaxis.files._rules.conversion import restoration
 from reaxis.files._rules.tasks import Input
-from reaxis.files._tensors.stored import NIBBLE_PAIR, NIBBLE_TYPES, Tensor
+from reaxis.files._tensors.stored import Tensor
 from reaxis.files._transfer.reader import Reader
-
-_OF_ML_DTYPES = re.compile(r"bfloat16|float[468]_\w+|u?int4")
 
 
 def read(reader: Reader, source: Input) -> Any:
@@ -58,20 +55,17 @@ def _as_numpy(data: Any, tensor: Tensor) -> Any:
     type = tensor.type
     if type.bits == 4:  # ml_dtypes gives each a byte
         data = np.stack([data & 0xF, data >> 4], axis=-1)
-    is_foreign = _OF_ML_DTYPES.fullmatch(type.name) is not None
-    dtype = (
-        Element(type.name, max(type.bits // 8, 1)).numpy_dtype() if is_foreign else numpy_type(type)
-    )
+    dtype = type.numpy_dtype() if type.kind in ("float", "int", "uint") else numpy_type(type)
     return np.ndarray(tensor.shape, dtype, data)
 
 
 def _as_torch(data: Any, tensor: Tensor) -> Any:
     torch = importlib.import_module("torch")
     name, shape = tensor.type.name, tensor.shape
-    if (name, tensor.type.bits) == (NIBBLE_TYPES[0], 4):
+    if (name, tensor.type.bits) == (FLOAT4, 4):
         if shape[-1] % 2 != 0:
             raise TypeError(f"PyTorch holds {name} in pairs, but its last axis has {shape[-1]}")
-        name, shape = NIBBLE_PAIR, (*shape[:-1], shape[-1] // 2)
+        name, shape = FLOAT4_PAIR, (*shape[:-1], shape[-1] // 2)
     if name in NIBBLE_TYPES or not isinstance(dtype := getattr(torch, name, None), torch.dtype):
         raise TypeError(f"PyTorch has no type {tensor.type}")
     if data.size == 0:
