@@ -110,9 +110,6 @@ void bind_tiling(nb::module_& module) {
           [](const Tiling& self, const Dims& position) { return as_tuple(self.tile_at(position)); },
           "position"_a)
       .def(
-          "run", [](const Tiling& self, const View& src, const View& dst) { self.run(src, dst); },
-          "src"_a, "dst"_a, WithoutGil())
-      .def(
           "profile", [](const Tiling& self) { return self.profile(); }, WithoutGil());
 
   module.def("tiling", tiling, "shape"_a, "axes"_a, "dtype"_a, "options"_a);

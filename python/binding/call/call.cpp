@@ -132,9 +132,6 @@ class Run {
       if (terms->has_tables()) tables = terms->tables(results[0], call_.channels(x_.views));
       all.arithmetic = {terms->alpha, terms->beta, terms->conj, tables ? &*tables : nullptr};
     }
-    if (call_.prepared != nullptr && call_.prepared->needs_gil()) {
-      return call_.prepared->run(x_.views[0], results[0], all);
-    }
     const std::span<const ConstView> sources = x_.views;
     // A GPU may make any call wait.
     const bool on_host = sources[0].device.is_cpu() && results[0].device.is_cpu();

@@ -23,7 +23,6 @@ class Prepared {
   virtual void check_element(const Element& /*element*/) const {}
   virtual void check_shape(const Dims& shape) const = 0;
 
-  [[nodiscard]] virtual bool needs_gil() const { return false; }
   virtual void run(const ConstView& src, const View& dst, const Options& options) const = 0;
 };
 

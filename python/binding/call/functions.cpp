@@ -75,11 +75,11 @@ nb::object call_pattern(Arguments& arguments) {
   ExtentReader extents;
   AxisSizes sizes = read_sizes(arguments, pattern.view(), kRepeats, extents);
   const bool pads = arguments[P::pad] && as_flag(arguments[P::pad], "pad");
-  Call call(
-      kRepeats ? "repeat" : "rearrange",
-      Operation::pattern(pattern.view(), std::move(sizes), {kRepeats, pads}, extents.symbols()));
+  Extents symbols = extents.symbols();
+  Call call(kRepeats ? "repeat" : "rearrange",
+            Operation::pattern(pattern.view(), std::move(sizes), {kRepeats, pads}, symbols));
   call.stacks = is_list(arguments[P::x]);
-  call.symbols = extents.symbols();
+  call.symbols = std::move(symbols);
   read_options(arguments, call, true);
   return apply(call, arguments[P::x]);
 }

@@ -5,6 +5,7 @@
 
 #include "binding/call/functions.hpp"
 #include "core/fail.hpp"
+#include "reaxis/ascend/tiling.hpp"
 #include "reaxis/permute.hpp"
 
 namespace reaxis::python {
@@ -82,34 +83,36 @@ class PermutePlan final : public Prepared {
   TensorDesc dst_;
 };
 
-class PreparedInPython final : public Prepared {
+/// Permutes by a tiling's kernel. It borrows the tiling, which no gradient uses.
+class Tiled final : public Prepared {
  public:
-  explicit PreparedInPython(nb::handle object) : object_(nb::borrow(object)) {}
+  explicit Tiled(const ascend::Tiling& tiling) : tiling_(tiling) {}
 
   void check_shape(const Dims& shape) const override {
-    invoke_method(object_, "check_shape"_name, shape);
+    const Dims& planned = tiling_.info().shape;
+    if (shape == planned) return;
+    refuse("x has shape ", as_tuple(shape), ", but the tiling is for ", as_tuple(planned));
   }
-  [[nodiscard]] bool needs_gil() const override { return true; }
   void run(const ConstView& src, const View& dst, const Options& /*options*/) const override {
-    invoke_method(object_, "run"_name, View(const_cast<void*>(src.data), src), dst);
+    tiling_.run(src, dst);
   }
 
  private:
-  nb::object object_;
+  const ascend::Tiling& tiling_;
 };
 
 nb::object apply_operation(const Operation& operation, nb::handle x, const std::string& name,
                            nb::handle out, nb::handle threads, nb::handle stream,
-                           nb::handle prepared) {
+                           const ascend::Tiling* tiling) {
   // Interned for good, since a node of autograd may outlive the string.
   const nb::handle lasting = checked(PyUnicode_InternFromString(name.c_str())).release();
   Call call(PyUnicode_AsUTF8AndSize(lasting.ptr(), nullptr), Operation(operation));
   if (!out.is_none()) call.out = nb::borrow(out);
   if (!stream.is_none()) call.stream = nb::borrow(stream);
   if (!threads.is_none()) call.threads = as_threads(threads);
-  if (!prepared.is_none()) {
-    call.prepared_owner = nb::cast(PreparedInPython(prepared));
-    call.prepared = nb::inst_ptr<PreparedInPython>(call.prepared_owner);
+  if (tiling != nullptr) {
+    call.prepared_owner = nb::cast(Tiled(*tiling));
+    call.prepared = nb::inst_ptr<Tiled>(call.prepared_owner);
   }
   return apply(call, x);
 }
@@ -153,15 +156,14 @@ void bind_plans(nb::module_& module) {
           [](const PermutePlan& self, const View& src, const View& dst) { self.run(src, dst, {}); },
           "src"_a, "dst"_a, WithoutGil())
       .def("__str__", [](const PermutePlan& self) { return to_string(self.plan); });
-  const nb::class_<PreparedInPython> in_python(module, "PreparedInPython");
+  const nb::class_<Tiled> tiled(module, "Tiled");
   module.def("apply", apply_operation, "operation"_a, "x"_a.none(), "name"_a, nb::kw_only(),
              "out"_a = nb::none(), "threads"_a = nb::none(), "stream"_a = nb::none(),
-             "prepared"_a = nb::none(),
+             "tiling"_a = nb::none(),
              nb::sig("def apply(operation: Operation, x: object, name: str, *, out: object = None, "
-                     "threads: object = None, stream: object = None, prepared: object = None) "
+                     "threads: object = None, stream: object = None, tiling: object = None) "
                      "-> typing.Any"),
-             "Any operation as an array function. If there is a `prepared`, its "
-             "`check_shape(shape)` is asked, and its `run(src, dst)` moves the data.");
+             "Any operation as an array function. If there is a `tiling`, that moves the data.");
 }
 
 }  // namespace reaxis::python

@@ -27,6 +27,11 @@ class Operand:
     element: Element
     owner: Any
 
+    @staticmethod
+    def of(array: Any, element: Element) -> "Operand":
+        """Return that of a NumPy array."""
+        return Operand(_core.numpy_view(array, element.core), element, array)
+
 
 def describe(
     shape: Dims,

@@ -49,8 +49,7 @@ class CuPyLibrary(Library):
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         if device.is_cpu:
-            array = _core.new_numpy_array(shape, element.numpy_dtype())
-            return Operand(_core.numpy_view(array, element.core), element, array)
+            return Operand.of(_core.new_numpy_array(shape, element.numpy_dtype()), element)
         cupy = sys.modules["cupy"]
         # The pool reuses memory in the order of the stream that was current for it.
         with cupy.cuda.Device(device.index), _cupy_stream(stream):

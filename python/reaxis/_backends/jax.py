@@ -38,9 +38,7 @@ class JaxLibrary(DLPackLibrary):
 
     def read(self, array: Any, name: str, stream: int) -> Operand:
         if _sole_device(array).platform == "cpu":
-            memory = np.asarray(array)
-            element = numpy_element(memory.dtype, name)
-            return Operand(_core.numpy_view(memory, element.core), element, memory)
+            return Operand.of(np.asarray(array), numpy_element(array.dtype, name))
         if _UNDER_A_BYTE.fullmatch(name_of(array.dtype)):
             raise TypeError(f"{name} has dtype {array.dtype}, which JAX cannot share on a GPU")
         return super().read(array, name, stream)
@@ -52,8 +50,7 @@ class JaxLibrary(DLPackLibrary):
         jax, dtype = sys.modules["jax"], jax_dtype(element)
         if device.is_cpu:
             # XLA adopts host memory without a copy only if it starts on a cache line.
-            array = _core.new_numpy_array(shape, dtype, True)
-            return Operand(_core.numpy_view(array, element.core), element, array)
+            return Operand.of(_core.new_numpy_array(shape, dtype, True), element)
         # From JAX's own pool, which usually holds most of the GPU. Nobody has seen it yet. The
         # source may be a constant in traced code, where the result must still have memory.
         with jax.ensure_compile_time_eval(), jax.default_device(_jax_device(device)):

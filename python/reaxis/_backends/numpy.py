@@ -1,5 +1,8 @@
 """NumPy arrays, and what NumPy can view: Pillow's images, and buffers."""
 
+import contextlib
+import importlib
+import sys
 from typing import Any
 
 import numpy as np
@@ -7,9 +10,10 @@ import numpy as np
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._backends.base import Library, Operand
+from reaxis._backends.cupy import CuPyLibrary
 from reaxis._backends.devices import CPU
-from reaxis._backends.gpu_results import gpu_library
 from reaxis._backends.subclasses import check_subclass, is_kept
+from reaxis._backends.torch import TorchLibrary
 from reaxis._elements import Element, numpy_element
 
 
@@ -37,6 +41,16 @@ def as_numpy(array: Any, name: str) -> Any:
     return np.asarray(memoryview(array) if is_text_to_numpy else array)
 
 
+def _gpu_library(device: _core.Device) -> Library:
+    """Return who holds a result on a GPU: CuPy, which is NumPy's counterpart, or else PyTorch."""
+    for module, library in ("cupy", CuPyLibrary), ("torch", TorchLibrary):
+        with contextlib.suppress(ImportError):
+            if sys.modules.get(module) is None:
+                importlib.import_module(module)
+            return library()
+    raise ValueError(f"a result on {device} needs CuPy or PyTorch to hold it, or an out")
+
+
 class NumPyLibrary(Library):
     """Arrays, their scalars, and subclasses that mean no more than their bytes."""
 
@@ -46,8 +60,7 @@ class NumPyLibrary(Library):
     def read(self, array: Any, name: str, stream: int) -> Operand:
         if type(array) is not np.ndarray:
             array = as_numpy(array, name)
-        element = numpy_element(array.dtype, name)
-        return Operand(_core.numpy_view(array, element.core), element, array)
+        return Operand.of(array, numpy_element(array.dtype, name))
 
     def write_fields(self, array: Any, name: str, stream: int) -> Operand:
         operand = self.read(array, name, stream)
@@ -59,9 +72,8 @@ class NumPyLibrary(Library):
 
     def empty(self, shape: Dims, element: Element, device: _core.Device, stream: int) -> Operand:
         if not device.is_cpu:
-            return gpu_library(device).empty(shape, element, device, stream)
-        array = _core.new_numpy_array(shape, element.numpy_dtype())
-        return Operand(_core.numpy_view(array, element.core), element, array)
+            return _gpu_library(device).empty(shape, element, device, stream)
+        return Operand.of(_core.new_numpy_array(shape, element.numpy_dtype()), element)
 
     def finish(self, result: Operand, like: Any, stream: int) -> Any:
         if type(like) is not np.ndarray and result.view.device.is_cpu and is_kept(type(like)):
@@ -75,4 +87,4 @@ class NumPyLibrary(Library):
         return (array if keeps_class else operand.owner).ravel("K").reshape(shape)
 
     def current_stream(self, device: _core.Device) -> int:
-        return gpu_library(device).current_stream(device)
+        return _gpu_library(device).current_stream(device)

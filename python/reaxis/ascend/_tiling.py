@@ -79,18 +79,6 @@ class OperatorChoice(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class _TiledPermutation:
-    core: _core.Tiling
-
-    def check_shape(self, shape: Dims) -> None:
-        if shape != self.core.info.shape:
-            raise ValueError(f"x has shape {shape}, but the tiling is for {self.core.info.shape}")
-
-    def run(self, source: _core.View, result: _core.View) -> None:
-        self.core.run(source, result)
-
-
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Tiling:
     """What CANN's planner decides for one permutation; made by `tiling` and `tiling_v2`.
@@ -134,7 +122,7 @@ class Tiling:
     write_burst_bytes: int
     findings: tuple[TilingNote, ...]
     warnings: tuple[TilingNote, ...]
-    _operation: _TiledPermutation
+    _tiling: _core.Tiling
 
     def __repr__(self) -> str:
         return (
@@ -144,11 +132,11 @@ class Tiling:
 
     def tile(self, number: int) -> Tile:
         """Return a tile. They are numbered core by core, and 0 is the largest."""
-        return Tile(*self._operation.core.tile(as_int(number, "number")))
+        return Tile(*self._tiling.tile(as_int(number, "number")))
 
     def tile_at(self, position: DimsLike) -> Tile:
         """Return the tile that holds a position of `tiled_shape`."""
-        return Tile(*self._operation.core.tile_at(as_dims(position, "position")))
+        return Tile(*self._tiling.tile_at(as_dims(position, "position")))
 
     def run(self, x: Any, out: Any = None) -> Any:
         """Permute ``x`` by this key's AscendC kernel, on the simulator.
@@ -160,11 +148,11 @@ class Tiling:
                 untouched.
         """
         permutation = _core.Operation.permutation(self.axes)
-        return _core.apply(permutation, x, "permute", out=out, prepared=self._operation)
+        return _core.apply(permutation, x, "permute", out=out, tiling=self._tiling)
 
     def profile(self) -> Profile:
         """Run the kernel on temporary operands of at most 1 GiB; return its counts and findings."""
-        counts = self._operation.core.profile()
+        counts = self._tiling.profile()
         return Profile(
             counts.read_bytes,
             counts.written_bytes,
@@ -203,7 +191,7 @@ def _wrap(core: _core.Tiling, element: Element) -> Tiling:
         write_burst_bytes=info.write_burst_bytes,
         findings=tuple(TilingNote(*note) for note in info.findings),
         warnings=tuple(TilingNote(*note) for note in info.warnings),
-        _operation=_TiledPermutation(core),
+        _tiling=core,
     )
 
 

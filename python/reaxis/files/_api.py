@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reaxis import _core
-from reaxis._arguments import DimsLike, as_dims, as_int, as_sizes, as_text
+from reaxis._arguments import DimsLike, as_dims, as_sizes, as_text
 from reaxis._core import as_layout, as_layouts
 from reaxis.files._arguments import (
     Globs,
@@ -16,7 +16,6 @@ from reaxis.files._arguments import (
     as_bits,
     as_count,
     as_dimensions,
-    as_extents,
     as_memory,
     as_order,
     as_path,
@@ -24,7 +23,6 @@ from reaxis.files._arguments import (
     as_raw_options,
     as_selection,
     as_settings,
-    is_fortran,
     is_sliceable,
 )
 from reaxis.files._checkpoint import Checkpoint
@@ -33,7 +31,6 @@ from reaxis.files._diff.sources import compare_sources
 from reaxis.files._errors import OptionError, as_option, option
 from reaxis.files._formats.containers import Naming
 from reaxis.files._formats.detect import RawOptions
-from reaxis.files._formats.storage import Storage
 from reaxis.files._input import ranks as _ranks
 from reaxis.files._input.source import (
     Source,
@@ -44,7 +41,6 @@ from reaxis.files._input.source import (
 from reaxis.files._report import Comparison, FileInfo, Progress, Report
 from reaxis.files._rules.conversion import Conversion
 from reaxis.files._rules.permutation import Permutation
-from reaxis.files._rules.tasks import Decision
 from reaxis.files._run import Run
 from reaxis.files._settings import Settings
 from reaxis.files._transfer.engine import Engine
@@ -159,42 +155,16 @@ def permute(
         progress: Called with the bytes done and the total. To cancel, raise an exception.
     """
     with as_option():
-        settings = as_settings(
-            max_file_size,
-            memory,
-            threads,
-            temp_dir,
-            force,
-            dry_run,
-            progress,
-            allow_overflow,
-            no_copy,
-            attributes,
-        )
-        settings.fortran_order = is_fortran(order)
+        settings = as_settings(locals())
         text = None if pattern is None else as_text(pattern, "pattern")
         operation = Permutation(
             as_order(axes), text, as_sizes(sizes), as_dimensions(dims), as_bits(bits, cast)
         )
         raw = as_raw_options(shape, dtype, offset)
         selection = as_selection(operation, tensors, exclude, cast)
-        settings.storage = Storage(
-            "auto"
-            if isinstance(chunks, str) and chunks.lower() == "auto"
-            else as_extents(chunks, "chunks"),
-            as_extents(shard_shape, "shard_shape"),
-            None if compression is None else as_text(compression, "compression"),
-            None if zarr_format is None else as_int(zarr_format, "zarr_format"),
-            keep_unlimited or None,
-        )
-
-    def decide(found: Source) -> Decision:
-        operation.check_dims([tensor for file in found.files for tensor in file.contents.tensors])
-        return selection.decide(found)
-
     run = _run(source, destination, settings)
     naming: Naming = "one" if dims is None and tensors is None else "relative"
-    return run.apply(lambda: _read(source, run, raw, naming), decide)
+    return run.apply(lambda: _read(source, run, raw, naming), selection.decide)
 
 
 def convert(
@@ -240,19 +210,7 @@ def convert(
         tensors: Globs of names. A checkpoint needs them, except on the way back.
     """
     with as_option():
-        settings = as_settings(
-            max_file_size,
-            memory,
-            threads,
-            temp_dir,
-            force,
-            dry_run,
-            progress,
-            allow_overflow,
-            no_copy,
-            attributes,
-        )
-        settings.fortran_order = is_fortran(order)
+        settings = as_settings(locals())
         if from_ is None:
             origin, result = None, as_layout(to, "to", c0)
         else:
@@ -316,18 +274,7 @@ def apply(
             are in ``source``, and are counted if this is not given.
     """
     with as_option():
-        settings = as_settings(
-            max_file_size,
-            memory,
-            threads,
-            temp_dir,
-            force,
-            dry_run,
-            progress,
-            allow_overflow,
-            no_copy,
-            attributes,
-        )
+        settings = as_settings(locals())
         run = _run(source, target, settings)
         run.target_is_folder |= run.target.is_dir()
         run.takes_folder = True

@@ -10,11 +10,10 @@ from reaxis._arguments import DimsLike, as_axes, as_dims, as_int, as_text, as_th
 from reaxis._elements import Element
 from reaxis.files._errors import OptionError, option
 from reaxis.files._formats.detect import RawOptions
-from reaxis.files._formats.storage import Extents
+from reaxis.files._formats.storage import Extents, Storage
 from reaxis.files._formats.type_names import python_type
 from reaxis.files._report import Progress
-from reaxis.files._rules.changes import Command
-from reaxis.files._rules.selection import Selection
+from reaxis.files._rules.selection import Command, Selection
 from reaxis.files._settings import Settings
 from reaxis.files._tensors.metadata import CHOICES
 
@@ -130,14 +129,14 @@ def as_count(value: int | None, name: str, limit: int = 1 << 60) -> int | None:
     return None if value is None else as_int(value, name)
 
 
-def is_fortran(order: str) -> bool:
+def _is_fortran(order: str) -> bool:
     """Return whether an order is Fortran's."""
     if as_text(order, "order").upper() not in ("C", "F"):
         raise OptionError(f'order must be "C" or "F", not {order!r}')
     return order.upper() == "F"
 
 
-def as_extents(given: Any, name: str) -> Extents | None:
+def _extents(given: Any, name: str) -> Extents | None:
     """Return chunks or shards, along axes or by name."""
     if isinstance(given, Mapping):
         return {as_text(key, f"each key of {name}"): as_int(n, name) for key, n in given.items()}
@@ -160,28 +159,26 @@ def _attributes(choices: Mapping[str, str] | None) -> dict[str, str]:
     return dict(choices or {})
 
 
-def as_settings(
-    max_file_size: int | None,
-    memory: int,
-    threads: int | None,
-    temp_dir: PathLike | None,
-    force: bool,
-    dry_run: bool,
-    progress: Progress | None,
-    allow_overflow: bool,
-    no_copy: bool,
-    attributes: Mapping[str, str] | None,
-) -> Settings:
-    """Return the options that all commands which write share."""
+def as_settings(given: Mapping[str, Any]) -> Settings:
+    """Return the options that say how to write, from all the arguments of a public function."""
+    chunks, compression, version = map(given.get, ("chunks", "compression", "zarr_format"))
+    is_auto = isinstance(chunks, str) and chunks.lower() == "auto"
     return Settings(
-        as_count(max_file_size, "max_file_size"),
-        as_memory(memory),
-        as_threads(threads),
-        None if temp_dir is None else as_path(temp_dir, "temp_dir"),
-        force,
-        dry_run,
-        as_progress(progress),
-        allow_overflow,
-        no_copy,
-        _attributes(attributes),
+        as_count(given["max_file_size"], "max_file_size"),
+        as_memory(given["memory"]),
+        as_threads(given["threads"]),
+        None if given["temp_dir"] is None else as_path(given["temp_dir"], "temp_dir"),
+        given["force"],
+        given["dry_run"],
+        as_progress(given["progress"]),
+        given["allow_overflow"],
+        given["no_copy"],
+        _attributes(given["attributes"]),
+        _is_fortran(given.get("order", "C")),
+        Storage(
+            "auto" if is_auto else _extents(chunks, "chunks"),
+            _extents(given.get("shard_shape"), "shard_shape"),
+            None if compression is None else as_text(compression, "compression"),
+            None if version is None else as_int(version, "zarr_format"),
+        ),
     )

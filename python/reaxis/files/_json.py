@@ -26,6 +26,17 @@ def parse_object(text: bytes | str, what: str) -> dict[str, Any]:
     return value
 
 
+def parse_metadata(text: str, key: str, version: int) -> dict[str, Any]:
+    """Return the object that reaxis keeps under a key of a file's metadata."""
+    document = parse_object(text, f"the metadata {key}")
+    if document.get("version") != version:
+        raise ValueError(
+            f"the metadata {key} has version {quote(document.get('version'))}, "
+            f"but this reaxis reads version {version}"
+        )
+    return document
+
+
 def compact(value: Any) -> str:
     """Return JSON as the safetensors library writes it."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

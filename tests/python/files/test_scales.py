@@ -275,3 +275,11 @@ def test_a_weight_whose_scales_fit_no_blocks_may_not_move():
         port([{"from": "a.weight", "axes": [1, 0]}], tensors)
     [ported] = port([{"from": "a.weight", "layout": "FRACTAL_NZ"}], tensors)
     assert ported["a.weight"].shape == (1, 2, 16, 32)
+
+
+def test_a_cast_of_a_checkpoint_spares_a_scale_of_any_name():
+    tensors = {"a.weight": np.ones((4, 4), "i1"), "a.step": np.ones((4, 1), "f4")}
+    save_file(tensors | {"a.bias": np.ones((4, 1), "f4")}, "in.safetensors")
+    files.permute("in.safetensors", "out.safetensors", (0, 1), cast="float16")
+    types = {name: found[0] for name, found in read_tensors("out.safetensors").items()}
+    assert types == {"a.weight": "I8", "a.step": "F32", "a.bias": "F16"}

@@ -1,39 +1,31 @@
 """Checks that the inputs of which only one is used are equal."""
 
-from reaxis.files._diff.tensors import Comparer, mismatch, part_bytes
+from reaxis.files._diff.tensors import Comparer, mismatch
 from reaxis.files._errors import quote
 from reaxis.files._rules.tasks import Input, Replicas
 from reaxis.files._transfer.engine import Engine, Place, Work
 
 
-def _hold_the_same(engine: Engine, places: tuple[Place, Place], replicas: Replicas) -> bool:
-    step = part_bytes(engine.memory, replicas.first.tensor.type)
-    parts = bytearray(min(step, replicas.nbytes)), bytearray(min(step, replicas.nbytes))
-    with engine.progress_of(replicas.nbytes) as update:
-        for done in range(0, replicas.nbytes, step):
-            for place, part in zip(places, parts, strict=True):
-                place.after(done).read_into(memoryview(part)[: replicas.nbytes - done])
-            if parts[0] != parts[1]:
-                return False
-            update(done, replicas.nbytes)
-    return True
-
-
 def _agree(engine: Engine, comparer: Comparer, replicas: Replicas) -> bool:
-    first, other = replicas.first, replicas.other
+    first, other, _, size, _ = replicas
+
+    def are_equal(a: Place, b: Place) -> bool:
+        with engine.progress_of(size) as update:
+            return not any(comparer.parts(a, b, size, first.tensor.type, update))
+
     if replicas.jobs:
         # A piece may lie in any layout, so both are first gathered in a temporary file.
         with engine.scratch() as scratch:
-            scratch.file.truncate(2 * replicas.nbytes)
-            places = Place(scratch, 0), Place(scratch, replicas.nbytes)
+            scratch.file.truncate(2 * size)
+            places = Place(scratch, 0), Place(scratch, size)
             for source, job, place in zip((first, other), replicas.jobs, places, strict=True):
                 with comparer.staged(source, 0) as origin:
                     engine.run([Work(job, origin, place, 0)])
-            return _hold_the_same(engine, places, replicas)
+            return are_equal(*places)
     if first.tensor.type.pickled or mismatch("", first.tensor, other.tensor):
         return comparer.compare(first.tensor.name, first, other) is None
     with comparer.dense(first) as a, comparer.dense(other) as b:
-        return _hold_the_same(engine, (a, b), replicas)
+        return are_equal(a, b)
 
 
 def _difference(first: Input, other: Input) -> str:

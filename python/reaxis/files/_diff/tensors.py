@@ -4,18 +4,16 @@ import contextlib
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from reaxis._elements import Element, named
 from reaxis.files._deferred import hashlib, np
 from reaxis.files._report import Difference, Progress
-from reaxis.files._rules.changes import Change, keep_order
+from reaxis.files._rules.changes import Change
 from reaxis.files._rules.tasks import Input
 from reaxis.files._tensors.stored import Tensor
 from reaxis.files._transfer.engine import Place, Work
 from reaxis.files._transfer.reader import Reader
-
-Bytes: TypeAlias = "np.ndarray[Any, np.dtype[np.uint8]]"
 
 # Both parts stay in the cache between being read and being compared.
 _AMPLE_PART = 1 << 20
@@ -28,7 +26,7 @@ def _numbers(items: Any, type: Element) -> Any:
     if type.kind == "float" and not type.core.is_opaque:
         wide = np.empty(len(items), np.float64)
         before, after = Tensor("", type, wide.shape), Tensor("", named("float64"), wide.shape)
-        Change(before, after, keep_order).job().run(items.ctypes.data, wide.ctypes.data)
+        Change(before, after).job().run(items.ctypes.data, wide.ctypes.data)
         return wide
     if type.kind:
         with contextlib.suppress(TypeError):  # floats that the core only moves take ml_dtypes
@@ -44,34 +42,26 @@ def _largest_gap(a: Any, b: Any) -> float:
         return float(np.abs(a.astype(wide) - b.astype(wide)).max())
 
 
-def _elements(data: Bytes, bits: int) -> Any:
+def _elements(part: bytes, bits: int) -> Any:
     """Return a row of bytes for each element."""
+    data = np.frombuffer(part, np.uint8)
     if bits % 8 == 0:
         return data.reshape(-1, bits // 8)
     fields = np.unpackbits(data, bitorder="little").reshape(-1, bits)
     return np.packbits(fields, axis=1, bitorder="little")
 
 
-def tally(parts: Iterable[tuple[Bytes, Bytes]], type: Element) -> tuple[int, float | None]:
+def tally(parts: Iterable[tuple[bytes, bytes]], type: Element) -> tuple[int, float | None]:
     """Return how many elements differ in any bit, and by how much at most if they are numbers."""
     count, gaps = 0, []
-    for a, b in parts:
-        word = f"u{math.gcd(a.size, 8)}"
-        if np.array_equal(a.view(word), b.view(word)):
-            continue
-        a, b = _elements(a, type.bits), _elements(b, type.bits)
+    for pair in parts:
+        a, b = (_elements(part, type.bits) for part in pair)
         word = f"u{math.gcd(a.shape[1], 8)}"
         differing = np.flatnonzero((a.view(word) != b.view(word)).any(axis=1))
         count += differing.size
         if (numbers := _numbers(a.take(differing, axis=0), type)) is not None:
             gaps.append(_largest_gap(numbers, _numbers(b.take(differing, axis=0), type)))
     return count, math.nan if any(map(math.isnan, gaps)) else max(gaps, default=None)
-
-
-def part_bytes(memory: int, type: Element) -> int:
-    """Return how much of each tensor is compared at a time: whole bytes of whole elements."""
-    unit = math.lcm(max(type.bits, 1), 8) // 8
-    return max(min(_AMPLE_PART, memory // _MEMORY_PER_BYTE) // unit, 1) * unit
 
 
 def mismatch(name: str, a: Tensor, b: Tensor) -> Difference | None:
@@ -112,7 +102,7 @@ class Comparer(Reader):
                 count, gap = int(self._pickle(a) != self._pickle(b)), None
             else:
                 with self.dense(a) as first, self.dense(b) as second:
-                    parts = self._parts(first, second, a.tensor.nbytes, type, update)
+                    parts = self.parts(first, second, a.tensor.nbytes, type, update)
                     count, gap = tally(parts, type)
         if count == 0:
             return None
@@ -144,18 +134,21 @@ class Comparer(Reader):
                 return
             with self._engine.scratch() as scratch:
                 after = replace(tensor.renamed(""), type=tensor.type.little_endian())
-                job = Change(tensor, after, keep_order).job()
+                job = Change(tensor, after).job()
                 self._engine.run([Work(job, place, Place(scratch, 0), 0)])
                 yield Place(scratch, 0)
 
-    def _parts(
+    def parts(
         self, a: Place, b: Place, size: int, type: Element, update: Progress
-    ) -> Iterator[tuple[Bytes, Bytes]]:
-        step = part_bytes(self._engine.memory, type)
-        buffers = np.empty((2, min(step, size)), np.uint8)
+    ) -> Iterator[tuple[bytes, bytes]]:
+        """Yield the parts of two tensors that differ, each of whole bytes of whole elements."""
+        unit = math.lcm(max(type.bits, 1), 8) // 8
+        step = max(min(_AMPLE_PART, self._engine.memory // _MEMORY_PER_BYTE) // unit, 1) * unit
+        first, second = bytearray(min(step, size)), bytearray(min(step, size))
         for done in range(0, size, step):
-            first, second = buffers[:, : size - done]
-            a.after(done).read_into(first)
-            b.after(done).read_into(second)
-            yield first, second
+            for place, part in (a, first), (b, second):
+                del part[size - done :]
+                place.after(done).read_into(memoryview(part))
+            if first != second:
+                yield bytes(first), bytes(second)
             update(done, size)

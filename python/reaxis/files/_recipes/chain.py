@@ -5,14 +5,14 @@
 It moves positions of dense tensors that never exist. The way back is the inverse of the same chain.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from reaxis import _core
 from reaxis._arguments import Dims
-from reaxis._core import Operation
+from reaxis._core import FileJob, Operation
 from reaxis.files._recipes.rule import Pattern, Rule
 from reaxis.files._recipes.sharding import (
     Factor,
@@ -27,12 +27,12 @@ from reaxis.files._recipes.sharding import (
 from reaxis.files._rules.changes import bytes_view, with_extent
 
 
-def _job(operation: Operation, shape: Dims) -> _core.FileJob:
+def _job(operation: Operation, shape: Dims) -> FileJob:
     after = operation.result_shape(shape)
-    return _core.FileJob.of(operation, bytes_view(0, shape), bytes_view(0, after))
+    return FileJob.of(operation, bytes_view(0, shape), bytes_view(0, after))
 
 
-def _slice(shape: Dims, axis: int, kept: range) -> _core.FileJob:
+def _slice(shape: Dims, axis: int, kept: range) -> FileJob:
     return _job(Operation.slice(axis, kept.start, len(kept)), shape)
 
 
@@ -92,7 +92,7 @@ def _axis(factors: list[Factor]) -> tuple[Factor, ...]:
     return (Factor("", math.prod(factor.extent for factor in factors)),)
 
 
-def _reorder(rule: Rule, template: int, shape: Dims) -> tuple[_core.FileJob, Factors]:
+def _reorder(rule: Rule, template: int, shape: Dims) -> tuple[FileJob, Factors]:
     """Return the way from the stacked sources of one template to the stacked results."""
     if rule.pattern is not None:
         stacked = (*rule.source.extents, *shape)
@@ -112,7 +112,7 @@ class _Shard(NamedTuple):
     """What one rank gets of one part."""
 
     factors: Factors
-    steps: list[_core.FileJob]  # from the part to it
+    steps: list[FileJob]  # from the part to it
     # The first rank that gets the same.
     original: int
 
@@ -122,7 +122,7 @@ class Route(NamedTuple):
 
     rank: int
     slot: int
-    job: _core.FileJob
+    job: FileJob
     is_replica: bool
 
 
@@ -131,7 +131,7 @@ class Replica(NamedTuple):
 
     ranks: tuple[int, int]
     template: int
-    jobs: tuple[_core.FileJob, _core.FileJob]
+    jobs: tuple[FileJob, FileJob]
     elements: int
 
 
@@ -157,7 +157,7 @@ class Chain:
         # For each rank: the shapes of its results, one for each template.
         self.shapes: list[list[Dims]] = []
         # For each rank: the way from each part's shard into its result.
-        self._endings: list[list[list[_core.FileJob]]] = []
+        self._endings: list[list[list[FileJob]]] = []
         for shards in self._by_rank:
             self._add_ending([shard.factors for shard in shards])
 
@@ -190,7 +190,7 @@ class Chain:
             raise ValueError(f"parts is {list(parts or ())}, but its tensors have {list(extents)}")
         return wholes
 
-    def _padded(self, part: Factors) -> tuple[Factors, list[_core.FileJob]]:
+    def _padded(self, part: Factors) -> tuple[Factors, list[FileJob]]:
         if (pad := self._rule.pad) is None:
             return part, []
         axis = axis_of(len(part), pad.axis, "pad.axis")
@@ -245,7 +245,7 @@ class Chain:
 
     def _add_ending(self, parts: list[Factors]) -> None:
         shapes = list(map(shape_of, parts))
-        endings: list[list[_core.FileJob]] = [[] for _ in parts]
+        endings: list[list[FileJob]] = [[] for _ in parts]
         results = [[part] for part in parts]
         if self._is_joined and self._axis is not None:
             axis = self._axis
@@ -298,13 +298,14 @@ class Chain:
             for number, part in self._parts_of(whole, shape, template) if whole.move_count else ():
                 slot = (0 if self._is_joined else number) * pieces + own
                 for rank, shards in enumerate(self._by_rank):
-                    routed = _in_turn(part, *shards[number].steps, *self._endings[rank][number])
+                    steps = *shards[number].steps, *self._endings[rank][number]
+                    routed = functools.reduce(FileJob.then, steps, part)
                     if routed.move_count:
                         yield Route(rank, slot, routed, shards[number].original != rank)
 
     def _parts_of(
-        self, whole: _core.FileJob, shape: Dims, template: int
-    ) -> Iterator[tuple[int, _core.FileJob]]:
+        self, whole: FileJob, shape: Dims, template: int
+    ) -> Iterator[tuple[int, FileJob]]:
         if self._axis is None or len(self._reordered) > 1:
             yield template, whole
             return
@@ -320,14 +321,8 @@ class Chain:
                 if shard.original != rank and count:
                     dense = _slice((count,), 0, range(count))
                     first, other = (
-                        _in_turn(dense, *self._endings[each][number]).inverse()
+                        functools.reduce(FileJob.then, self._endings[each][number], dense).inverse()
                         for each in (shard.original, rank)
                     )
                     template = 0 if self._is_joined else number
                     yield Replica((shard.original, rank), template, (first, other), count)
-
-
-def _in_turn(job: _core.FileJob, *others: _core.FileJob) -> _core.FileJob:
-    for other in others:
-        job = job.then(other)
-    return job

@@ -62,7 +62,7 @@ def _stored(rule: Rule, shape: Dims, before: Element, after: Element) -> Change:
     check_cast(before, after)
     if (conversion := _conversion(rule, len(shape))) is None:
         result = result_of(Tensor("", after, shape), shape, after, rule.bits)
-        return Change(replace(result, type=before), result, keep_order, rule.bits)
+        return Change(replace(result, type=before), result, bits=rule.bits)
     return conversion.change(result_of(Tensor("", before, shape), shape, before, rule.bits), after)
 
 
@@ -159,7 +159,7 @@ def backward(
     for slot in range(rule.source.slots):
         template, choice = divmod(slot, len(rule.source.choices))
         source = sources[template]
-        last = Change(replace(source, type=stored_type), source, keep_order, rule.bits).job()
+        last = Change(replace(source, type=stored_type), source, bits=rule.bits).job()
         for route in chain.routes(template, choice):
             if not route.is_replica:
                 number = route.rank * slots + route.slot

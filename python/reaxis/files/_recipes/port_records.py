@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reaxis._arguments import Dims
-from reaxis.files._errors import about, quote
+from reaxis.files._errors import about
 from reaxis.files._formats.safetensors import PORTS_KEY
-from reaxis.files._json import compact, parse_object
+from reaxis.files._json import compact, parse_metadata
 from reaxis.files._recipes.rule import Recipe
 from reaxis.files._tensors.stored import StoredFile, checked_shape
 
@@ -58,13 +58,7 @@ class PortRecords:
             if (text := (file.contents.metadata or {}).get(PORTS_KEY)) is None:
                 continue
             with about(file.path):
-                document = parse_object(text, f"the metadata {PORTS_KEY}")
-                entries = document.get("ports")
-                if document.get("version") != _VERSION:
-                    raise ValueError(
-                        f"the metadata {PORTS_KEY} has version {quote(document.get('version'))}, "
-                        f"but this reaxis reads version {_VERSION}"
-                    )
+                entries = parse_metadata(text, PORTS_KEY, _VERSION).get("ports")
                 if not isinstance(entries, list) or not all(type(e) is dict for e in entries):
                     raise ValueError(f'the metadata {PORTS_KEY} lacks a list of "ports"')
             self._entries = entries

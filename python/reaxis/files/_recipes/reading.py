@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from reaxis import _core
 from reaxis._arguments import Dims, as_axes, as_dims, as_int, as_text
@@ -30,8 +30,6 @@ MAX_TENSORS_OF_RULE = 1 << 16
 _RULE_KEYS = ["from", "to", "names", "sizes", "axes", "pattern", "axis", "parts", "pad", "shard"]
 _RULE_KEYS += ["replicate", "uneven", "then", "cast", "layout", "from_layout", "c0", "bits"]
 _RULE_KEYS += ["copy", "drop", "optional"]
-
-T = TypeVar("T")
 
 
 def _parse_toml(text: bytes) -> dict[str, Any]:
@@ -214,9 +212,6 @@ def _rule(number: int, value: Any, shared: dict[str, int], numbers: Numbers) -> 
     own_sizes = numbers.sizes(_table(table.get("sizes", {}), "sizes"), shared)
     sizes = shared | own_sizes
 
-    def get(key: str, parse: Callable[[Any, str], T]) -> T | None:
-        return parse(table[key], key) if key in table else None
-
     def order(value: Any, name: str) -> Dims:
         axes = as_dims(value, name)
         return as_axes(axes, len(axes))
@@ -244,35 +239,28 @@ def _rule(number: int, value: Any, shared: dict[str, int], numbers: Numbers) -> 
         with about(name):
             return read_type(as_text(value, name))
 
-    pattern, copy = get("pattern", as_text), bool(get("copy", _flag))
+    readers: dict[str, Callable[[Any, str], Any]] = {
+        **dict.fromkeys(("drop", "optional", "copy", "replicate", "uneven"), _flag),
+        **dict.fromkeys(("axis", "bits"), as_int),
+        "axes": order,
+        "parts": parts,
+        "pad": pad,
+        "shard": shard,
+        "then": lambda text, name: Pattern.parse(as_text(text, name)),
+        "cast": cast,
+        "layout": lambda layout, name: as_layout(layout, name, table.get("c0")),
+        "from_layout": as_layout,
+    }
+    keys = {key: read(table[key], key) for key, read in readers.items() if key in table}
+    pattern = as_text(table["pattern"], "pattern") if "pattern" in table else None
     halves = [] if pattern is None else _names_by_half(pattern)
     source, target = _sides(table, set().union(*halves), sizes)
     for name, values in {**source.axes, **target.axes}.items():
         if sizes.setdefault(name, len(values)) != len(values):
             raise ValueError(f"the size of {name} is {sizes[name]}, but it has {len(values)} names")
-    made = Side([], {}) if copy else target
-    rule = Rule(
-        number,
-        source,
-        target,
-        drop=bool(get("drop", _flag)),
-        optional=bool(get("optional", _flag)),
-        copy=copy,
-        axes=get("axes", order),
-        pattern=None if pattern is None else _whole_pattern(pattern, halves, source, made),
-        sizes=sizes,
-        axis=get("axis", as_int),
-        parts=get("parts", parts),
-        pad=get("pad", pad),
-        shard=get("shard", shard),
-        replicate=bool(get("replicate", _flag)),
-        uneven=bool(get("uneven", _flag)),
-        then=get("then", lambda text, name: Pattern.parse(as_text(text, name))),
-        cast=get("cast", cast),
-        layout=get("layout", lambda layout, name: as_layout(layout, name, table.get("c0"))),
-        from_layout=get("from_layout", as_layout),
-        bits=get("bits", as_int),
-    )
+    made = Side([], {}) if keys.get("copy") else target
+    whole = None if pattern is None else _whole_pattern(pattern, halves, source, made)
+    rule = Rule(number, source, target, sizes, whole, **keys)
     _check_combination(table, rule)
     used = {*target.axes, *numbers.used}.union(*halves, rule.then.names if rule.then else ())
     if unused := own_sizes.keys() - used:

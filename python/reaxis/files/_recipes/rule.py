@@ -125,23 +125,23 @@ class Rule:
     number: int
     source: Side
     target: Side
-    drop: bool
-    optional: bool
-    copy: bool
-    axes: Dims | None
-    pattern: Pattern | None  # with the axes of `source` and `made` before all others
     sizes: Mapping[str, int]
-    axis: int | None
-    parts: Dims | None
-    pad: Pad | None
-    shard: int | tuple[str, ...] | None
-    replicate: bool
-    uneven: bool
-    then: Pattern | None
-    cast: Element | None
-    layout: _core.Layout | None
-    from_layout: _core.Layout | None
-    bits: int | None
+    pattern: Pattern | None  # with the axes of `source` and `made` before all others
+    drop: bool = False
+    optional: bool = False
+    copy: bool = False
+    axes: Dims | None = None
+    axis: int | None = None
+    parts: Dims | None = None
+    pad: Pad | None = None
+    shard: int | tuple[str, ...] | None = None
+    replicate: bool = False
+    uneven: bool = False
+    then: Pattern | None = None
+    cast: Element | None = None
+    layout: _core.Layout | None = None
+    from_layout: _core.Layout | None = None
+    bits: int | None = None
 
     def __str__(self) -> str:
         return f"rule {self.number} ({quote(self.source.templates[0].text)})"

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from reaxis._elements import Element
 from reaxis.files._errors import option
-from reaxis.files._rules.quantized import is_quantized
+from reaxis.files._rules.quantized import is_quantized, scaled_weights
+from reaxis.files._rules.tasks import Input
 from reaxis.files._tensors.metadata import unwrapped
 from reaxis.files._tensors.stored import Tensor
 
@@ -29,11 +30,12 @@ def _coordinates(tensors: Sequence[Tensor]) -> set[str]:
     return {tensor.name for tensor, leaf in leaves if leaf in listed or leaf in tensor.dimensions}
 
 
-def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
+def spared_by_cast(inputs: Sequence[Input]) -> set[str]:
     """Return the names that a cast of a whole checkpoint leaves their type.
 
     These are masks, indices and quantized weights, and the scales that go with such weights.
     """
+    tensors = [tensor for _, tensor in inputs]
     quantized: set[str] = set()
     for tensor in tensors:
         if is_quantized(tensor.type):
@@ -45,9 +47,9 @@ def spared_by_cast(tensors: Sequence[Tensor]) -> set[str]:
         module, leaf = _split(name)
         return module in quantized and _SCALE.search(leaf) is not None
 
-    return _coordinates(tensors) | {
-        t.name for t in tensors if not t.type.is_wide_float or is_scale(t.name)
-    }
+    spared = {each.tensor.name for _, scales in scaled_weights(inputs) for each in scales}
+    spared |= {t.name for t in tensors if not t.type.is_wide_float or is_scale(t.name)}
+    return spared | _coordinates(tensors)
 
 
 def check_cast(before: Element, after: Element) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 from reaxis import _core
 from reaxis._arguments import Dims
@@ -17,13 +17,18 @@ Lowering: TypeAlias = Callable[[_core.View, _core.View], _core.FileJob]
 BYTE = _core.DType("", 8)
 
 
+def keep_order(src: _core.View, dst: _core.View) -> _core.FileJob:
+    """Lower the move of each element to the same index."""
+    return _core.FileJob.of(_core.Operation.permutation(tuple(range(len(src.shape)))), src, dst)
+
+
 @dataclass(frozen=True, slots=True)
 class Change:
     """Makes ``after`` from ``before``."""
 
     before: Tensor
     after: Tensor
-    lower: Lowering
+    lower: Lowering = keep_order
     bits: int | None = None
     # The new order, if it only permutes.
     axes: Dims | None = None
@@ -31,11 +36,6 @@ class Change:
     def job(self) -> _core.FileJob:
         """Return the work, between the first bytes of the two."""
         return self.lower(view_of(self.before, self.bits), view_of(self.after, self.bits))
-
-
-def keep_order(src: _core.View, dst: _core.View) -> _core.FileJob:
-    """Lower the move of each element to the same index."""
-    return _core.FileJob.of(_core.Operation.permutation(tuple(range(len(src.shape)))), src, dst)
 
 
 def bytes_view(offset: int, shape: Dims, strides: Dims | None = None) -> _core.View:
@@ -62,13 +62,3 @@ def result_of(
     elif math.prod(shape) * stored.bits % 8 != 0:
         raise ValueError(f"the result's shape {list(shape)} of {stored} does not fill whole bytes")
     return Tensor(tensor.name, stored, checked_shape(shape, stored.bits), record=record)
-
-
-class Command(Protocol):
-    """What `permute` or `convert` does to each tensor."""
-
-    def default_choice(self, tensors: list[Tensor]) -> list[Tensor]:
-        """Return those of a checkpoint's tensors that are tried when the user names none."""
-
-    def change(self, tensor: Tensor, cast: Element | None) -> Change:
-        """Return the change to a tensor, or raise ``Unfit`` or ``NotNeeded``."""

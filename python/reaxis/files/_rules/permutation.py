@@ -12,10 +12,6 @@ from reaxis.files._tensors.elements import core_type, element_shape
 from reaxis.files._tensors.stored import Tensor
 
 
-def _listed(names: tuple[str | None, ...]) -> str:
-    return f"({', '.join(name or '?' for name in names)})"
-
-
 @dataclass(frozen=True)
 class Permutation:
     """The options of ``permute``: ``axes``, ``pattern``, ``dims`` or, to reverse all axes, none."""
@@ -54,10 +50,6 @@ class Permutation:
         if all(len({*tensor.dimensions} & {*self.dims}) < 2 for tensor in tensors):
             raise ValueError(f"no array has two of the dimensions {', '.join(self.dims)}")
 
-    def default_choice(self, tensors: list[Tensor]) -> list[Tensor]:
-        """All: those of another rank are then left alone."""
-        return tensors
-
     def change(self, tensor: Tensor, cast: Element | None) -> Change:
         """Return the permutation of a tensor."""
         is_text = tensor.metadata is not None and tensor.metadata.is_text
@@ -70,10 +62,10 @@ class Permutation:
                 f"it is stored as {tensor.record.layout}; convert it back to ND first, "
                 f"or leave it out with {option('exclude')}"
             )
-        axes = self._order(operation, len(shape))
+        new_shape, axes = operation.result_shape(shape), self._order(operation, tensor, shape)
         if is_text and axes is None:
             raise Unfit("strings of varying length")
-        after = result_of(tensor, operation.result_shape(shape), cast or tensor.type, self.bits)
+        after = result_of(tensor, new_shape, cast or tensor.type, self.bits)
         return Change(
             tensor, after, functools.partial(_core.FileJob.of, operation), self.bits, axes
         )
@@ -86,31 +78,20 @@ class Permutation:
             return _core.Operation.permutation(self.axes)
         if self.pattern is None:
             conflict = f"but {option('axes')} is for rank {len(self.axes or ())}"
-        elif (groups := self._groups(rank)) is None:
-            conflict = f"which the left side of {option('pattern')} does not match"
-        else:
-            _check_names(tensor.dimensions, groups[0])
+        elif _core.pattern_takes_rank(self.pattern, rank):
             return _core.Operation.pattern(self.pattern, self.sizes)
+        else:
+            conflict = f"which the left side of {option('pattern')} does not match"
         raise Unfit(f"rank {rank}", f"its shape {list(shape)} has rank {rank}, {conflict}")
 
-    def _groups(self, rank: int) -> list[list[list[str]]] | None:
-        """Return the names in each axis of the pattern's two sides, if it takes this rank."""
-        sides = _core.pattern_sides(self.pattern or "")
-        spare = rank - len(sides[0]) + (["..."] in sides[0])
-        if spare < 0 or (spare > 0 and ["..."] not in sides[0]):
-            return None
-        rest = [[f"...{number}"] for number in range(spare)]
-        return [[each for g in side for each in (rest if g == ["..."] else [g])] for side in sides]
-
-    def _order(self, operation: _core.Operation, rank: int) -> Dims | None:
+    def _order(self, operation: _core.Operation, tensor: Tensor, shape: Dims) -> Dims | None:
         """Return the axes, if each stays whole and none comes or goes."""
-        if self.bits is not None:
-            return None
-        if self.pattern is None:
-            return operation.axes(rank)
-        left, right = self._groups(rank) or ([], [])
+        if (solved := operation.factoring(shape)) is None:
+            return None if self.bits else operation.axes(len(shape))
+        left, right = solved.source, solved.result
+        _check_names(tensor.dimensions, [[solved.names[i] for i in group] for group in left])
         is_plain = all(len(group) == 1 for group in left) and sorted(left) == sorted(right)
-        return tuple(map(left.index, right)) if is_plain else None
+        return tuple(map(left.index, right)) if is_plain and not self.bits else None
 
     @staticmethod
     def _by_names(names: tuple[str | None, ...], dims: tuple[str, ...]) -> Dims:
@@ -127,8 +108,9 @@ def _check_names(names: tuple[str | None, ...], groups: list[list[str]]) -> None
     own = [(name or "").lower() for name in names]
     for axis, group in enumerate(groups if names else ()):
         for word in group:
-            if word.lower() in own and word.lower() != own[axis]:
+            if word and word.lower() in own and word.lower() != own[axis]:
+                listed = ", ".join(name or "?" for name in names)
                 raise ValueError(
-                    f"its dimensions are {_listed(names)}, but {option('pattern')} has "
+                    f"its dimensions are ({listed}), but {option('pattern')} has "
                     f"{word} as axis {axis}"
                 )

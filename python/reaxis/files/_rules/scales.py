@@ -1,7 +1,7 @@
 """Refuses a run after which a quantized weight would dequantize differently."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,24 +24,17 @@ from reaxis.files._rules.tasks import Decision, Input
 from reaxis.files._tensors.stored import Tensor
 
 
-@dataclass
-class _Flow:
-    """What one input gives to one result."""
+class _Flow(NamedTuple):
+    """What one input gives to one result. Without jobs, all its bytes."""
 
     source: Tensor
     result: Tensor
-    job: _core.FileJob | None
-    others: list["_Flow"] = field(default_factory=list)  # between the same two
+    jobs: list[_core.FileJob]
 
     @property
     def key(self) -> object:
         """Tensors of one form share their jobs."""
-        return (
-            id(self.job),
-            *(id(other.job) for other in self.others),
-            self.source.shape,
-            self.result.shape,
-        )
+        return *self.jobs, self.source.shape, self.result.shape
 
 
 class _Logical(NamedTuple):
@@ -56,16 +49,15 @@ class _Logical(NamedTuple):
         if (record := tensor.record) is not None:
             change = restoration(replace(tensor, record=replace(record, axes=None)))
             return cls(change.after.shape, tensor.type.bits, change.job())
-        job = None if tensor.is_dense else Change(tensor, tensor.renamed(""), keep_order).job()
+        job = None if tensor.is_dense else Change(tensor, tensor.renamed("")).job()
         return cls(tensor.shape, tensor.type.bits, job)
 
 
 def _between(flow: _Flow, source: _Logical, result: _Logical) -> list[_core.FileJob]:
     """Return a flow's jobs from the one logical tensor to the other."""
-    if flow.job is None:
+    if not (jobs := flow.jobs):
         dense = Tensor("", flow.source.type, source.shape)
-        return [Change(dense, dense, keep_order).job()]
-    jobs = [each.job for each in (flow, *flow.others) if each.job is not None]
+        return [Change(dense, dense).job()]
     jobs = [source.job.inverse().then(job) for job in jobs] if source.job else jobs
     return [job.then(result.job) for job in jobs] if result.job else jobs
 
@@ -137,12 +129,11 @@ def _flows(decision: Decision, wanted: set[int]) -> dict[int, dict[int, list[_Fl
         pairs: dict[tuple[int, int], _Flow] = {}
         for number, result, job, _ in task.transfers:
             if id(source := task.inputs[number].tensor) in wanted:
-                flow = _Flow(source, task.results[result], job)
-                if (first := pairs.setdefault((number, result), flow)) is flow:
+                if (flow := pairs.get((number, result))) is None:
+                    flow = pairs[number, result] = _Flow(source, task.results[result], [])
                     rank = result * task.ranks // len(task.results)
                     flows[id(source)].setdefault(rank, []).append(flow)
-                else:
-                    first.others.append(flow)
+                flow.jobs.extend(filter(None, [job]))
     return flows
 
 
@@ -183,9 +174,7 @@ class _Checker:
             return None
         # `convert` restores the axes that it recorded.
         was_permuted = weight.source.record is not None and weight.source.record.axes is not None
-        if scale.job is None and (
-            weight.job is None or (was_permuted and not weight.result.record)
-        ):
+        if not scale.jobs and (not weight.jobs or (was_permuted and not weight.result.record)):
             return None
         if (key := (weight.key, scale.key)) not in self._known:
             self._known[key] = _fault(weight, scale, self._scheme)

@@ -3,13 +3,15 @@
 import fnmatch
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from reaxis._elements import Element
 from reaxis.files._errors import NotNeeded, Unfit, about, nearest_name, option, quote
 from reaxis.files._input.source import Source
 from reaxis.files._rules.casts import check_cast, spared_by_cast
-from reaxis.files._rules.changes import Change, Command
+from reaxis.files._rules.changes import Change
 from reaxis.files._rules.conversion import Conversion
+from reaxis.files._rules.permutation import Permutation
 from reaxis.files._rules.scales import check_scales
 from reaxis.files._rules.tasks import (
     NOT_SELECTED,
@@ -20,6 +22,9 @@ from reaxis.files._rules.tasks import (
     check_all_is_read,
     copy_task,
 )
+
+# What `permute` or `convert` does to each tensor. Its `change` may raise `Unfit` or `NotNeeded`.
+Command: TypeAlias = Permutation | Conversion
 
 
 def _matching(names: set[str], glob: str, parameter: str) -> set[str]:
@@ -47,14 +52,19 @@ class Selection:
     def decide(self, source: Source) -> Decision:
         """Return a task for every tensor of every file."""
         files, operation = source.files, self.operation
-        tensors = [tensor for file in files for tensor in file.contents.tensors]
+        inputs = [Input(file, tensor) for file in files for tensor in file.contents.tensors]
+        tensors = [tensor for _, tensor in inputs]
+        if isinstance(operation, Permutation):
+            operation.check_dims(tensors)
         names = {tensor.name for tensor in tensors}
         lone = files[0].is_lone_array
         groups = {
             f"{option('tensors')} {quote(g)}": _matching(names, g, "tensors") for g in self.globs
         }
         if not groups:
-            default = tensors if lone else operation.default_choice(tensors)
+            default = tensors
+            if isinstance(operation, Conversion) and not lone:
+                default = operation.default_choice(tensors)
             groups = {"": {tensor.name for tensor in default}}
         held = names.union(*(file.contents.unread for file in files))
         excluded = set().union(*(_matching(held, glob, "exclude") for glob in self.excluded))
@@ -62,7 +72,7 @@ class Selection:
         chosen = set().union(*groups.values()) - excluded
 
         unfit: dict[str, str] = {}
-        spared = set() if lone or self.globs or not self.cast else spared_by_cast(tensors)
+        spared = set() if lone or self.globs or not self.cast else spared_by_cast(inputs)
 
         known: dict[object, tuple[Change, list[Transfer]]] = {}
 
@@ -92,7 +102,7 @@ class Selection:
             task.left_alone = reason
             return task
 
-        tasks = [task_of(Input(file, tensor)) for file in files for tensor in file.contents.tensors]
+        tasks = list(map(task_of, inputs))
         if names and not chosen:
             raise ValueError(f"{option('exclude')} leaves no tensor")
         for chooser, group in groups.items():
@@ -105,10 +115,6 @@ class Selection:
                 )
         decision = Decision(tasks)
         unrecorded = operation.from_ if isinstance(operation, Conversion) else None
-        check_scales(
-            (task.inputs[0] for task in tasks),
-            decision,
-            source.folder or files[0].path,
-            follows_moves=unrecorded is None or unrecorded.is_plain,
-        )
+        is_known = unrecorded is None or unrecorded.is_plain
+        check_scales(inputs, decision, source.folder or files[0].path, follows_moves=is_known)
         return decision

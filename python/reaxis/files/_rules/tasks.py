@@ -8,7 +8,7 @@ from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis.files._errors import quote, some_of
 from reaxis.files._report import TensorReport
-from reaxis.files._rules.changes import Change, keep_order
+from reaxis.files._rules.changes import Change
 from reaxis.files._tensors.stored import StoredFile, Tensor
 
 NOT_SELECTED = "not selected"
@@ -50,7 +50,7 @@ class Task:
         for transfer in self.transfers:
             old, new, job = self.results[transfer.result], results[transfer.result], transfer.job
             if not new.type.pickled:
-                last = Change(old, new, keep_order).job()
+                last = Change(old, new).job()
                 job = job.then(last) if job else last
             transfers.append(transfer._replace(job=job))
         self.results, self.transfers = results, transfers
@@ -120,7 +120,7 @@ def copy_task(source: Input, name: str, ranks: int = 1) -> Task:
     before = source.tensor
     after = before.renamed(name)
     is_plain = before.is_dense or before.type.pickled
-    job = None if is_plain else Change(before, after, keep_order).job()
+    job = None if is_plain else Change(before, after).job()
     transfers = [Transfer(0, rank, job, rank > 0) for rank in range(ranks)]
     return Task((source,), [after] * ranks, transfers, ranks, axes=tuple(range(len(after.shape))))
 

@@ -1,5 +1,7 @@
 """A stored tensor as the core sees it: a view of elements, which may be packed."""
 
+import math
+
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._elements import NIBBLE, Element
@@ -41,16 +43,14 @@ def view_of(tensor: Tensor, bits: int | None) -> _core.View:
     shape, dtype = element_shape(tensor, bits), core_type(tensor.type, bits)
     if tensor.is_dense:
         return _core.View(0, shape, None, dtype, _core.Device())
-    if shape != tensor.shape and (tensor.strides is None or tensor.strides[-1] != 1):
-        order = "Fortran order" if tensor.strides is None else f"strides {list(tensor.strides)}"
-        raise ValueError(f"4-bit elements must be packed along a contiguous axis, not {order}")
-    if tensor.strides is not None:
-        width = 1 if dtype.bits == 4 else dtype.bits // 8
-        strides = tuple(stride * width * per_item(tensor.type, bits) for stride in tensor.strides)
-        strides = strides if shape == tensor.shape else (*strides[:-1], 1)
-        return _core.View(0, shape, strides, dtype, _core.Device())
-    stored = _core.View(0, shape[::-1], None, dtype, _core.Device())
-    return permuted_view(stored, _core.reversed_axes(len(shape)))
+    strides = tensor.strides or tuple(math.prod(shape[:axis]) for axis in range(len(shape)))
+    if shape != tensor.shape:
+        if tensor.fortran_order or strides[-1] != 1:
+            order = "Fortran order" if tensor.fortran_order else f"strides {list(strides)}"
+            raise ValueError(f"4-bit elements must be packed along a contiguous axis, not {order}")
+        strides = (*(stride * per_item(tensor.type, bits) for stride in strides[:-1]), 1)
+    width = 1 if dtype.bits == 4 else dtype.bits // 8
+    return _core.View(0, shape, tuple(width * each for each in strides), dtype, _core.Device())
 
 
 def permuted_view(view: _core.View, axes: Dims | None) -> _core.View:

@@ -6,7 +6,7 @@ from typing import Any
 
 from reaxis._arguments import Dims, as_dims, as_int
 from reaxis.files._errors import quote
-from reaxis.files._json import compact, parse_object
+from reaxis.files._json import compact, parse_metadata
 
 KEY = "reaxis.layouts"
 _VERSION = 1
@@ -44,12 +44,7 @@ def _parse_record(entry: Any) -> Record:
 
 def parse(text: str) -> dict[str, Record]:
     """Return the records by tensor name."""
-    document = parse_object(text, f"the metadata {KEY}")
-    if document.get("version") != _VERSION:
-        raise ValueError(
-            f"the metadata {KEY} has version {quote(document.get('version'))}, "
-            f"but this reaxis reads version {_VERSION}"
-        )
+    document = parse_metadata(text, KEY, _VERSION)
     if not isinstance(document.get("tensors"), dict):
         raise ValueError(f'the metadata {KEY} lacks "tensors"')
     records = {}

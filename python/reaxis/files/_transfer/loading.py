@@ -8,7 +8,7 @@ import numpy as np
 
 from reaxis._elements import FLOAT4, FLOAT4_PAIR, NIBBLE_TYPES
 from reaxis.files._formats.sliced import decoded, numpy_type, whole
-from reaxis.files._rules.changes import Change, keep_order
+from reaxis.files._rules.changes import Change
 from reaxis.files._rules.conversion import restoration
 from reaxis.files._rules.tasks import Input
 from reaxis.files._tensors.stored import Tensor
@@ -45,7 +45,7 @@ def _in_order(data: Any, tensor: Tensor, *, stored: bool) -> tuple[Any, Tensor]:
     elif tensor.is_dense and type == tensor.type:
         return data, tensor
     else:
-        change = Change(tensor, replace(tensor.renamed(""), type=type), keep_order)
+        change = Change(tensor, replace(tensor.renamed(""), type=type))
     result = np.empty(change.after.nbytes, np.uint8)
     change.job().run(data.ctypes.data, result.ctypes.data)
     return result, change.after
