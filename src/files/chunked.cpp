@@ -9,6 +9,7 @@
 #include "files/io.hpp"
 #include "files/overflows.hpp"
 #include "files/progress.hpp"
+#include "ops/kind.hpp"
 #include "pipeline/ping_pong.hpp"
 #include "reaxis/arithmetic.hpp"
 #include "reaxis/permute.hpp"
@@ -20,6 +21,8 @@ namespace {
 
 // The codecs on the two sides keep the other cores busy.
 constexpr int kCoresPerPermutingThread = 4;
+// One slab has nothing to overlap with, and up to here it is done before Ctrl-C is missed.
+constexpr Index kMaxBytesWithoutThreads = Index{8} << 20;
 
 Index offset_of(const Dims& position, const Dims& origin, const Dims& strides) {
   Index offset = 0;
@@ -27,12 +30,8 @@ Index offset_of(const Dims& position, const Dims& origin, const Dims& strides) {
   return offset;
 }
 
-Move move_of(const Dims& extents, const Dims& src_strides, const Dims& dst_strides) {
-  Move move;
-  for (int i = 0; i < extents.size(); ++i) {
-    move.axes.push_back({extents[i], src_strides[i], dst_strides[i]});
-  }
-  return move;
+Problem problem_of(const TensorDesc& src, const TensorDesc& dst) {
+  return {{ops::move_between(src, dst)}, src.dtype, dst.dtype};
 }
 
 Slab new_slab(Index bytes) {
@@ -82,6 +81,12 @@ class ChunkedStages {
   }
 
   void run() {
+    if (slabs_.count() == 1 && job_.progress.total <= kMaxBytesWithoutThreads) {
+      load(slabs_[0], inputs_[0]);
+      arrange(slabs_[0], inputs_[0].get(), outputs_[0].get());
+      store(slabs_[0], outputs_[0]);
+      return;
+    }
     pipeline::ping_pong(slabs_.count(),
                         job_.plan.overlaps ? pipeline::Slots::two : pipeline::Slots::one, *this);
   }
@@ -156,7 +161,9 @@ class ChunkedStages {
     const Index width = array.dtype.width();
     const Index bytes = element_count(slab.extents) * width;
     const OpenFile memory{.memory = {data.get(), static_cast<std::size_t>(bytes)}};
-    const Dims dense = strides_in_order(slab.extents, side.order, width);
+    const TensorDesc in_file(slab.extents, side.strides, array.dtype);
+    const TensorDesc dense(slab.extents, strides_in_order(slab.extents, side.order, width),
+                           array.dtype);
     const Index offset = array.offset + offset_of(slab.corner, job_.whole.corner, side.strides);
     // Pages that later slabs complete must not be sent to the device yet.
     const bool is_one_run = run_bytes(slab.extents, job_.whole.extents, side.order, width) == bytes;
@@ -168,12 +175,10 @@ class ChunkedStages {
                                 if (abandoned_) fail(ErrorCode::io, "the run was abandoned");
                               }};
     if (&side == &job_.src) {
-      const FileJob job{{{move_of(slab.extents, side.strides, dense)}, array.dtype, array.dtype},
-                        offset};
+      const FileJob job{problem_of(in_file, dense), offset};
       return execute({&job, 1}, array.file, memory, options).reads;
     }
-    const FileJob job{
-        {{move_of(slab.extents, dense, side.strides)}, array.dtype, array.dtype}, 0, offset};
+    const FileJob job{problem_of(dense, in_file), 0, offset};
     return execute({&job, 1}, memory, array.file, options).writes;
   }
 
@@ -184,16 +189,17 @@ class ChunkedStages {
         std::max(1, resolve_threads(job_.options.threads) / kCoresPerPermutingThread);
     for (Index i = 0; i < blocks.count(); ++i) {
       const Box block = blocks[i];
-      const auto place = [&](bool is_array, const Dims& order, Index width) {
-        const Dims strides = strides_in_order((is_array ? slab : block).extents, order, width);
-        return std::pair(strides, is_array ? offset_of(block.corner, slab.corner, strides)
-                                           : blocks.elements_before(block) * width);
+      const auto place = [&](bool is_array, const Dims& order, DType dtype) {
+        const Dims strides =
+            strides_in_order((is_array ? slab : block).extents, order, dtype.width());
+        return std::pair(TensorDesc(block.extents, strides, dtype),
+                         is_array ? offset_of(block.corner, slab.corner, strides)
+                                  : blocks.elements_before(block) * dtype.width());
       };
-      const auto [src_strides, from] = place(from_source_, job_.src.order, src_dtype_.width());
-      const auto [dst_strides, to] =
-          place(to_destination_, (to_destination_ ? job_.dst : job_.src).order, dst_dtype_.width());
-      const Problem problem{
-          {move_of(block.extents, src_strides, dst_strides)}, src_dtype_, dst_dtype_};
+      const auto [src, from] = place(from_source_, job_.src.order, src_dtype_);
+      const auto [dst, to] =
+          place(to_destination_, (to_destination_ ? job_.dst : job_.src).order, dst_dtype_);
+      const Problem problem = problem_of(src, dst);
       execute(problem, input + from, output + to, {.threads = threads});
       job_.stats.overflows[0] += count_overflows(problem, input + from, output + to);
       job_.progress.poll();
@@ -232,8 +238,8 @@ FileStats permute(const StoredArray& src, const StoredArray& dst, const Dims& ax
   if (elements == 0 || src.dtype.width() == 0) return {.overflows = {0}};
 
   const Dims back = inverse_axes(axes);
-  ChunkedJob job{
-      {src, permuted_shape(inverse_axes(back), back)}, {dst, inverse_axes(back)}, options};
+  const Dims order = inverse_axes(back);  // without negative entries
+  ChunkedJob job{{src, permuted_shape(order, back)}, {dst, order}, options};
   job.progress.total = elements * dst.dtype.width();
   if (job.plan.passes == 2) {
     job.progress.total += elements * src.dtype.width();

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/integer.hpp"
+#include "ops/kind.hpp"
 #include "runtime/threads.hpp"
 
 namespace reaxis::files {
@@ -22,11 +23,9 @@ constexpr Index kAmpleBlock = Index{256} << 10;
 
 Dims slab_between(const ChunkedSide& from, const ChunkedSide& to, const Dims& shape,
                   const Dims& grain, Index max_elements) {
-  const Dims src = strides_in_order(shape, from.order, 1);
-  const Dims dst = strides_in_order(shape, to.order, 1);
-  Move move;
-  for (int i = 0; i < shape.size(); ++i) move.axes.push_back({shape[i], src[i], dst[i]});
-  return slab_shape(move, grain, max_elements);
+  const TensorDesc src(shape, strides_in_order(shape, from.order, 1), {});
+  const TensorDesc dst(shape, strides_in_order(shape, to.order, 1), {});
+  return slab_shape(ops::move_between(src, dst), grain, max_elements);
 }
 
 }  // namespace

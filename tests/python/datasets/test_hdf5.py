@@ -5,6 +5,7 @@ import resource
 from pathlib import Path
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 
@@ -206,3 +207,20 @@ def test_a_name_that_promises_more_than_hdf5_is_refused(run, name):
     with h5py.File(f"a{name[1:]}", "w") as file:
         file["x"] = X
     assert "does not write" in run(f"permute a{name[1:]}:/x {name} --axes 2,1,0", 2).err
+
+
+@pytest.mark.parametrize("name", ["a.h5", "a.nc"])
+def test_a_dataset_that_was_never_written_reads_as_its_library_has_it(name):
+    if name == "a.h5":
+        with h5py.File(name, "w", userblock_size=512) as file:
+            options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            options.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+            space = h5py.h5s.create_simple(X.shape)
+            h5py.h5d.create(file.id, b"x", h5py.h5t.NATIVE_INT16, space, options)
+    else:
+        with netCDF4.Dataset(name, "w") as file:
+            axes = [file.createDimension(*each) for each in zip("tyz", X.shape, strict=True)]
+            file.createVariable("x", "i2", axes)
+    files.permute(X + 1, np.empty_like(X), (0, 1, 2))  # leaves other bytes in freed memory
+    files.permute(name, "b.npy")
+    assert_same(np.load("b.npy"), np.full(X.T.shape, 0 if name == "a.h5" else -32767, "i2"))

@@ -1,4 +1,4 @@
-"""HDF5 runs its filters on one thread, so chunks of gzip are coded here, by libdeflate, on all."""
+"""Elements of datasets. HDF5 runs its filters on one thread, so libdeflate codes gzip on all."""
 
 import contextlib
 import math
@@ -65,6 +65,19 @@ class _Deflated(SlicedArray):
                 self.data.id.write_direct_chunk(corner, data)
 
 
+class _Contiguous(SlicedArray):
+    """h5py's slices would pass through an array of their own."""
+
+    def fetch(self, box: Box, out: Any) -> None:
+        if not out.flags.c_contiguous:
+            super().fetch(box, out)
+            return
+        spaces = library("h5py").h5s
+        with LIBRARY_LOCK:
+            (place := self.data.id.get_space()).select_hyperslab(_corner(box), out.shape)
+            self.data.id.read(spaces.create_simple(out.shape), place, out)
+
+
 def _is_deflated(dataset: Any, dtype: np.dtype[Any]) -> bool:
     h5py, options = library("h5py"), dataset.id.get_create_plist()
     filters = [options.get_filter(i)[0] for i in range(options.get_nfilters())]
@@ -85,4 +98,7 @@ def sliced(dataset: Any, tensor: Tensor, name: str) -> SlicedArray:
             import deflate
 
             return _Deflated(dataset, tensor, name, deflate)
-    return SlicedArray(dataset, tensor, name, dataset.chunks)
+    # Where nothing was written, HDF5 may leave the buffer as it is.
+    is_written = tensor.shape and dataset.chunks is None and dataset.id.get_storage_size() > 0
+    kind = _Contiguous if is_written and tensor.metadata.dtype.kind in "iuf" else SlicedArray
+    return kind(dataset, tensor, name, dataset.chunks)

@@ -207,13 +207,15 @@ class ByRecords(SlicedArray):
 def open_array(path: Path, tensor: Tensor, keep: Keep) -> SlicedArray:
     """Return an array that `read` found."""
     assert tensor.metadata is not None
-    root, name, metadata = keep(opened, path), f"{path}:{tensor.member}", tensor.metadata
-    is_hdf5 = root.disk_format == "HDF5"
-    dataset = dataset_of(keep(hdf5.opened, path), str(tensor.member)) if is_hdf5 else None
-    if metadata.codec and metadata.codec.name == "gzip" and metadata.dtype.kind in "iuf":
+    name, metadata, dataset = f"{path}:{tensor.member}", tensor.metadata, None
+    if library("h5py").is_hdf5(path):
+        dataset = dataset_of(keep(hdf5.opened, path), str(tensor.member))
+    # h5py is faster, but may lack netCDF4's other codecs.
+    is_plain = metadata.chunks is None or (metadata.codec and metadata.codec.name == "gzip")
+    if dataset is not None and is_plain and metadata.dtype.kind in "iuf":
         array = sliced(dataset, tensor, name)
     else:
-        variable = root[tensor.member]
+        variable = keep(opened, path)[tensor.member]
         _leave_as_stored(variable)
         if metadata.chunks is not None:
             variable.set_var_chunk_cache(0)  # each chunk is read once
