@@ -170,11 +170,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _flag(parameter: str) -> str:
-    return (
-        "--attribute"
-        if parameter == "attributes"
-        else f"--{parameter.strip('_').replace('_', '-')}"
-    )
+    name = "attribute" if parameter == "attributes" else parameter.strip("_")
+    return f"--{name.replace('_', '-')}"
 
 
 def _each_once(pairs: Iterable[tuple[str, T]] | None, flag: str) -> dict[str, T]:

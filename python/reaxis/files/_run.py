@@ -11,13 +11,13 @@ from typing import Any
 from reaxis import _core
 from reaxis.files._deferred import tempfile
 from reaxis.files._diff.replicas import check_replicas
-from reaxis.files._errors import OptionError, about, option, trying_to
+from reaxis.files._errors import OptionError, about, option
 from reaxis.files._formats import suffixes
 from reaxis.files._formats.address import Address, target_address
 from reaxis.files._formats.detect import open_regular
 from reaxis.files._formats.storage import CODEC_THREADS
 from reaxis.files._input.source import Source
-from reaxis.files._output.file import already_there, check_space, check_target, new_file
+from reaxis.files._output.file import new_file
 from reaxis.files._output.folder import NewFolder, new_folder
 from reaxis.files._placement import checks
 from reaxis.files._placement import folder as _folder_placement
@@ -58,9 +58,10 @@ class Run:
         placement = self._place(source, decision, target, format)
         checks.check_nothing_is_lost(placement)
         checks.check_budget(decision, self.settings.memory)
-        notes, total = [*decision.notes, *placement.notes], 0
+        notes = [*decision.notes, *placement.notes]
         try:
-            total = self._check_room(placement, target)
+            checks.check_room(placement, target, force=self.settings.force)
+            self.settings.check_temp_dir()
         except OSError as error:
             if not self.settings.dry_run:
                 raise
@@ -72,10 +73,9 @@ class Run:
             nbytes=placement.nbytes,
         )
         if not self.settings.dry_run:
-            total += sum(replicas.nbytes for replicas in decision.replicas)
             threads = CODEC_THREADS.set(self.settings.threads or _core.num_threads())
             try:
-                self._write(source, decision, placement, target, report, total)
+                self._write(source, decision, placement, target, report)
             finally:
                 CODEC_THREADS.reset(threads)
         report.seconds = time.perf_counter() - started
@@ -138,42 +138,16 @@ class Run:
                 )
             return _folder_placement.like_source(source, decision, target)
 
-    def _check_room(self, placement: Placement, target: Path) -> int:
-        """Refuse a target that is taken or too small. Return the bytes to be written."""
-        if placement.dataset is None:
-            check_target(target, folder=bool(placement.folders), force=self.settings.force)
-        elif placement.existing and not self.settings.force:
-            raise already_there(placement.existing[0])
-        self.settings.check_temp_dir()
-        total = placement.nbytes
-        for other in placement.others.values():
-            with trying_to("read", str(other)):
-                total += other.stat().st_size if isinstance(other, Path) else len(other[0])
-        # What is compressed has no known size.
-        if placement.files and placement.files[0].format != "npz":
-            check_space(target, total)
-        elif placement.dataset and placement.dataset.folder:
-            tensors = [entry.tensor for entry in placement.arrays.values()]
-            plain = (t.nbytes for t in tensors if not (t.metadata and t.metadata.codec))
-            check_space(placement.dataset.folder, sum(plain))
-        return total
-
     def _write(
-        self,
-        source: Source,
-        decision: Decision,
-        placement: Placement,
-        target: Path,
-        report: Report,
-        total: int,
+        self, source: Source, decision: Decision, placement: Placement, target: Path, report: Report
     ) -> None:
-        force, last_check = self.settings.force, source.check_unchanged
+        own, last_check = self.settings, source.check_unchanged
+        total = placement.all_bytes() + sum(replicas.nbytes for replicas in decision.replicas)
 
-        def engine(temp_dir: Path) -> Engine:
-            own = self.settings
-            temp_dir = own.temp_dir or temp_dir
+        def engine(folder: Path) -> Engine:
+            folder = own.temp_dir or folder
             made = Engine(
-                own.memory, own.threads, temp_dir, report, own.progress, total, own.allow_overflow
+                own.memory, own.threads, folder, report, own.progress, total, own.allow_overflow
             )
             check_replicas(made, decision.replicas)
             return made
@@ -185,10 +159,12 @@ class Run:
             write_arrays(engine(folder), placement, last_check)
         elif not placement.folders:
             [lone] = placement.files
-            with new_file(target, lone.mode, last_check, force=force) as file:
+            with new_file(target, lone.mode, last_check, force=own.force) as file:
                 write_files(engine(target.parent), [lone], lambda _: contextlib.nullcontext(file))
         else:
-            with new_folder(target, placement.folders[target], last_check, force=force) as staged:
+            with new_folder(
+                target, placement.folders[target], last_check, force=own.force
+            ) as staged:
                 _write_folder(engine(staged.partial), source, placement, staged)
 
 

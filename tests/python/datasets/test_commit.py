@@ -261,3 +261,23 @@ def test_a_list_of_renames_cannot_reach_out_of_its_folder(name):
     with pytest.raises(ValueError, match="no list of renames"):
         files.info("t")
     assert Path("outside").exists()
+
+
+@pytest.mark.parametrize("target", ["new.h5", "new.zarr", "scan.h5:/new"])
+def test_a_kill_leaves_nothing_under_the_name(scan, target):
+    np.save("x.npy", random_array((64, 1000)))
+    kill = "lambda done, total: done > total // 2 and os.kill(os.getpid(), 9)"
+    call = f"files.permute('x.npy', {target!r}, chunks=(8, 64), memory=1 << 16, progress={kill})"
+    script = f"import os; from reaxis import files; {call}"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert not list(Path().glob("new*"))
+    with h5py.File("scan.h5") as file:
+        assert list(file) == ["entry"]
+        assert file["entry/data"][()].sum() == sum(range(6 * 10 * 14))
+
+
+def test_a_private_source_gives_a_private_result(run, scan):
+    os.chmod("scan.h5", 0o400)
+    for target, mode in (("y.h5", 0o600), ("y.zarr", 0o700), ("y.npy", 0o400)):
+        run(f"permute scan.h5:/entry/data {target} --axes 2,1,0")
+        assert os.stat(target).st_mode & 0o777 == mode

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import h5py
 import netCDF4
 import numcodecs
 import numpy as np
@@ -203,3 +204,13 @@ def test_attributes_read_as_from_xarrays_own_store(monkeypatch, version):
     files.permute("b.zarr", "back.nc", dims=("y", "x"))
     back = xr.load_dataset("back.nc")
     np.testing.assert_equal((back.attrs, back["v"].attrs), (data.attrs, attributes))
+
+
+def test_marks_of_missing_elements_are_cast_with_them():
+    with h5py.File("in.h5", "w") as file:
+        file["t"] = np.float32([[1, -9999]])
+        file["t"].attrs.update(_FillValue=np.float32([-9999]), missing_value=-9999.0)
+    files.permute("in.h5", "out.h5", cast="float16")
+    with h5py.File("out.h5") as file:
+        assert_same(file["t"].attrs["_FillValue"], file["t"][1])
+        assert file["t"].attrs["missing_value"] == file["t"][1, 0] == -10000

@@ -224,3 +224,80 @@ def test_a_dataset_that_was_never_written_reads_as_its_library_has_it(name):
     files.permute(X + 1, np.empty_like(X), (0, 1, 2))  # leaves other bytes in freed memory
     files.permute(name, "b.npy")
     assert_same(np.load("b.npy"), np.full(X.T.shape, 0 if name == "a.h5" else -32767, "i2"))
+
+
+def test_the_result_is_the_same_dataset_turned(run, scan):
+    error = run("permute scan.h5:/entry/data out.h5 --pattern 't y x -> y x t'").err
+    assert "the attribute 'link', the dimension scale '/entry/time'" in error
+    with h5py.File("out.h5") as file:
+        data = file["entry/data"]
+        assert_same(data[()], X.transpose(1, 2, 0))
+        assert (data.chunks, data.maxshape, data.fillvalue) == ((10, 14, 6), (10, 14, None), -7)
+        assert (data.compression, data.compression_opts, data.shuffle) == ("gzip", 7, True)
+        assert [axis.label for axis in data.dims] == ["y", "x", "time"]
+        assert (data.attrs["units"], data.attrs["gain"].dtype, data.attrs["fixed"]) == (
+            "mV",
+            "f4",
+            b"abc",
+        )
+        assert list(data.attrs["tags"]) == ["a", "é"]
+
+
+def test_an_existing_file_keeps_its_other_objects(run, scan):
+    def cancel(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with h5py.File("scan.h5", "r+") as file:
+        del file["entry/data"].attrs["link"]
+    for name in ("/new/turned", "/entry/data"):
+        with pytest.raises(KeyboardInterrupt):
+            files.permute("scan.h5:/entry/data", f"scan.h5:{name}", force=True, progress=cancel)
+    assert "--force replaces it" in run("permute scan.h5:/entry/data scan.h5 --axes 2,1,0", 1).err
+    assert "is a group" in run("permute scan.h5:/entry/data scan.h5:/entry --axes 2,1,0 -f", 1).err
+    assert (
+        "no group" in run("permute scan.h5:/entry/data scan.h5:/entry/time/x --axes 2,1,0", 1).err
+    )
+    with h5py.File("scan.h5") as file:
+        assert list(file) == ["entry"]
+        assert_same(file["entry/data"][()], X)
+    run("permute scan.h5:/entry/data scan.h5:/new/turned --axes 1,0,2")
+    run("permute scan.h5:/entry/data scan.h5 --axes 2,1,0 --force")
+    with h5py.File("scan.h5") as file:
+        assert (list(file), list(file["entry"])) == (["entry", "new"], ["data", "time", "title"])
+        assert (file.attrs["by"], file["entry/title"][()]) == ("someone", b"a scan")
+        assert_same(file["entry/data"][()], X.T)
+        assert_same(file["new/turned"][()], X.transpose(1, 0, 2))
+        assert file["entry/data"].dims[2][0] == file["entry/time"]
+        assert len(file["entry/time"].attrs["REFERENCE_LIST"]) == 2
+
+
+def test_links_to_other_files_are_compared_or_named():
+    for name, data in (("a", X), ("b", X + 1)):
+        with h5py.File(f"{name}-data.h5", "w") as file:
+            file["data"] = data
+        with h5py.File(f"{name}.h5", "w") as file:
+            file["entry/frames"] = h5py.ExternalLink(f"{name}-data.h5", "/data")
+            file["entry/lost"] = h5py.ExternalLink("gone.h5", "/data")
+            file["entry/whole"] = h5py.ExternalLink(f"{name}-data.h5", "/")
+    found = files.diff("a.h5", "b.h5")
+    assert [(each.name, each.count) for each in found.differences] == [("entry/frames", X.size)]
+    assert "'gone.h5:/data', which cannot be opened" in found.notes[0]
+    assert "'/entry/whole'" in found.notes[1]
+    files.permute("a.h5", "out.npy")
+    assert_same(np.load("out.npy"), X.T)
+    with pytest.raises(ValueError, match=r"gone\.h5:/data', which cannot be opened"):
+        files.permute("a.h5:/entry/lost", "lost.npy")
+    with pytest.raises(ValueError, match="there is no array"):
+        files.permute("a.h5:/entry/lost/below", "lost.npy")
+
+
+def test_a_scale_that_others_refer_to_is_not_replaced():
+    with h5py.File("in.h5", "w") as file:
+        file["x"], file["time"] = X, np.arange(6)
+        file["time"].make_scale()
+        file["x"].dims[0].attach_scale(file["time"])
+    with pytest.raises(FileExistsError, match="dimension scale of other datasets"):
+        files.permute("in.h5:/time", "in.h5:/time", cast="float32", force=True)
+    with h5py.File("in.h5") as file:
+        assert file["x"].dims[0][0].name == "/time"

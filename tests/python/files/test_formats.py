@@ -20,7 +20,7 @@ from reaxis import files
 
 RECORD = [("a", "<f4", (2,)), (("title", "b"), ">i2"), ("c", [("d", "S3"), ("e", "u1")])]
 DTYPES = ["?", "u1", ">u2", "<f4", ">c16", "<U8", "S3", "M8[7h]", "m8[D]", "longdouble", RECORD]
-DTYPES += [[("\N{GREEK SMALL LETTER ALPHA}", "<i4")], [("\xe9", "<i4")]]
+DTYPES += [[("\xe9", "<i4")]]
 
 
 def saved(array):
@@ -29,7 +29,6 @@ def saved(array):
     return stream.getvalue()
 
 
-@pytest.mark.filterwarnings("ignore:Stored array in format")
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_npy_output_is_what_numpy_saves(dtype, order):
@@ -37,6 +36,17 @@ def test_npy_output_is_what_numpy_saves(dtype, order):
     np.save("x.npy", x)
     files.permute("x.npy", "y.npy", (2, 0, 1), memory=16 << 10)
     assert Path("y.npy").read_bytes() == saved(x.transpose(2, 0, 1))
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize(
+    "name", ["\N{GREEK SMALL LETTER ALPHA}\\\xe9\U0001f600", "n" * 70_000], ids=["utf-8", "long"]
+)
+def test_names_of_fields_that_version_1_lacks_room_for(name):
+    x = random_array((3, 4), [(name, "<i4")])
+    np.save("x.npy", x)
+    files.permute("x.npy", "y.npy")
+    assert_same(np.load("y.npy", max_header_size=1 << 17), x.T)
 
 
 @pytest.mark.parametrize("shape", [(), (1, 1), (0, 3), (4, 0, 2), (1,) * 30 + (2, 3)])

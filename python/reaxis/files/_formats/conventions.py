@@ -14,7 +14,7 @@ from reaxis.files._tensors.metadata import DROPPED, MARKS, plain, unwrapped
 from reaxis.files._tensors.stored import Tensor
 
 Attributes: TypeAlias = Mapping[str, Any]
-# By a path from the group: an array, and its new order if its axes stay whole.
+# By its path: an array, and its new order if its axes stay whole.
 Turned: TypeAlias = Mapping[str, tuple[Tensor, Dims | None]]
 
 
@@ -216,12 +216,14 @@ def _turn_nexus(
 
 
 def turn_group(
+    path: str,
     attributes: Attributes,
-    turned: Turned,
+    arrays: Turned,
     shape_of: Callable[[str], Dims | None],
     choices: Choices,
 ) -> dict[str, Any]:
-    """Return the attributes of a group that change with the arrays in it."""
+    """Return the attributes of a group that change with the arrays in it. Paths are whole."""
+    turned = {at[len(path) + 1 :]: x for at, x in arrays.items() if at.startswith(f"{path}/")}
     given = {name: choice for name in attributes if (choice := choices.take(name))}
     changes = {name: DROPPED for name, choice in given.items() if choice == "drop"}
     rest = {
@@ -229,7 +231,9 @@ def turn_group(
     }
     if "axes" in given and given["axes"] != "permute":
         rest.pop("signal", None)
-    changes |= _turn_ome(rest, turned) | _turn_nexus(rest, turned, shape_of)
+    changes |= _turn_ome(rest, turned) | _turn_nexus(
+        rest, turned, lambda name: shape_of(f"{path}/{name}")
+    )
 
     for name, value in rest.items():
         if name in changes or name in (*_OF_OME, "auxiliary_signals"):
@@ -238,8 +242,8 @@ def turn_group(
         is_likely = name in given or _OF_GEOMETRY.search(name) is not None
         orders = {
             (len(tensor.shape), order)
-            for path, (tensor, order) in turned.items()
-            if name in given or ("/" not in path and (is_likely or not tensor.dimensions))
+            for at, (tensor, order) in turned.items()
+            if name in given or ("/" not in at and (is_likely or not tensor.dimensions))
         }
         for rank, order in orders:
             if (new := _turned_attribute(name, value, rank, order, given.get(name))) is not value:

@@ -1,12 +1,15 @@
-"""The values that stand for missing elements, through a cast."""
+"""The values that stand for missing elements, and the packing, through a cast or a join."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 import reaxis
+from reaxis.files._errors import quote
 from reaxis.files._tensors.metadata import MARKS, Metadata
+from reaxis.files._tensors.stored import Tensor
 
 _NUMBERS = "biufc"
 # The copies that a check makes are outside the budget, and should stay in the cache.
@@ -68,3 +71,17 @@ def cast_marks(metadata: Metadata, after: np.dtype[Any], *, allow_overflow: bool
         else:
             del metadata.attributes[name]
             metadata.changed.append(f"the attribute {name!r}, which the new type cannot hold")
+
+
+def check_same_coding(source: Tensor, other: Tensor, place: str, names: Iterable[str]) -> None:
+    """Refuse to put elements where attributes of these names would give them other values."""
+    given, own = source.attributes, other.attributes
+    for name in names:
+        a, b = (np.ravel(each.get(name, np.nan)) for each in (given, own))
+        if np.float32 in (a.dtype, b.dtype):  # the other may hold the same in double precision
+            a, b = a.astype(np.float32), b.astype(np.float32)
+        if not np.array_equal(a, b, equal_nan=a.dtype.kind == b.dtype.kind == "f"):
+            raise ValueError(
+                f"elements are moved as they are stored, but {name} is {given.get(name)} in "
+                f"{quote(source.name)} and {own.get(name)} in {place}"
+            )

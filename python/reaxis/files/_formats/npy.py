@@ -1,46 +1,49 @@
-"""The .npy header. NumPy's own reader refuses `<f1`, and forgets how a type was spelled."""
+"""The .npy header, through `numpy.lib.format`.
 
-import ast
+That has no public way to version 3, which is version 2 in UTF-8, so other letters go as escapes.
+"""
+
+import io
 import re
 import warnings
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO
 
 from reaxis._elements import Element, as_element
 from reaxis.files._deferred import np
-from reaxis.files._errors import quote
+from reaxis.files._errors import quote, shortened
 from reaxis.files._tensors.stored import Contents, Tensor, checked_shape
 
 MAGIC = b"\x93NUMPY"
-MAX_HEADER_BYTES = 1 << 18
 
+_MAX_HEADER_BYTES = 1 << 18
 _LENGTH_BYTES = {1: 2, 2: 4, 3: 4}
-_ALIGNMENT = 64
-_GROWTH_DIGITS = 21  # np.save leaves room for the first extent to grow to this
-# What ml_dtypes and the bfloat16 package write, and NumPy cannot load.
-_FOREIGN_DESCRS = {"<f1": "float8_e5m2", "|f1": "float8_e5m2", "<g2": "bfloat16"}
+# What ml_dtypes and the bfloat16 package write. NumPy refuses these, or would spell them otherwise.
+_FOREIGN = re.compile(r"""(['"]descr['"]\s*:\s*['"])([<|]f1|<g2|[<>]V\d+|bfloat16|float8_\w+)\b""")
+_FOREIGN_NAMES = {"<f1": "float8_e5m2", "|f1": "float8_e5m2", "<g2": "bfloat16"}
 
 
-def _parse_literal(text: str, version: int) -> Any:
-    python2 = re.sub(r"(?<=\d)L(?=\s*[,)])", "", text)
-    for candidate in (text, python2) if version < 3 else (text,):
-        try:
-            return ast.literal_eval(candidate)
-        except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-            continue
-    raise ValueError(f"the .npy header is not a Python literal: {quote(text.strip())}")
+class _Escaped(str):
+    def __repr__(self) -> str:
+        return self.encode("latin-1", "backslashreplace").decode("latin-1")
 
 
-def _parse_type(descr: Any) -> Element:
-    name = _FOREIGN_DESCRS.get(descr, descr) if isinstance(descr, str) else ""
+def _parse(text: str) -> tuple[object, bool, Element]:
+    data = _FOREIGN.sub(r"\1|V1", text).encode("latin-1", "backslashreplace")
+    stream = io.BytesIO(len(data).to_bytes(_LENGTH_BYTES[2], "little") + data)
     try:
-        if re.fullmatch(r"bfloat16|float8_\w+", name):
-            return replace(as_element(name), spelling=descr)
-        if not name and not isinstance(descr, list):
-            raise TypeError
-        return Element.of(np.lib.format.descr_to_dtype(descr), descr)
-    except (TypeError, ValueError, SyntaxError, LookupError, OverflowError) as error:
-        raise ValueError(f"the .npy header has the unknown dtype {quote(descr)}") from error
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of Python 2's headers
+            shape, is_fortran, dtype = np.lib.format.read_array_header_2_0(stream, len(data))
+        if dtype.subdtype is not None:
+            raise TypeError(f"its dtype {dtype} is an array")
+        if found := _FOREIGN.search(text):
+            element = as_element(_FOREIGN_NAMES.get(found[2], found[2]))
+            return shape, is_fortran, replace(element, spelling=found[2])
+    except Exception as error:  # its parser raises many kinds
+        cause = shortened(str(error) or quote(text))
+        raise ValueError(f"its .npy header is not valid: {cause}") from error
+    return shape, is_fortran, Element.of(dtype)
 
 
 def _read_exactly(file: IO[bytes], count: int) -> bytes:
@@ -56,21 +59,13 @@ def read(file: IO[bytes], size: int, name: str) -> Contents:
     if major not in _LENGTH_BYTES or minor != 0:
         raise ValueError(f"it has .npy version {major}.{minor}, but only 1.0 to 3.0 are known")
     length = int.from_bytes(_read_exactly(file, _LENGTH_BYTES[major]), "little")
-    if length > MAX_HEADER_BYTES:
-        raise ValueError(f"the .npy header claims {length} bytes; the limit is {MAX_HEADER_BYTES}")
+    if length > _MAX_HEADER_BYTES:
+        raise ValueError(f"the .npy header claims {length} bytes; the limit is {_MAX_HEADER_BYTES}")
     text = _read_exactly(file, length).decode("utf-8" if major == 3 else "latin-1")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        header = _parse_literal(text, major)
-        if not isinstance(header, dict) or header.keys() != {"descr", "fortran_order", "shape"}:
-            raise ValueError("the .npy header must hold exactly descr, fortran_order and shape")
-        stored_type = _parse_type(header["descr"])
-    if not isinstance(header["fortran_order"], bool):
-        raise ValueError(f"fortran_order is {quote(header['fortran_order'])}, not True or False")
-
-    shape = checked_shape(header["shape"], stored_type.bits)
+    given, is_fortran, stored_type = _parse(text)
+    shape = checked_shape(given, stored_type.bits)
     offset = len(MAGIC) + 2 + _LENGTH_BYTES[major] + length
-    tensor = Tensor(name, stored_type, shape, offset, header["fortran_order"])
+    tensor = Tensor(name, stored_type, shape, offset, is_fortran)
     spare = size - offset - tensor.nbytes
     if spare < 0:
         raise ValueError(
@@ -82,17 +77,17 @@ def read(file: IO[bytes], size: int, name: str) -> Contents:
 
 
 def header(tensor: Tensor) -> bytes:
-    """Return the bytes that ``np.save`` would write before the array."""
+    """Return the bytes that go before the array."""
     if tensor.type.bits % 8 != 0:
         raise ValueError(f".npy cannot hold {tensor.type}")
-    order = tensor.fortran_order
-    text = (
-        f"{{'descr': {tensor.type.descr!r}, 'fortran_order': {order}, 'shape': {tensor.shape}, }}"
-    )
-    if tensor.shape:
-        text += " " * (_GROWTH_DIGITS - len(str(tensor.shape[-1 if order else 0])))
-    major = 3 if max(text) > "\xff" else 1 if len(text) < 0xFFFF - _ALIGNMENT else 2
-    body = text.encode("utf-8" if major == 3 else "latin-1")
-    used = len(MAGIC) + 2 + _LENGTH_BYTES[major] + len(body) + 1
-    body += b" " * (_ALIGNMENT - used % _ALIGNMENT) + b"\n"
-    return MAGIC + bytes([major, 0]) + len(body).to_bytes(_LENGTH_BYTES[major], "little") + body
+    fields = {
+        "descr": _Escaped(repr(tensor.type.descr)),
+        "fortran_order": tensor.fortran_order,
+        "shape": tensor.shape,
+    }
+    stream = io.BytesIO()
+    try:
+        np.lib.format.write_array_header_1_0(stream, fields)
+    except ValueError:  # it is too long
+        np.lib.format.write_array_header_2_0(stream, fields)
+    return stream.getvalue()

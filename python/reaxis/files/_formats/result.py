@@ -71,6 +71,10 @@ class DatasetResult:
         assert metadata is not None
         return metadata
 
+    def described(self) -> dict[str, Group | Metadata]:
+        """Return that of all groups and arrays."""
+        return {**self.groups, **{path: self.metadata(path) for path in self.arrays}}
+
     def name_of(self, path: str) -> str:
         """Return what messages call an array or a group."""
         return str(self.address._replace(inner=path))
@@ -121,20 +125,19 @@ class DatasetResult:
         for path, new in self.arrays.items():
             if not isinstance(old := look(path), Tensor):
                 continue
-            names = [each.metadata and each.metadata.dimensions for each in (old, new)]
+            names = old.dimensions, new.dimensions
             if self.is_in_place:
                 replaced[path] = old, self.orders[path]
-            elif old.shape != new.shape or (None not in names and names[0] != names[1]):
+            elif old.shape != new.shape or (all(names) and names[0] != names[1]):
                 replaced[path] = old, None
+
+        def shape_of(path: str) -> Dims | None:
+            return getattr(look(path), "shape", None)
+
         for above in ancestors(self.address.inner) if replaced else ():
-
-            def shape_of(name: str, above: str = above) -> Dims | None:
-                return getattr(look(f"{above}/{name}"), "shape", None)
-
             if isinstance(group := look(above), Group):
-                turned = {path[len(above) + 1 :]: each for path, each in replaced.items()}
                 with about(self.name_of(above)):
-                    changes = turn_group(group.attributes, turned, shape_of, self.choices)
+                    changes = turn_group(above, group.attributes, replaced, shape_of, self.choices)
                 if changes:
                     self.groups[above] = Group(changes, is_update=True)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -152,12 +153,14 @@ class SlicedArray:
             self.fetch(box, found)
         return found.astype(object)
 
+    def text_parts(self, box: Box) -> Iterator[tuple[Box, Any]]:
+        """Yield `parts` that are small enough to be held as objects."""
+        chunks = self.chunks or (1,) * len(box)
+        return parts_of(box, chunks, max(_TEXTS_PER_CALL // math.prod(chunks), 1))
+
     def text_boxes(self) -> Iterator[Box]:
         """Yield boxes that are small enough for `texts`."""
-        shape = self.tensor.shape
-        chunks = self.chunks or (1,) * len(shape)
-        most = max(_TEXTS_PER_CALL // int(np.prod(chunks)), 1)
-        return (box for box, _ in parts_of(whole(shape), chunks, most))
+        return (box for box, _ in self.text_parts(whole(self.tensor.shape)))
 
 
 def decoded(texts: Any) -> Any:

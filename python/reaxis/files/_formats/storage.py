@@ -113,20 +113,16 @@ class Storage:
         budget = memory // _AMPLE_CHUNKS_IN_BUDGET
         room = min(_AUTO_CHUNK_BYTES, budget) // width
         chunks, shards = metadata.chunks, metadata.shards
-        may_grow = metadata.max_shape not in (None, shape)
-        is_auto = chunks is None and (
-            format == "zarr" or may_grow or metadata.codec or metadata.shuffle or metadata.checksum
-        )
-        if is_changed and self.chunks is None and chunks is not None:
-            is_auto = chunks[-1] == 1 < shape[-1]
-        if is_changed and self.chunks not in (None, "auto"):
-            assert not isinstance(self.chunks, str | None)
-            metadata.chunks, metadata.shards = (
-                _resolved(self.chunks, "chunks", shape, metadata),
-                None,
-            )
+        if chunks is None:
+            is_filtered = metadata.codec or metadata.shuffle or metadata.checksum
+            is_unfit = format == "zarr" or is_filtered or metadata.max_shape not in (None, shape)
+        else:
+            is_unfit = is_changed and chunks[-1] == 1 < shape[-1]
+        wanted = self.chunks if is_changed else None
+        if wanted is not None and not isinstance(wanted, str):
+            metadata.chunks, metadata.shards = _resolved(wanted, "chunks", shape, metadata), None
             metadata.changed += ["the shards"] * (shards is not None and self.shard_shape is None)
-        elif is_auto or (is_changed and self.chunks == "auto"):
+        elif wanted == "auto" or is_unfit:
             metadata.chunks = _last_axes_first(shape, room)
             if shards is not None:  # as many bytes as before
                 grid = tuple(-(-n // m) for n, m in zip(shape, metadata.chunks, strict=True))

@@ -2,10 +2,12 @@
 
 import math
 import os
+from pathlib import Path
 
 from reaxis import _core
 from reaxis.files._errors import OptionError, option, quote
 from reaxis.files._input.source import Source
+from reaxis.files._output.file import already_there, check_space, check_target
 from reaxis.files._placement.placement import Placement
 from reaxis.files._rules.tasks import Decision
 from reaxis.files._tensors.stored import Identity
@@ -47,3 +49,17 @@ def check_budget(decision: Decision, memory: int) -> None:
                 f"a chunk of {quote(ends[0].name)} takes {size} bytes, so {option('memory')} "
                 f"must be at least {least}, not {memory}"
             )
+
+
+def check_room(placement: Placement, target: Path, *, force: bool) -> None:
+    """Refuse a target that is taken or too small. What is compressed has no known size."""
+    if placement.dataset is None:
+        check_target(target, folder=bool(placement.folders), force=force)
+        if placement.files and placement.files[0].format != "npz":
+            check_space(target, placement.all_bytes())
+    elif placement.existing and not force:
+        raise already_there(placement.existing[0])
+    elif placement.dataset.folder is not None:
+        tensors = [entry.tensor for entry in placement.arrays.values()]
+        plain = (t.nbytes for t in tensors if not (t.metadata and t.metadata.codec))
+        check_space(placement.dataset.folder, sum(plain))

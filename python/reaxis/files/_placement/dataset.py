@@ -1,14 +1,13 @@
 """Where results go in HDF5, NetCDF, Zarr or the caller's array, and what they keep."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reaxis._arguments import Dims
 from reaxis.files._errors import OptionError, about, quote, some_of
 from reaxis.files._formats import marks, objects
 from reaxis.files._formats.address import DATASETS, Address
@@ -16,14 +15,14 @@ from reaxis.files._formats.conventions import Choices, differ, turn_attributes, 
 from reaxis.files._formats.hdf5.writer import Hdf5Writer
 from reaxis.files._formats.netcdf.writer import NetcdfWriter
 from reaxis.files._formats.result import DatasetResult, DatasetWriter
-from reaxis.files._formats.sliced import numpy_type, tensor_of
+from reaxis.files._formats.sliced import numpy_type
 from reaxis.files._formats.zarr.writer import ZarrWriter
 from reaxis.files._input.source import Source
 from reaxis.files._placement.placement import Placement, entries_of, shared_mode
 from reaxis.files._placement.result_file import Entry
 from reaxis.files._rules.tasks import Decision
 from reaxis.files._settings import Settings
-from reaxis.files._tensors.metadata import CODING, DROPPED, MARKS, Group, Metadata
+from reaxis.files._tensors.metadata import CODING, DROPPED, MARKS, PACKING, Group, Metadata
 from reaxis.files._tensors.stored import Identity, StoredFile, Tensor
 
 _WRITERS: dict[str, Callable[[DatasetResult], DatasetWriter]] = {
@@ -38,25 +37,6 @@ def _updated(attributes: dict[str, Any], changes: dict[str, Any]) -> dict[str, A
     return {name: value for name, value in (attributes | changes).items() if value is not DROPPED}
 
 
-def _attributes(tensor: Tensor) -> dict[str, Any]:
-    return tensor.metadata.attributes if tensor.metadata else {}
-
-
-def _check_coding(source: Tensor, other: Tensor, place: str, names: Iterable[str]) -> None:
-    """Refuse to put elements where attributes of these names would give them other values."""
-    given, own = _attributes(source), _attributes(other)
-    for name in names:
-        a, b = (np.ravel(each.get(name, np.nan)) for each in (given, own))
-        # One may hold in double precision what the other has in single.
-        if np.float32 in (a.dtype, b.dtype):
-            a, b = a.astype(np.float32), b.astype(np.float32)
-        if differ(a, b) and not (a.shape == b.shape and (a == b).all()):
-            raise ValueError(
-                f"elements are moved as they are stored, but {name} is {given.get(name)} in "
-                f"{quote(source.name)} and {own.get(name)} in {place}"
-            )
-
-
 def _check_movable(entry: Entry) -> None:
     before, after = entry.origin.tensor, entry.tensor
     if after.type.bits % 8 != 0:
@@ -65,10 +45,10 @@ def _check_movable(entry: Entry) -> None:
         what = "is a pickled array" if before.metadata is None else "holds references or arrays"
         raise TypeError(f"{quote(after.name)} {what}, which cannot be moved")
     for _, joined in entry.task.inputs[1:]:
-        _check_coding(joined, before, quote(before.name), (*CODING, "_Unsigned"))
+        marks.check_same_coding(joined, before, quote(before.name), (*CODING, "_Unsigned"))
 
 
-def _metadata_of(entry: Entry, format: str, settings: Settings, choices: Choices) -> Metadata:
+def _metadata_of(entry: Entry, settings: Settings, choices: Choices) -> Metadata:
     """Return the source's, turned and cast."""
     before, after, axes = entry.origin.tensor, entry.tensor, entry.task.axes
     dtype = numpy_type(after.type)
@@ -76,7 +56,7 @@ def _metadata_of(entry: Entry, format: str, settings: Settings, choices: Choices
     changes = turn_attributes(metadata.attributes, len(before.shape), axes, choices)
     metadata.attributes = _updated(metadata.attributes, changes)
     for _, joined in entry.task.inputs[1:]:
-        own, first = _attributes(joined), _attributes(before)
+        own, first = joined.attributes, before.attributes
         others = (name for name in own if differ(own[name], first.get(name)))
         metadata.lost += (f"the attribute {quote(name)} of {quote(joined.name)}" for name in others)
     if after.type != before.type:
@@ -88,8 +68,6 @@ def _metadata_of(entry: Entry, format: str, settings: Settings, choices: Choices
     if dtype.kind == "V" and str(dtype) != after.type.name and dtype.names is None:
         metadata.dtype = dtype
         metadata.lost.append(f"the type {after.type}, whose elements are stored as void")
-    if dtype.kind == "U" and format != "zarr":
-        metadata.dtype, metadata.is_text, metadata.fill_value = np.dtype(object), True, None
     return metadata
 
 
@@ -160,36 +138,34 @@ class _Planner:
         return inner + _path_in_tree(str(before.member) if is_member else name, self._contents.root)
 
     def add_arrays(self) -> None:
-        result, storage, format = self.result, self._settings.storage, self.result.address.format
+        result = self.result
         changed = [entry.origin.tensor for entry in self._entries if not entry.task.left_alone]
-        storage.check(format, {name for tensor in changed for name in tensor.dimensions if name})
+        result.storage.check(result.address.format, {n for t in changed for n in t.dimensions if n})
         pairs = [(entry, self._path_of(entry)) for entry in self._entries]
         new_paths = {entry.origin.tensor.member: path for entry, path in pairs}
         for entry, path in pairs:
-            task, after = entry.task, entry.tensor
-            if self._is_update and task.left_alone:
+            if self._is_update and entry.task.left_alone:
                 result.kept.add(path)
-                continue
-            _check_movable(entry)
-            with about(f"array {quote(after.name)}"):
-                metadata = _metadata_of(entry, format, self._settings, result.choices)
-                storage.apply_to(
-                    metadata,
-                    after.shape,
-                    format,
-                    self._settings.memory,
-                    is_changed=not task.left_alone,
-                )
-            self._map_scales(metadata, new_paths)
-            has_group = result.is_in_place or (result.is_tree and self._file.format == format)
-            if metadata.is_named_by_group and has_group:
-                metadata.dimensions = None
-            stored = tensor_of(after.name, after.shape, metadata, path)
-            # NumPy knows the size of a void, but the engine casts by its name.
-            stored = stored if stored.type.pickled else replace(stored, type=after.type)
-            task.results[entry.number] = result.arrays[path] = stored
-            result.orders[path] = task.axes
-            self.written.append(entry)
+            else:
+                self._add_array(entry, path)
+                self._map_scales(result.metadata(path), new_paths)
+
+    def _add_array(self, entry: Entry, path: str) -> None:
+        result, settings, format = self.result, self._settings, self.result.address.format
+        task, after = entry.task, entry.tensor
+        _check_movable(entry)
+        with about(f"array {quote(after.name)}"):
+            metadata = _metadata_of(entry, settings, result.choices)
+            settings.storage.apply_to(
+                metadata, after.shape, format, settings.memory, is_changed=not task.left_alone
+            )
+        has_group = result.is_in_place or (result.is_tree and self._file.format == format)
+        if metadata.is_named_by_group and has_group:
+            metadata.dimensions = None
+        stored = Tensor(after.name, after.type, after.shape, member=path, metadata=metadata)
+        task.results[entry.number] = result.arrays[path] = stored
+        result.orders[path] = task.axes
+        self.written.append(entry)
 
     def _map_scales(self, metadata: Metadata, new_paths: dict[str | None, str]) -> None:
         mapped: list[list[str]] = []
@@ -204,33 +180,19 @@ class _Planner:
 
     def add_groups(self) -> None:
         result, contents, address = self.result, self._contents, self.result.address
-        if not result.is_tree:
-            member = self._entries[0].origin.tensor.member
-            is_new = address.format == "hdf5" and not os.path.lexists(address.path)
-            if not (is_new and member == address.inner):
-                holding = [
-                    quote(path or "/") for path, g in contents.groups.items() if g.attributes
-                ]
-                self.left_behind += [f"the attributes of the group {some_of(holding)}"] * bool(
-                    holding
-                )
-                return
-        arrays: dict[str, tuple[Tensor, Dims | None]] = {
-            str(entry.origin.tensor.member): (entry.origin.tensor, entry.task.axes)
-            for entry in self._entries
+        arrays = {
+            str(e.origin.tensor.member): (e.origin.tensor, e.task.axes) for e in self._entries
         }
+        # A new HDF5 file has the groups around an array that keeps its path.
+        is_new = address.format == "hdf5" and not os.path.lexists(address.path)
+        if not result.is_tree and not (is_new and address.inner in arrays):
+            if holding := [quote(at or "/") for at, g in contents.groups.items() if g.attributes]:
+                self.left_behind.append(f"the attributes of the group {some_of(holding)}")
+            return
+        shapes = {path: tensor.shape for path, (tensor, _) in arrays.items()}
         for path, group in (contents.groups or {"": Group()}).items():
-            turned = {
-                name[len(path) + 1 :]: each
-                for name, each in arrays.items()
-                if name.startswith(f"{path}/")
-            }
-
-            def shape_of(name: str, turned: Any = turned) -> Dims | None:
-                return turned[name][0].shape if name in turned else None
-
             with about(f"group {quote(path or '/')}"):
-                changes = turn_group(group.attributes, turned, shape_of, result.choices)
+                changes = turn_group(path, group.attributes, arrays, shapes.get, result.choices)
             new = address.inner + path[len(contents.root) :] if result.is_tree else path
             if self._is_update:
                 result.groups[new] = Group(
@@ -249,6 +211,18 @@ class _Planner:
             self.left_behind.append(some_of(list(map(quote, members))))
 
 
+def _notes_on(result: DatasetResult) -> Iterator[str]:
+    """Yield what is not carried over: each thing once, with all that lack it."""
+    lacking: dict[str, dict[str, None]] = {}
+    for path, each in result.described().items():
+        for what in (*each.lost, *each.changed):
+            lacking.setdefault(what, {})[result.name_of(path)] = None
+    together: dict[tuple[str, ...], list[str]] = {}
+    for what, names in lacking.items():
+        together.setdefault(tuple(names), []).append(what)
+    return (f"not carried over to {some_of(at)}: {', '.join(x)}" for at, x in together.items())
+
+
 def in_dataset(
     source: Source, decision: Decision, address: Address, settings: Settings
 ) -> Placement:
@@ -259,32 +233,20 @@ def in_dataset(
         planner.add_groups()
     planner.add_other_members()
     result = planner.result
-    placement = Placement(dataset=_WRITERS[address.format](result))
-    placement.existing = result.existing
+    writer = _WRITERS[address.format](result)
     result.choices.check_used()
-    placement.arrays = dict(zip(result.arrays, planner.written, strict=True))
-    if result.is_in_place:
-        placement.destroyed += ((str(address), what) for _, what in unrecorded)
+    arrays = dict(zip(result.arrays, planner.written, strict=True))  # the writer may move them
+    placement = Placement(dataset=writer, arrays=arrays, existing=result.existing)
     placement.note_files(source.files)
     placement.merged_metadata(source.files, address.format, decision.metadata)
     placement.note_other_files(source, Path(str(address)))
-    if result.is_in_place and address.format == "netcdf":
-        placement.replaced.add(source.files[0].path)
-
-    described: dict[str, Metadata | Group] = {**result.groups}
-    described |= {path: result.metadata(path) for path in result.arrays}
-    lacking: dict[str, list[str]] = {}
-    for path, each in described.items():
-        if each.lost and result.is_in_place:
-            placement.destroyed.append((result.name_of(path), each.lost[0]))
-        for what in (*each.lost, *each.changed):
-            lacking.setdefault(what, []).append(path)
-    together: dict[tuple[str, ...], list[str]] = {}
-    for what, paths in lacking.items():
-        together.setdefault(tuple(dict.fromkeys(paths)), []).append(what)
-    for own, things in together.items():
-        names = some_of(list(map(result.name_of, own)))
-        placement.notes.append(f"not carried over to {names}: {', '.join(things)}")
+    placement.notes += _notes_on(result)
+    if result.is_in_place:
+        placement.destroyed += ((str(address), what) for _, what in unrecorded)
+        for path, each in result.described().items():
+            placement.destroyed += ((result.name_of(path), what) for what in each.lost)
+        if address.format == "netcdf":
+            placement.replaced.add(source.files[0].path)
     if planner.left_behind and not result.is_in_source:
         placement.notes.append(f"not carried over to {address}: {', '.join(planner.left_behind)}")
     return placement
@@ -308,12 +270,12 @@ def in_object(source: Source, decision: Decision, given: Any, array: Any) -> Pla
     if own.type.little_endian() != after.type.little_endian():
         hint = f"; cast={own.type.name!r} converts" if after.type == before.type else ""
         raise TypeError(f"the destination has dtype {own.type}, not {after.type}{hint}")
-    if not own.type.core.is_opaque and _attributes(own).keys() & CODING:
+    if not own.type.core.is_opaque and own.attributes.keys() & CODING:
         # A mark of the destination's alone is harmless.
-        unmarked = [
-            n for n in MARKS if np.isnan(np.float32(_attributes(before).get(n, np.nan))).all()
+        marked = [
+            n for n in MARKS if not np.isnan(np.float32(before.attributes.get(n, np.nan))).all()
         ]
-        _check_coding(before, own, "the destination", (n for n in CODING if n not in unmarked))
+        marks.check_same_coding(before, own, "the destination", (*marked, *PACKING))
     entry.task.store_as([replace(own, name=after.name)])
     placement = Placement(dataset=objects.ObjectWriter(array), arrays={"": entry})
     placement.note_files(source.files)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reaxis.files._errors import quote, some_of
+from reaxis.files._errors import quote, some_of, trying_to
 from reaxis.files._formats import suffixes
 from reaxis.files._input.source import Source
 from reaxis.files._placement import stale
@@ -49,6 +49,14 @@ class Placement:
         """The size of all tensors."""
         in_files = sum(file.nbytes for file in self.files)
         return in_files + sum(entry.tensor.nbytes for entry in self.arrays.values())
+
+    def all_bytes(self) -> int:
+        """Return the size of all tensors and of the other files."""
+        total = self.nbytes
+        for other in self.others.values():
+            with trying_to("read", str(other)):
+                total += other.stat().st_size if isinstance(other, Path) else len(other[0])
+        return total
 
     def note_files(self, files: Sequence[StoredFile]) -> None:
         """Record what was passed over in reading."""

@@ -41,6 +41,11 @@ class Tensor:
         return (self.metadata and self.metadata.dimensions) or ()
 
     @property
+    def attributes(self) -> dict[str, Any]:
+        """Those of an array of a dataset, or none."""
+        return self.metadata.attributes if self.metadata else {}
+
+    @property
     def is_dense(self) -> bool:
         """Whether it lies in C order, without gaps, once it is out of any archive."""
         return not self.fortran_order and self.strides is None

@@ -78,6 +78,14 @@ class _Contiguous(SlicedArray):
             self.data.id.read(spaces.create_simple(out.shape), place, out)
 
 
+class _Unicode(SlicedArray):
+    """HDF5 has no texts of a fixed number of letters, so they go into those of varying length."""
+
+    def store(self, box: Box, values: Any) -> None:
+        for part, within in self.text_parts(box):
+            super().store(part, values[within].astype(object))
+
+
 def _is_deflated(dataset: Any, dtype: np.dtype[Any]) -> bool:
     h5py, options = library("h5py"), dataset.id.get_create_plist()
     filters = [options.get_filter(i)[0] for i in range(options.get_nfilters())]
@@ -93,12 +101,14 @@ def _is_deflated(dataset: Any, dtype: np.dtype[Any]) -> bool:
 def sliced(dataset: Any, tensor: Tensor, name: str) -> SlicedArray:
     """Return the fastest way to a dataset's elements."""
     assert tensor.metadata is not None
-    if _is_deflated(dataset, tensor.metadata.dtype):
+    if (dtype := tensor.metadata.dtype).kind == "U":
+        return _Unicode(dataset, tensor, name, dataset.chunks)
+    if _is_deflated(dataset, dtype):
         with contextlib.suppress(ImportError):  # h5py was installed without the extra
             import deflate
 
             return _Deflated(dataset, tensor, name, deflate)
     # Where nothing was written, HDF5 may leave the buffer as it is.
     is_written = tensor.shape and dataset.chunks is None and dataset.id.get_storage_size() > 0
-    kind = _Contiguous if is_written and tensor.metadata.dtype.kind in "iuf" else SlicedArray
+    kind = _Contiguous if is_written and dtype.kind in "iuf" else SlicedArray
     return kind(dataset, tensor, name, dataset.chunks)

@@ -76,7 +76,7 @@ def _create(root: Any, tensor: Tensor, metadata: Metadata) -> Any:
     if metadata.chunks is not None and metadata.max_shape not in (None, tensor.shape):
         options["maxshape"] = metadata.max_shape
     dtype = metadata.dtype
-    if dtype.kind in "TU" or (metadata.is_text and not dtype.metadata):
+    if dtype.kind == "U" or (metadata.is_text and not dtype.metadata):
         dtype = library("h5py").string_dtype()
     else:
         options |= {"fillvalue": metadata.fill_value, "fletcher32": metadata.checksum}

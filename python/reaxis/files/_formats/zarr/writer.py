@@ -126,15 +126,10 @@ def _options(tensor: Tensor, metadata: Metadata, version: int) -> dict[str, Any]
     elif mark is not None:
         attributes[MARK] = _encoded_mark(mark, dtype)
     # xarray takes this version's fill value for the mark.
-    if (
-        mark is None
-        and has_names
-        and fill is not None
-        and not (dtype.kind == "f" and np.isnan(fill))
-    ):
-        metadata.changed += [f"the fill value {plain(fill)}, which would mark gaps"] * bool(
-            plain(fill)
-        )
+    is_nan = dtype.kind == "f" and fill is not None and np.isnan(fill)
+    if mark is None and has_names and not is_nan:
+        if plain(fill):
+            metadata.changed.append(f"the fill value {plain(fill)}, which would mark gaps")
         fill = None
     return options | {"fill_value": fill if mark is None else mark}
 
@@ -208,9 +203,8 @@ class ZarrWriter:
         if version == 2 and result.storage.shard_shape is not None:
             raise OptionError(f"{option('shard_shape')} is for Zarr 3, and this has version 2")
         for path, group in result.groups.items():
-            if group.zarr_format not in (None, version) and {"multiscales", "ome"} & {
-                *group.attributes
-            }:
+            is_ome = group.attributes.keys() & {"multiscales", "ome"}
+            if is_ome and group.zarr_format not in (None, version):
                 raise OptionError(
                     f"{result.name_of(path)} is OME-Zarr, whose metadata is that of Zarr "
                     f"{group.zarr_format}"
@@ -290,7 +284,7 @@ class ZarrWriter:
             is_chunk = name.parent in arrays and _CHUNK_NAME.fullmatch(name.name) is not None
             return is_chunk or (name.parent in anew and name.name in reading.DOCUMENTS)
 
-        def check_both() -> None:
+        def check_target_too() -> None:
             last_check()
             for path, fingerprint in self._replaced.items():
                 if _fingerprint(self._folder(path)) != fingerprint:
@@ -298,7 +292,7 @@ class ZarrWriter:
 
         file_mode = result.mode | stat.S_IRUSR | stat.S_IWUSR  # a store is added to later
         mode = folder_mode(file_mode)
-        with new_folder(top, mode, check_both, force=True, name=result.address) as folder:
+        with new_folder(top, mode, check_target_too, force=True, name=result.address) as folder:
             folder.supersedes = supersedes
             for path in (*self._documents, *copies):
                 for name in reversed(path.relative_to(top).parents):
