@@ -17,8 +17,8 @@ def library(name: str) -> Any:
         module = importlib.import_module(name)
     except ImportError as error:
         raise ImportError(f"this needs {name}: pip install 'reaxis[{_EXTRAS[name]}]'") from error
-    if name == "zarr" and not hasattr(module, "create_array"):
-        raise ImportError(f"this needs zarr 3 or later, not {module.__version__}")
+    if name == "zarr" and not hasattr(module.Array, "with_config"):
+        raise ImportError(f"this needs zarr 3.1.6 or later, not {module.__version__}")
     return module
 
 

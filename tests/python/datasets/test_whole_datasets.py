@@ -302,7 +302,8 @@ def test_what_netcdf_would_pass_over_is_kept(run):
     save("a.nc")
     with h5py.File("a.nc", "r+") as file:
         file["half"], file["refs"] = np.float16([1]), np.array([file.ref], h5py.ref_dtype)
-    run("permute a.nc a.nc --dims lon,lat,time -f")
+    assert "can misread" in run("permute a.nc a.nc --dims lon,lat,time -f", 1).err
+    run("permute a.nc a.nc --dims lon,lat,time -f --keep-unlimited")
     with h5py.File("a.nc") as file:
         assert ({"half", "refs"} <= {*file}, file["t2m"].shape) == (True, (6, 4, 5))
 

@@ -19,10 +19,6 @@ from reaxis.files._transfer.reader import MAX_OPEN_FILES, Reader
 Opener: TypeAlias = Callable[[ResultFile], contextlib.AbstractContextManager[BinaryIO]]
 
 
-def _is_staged(task: Task) -> bool:
-    return any(source.tensor.member is not None for source in task.inputs)
-
-
 def _work(task: Task, transfer: Transfer, src: Place, dst: Place, share: int) -> Work:
     result = task.results[transfer.result]
     if transfer.job is None:
@@ -54,14 +50,12 @@ def _run_staged(
         return
     for number, group in itertools.groupby(work, key=lambda item: item[0].input):
         own = list(group)
-        for_staging = (
-            sum(share // 3 for _, _, share in own) if task.inputs[number].tensor.member else 0
-        )
-        with reader.staged(task.inputs[number], for_staging) as src:
-            engine.run(
-                _work(task, transfer, src, dst, share - (share // 3 if for_staging else 0))
-                for transfer, dst, share in own
-            )
+        # A third of the progress goes to getting an input out of its archive or its chunks.
+        thirds = [share // 3 if task.inputs[number].tensor.member else 0 for _, _, share in own]
+        with reader.staged(task.inputs[number], sum(thirds)) as src:
+            for (transfer, dst, share), third in zip(own, thirds, strict=True):
+                engine.submit(_work(task, transfer, src, dst, share - third))
+            engine.flush()
 
 
 @contextlib.contextmanager
@@ -114,8 +108,8 @@ class _FlatWriter(contextlib.ExitStack):
         self._settle()
 
     def _write_task(self, task: Task, places: dict[int, tuple[int, int]]) -> None:
-        transfers, is_staged = task.transfers, _is_staged(task)
-        is_alone = len(transfers) == 1
+        transfers, is_alone = task.transfers, len(task.transfers) == 1
+        is_staged = any(source.tensor.member is not None for source in task.inputs)
         shares = (
             [task.results[transfers[0].result].nbytes] if is_alone else _shares(task, transfers)
         )
@@ -134,10 +128,8 @@ class _FlatWriter(contextlib.ExitStack):
                 self._add_copy(Place(self._reader.handle(file), tensor.offset), dst, share)
             else:
                 self._submit_copy()
-                work = _work(
-                    task, transfer, Place(self._reader.handle(file), tensor.offset), dst, share
-                )
-                self._engine.submit(work, with_previous=count > 0)
+                src = Place(self._reader.handle(file), tensor.offset)
+                self._engine.submit(_work(task, transfer, src, dst, share), with_previous=count > 0)
             self._due[number] -= 1
             if not self._due[number]:
                 self._finished.append(number)
