@@ -113,7 +113,7 @@ def test_a_dimension_that_is_no_longer_first_cannot_grow(run, source):
 
 def test_an_append_does_not_scramble_an_added_variable(run):
     save("a.nc")
-    run("permute a.nc:/t2m a.nc:/by_pixel --axes 1,2,0")
+    assert "'by_pixel_time'" in run("permute a.nc:/t2m a.nc:/by_pixel --axes 1,2,0").err
     with netCDF4.Dataset("a.nc", "a") as file:
         file["t2m"][5], file["time"][5] = 0.5, 5
     assert_same(xr.load_dataset("a.nc")["by_pixel"].values, CUBE.astype("f4").transpose(1, 2, 0))

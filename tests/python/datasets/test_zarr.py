@@ -78,6 +78,8 @@ def test_a_damaged_chunk_is_an_error(run):
     assert "cannot read x.zarr" in run("permute x.zarr y.zarr --axes 2,1,0", 1).err
     Path("x.zarr/zarr.json").write_text("{")
     assert "cannot read its metadata" in run("info x.zarr", 1).err
+    Path("x.zarr/zarr.json").write_text("[]")
+    assert "zarr.json is not a JSON object" in run("info x.zarr", 1).err
     assert os.listdir() == ["x.zarr"]
 
 

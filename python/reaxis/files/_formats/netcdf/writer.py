@@ -145,6 +145,7 @@ def _fix_moved_dimensions(result: DatasetResult, around: dict[str, Group]) -> No
             metadata.changed.append(f"{what}, {why}")
             if names[axis] in growing:  # the file's own cannot change
                 names[axis] = f"{posixpath.basename(path)}_{names[axis]}"
+                metadata.changed.append(f"its name, which is {quote(names[axis])} now")
             moved.add(names[axis])
         metadata.dimensions = tuple(names)
     for path, tensor in result.arrays.items():

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import json
 import os
 import struct
 import warnings
@@ -18,6 +17,7 @@ from reaxis.files._formats import conventions
 from reaxis.files._formats.address import ZARR_DOCUMENTS, Address, is_zarr
 from reaxis.files._formats.sliced import Keep, SlicedArray, tensor_of
 from reaxis.files._formats.zarr.chunks import sliced
+from reaxis.files._json import parse_object
 from reaxis.files._output.journal import finish_interrupted
 from reaxis.files._output.system import OWN_PREFIX
 from reaxis.files._tensors.metadata import MARK, Codec, Group, Metadata
@@ -39,24 +39,25 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def document_in(folder: Path) -> Any:
+def document_in(folder: Path) -> dict[str, Any]:
     """Return the metadata of an array or a group, with the attributes, as version 3 has them."""
 
-    def parsed(name: str) -> Any:
+    def parsed(name: str) -> dict[str, Any]:
         with trying_to("read", folder / name), contextlib.suppress(FileNotFoundError):
-            return json.loads((folder / name).read_bytes())
+            return parse_object((folder / name).read_bytes(), name)
+        return {}
 
-    if (document := parsed("zarr.json")) is not None:
-        return document
-    return (parsed(".zarray") or parsed(".zgroup")) | {"attributes": parsed(".zattrs") or {}}
+    if (folder / "zarr.json").exists():
+        return parsed("zarr.json")
+    return (parsed(".zarray") or parsed(".zgroup")) | {"attributes": parsed(".zattrs")}
 
 
 def is_array(folder: Path) -> bool:
     """Return whether a part of a store is an array. What cannot be read counts as one."""
     if not (folder / "zarr.json").exists():
         return (folder / ".zarray").exists()
-    with contextlib.suppress(ValueError, AttributeError):
-        return bool(document_in(folder).get("node_type") != "group")
+    with contextlib.suppress(ValueError):
+        return document_in(folder).get("node_type") != "group"
     return True
 
 
