@@ -29,6 +29,10 @@ NIBBLE_TYPES: Final = [name for name, (bits, _) in TYPES.items() if bits == NIBB
 FLOAT4, FLOAT4_PAIR = "float4_e2m1fn", "float4_e2m1fn_x2"
 
 _ALIASES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
+_KINDS = re.compile(
+    "(?P<bool>bool)|(?P<int>int|>i)|(?P<uint>uint|>u)"
+    "|(?P<float>>?b?float|>f)|(?P<complex>complex|>c)"
+)
 _LONGEST_NAME = 80  # a record's lists all its fields
 
 
@@ -41,10 +45,14 @@ class Element:
     source_dtype: np.dtype[Any] | None = field(default=None, compare=False, repr=False)
     # Its ``descr``, if that was read from a .npy header.
     spelling: Any = field(default=None, compare=False, repr=False)
+    # One of bool, int, uint, float and complex; or none, for what is no number.
+    kind: str | None = field(init=False, compare=False, repr=False)
     # The type as the C++ core sees it.
     core: _core.DType = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        found = _KINDS.match(self.name)
+        object.__setattr__(self, "kind", found and found.lastgroup)
         object.__setattr__(self, "core", _core.DType(self.name, self.bits))
 
     @staticmethod
@@ -64,12 +72,6 @@ class Element:
     @property
     def itemsize(self) -> int:
         return self.bits // 8
-
-    @property
-    def kind(self) -> str:
-        """One of bool, int, uint, float and complex; or empty, for what is no number."""
-        found = re.match("b?(float)|(bool|u?int|complex)", self.little_endian().name)
-        return (found[1] or found[2]) if found else ""
 
     @property
     def is_integer(self) -> bool:
@@ -98,7 +100,7 @@ class Element:
     @property
     def big_endian(self) -> bool:
         """Only numbers count as such."""
-        return self.name.startswith((">i", ">u", ">f", ">c", ">bfloat"))
+        return self.kind is not None and self.name[0] == ">"
 
     def little_endian(self) -> Element:
         return self.byte_swapped() if self.big_endian else self

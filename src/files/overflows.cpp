@@ -128,6 +128,11 @@ template <class Integer>
 Index count_inexact(const Problem& problem, const std::byte* src) {
   const int digits = digits_of(problem.dst_dtype);
   const double high = limits_of(problem.dst_dtype).high;
+  // Most are small, which a test on vectors shows in a fraction of the time.
+  const auto is_large = [exact = std::ldexp(1.0F, digits)](float x) {
+    return std::abs(x) >= exact;
+  };
+  if (count_values<float>(problem, problem.src_dtype, src, is_large) == 0) return 0;
   return count_values<Integer>(problem, problem.src_dtype, src, [digits, high](Integer x) {
     const auto bits = static_cast<std::uint64_t>(x);
     const std::uint64_t size = std::cmp_less(x, 0) ? 0 - bits : bits;

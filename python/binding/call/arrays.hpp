@@ -17,17 +17,17 @@ class Row {
  public:
   using value_type = T;
 
-  explicit Row(Index size)
-      : data_(size > kFew ? std::allocator<T>().allocate(size) : reinterpret_cast<T*>(few_)),
-        size_(size) {
-    std::uninitialized_default_construct_n(data_, size);
+  // Nearly always there is one, for which a loop would cost a tiny call a tenth of its time.
+  explicit Row(Index size) : data_(reinterpret_cast<T*>(few_)), size_(size) {
+    if (size == 1) {
+      new (data_) T;
+    } else {
+      make_all();
+    }
   }
   Row(const Row&) = delete;
   Row& operator=(const Row&) = delete;
-  ~Row() {
-    std::destroy_n(data_, size_);
-    if (size_ > kFew) std::allocator<T>().deallocate(data_, size_);
-  }
+  ~Row() { size_ == 1 ? std::destroy_at(data_) : destroy_all(); }
 
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] T* data() const { return data_; }
@@ -36,12 +36,21 @@ class Row {
   T& operator[](Index i) const { return data_[i]; }
 
  private:
+  [[gnu::noinline]] void make_all() {
+    if (size_ > kFew) data_ = std::allocator<T>().allocate(size_);
+    std::uninitialized_default_construct_n(data_, size_);
+  }
+  [[gnu::noinline]] void destroy_all() {
+    std::destroy_n(data_, size_);
+    if (size_ > kFew) std::allocator<T>().deallocate(data_, size_);
+  }
+
   // A view takes 1 KiB of the stack.
   static constexpr Index kFew = 3;
 
-  alignas(T) std::byte few_[kFew * sizeof(T)];
   T* data_;
   Index size_;
+  alignas(T) std::byte few_[kFew * sizeof(T)];
 };
 
 /// Where a call's result goes, and the `cudaStream_t` that orders its work.
