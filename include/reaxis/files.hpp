@@ -69,7 +69,8 @@ struct FileStats {
   int passes = 1;
   Index buffer_bytes = 0;
   /// For each job, how many values its cast could not hold: those that became infinite or, in an
-  /// integer type, were clipped or NaN. Jobs that interleave in the destination share their counts.
+  /// integer type, were clipped or NaN, and integers that a float rounded. Jobs that interleave in
+  /// the destination share their counts.
   std::vector<Index> overflows{};
 };
 

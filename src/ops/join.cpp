@@ -73,8 +73,8 @@ Shape star_of(const Shape& part, AroundStar around) {
 
 template <class Shape>
 Shape with_star(const Shape& shape, AroundStar around, const Shape& star) {
-  Shape result;
-  for (int axis = 0; axis < around.leading; ++axis) result.push_back(shape[axis]);
+  Shape result = shape;
+  result.resize(around.leading);
   for (const auto& extent : star) result.push_back(extent);
   for (Index axis = std::ssize(shape) - around.trailing; axis < std::ssize(shape); ++axis) {
     result.push_back(shape[axis]);

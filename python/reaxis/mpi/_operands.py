@@ -37,8 +37,8 @@ def write(array: Any, name: str) -> Operand:
 
 def check_element(operand: Operand, name: str, expected: Element, owner: str) -> None:
     """Compare element types by name, since the core sees only the size of many."""
-    if operand.element != expected:
-        raise TypeError(f"{name} has dtype {operand.element}, but {owner} has dtype {expected}")
+    if (found := operand.element) != expected:
+        raise TypeError(f"{name} has dtype {found.name}, but {owner} has dtype {expected.name}")
 
 
 def as_budget(scratch_bytes: Any, default: int) -> int:
