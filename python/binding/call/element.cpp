@@ -87,7 +87,7 @@ nb::handle Element::numpy_dtype() const {
 }
 
 nb::handle Element::torch_dtype() const {
-  static Imported torch_dtype("reaxis._backends.torch_primitives", "torch_dtype");
+  static Imported torch_dtype("reaxis._backends.torch", "torch_dtype");
   Description& own = description();
   if (!own.torch) own.torch = torch_dtype(own.element);
   return own.torch;

@@ -21,7 +21,7 @@ nb::object with_shape(const Operands& x, const Dims& shape) {
 
 // A file outlives the process, and a kill would leave it neither old nor new.
 void check_is_no_file(const Operands& x, const View& view) {
-  static Imported check("reaxis._backends.mappings", "check_is_no_file");
+  static Imported check("reaxis._backends.meaning", "check_is_no_file");
   const bool is_heap = x.are_plain_tensors()
                            ? is_true(invoke_method(invoke_method(x.given(), "untyped_storage"_name),
                                                    "resizable"_name))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from reaxis._backends import library_of
+from reaxis._backends.meaning import is_kept
 from reaxis._backends.numpy import NumPyLibrary, as_numpy
-from reaxis._backends.subclasses import is_kept
 from reaxis._elements import Element, as_element
 from reaxis._tracing.symbols import is_symbol
 

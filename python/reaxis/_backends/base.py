@@ -11,8 +11,8 @@ import numpy as np
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_dims
 from reaxis._backends.devices import CPU
+from reaxis._backends.meaning import gaps_are_padding
 from reaxis._backends.primitives import Primitives
-from reaxis._backends.records import gaps_are_padding
 from reaxis._elements import Element
 
 # An array, and the shape, strides and offset of some of its memory, in elements.

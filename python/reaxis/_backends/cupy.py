@@ -7,7 +7,7 @@ from typing import Any
 from reaxis import _core
 from reaxis._arguments import Dims
 from reaxis._backends.base import Library, Matrices, Operand
-from reaxis._backends.subclasses import check_subclass
+from reaxis._backends.meaning import check_subclass
 from reaxis._elements import Element, numpy_element
 
 

@@ -12,7 +12,7 @@ from reaxis._arguments import Dims
 from reaxis._backends.base import Library, Operand
 from reaxis._backends.cupy import CuPyLibrary
 from reaxis._backends.devices import CPU
-from reaxis._backends.subclasses import check_subclass, is_kept
+from reaxis._backends.meaning import check_subclass, is_kept
 from reaxis._backends.torch import TorchLibrary
 from reaxis._elements import Element, numpy_element
 

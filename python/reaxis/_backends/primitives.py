@@ -100,8 +100,8 @@ class Primitives(ABC):
     def clip(self, x: Any, low: Any, high: Any) -> Any:
         """The type may widen."""
 
-    @abstractmethod
-    def conj(self, x: Any) -> Any: ...
+    def conj(self, x: Any) -> Any:
+        return self.dense(x.conj())
 
     @abstractmethod
     def to_device(self, x: Any, device: Any) -> Any: ...

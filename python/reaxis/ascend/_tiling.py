@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from reaxis import _core
 from reaxis._arguments import Dims, DimsLike, as_axes, as_dims, as_int, as_text
 from reaxis._elements import Element, as_element
+
+T = TypeVar("T")
 
 
 class Chip(NamedTuple):
@@ -153,44 +155,33 @@ class Tiling:
     def profile(self) -> Profile:
         """Run the kernel on temporary operands of at most 1 GiB; return its counts and findings."""
         counts = self._tiling.profile()
-        return Profile(
-            counts.read_bytes,
-            counts.written_bytes,
-            counts.bursts,
-            counts.burst_efficiency,
-            counts.loads,
-            counts.overlapped_loads,
-            tuple(TilingNote(*note) for note in counts.findings),
-            tuple(Stage(*stage) for stage in counts.stages),
-        )
+        stages = tuple(map(Stage._make, counts.stages))
+        return _copied(Profile, counts, findings=_notes(counts.findings), stages=stages)
+
+
+def _copied(kind: type[T], record: Any, **converted: Any) -> T:
+    """Return a dataclass with the core's attributes of the same names, but for these."""
+    names = (name for name in kind.__annotations__ if name not in converted)
+    return kind(**{name: getattr(record, name) for name in names}, **converted)
+
+
+def _notes(pairs: list[tuple[str, str]]) -> tuple[TilingNote, ...]:
+    return tuple(map(TilingNote._make, pairs))
 
 
 def _wrap(core: _core.Tiling, element: Element) -> Tiling:
     info = core.info
-    fields = {f.name: f.values[0] if len(f.values) == 1 else f.values for f in info.fields}
-    return Tiling(
+    return _copied(
+        Tiling,
+        info,
         chip=Chip(*info.chip),
-        shape=info.shape,
-        axes=info.axes,
         dtype=element.name,
-        reduced_shape=info.reduced_shape,
-        reduced_axes=info.reduced_axes,
-        key=info.key,
-        strategy=info.strategy,
-        reason=info.reason,
         passed_over=dict(info.passed_over),
-        cores=info.cores,
-        workspace=info.workspace,
-        fields=fields,
-        simt_runs=info.simt_runs,
-        tiled_shape=info.tiled_shape,
-        tile_count=info.tile_count,
+        fields={f.name: f.values[0] if len(f.values) == 1 else f.values for f in info.fields},
         core_elements=tuple(info.core_elements),
         buffer=BufferUse(*info.buffer),
-        read_burst_bytes=info.read_burst_bytes,
-        write_burst_bytes=info.write_burst_bytes,
-        findings=tuple(TilingNote(*note) for note in info.findings),
-        warnings=tuple(TilingNote(*note) for note in info.warnings),
+        findings=_notes(info.findings),
+        warnings=_notes(info.warnings),
         _tiling=core,
     )
 

@@ -9,7 +9,7 @@ from torch.utils.data import default_collate, get_worker_info
 
 from reaxis import _core
 from reaxis._api.images import Channels, Images, Normalizer, planar, read_batch, read_image
-from reaxis._backends.torch_primitives import torch_dtype
+from reaxis._backends.torch import torch_dtype
 from reaxis._elements import as_element
 from reaxis.torch._shared_batches import shared_batch
 

@@ -9,7 +9,7 @@ from typing import IO, Any, ClassVar, NamedTuple, NoReturn
 from reaxis._elements import TYPES, named
 from reaxis.files._errors import shortened
 
-STORAGE_TYPES = {
+_STORAGE_TYPES = {
     "DoubleStorage": "float64",
     "FloatStorage": "float32",
     "HalfStorage": "float16",
@@ -54,7 +54,7 @@ class PickledTensor(_Inert):
         if not isinstance(storage, Storage) or not isinstance(dtype, _Name | None):
             raise ValueError("its pickle has a tensor without a storage or a type")
         self.storage = storage
-        self.dtype = storage.dtype if dtype is None else dtype.meaning.dtype
+        self.dtype = storage.dtype if dtype is None else dtype.dtype
         self.offset, self.shape, self.strides = layout
         self.flags = flags
 
@@ -132,21 +132,16 @@ def holds_data(value: object, plain: set[int]) -> bool:
     return False
 
 
-class _Meaning(NamedTuple):
-    call: Callable[..., Any] | None = None
-    dtype: str | None = None
-
-
 class _Name(_Inert):
     """Stands for a function, a class or a dtype."""
 
-    def __init__(self, text: str, meaning: _Meaning) -> None:
-        self.text, self.meaning = text, meaning
+    def __init__(self, text: str) -> None:
+        self.text, self.dtype = text, _DTYPES.get(text)
 
     def __call__(self, *arguments: Any) -> Any:
-        if self.meaning.call is None:
+        if self.text not in _CALLS:
             raise ValueError(f"its pickle calls {self.text}")
-        return self.meaning.call(*arguments)
+        return _CALLS[self.text](*arguments)
 
 
 def _tensor_v2(storage: Any, offset: Any, shape: Any, strides: Any, *rest: Any) -> PickledTensor:
@@ -185,15 +180,10 @@ _CALLS |= dict.fromkeys(
     + [f"{m}.{n}" for m in ("builtins", "__builtin__") for n in ("set", "complex", "bytearray")],
     lambda *_: _Inert(),
 )
-_MEANINGS = {name: _Meaning(call) for name, call in _CALLS.items()}
-_MEANINGS |= {f"torch.{name}": _Meaning(dtype=name) for name in TYPES if named(name).itemsize}
-_MEANINGS |= {
-    f"{module}.{name}": _Meaning(dtype=dtype)
-    for module in ("torch", "torch.cuda")
-    for name, dtype in STORAGE_TYPES.items()
-}
-_MEANINGS |= {f"torch.{name}Storage": _Meaning(dtype=name) for name in QUANTIZED_BYTES}
-_MEANINGS["torch.storage.UntypedStorage"] = _Meaning(dtype="uint8")
+_DTYPES = {f"torch.{name}": name for name in TYPES if named(name).itemsize}
+_DTYPES |= {f"{m}.{kind}": t for m in ("torch", "torch.cuda") for kind, t in _STORAGE_TYPES.items()}
+_DTYPES |= {f"torch.{name}Storage": name for name in QUANTIZED_BYTES}
+_DTYPES["torch.storage.UntypedStorage"] = "uint8"
 
 
 class _Unpickler(pickle.Unpickler):
@@ -205,8 +195,8 @@ class _Unpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> _Name | type[Foreign]:
         text = f"{module}.{name}"
-        if text in _MEANINGS:
-            return _Name(text, _MEANINGS[text])
+        if text in _CALLS or text in _DTYPES:
+            return _Name(text)
         if text not in self._classes:
             if len(self._classes) == _MAX_FOREIGN_NAMES:
                 raise ValueError(f"its pickle names more than {_MAX_FOREIGN_NAMES} classes")
@@ -215,7 +205,7 @@ class _Unpickler(pickle.Unpickler):
 
     def persistent_load(self, description: Any) -> Any:
         match description:
-            case ("storage", _Name(meaning=_Meaning(dtype=str(dtype))), str(key), _, int(), *view):
+            case ("storage", _Name(dtype=str(dtype)), str(key), _, int(), *view):
                 self.storages.setdefault(key, Storage(key, dtype))
                 match view:
                     case [] | [None]:
