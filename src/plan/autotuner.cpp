@@ -89,7 +89,9 @@ void Autotuner::run_timed(const std::byte* src, std::byte* dst, const RunOptions
   run_with_enough_workspace(*entrants_[trial_.current()].executor, src, dst, options);
   // The first run often pays for page faults.
   const int runner = trial_.current();
-  if (!std::exchange(warm_, true) || !trial_.record(clock_() - start)) return;
+  if (!std::exchange(warm_, true) ||
+      !trial_.record(clock_() - start, entrants_[runner].variant == 0))
+    return;
   best_ = entrants_[trial_.best()].executor.get();
   if (runner != trial_.best()) entrants_[runner].executor.reset();
 }

@@ -18,14 +18,15 @@ class Trial {
   [[nodiscard]] int best() const { return best_; }
 
   /// Takes the time of a run of the current candidate, and returns whether that ended its turn.
-  bool record(double seconds) {
+  /// One that is `favoured` has the margin on its side.
+  bool record(double seconds, bool favoured = false) {
     const int candidate = current();
     times_[runs_++ % RunsEach] = seconds;
     if (current() == candidate) return false;
     // Below the median: a disturbance only ever makes a run slower.
     std::ranges::sort(times_);
     const double typical = times_[RunsEach / 3];
-    if (candidate == 0 || typical < best_seconds_ * (1 - margin_)) {
+    if (candidate == 0 || typical < best_seconds_ * (favoured ? 1 + margin_ : 1 - margin_)) {
       best_ = candidate;
       best_seconds_ = typical;
     }

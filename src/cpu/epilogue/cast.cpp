@@ -87,11 +87,13 @@ void Cast::add_integers(DType from, DType to) {
   const StepTerms common{
       source.is_signed() && result.is_signed() ? source.least() | result.least() : 0,
       source.greatest() & result.greatest()};
+  Index width = from.width();
   if (rule_ == CastRule::nearest &&
       (common.low != source.least() || common.high != source.greatest())) {
-    add(steps_.clamp(from.width(), source.is_signed()), common);
+    width = std::min(width, to.width());
+    add(steps_.clamp(from.width(), width, source.is_signed()), common);
   }
-  if (from.bits != to.bits) add(steps_.resize(from.width(), to.width(), source.is_signed()));
+  if (width != to.width()) add(steps_.resize(width, to.width(), source.is_signed()));
 }
 
 void Cast::add_rounding(DType from, DType to) {

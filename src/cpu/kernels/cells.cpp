@@ -13,13 +13,16 @@ template <class Copy, class Roomy>
   const bool dense = b.row_step == b.cell_bytes && b.column_step == b.cell_bytes;
   const Index rows_per_turn = kBytesPerTurn / b.cell_bytes + 1;
   Interleaver interleaver(memory_queue);
+  Lookahead ahead(block, 1, b.rows);
   for (const Offsets* item = b.items; item != b.items + b.item_count; ++item) {
     for (Index column = 0; column < b.columns; ++column) {
       const std::byte* const from = b.src + item->src + column * b.column_step;
       std::byte* to = b.out + item->out + b.out_columns[column];
+      if (ahead) ahead.step();
       for (Index row = 0; row < b.rows;) {
         const Index count = lesser(rows_per_turn, b.rows - row);
         const Index end = row + count;
+        if (ahead) ahead.rows(row, count).fetch_all(count);
         const Index roomy_end = kSame                             ? end
                                 : dense && column + 1 < b.columns ? lesser(end, b.rows - 1)
                                                                   : row;

@@ -60,6 +60,21 @@ struct Patch {
   Offsets last_step;
 };
 
+/// How a producer should walk a block, and what it should prefetch.
+struct Hints {
+  /// Squares go through all columns of about this many rows, and then take the next. With 0 they
+  /// take as many as the processor's own prefetcher follows.
+  std::int16_t band = 0;
+  /// Squares prefetch this many bytes further along each row, unless that is 0.
+  std::int16_t along_rows = 0;
+  /// The same for cells and lines, but in the order in which they read: see `Lookahead`.
+  std::int16_t lookahead = 0;
+  /// The output is not in this core's cache, and should be fetched ahead.
+  bool is_far = false;
+
+  friend bool operator==(const Hints&, const Hints&) = default;
+};
+
 /// A batch of matrices of cells. For each item, the cell at `src_rows[r] + c * column_step` goes to
 /// `out_columns[c] + r * row_step`. With a pattern, that describes the rows instead.
 struct Block {
@@ -74,20 +89,12 @@ struct Block {
   Index cell_bytes;
   Index row_step;
   Index column_step;
-  /// A hint: the output is not in this core's cache, and should be fetched ahead.
-  bool is_far = false;
+  /// Unless 0: in any line of columns, all steps of `out_columns` but one at most are this.
+  Index even_step = 0;
   const ShufflePattern* pattern = nullptr;
-};
-
-/// Joins the output of a block to that of the block above it, so that only whole lines are written.
-struct Carry {
-  /// The last 64 bytes that were made for each column of each item. Null if the rows are lines.
-  std::byte* lines;
-  /// If not, the block's first rows only fill them.
-  bool is_full;
-  /// Whether the block has the first and the last bytes of its runs, which may be parts of lines.
-  bool opens;
-  bool closes;
+  Hints hints{};
+  /// Where `Hints::lookahead` goes on: the first item of a block like this one.
+  std::uintptr_t next_src = 0;
 };
 
 /// Runs of equal length at `base + offsets[i]`, and how far the memory queue has come through them.
@@ -117,6 +124,7 @@ struct MemoryQueue {
   /// before it has written the bytes up to its first line.
   Index owned = 0;
   bool continues = false;
+  bool fetches_near = false;
 };
 
 /// `memory_queue` may be null.
@@ -148,9 +156,10 @@ struct Kernels {
   Index vector_bytes;
   /// For cells that `has_squares`, and both steps of one cell.
   Producer squares;
-  /// The same with streaming stores, if a cell `divides_lane`. It takes at least a line of rows and
-  /// `vector_bytes` of columns. Unless the block closes, its rows are whole lines.
-  void (*lines)(const Block& block, const Carry& carry, MemoryQueue* memory_queue);
+  /// The same with streaming stores, if a cell `divides_lane`. Only the lines at the ends of a
+  /// column take ordinary ones. The scratch has a line for each column, and `kLineBytes` lines
+  /// more.
+  void (*lines)(const Block& block, std::byte* scratch, MemoryQueue* memory_queue);
   /// These two have a second form, with streaming stores. It takes output that lies on whole lanes,
   /// or cells of `kAnyAlignmentBytes`.
   Producer cells[2];

@@ -41,18 +41,6 @@ REAXIS_INLINE void stream_line(std::byte* to, const std::byte* from) {
   });
 }
 
-/// Streams the last `late` bytes of the line `earlier`, and then the first of `later`.
-REAXIS_INLINE void stream_joined(std::byte* to, const std::byte* earlier, const std::byte* later,
-                                 Index late) {
-  REAXIS_REQUIRE(address_of(to) % kLineBytes == 0 && late >= 1 && late <= kLineBytes);
-#ifdef REAXIS_LINE_REGISTERS
-  stream(to, bytes_across(load<Register>(earlier), load<Register>(later), kLineBytes - late));
-#else
-  const Line both[] = {load<Line>(earlier), load<Line>(later)};
-  stream_line(to, reinterpret_cast<const std::byte*>(both) + kLineBytes - late);
-#endif
-}
-
 template <bool Streaming>
 REAXIS_INLINE void write_lane(std::byte* to, Lane value) {
   if constexpr (Streaming) {
@@ -81,6 +69,37 @@ REAXIS_INLINE void copy_short(std::byte* to, const std::byte* from, Index bytes)
   } else if constexpr (Half > 1) {
     copy_short<Half / 2>(to, from, bytes);
   }
+}
+
+struct TwoLines {
+  Line earlier;
+  Line later;
+
+  /// The last `late` bytes of the one, which are fewer than all, and then the first of the other.
+  [[nodiscard]] REAXIS_INLINE Line join(Index late) const {
+#ifdef REAXIS_LINE_REGISTERS
+    return {bytes_across(earlier.parts[0], later.parts[0], kLineBytes - late)};
+#else
+    Line joined;
+    copy_bytes<kLineBytes>(reinterpret_cast<std::byte*>(&joined),
+                           reinterpret_cast<const std::byte*>(this) + kLineBytes - late);
+    return joined;
+#endif
+  }
+};
+
+REAXIS_INLINE void stream_line(std::uintptr_t line, const Line& value) {
+  stream_line(pointer_to(line), reinterpret_cast<const std::byte*>(&value));
+}
+
+/// Bytes `begin` to `end` of a line, which are at least one.
+REAXIS_INLINE void store_part(std::uintptr_t line, const Line& value, Index begin, Index end) {
+#ifdef REAXIS_LINE_REGISTERS
+  store_masked(line, first_bits(end - begin) << begin, value.parts[0]);
+#else
+  copy_short(pointer_to(line + begin), reinterpret_cast<const std::byte*>(&value) + begin,
+             end - begin);
+#endif
 }
 
 }  // namespace

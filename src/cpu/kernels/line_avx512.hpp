@@ -81,12 +81,15 @@ REAXIS_INLINE Vector512 pick_from_two(Vector512 low, Vector512 high, Vector512 p
 
 /// The 64 bytes from `start` on, of `low` followed by `high`.
 REAXIS_INLINE Vector512 bytes_across(Vector512 low, Vector512 high, Index start) {
-  const auto ramp =
-      []<std::uint8_t... I>(std::integer_sequence<std::uint8_t, I...>) REAXIS_INLINED {
-    return Vector512{I...};
+  static constexpr auto kRamp = []<std::uint8_t... I>(std::integer_sequence<std::uint8_t, I...>) {
+    struct {
+      std::uint8_t picks[sizeof...(I)];
+    } ramp{{I...}};
+    return ramp;
   }
-  (std::make_integer_sequence<std::uint8_t, kLineBytes>{});
-  return pick_from_two<1>(low, high, ramp + static_cast<std::uint8_t>(start));
+  (std::make_integer_sequence<std::uint8_t, 2 * kLineBytes>{});
+  const auto* const picks = reinterpret_cast<const std::byte*>(kRamp.picks);
+  return pick_from_two<1>(low, high, load<Vector512>(picks + start));
 }
 
 /// A vector of 1, 2 or 4 lanes, of which `lane(i)` gives each.

@@ -11,12 +11,9 @@ REAXIS_INLINE std::uintptr_t line_above(std::uintptr_t at) {
   return line_below(at + kLineBytes - 1);
 }
 REAXIS_INLINE std::uintptr_t earlier(std::uintptr_t a, std::uintptr_t b) { return a < b ? a : b; }
-REAXIS_INLINE std::byte* pointer_to(std::uintptr_t at) {
-  return reinterpret_cast<std::byte*>(at);  // NOLINT(*-int-to-ptr)
-}
 
 // Each returns the bytes that it did, or 0 if nothing is left.
-REAXIS_INLINE Index read_piece(RunQueue& reads) {
+REAXIS_INLINE Index read_piece(RunQueue& reads, bool near) {
   std::uintptr_t at = reads.at;
   if (at >= reads.stop) {
     if (reads.next == reads.end) return 0;
@@ -26,7 +23,7 @@ REAXIS_INLINE Index read_piece(RunQueue& reads) {
   }
   const std::uintptr_t end = earlier(reads.stop, at + kPieceBytes);
   const auto bytes = static_cast<Index>(end - at);
-  for (; at < end; at += kLineBytes) prefetch(at);
+  for (; at < end; at += kLineBytes) near ? prefetch<3>(at) : prefetch(at);
   reads.at = at;
   return bytes;
 }
@@ -66,7 +63,7 @@ void advance(MemoryQueue& memory_queue, Index made) {
   Index writes = memory_queue.writes.credit + made * memory_queue.writes.rate / kRateUnit;
   while (reads > 0 || writes > 0) {
     if (reads > 0) {
-      const Index done = read_piece(memory_queue.reads);
+      const Index done = read_piece(memory_queue.reads, memory_queue.fetches_near);
       reads = done == 0 ? 0 : reads - done;
     }
     if (writes > 0) {

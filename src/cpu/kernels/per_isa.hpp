@@ -1,12 +1,12 @@
 // The members of `Kernels`, as each instruction set defines them.
 #pragma once
 
-#include "cpu/kernels/line.hpp"
+#include "cpu/kernels/lookahead.hpp"
 
 namespace reaxis::cpu::REAXIS_ISA {
 
 void transpose_squares(const Block& block, MemoryQueue* memory_queue);
-void transpose_lines(const Block& block, const Carry& carry, MemoryQueue* memory_queue);
+void transpose_lines(const Block& block, std::byte* scratch, MemoryQueue* memory_queue);
 template <bool Streaming>
 void copy_cells(const Block& block, MemoryQueue* memory_queue);
 template <bool Streaming>

@@ -46,6 +46,9 @@ REAXIS_INLINE constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 REAXIS_INLINE std::uintptr_t address_of(const void* p) {
   return reinterpret_cast<std::uintptr_t>(p);
 }
+REAXIS_INLINE std::byte* pointer_to(std::uintptr_t address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(*-int-to-ptr)
+}
 
 /// Keeps the compiler from hoisting more addresses than fit the registers.
 template <class T>
@@ -75,9 +78,10 @@ REAXIS_INLINE void store(std::byte* to, V value) {
   std::memcpy(to, &value, sizeof value);
 }
 
-/// Into the second-level cache: the first is too small for a tile.
+/// Into the second-level cache, or with a `Locality` of 3 into the first.
+template <int Locality = 2>
 REAXIS_INLINE void prefetch(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
+  __builtin_prefetch(pointer_to(address), 0, Locality);
 }
 
 /// Within each lane, alternates the `Width`-byte elements of the low (`Half` 0) or high halves:

@@ -33,7 +33,7 @@ template <int Width, int Rows, int Columns>
           const auto row = [=](int i) REAXIS_INLINED { return from + src_rows[i]; };
           const auto column = [=](int i) REAXIS_INLINED { return to + out_columns[i]; };
           // The next strip's output, since a store that misses holds up all that follow.
-          if (b.is_far && first + kStrip + Columns <= b.columns) {
+          if (b.hints.is_far && first + kStrip + Columns <= b.columns) {
             for (int i = 0; i < Columns; ++i) prefetch(address_of(column(kStrip + i)));
           }
           if constexpr (Width % 3 == 0) {

@@ -17,6 +17,9 @@ namespace {
 struct Columns {
   const Index* out;
   Index count;
+  Index even_step;
+  /// Whole squares prefetch this far ahead of each row.
+  Index ahead;
 };
 
 template <int Cell>
@@ -66,6 +69,28 @@ struct Strips {
           if (!Whole && i > 2 * kColumns && i >= columns) return;
           store_prefix(to + out_columns[i], column, Whole ? kLineBytes : rows * Cell);
         });
+  }
+
+  // A whole square whose columns are `step` apart. That spares loading their places, which takes
+  // room in the load queue from the lines that are on their way.
+  REAXIS_INLINE static void even_square(const std::byte* from, const Index* src_rows, std::byte* to,
+                                        Index step, Index ahead) {
+    const std::byte* const wanted = opaque(from + ahead);
+    std::byte* column = nullptr;
+    transpose_registers<kWidth>(
+        [=](int i) REAXIS_INLINED {
+          __builtin_prefetch(wanted + src_rows[i]);
+          return load<Register>(from + src_rows[i]);
+        },
+        [&](int i, Register value) REAXIS_INLINED {
+          column = opaque(i < kColumns ? to : column + kColumns * step);
+          if (i < kColumns) to = opaque(to + step);
+          store(column, value);
+        });
+  }
+  [[gnu::noinline]] static void call_even_square(const std::byte* from, const Index* src_rows,
+                                                 std::byte* to, Index step, Index ahead) {
+    even_square(from, src_rows, to, step, ahead);
   }
 
   // One copy for all callers, where that is kilobytes of code.
@@ -118,15 +143,18 @@ struct Strips {
   [[gnu::noinline]] static void cover(const Block& block, Index first, Index rows,
                                       MemoryQueue* memory_queue) {
     const Index* const src_rows = block.src_rows + first;
-    const Columns columns{block.out_columns, block.columns};
+    const Columns columns{block.out_columns, block.columns,
+                          block.hints.is_far ? 0 : block.even_step, block.hints.along_rows};
     const Index whole = rows & -kRows;
     // The edge's first row is read in place of those that are missing.
     Index edge[EdgeLanes * kColumns + 1];
     for (Index i = 0; i < EdgeLanes * kColumns; ++i) {
       edge[i] = *opaque(src_rows + (whole + i < rows ? whole + i : whole));
     }
-    const bool is_far = block.is_far;
-    const Index band = memory_queue == nullptr ? kBandRows : whole;
+    const bool is_far = block.hints.is_far;
+    const Index band = block.hints.band != 0     ? even_band(rows, block.hints.band, kRows)
+                       : memory_queue == nullptr ? kBandRows
+                                                 : whole;
     const Index turn = memory_queue == nullptr ? columns.count : kRows;
     Interleaver interleaver(memory_queue);
     for (const Offsets *item = block.items, *end = item + block.item_count; item != end; ++item) {
@@ -146,8 +174,22 @@ struct Strips {
         // A source line is used up before the next rows can evict it.
         for (Index left = 0; left < columns.count; left += kRows) {
           const Index right = lesser(left + kRows, columns.count);
+          Index row = top;
+          if constexpr (Cell == kWidth) {
+            if (right - left == kRows &&
+                columns.out[right - 1] - columns.out[left] == (kRows - 1) * columns.even_step) {
+              std::byte* const to = out + columns.out[left];
 #pragma GCC unroll 1
-          for (Index row = top; row < bottom; row += kRows) {
+              for (; row < bottom; row += kRows) {
+                (kWidth < 4 ? call_even_square : even_square)(
+                    opaque(src + left * Cell), src_rows + row, to + row * Cell,
+                    opaque(columns.even_step), columns.ahead);
+                interleaver.add(kRows * kLineBytes);
+              }
+            }
+          }
+#pragma GCC unroll 1
+          for (; row < bottom; row += kRows) {
             // The next columns' output, since a store that misses holds up all that follow.
             for (Index i = right; is_far && i < lesser(right + kRows, columns.count); ++i) {
               prefetch(address_of(out + row * Cell + columns.out[i]));
@@ -174,7 +216,7 @@ struct Strips {
   }
 
   static void cover(const Block& b, MemoryQueue* memory_queue) {
-    const Index lead = Cell == kWidth ? rows_before_line<Cell>(b) : 0;
+    const Index lead = Cell == kWidth && b.hints.along_rows == 0 ? rows_before_line<Cell>(b) : 0;
     if (lead > 0) cover(b, 0, lead, memory_queue);
     cover(b, lead, b.rows - lead, memory_queue);
   }

@@ -25,7 +25,7 @@ struct Runs {
 };
 constexpr Runs kCachedRuns{256, 512};
 // On AMD's cores, for strips, which take a long tile in bands.
-constexpr Runs kLongCachedRuns{1024, 1024};
+constexpr Runs kLongCachedRuns{4096, 4096};
 constexpr Runs kSequentialRuns{512, 2048};
 // Cells of whole lines need no columns. In the order of the destination, threads share fewest
 // lines.
@@ -55,6 +55,20 @@ constexpr Runs kJoinedRuns{4096, 128};
 constexpr Runs kJoinedNarrowRuns{1024, 128};
 // Joined rows begin and end with ordinary stores, which hold up the streaming ones.
 constexpr Index kMinJoinedRowBytes = 4096;
+// Unless those lines are prefetched. With fewer rows, a buffer fits the first-level cache.
+constexpr Index kMinBandedRowBytes = 384;
+constexpr Index kMostBufferedRows = 96;
+// Joined lines that need not be aligned have long rows, which the kernel takes in bands.
+constexpr Runs kBandedRuns{1024, 2048};
+constexpr Runs kCollidingBandedRuns{512, 1024};
+constexpr Runs kCollidingByteRuns{512, 256};
+// Cells are prefetched along their rows, so those are long.
+constexpr Runs kLookingAheadRuns{4096, 2048};
+// The processor's own prefetcher has time to start within a cell this long.
+constexpr Index kMinSelfFetchedCellBytes = 320;
+// How far producers look ahead in memory: its latency, and no more than the first level can hold.
+constexpr std::int16_t kSquaresLookahead = 6000;
+constexpr std::int16_t kCellsLookahead = 8192;
 // See `Caches::likes_write_bursts`.
 constexpr Index kCollidingBytes = 4096;
 // Where cells collide on both sides, a tile has no more rows than a cache has ways.
@@ -66,6 +80,13 @@ constexpr int kNearCacheSizes = 4;
 constexpr Index kDoubtFactor = 8;
 // What a change to longer runs multiplies them by.
 constexpr Index kLonger = 4;
+
+constexpr unsigned bit_of(Change change) { return 1U << static_cast<int>(change); }
+// On AMD's cores with AVX-512, each of the others saves under 0.5% on average.
+constexpr unsigned kCachedChanges =
+    bit_of(Change::stores) | bit_of(Change::writer) | bit_of(Change::longer_destination);
+constexpr unsigned kStreamingChanges = kCachedChanges | bit_of(Change::producer) |
+                                       bit_of(Change::shorter_runs) | bit_of(Change::prefetch);
 
 bool suits_squares(const Tiling& t, Index width) {
   const Index cell = t.count(t.cell) * width;
@@ -94,6 +115,8 @@ Index row_steps(const Tiling& t) {
   }
   return steps;
 }
+
+Index row_pitch(const Tiling& t) { return t.rows.empty() ? 1 : t.move.axes[t.rows[0]].src_stride; }
 
 bool both_sides_collide(const Tiling& t) {
   if (t.rows.empty() || t.columns.empty()) return false;
@@ -135,20 +158,25 @@ class Chooser {
     if (method == Method::cells && cell < kLaneBytes && !matrix.columns.empty()) {
       set_runs(kRaggedRuns);
     }
-    if (method == Method::cells && cell >= kDestinationOrderRuns.src && bursts() &&
-        !choice_.streaming) {
-      set_runs(kDestinationOrderRuns);
-    }
     if (choice_.streaming) {
       method == Method::squares ? stream_squares(matrix) : stream_in_order(matrix, cell);
+    } else if (bursts() && method != Method::shuffles) {
+      keep_in_cache(matrix, cell);
     }
 
     if (has(Change::order)) choice_.source_order = !choice_.source_order;
     if (has(Change::longer_destination)) {
       choice_.dst_run *= kLonger;
-      choice_.prefetching |= choice_.streaming && needs_prefetching(choice_);
+      const bool looks_ahead = choice_.hints.lookahead != 0;
+      choice_.prefetching |= choice_.streaming && !looks_ahead && needs_prefetching(choice_);
+      // Long runs are at the limit of a tile already.
+      if (!choice_.streaming && choice_.src_run == kLongCachedRuns.src)
+        choice_.src_run = kDestinationOrderRuns.src;
     }
-    if (has(Change::prefetch)) choice_.prefetching = !choice_.prefetching;
+    if (has(Change::prefetch)) {
+      choice_.prefetching = !choice_.prefetching;
+      choice_.hints.lookahead = choice_.hints.along_rows = 0;
+    }
     if (has(Change::longer_source)) choice_.src_run *= kLonger;
     if (has(Change::shorter_runs)) set_runs({choice_.src_run / 2, choice_.dst_run / 2});
     return choice_;
@@ -162,19 +190,21 @@ class Chooser {
   }
 
  private:
-  [[nodiscard]] bool has(Change change) const {
-    return (variant_ >> static_cast<int>(change) & 1U) != 0;
-  }
+  [[nodiscard]] bool has(Change change) const { return (variant_ & bit_of(change)) != 0; }
 
   void choose_stores() {
     const std::optional<bool> asked = setting_.options.streaming;
     const Caches& cache = setting_.caches;
     const Index bytes = setting_.bytes;
-    const bool in_doubt = bytes >= 2 * cache.l2 && !outgrows(cache, bytes / kDoubtFactor);
+    const bool in_doubt = (bursts() ? outgrows(cache, 2 * bytes) : bytes >= 2 * cache.l2) &&
+                          !outgrows(cache, bytes / kDoubtFactor);
     choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
     const int near_caches = std::clamp(setting_.options.threads, 1, kNearCacheSizes);
     const bool is_far = bursts() ? outgrows(cache, bytes) : bytes > near_caches * cache.l2;
     choice_.prefetching = choice_.streaming || asked || is_far;
+    choice_.fetches_near = bursts();
+    if (bursts() && has_line_registers())
+      variant_ &= choice_.streaming ? kStreamingChanges : kCachedChanges;
   }
 
   void set_runs(Runs runs) {
@@ -238,6 +268,31 @@ class Chooser {
     return !reads_few_streams(tile_job(job_, choice), job_.src_width);
   }
 
+  void look_ahead(Runs runs, std::int16_t bytes) {
+    if (job_.move.has_padding()) return;
+    set_runs(runs);
+    choice_.hints.lookahead = bytes;
+    choice_.prefetching = false;
+  }
+
+  // For ordinary stores on AMD's cores.
+  void keep_in_cache(const Tiling& matrix, Index cell) {
+    if (choice_.method == Method::squares) {
+      if (!has_line_registers()) return;
+      choice_.hints = hints_in_cache(setting_.bytes / 2, matrix.count(matrix.rows),
+                                     matrix.count(matrix.columns) * cell, row_pitch(matrix));
+      choice_.prefetching &= choice_.hints.along_rows == 0;
+      return;
+    }
+    if (cell >= kDestinationOrderRuns.src) set_runs(kDestinationOrderRuns);
+    const Index rows = chain_bytes(matrix, matrix.rows, job_.src_width) / cell;
+    if (cell >= kDestinationOrderRuns.src && cell < kMinSelfFetchedCellBytes &&
+        rows > 4 * kMostStreams && !matrix.columns.empty() &&
+        setting_.bytes > 2 * setting_.caches.l2) {
+      look_ahead(kLookingAheadRuns, kCellsLookahead / 2);
+    }
+  }
+
   // For cells and shuffles, which make the output in its own order.
   void stream_in_order(const Tiling& matrix, Index cell) {
     if (!bursts()) {
@@ -249,6 +304,8 @@ class Chooser {
           cells && cell < (choice_.prefetching ? kAnyAlignmentBytes : kMinDirectCellBytes);
     } else if (choice_.method == Method::cells && cell < kLineBytes && both_sides_collide(matrix)) {
       set_runs(kCollidingRuns);
+    } else if (choice_.method == Method::cells && !matrix.columns.empty() && cell >= kLaneBytes) {
+      look_ahead(kLookingAheadRuns, kCellsLookahead);
     }
     if (has(Change::writer)) choice_.buffered = !choice_.buffered;
   }
@@ -256,13 +313,15 @@ class Chooser {
   void stream_squares(const Tiling& matrix) {
     const bool aligned = row_steps(matrix) % kLineBytes == 0;
     const Index cell = matrix.count(matrix.cell) * job_.src_width;
-    if (const std::optional<Choice> joined = joining_lines(matrix, aligned)) {
-      // Narrower registers join lines through memory, and spill a stack of narrow cells.
-      const bool fits_registers = has_line_registers() || (aligned && cell >= 4);
-      const bool suits = bursts() ? row_steps(matrix) % kCollidingBytes != 0 && cell > 1
-                                  : aligned && !joined->prefetching;
-      const bool long_rows = chain_bytes(matrix, matrix.rows, job_.dst_width) >= kMinJoinedRowBytes;
-      if ((fits_registers && suits && long_rows) != has(Change::writer)) {
+    // Narrower registers join lines through memory, and spill a stack of narrow cells.
+    const bool fits_registers = has_line_registers() || (aligned && cell >= 4);
+    const Index band = band_for(row_pitch(matrix));
+    if (const std::optional<Choice> joined = joining_lines(matrix, aligned, band)) {
+      const Index rows = chain_bytes(matrix, matrix.rows, job_.dst_width);
+      const bool suits = bursts() ? rows >= kMinBandedRowBytes && rows > kMostBufferedRows * cell &&
+                                        (joined->hints.lookahead != 0 || cell >= 4)
+                                  : aligned && !joined->prefetching && rows >= kMinJoinedRowBytes;
+      if ((fits_registers && suits) != has(Change::writer)) {
         choice_ = *joined;
         return;
       }
@@ -270,23 +329,35 @@ class Chooser {
     choice_.buffered = true;
     if (!bursts() && matrix.rows.size() > kMostFlatAxes) return;
     set_runs(!bursts() ? kFlatRuns : aligned ? kAlignedRuns : kRaggedRuns);
+    if (bursts() && cell == 1 && band == kCollidingBand) set_runs(kCollidingByteRuns);
     choice_.source_order = !bursts() || !aligned;
     choice_.prefetching = bursts() || needs_prefetching(choice_);
     if (!choice_.prefetching) choice_.src_run = kJoinedRuns.src;
   }
 
-  [[nodiscard]] std::optional<Choice> joining_lines(const Tiling& matrix, bool aligned) const {
+  [[nodiscard]] std::optional<Choice> joining_lines(const Tiling& matrix, bool aligned,
+                                                    Index band) const {
     if (job_.converting || job_.pair_axis >= 0 || job_.move.has_padding()) return std::nullopt;
-    const bool narrow = matrix.count(matrix.cell) * job_.src_width <= 2;
-    const Runs runs = narrow ? kJoinedNarrowRuns : kJoinedRuns;
+    const Index cell = matrix.count(matrix.cell) * job_.src_width;
+    if (!divides_lane(cell) || chain_bytes(matrix, matrix.columns, job_.src_width) < kLineBytes) {
+      return std::nullopt;
+    }
+    const bool collides = bursts() && band == kCollidingBand;
+    const Runs runs = collides               ? kCollidingBandedRuns
+                      : bursts() || !aligned ? kBandedRuns
+                      : cell <= 2            ? kJoinedNarrowRuns
+                                             : kJoinedRuns;
     Choice joined = choice_;
     joined.src_run = runs.src;
     joined.dst_run = runs.dst;
-    // Unaligned rows carry a line from each tile to the next of the destination.
-    joined.source_order = aligned && !bursts();
-    const Tiling tiling = tile_job(job_, joined);
-    if (!tiling.has_rows_of_lines(job_.src_width)) return std::nullopt;
-    joined.prefetching = !reads_few_streams(tiling, job_.src_width);
+    if (!bursts()) {
+      joined.prefetching = aligned && needs_prefetching(joined);
+      joined.hints.band = static_cast<std::int16_t>(aligned ? 0 : kMostStreams);
+    } else {
+      joined.prefetching = collides;
+      joined.hints.lookahead = collides ? 0 : kSquaresLookahead;
+      joined.hints.band = static_cast<std::int16_t>(collides ? 2 * band : band);
+    }
     return joined;
   }
 

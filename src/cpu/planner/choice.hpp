@@ -33,7 +33,11 @@ struct Choice {
   bool streaming = false;
   /// Blocks go through a buffer. Casts, padding and some alignments require that.
   bool buffered = false;
+  /// The memory queue prefetches the next tile.
   bool prefetching = false;
+  /// Into the first-level cache, and not the second.
+  bool fetches_near = false;
+  Hints hints;
   /// Tiles follow each other in the source's order, rather than the destination's.
   bool source_order = false;
   /// The contiguous bytes that a tile should have on each side.

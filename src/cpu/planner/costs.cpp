@@ -13,7 +13,7 @@ namespace {
 constexpr Index kBlockCycles = 15;
 constexpr Index kColumnCycles = 8;
 constexpr Index kSquareCycles = 6;
-constexpr Index kMatrixCycles = 6;
+constexpr Index kMatrixCycles = 20;
 // The kernels are unrolled for this many terms. With more of a lane, squares are cheaper.
 constexpr Index kMostTerms = 8;
 // A window of a line against one of a lane. Its loads straddle lines, and it has no twin.
@@ -61,6 +61,26 @@ float patch_cycles(int registers, int loads, int stores) {
   const float per_permute = registers == kMaxPatchRegisters ? 0.8F : 0.6F;
   return 1.2F * static_cast<float>(loads) + 1.4F * static_cast<float>(stores) +
          per_permute * static_cast<float>(permutes);
+}
+
+Index band_for(Index pitch) {
+  // Each row has three lines there: two that are read, and one on its way. Rows that are a multiple
+  // of 512 bytes apart can use at most an eighth of its sets.
+  return pitch % 512 != 0 ? kFullBand : pitch % 1024 != 0 ? kFullBand / 2 : kCollidingBand;
+}
+
+Hints hints_in_cache(Index bytes, Index rows, Index row_bytes, Index pitch) {
+  // A smaller move is in the second level. Fewer rows, or short ones, are followed by the
+  // processor's own prefetcher.
+  constexpr Index kMinBytes = Index{384} << 10;
+  constexpr Index kMinRows = 33;
+  constexpr Index kMinRowBytes = 4 * kLineBytes;
+  const Index band = band_for(pitch);
+  const bool helps =
+      bytes >= kMinBytes && rows >= kMinRows && row_bytes >= kMinRowBytes && band == kFullBand;
+  constexpr std::int16_t kEndOfNextSquare = 2 * kLineBytes - 1;
+  return {.band = static_cast<std::int16_t>(band),
+          .along_rows = helps ? kEndOfNextSquare : std::int16_t{0}};
 }
 
 double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels) {

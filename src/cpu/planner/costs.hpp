@@ -15,7 +15,15 @@ Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const 
 /// For one patch, with the wait for the second-level cache. That adds a cycle to the other costs
 /// for every `kWaitBytes`.
 inline constexpr Index kWaitBytes = 24;
+inline constexpr Index kPrefetchedWaitBytes = 36;
 float patch_cycles(int registers, int loads, int stores);
+
+/// How many rows that are `pitch` apart stay in the first-level cache of AMD's cores together.
+inline constexpr Index kFullBand = 128;
+inline constexpr Index kCollidingBand = 32;
+Index band_for(Index pitch);
+/// For squares on those cores, in a move of `bytes` that stays in the cache.
+Hints hints_in_cache(Index bytes, Index rows, Index row_bytes, Index pitch);
 
 double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels);
 double shuffle_cost(const Tiling& tiling, Index width);

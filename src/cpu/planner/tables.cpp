@@ -92,6 +92,7 @@ class TableBuilder {
                                 std::pair<Target*, const Axes*>(&out_.buffered, &in_buffer_)}) {
       target->columns = offsets(t_.columns, *axes, &Axis::dst_stride, true);
       target->row_step = rows.empty() ? 0 : (*axes)[rows[0]].dst_stride;
+      if (is_long(t_.columns)) target->even_step = (*axes)[t_.columns[0]].dst_stride;
       target->items.reserve(sources.size());
       for (const Index place : offsets(t_.batch, *axes, &Axis::dst_stride, true)) {
         target->items.push_back({sources[target->items.size()], place});
@@ -155,6 +156,11 @@ class TableBuilder {
   }
 
  private:
+  [[nodiscard]] bool is_long(const Places& chain) const {
+    return !chain.empty() &&
+           axes_[chain[0]].valid() * t_.count(t_.cell) * job_.src_width >= kLineBytes;
+  }
+
   [[nodiscard]] int cut_at(int axis) const {
     return axis == t_.src_cut ? kSrc : axis == t_.dst_cut ? kDst : -1;
   }

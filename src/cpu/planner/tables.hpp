@@ -44,6 +44,7 @@ struct Target {
   std::vector<Offsets> items;
   std::vector<Index> columns;
   Index row_step = 0;
+  Index even_step = 0;
 };
 
 struct Tables {

@@ -296,12 +296,6 @@ Index Tiling::elements() const {
   return std::accumulate(tile.begin(), tile.end(), Index{1}, std::multiplies());
 }
 
-bool Tiling::has_rows_of_lines(Index width) const {
-  const Index cell_bytes = count(cell) * width;
-  return !rows.empty() && dst_cut == rows.back() && divides_lane(cell_bytes) &&
-         count(rows) * cell_bytes % kLineBytes == 0 && (src_cut < 0 || contains(runs, src_cut));
-}
-
 Tiling tile_job(const Job& job, const Choice& choice) {
   // Each entry of a tile's tables stands for one of these.
   constexpr Index kMaxEntries = 2048;

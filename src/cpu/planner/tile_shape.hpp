@@ -36,8 +36,6 @@ struct Tiling {
 
   [[nodiscard]] Index count(const Places& places) const;
   [[nodiscard]] Index elements() const;
-  /// Whether a tile is a matrix whose rows are whole lines, which the next tile continues.
-  [[nodiscard]] bool has_rows_of_lines(Index width) const;
   [[nodiscard]] bool is_whole(int axis) const { return tile[axis] == move.axes[axis].extent; }
 };
 

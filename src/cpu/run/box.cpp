@@ -103,10 +103,20 @@ class Matrices {
                                                                             : Method::cells;
   }
 
+  [[nodiscard]] Index even_step() const {
+    return columns.size > 0 && columns.axes[0]->extent * cell >= kLineBytes
+               ? columns.axes[0]->dst_stride
+               : 0;
+  }
+  [[nodiscard]] Hints hints(Index bytes) const {
+    if (method() != Method::squares || !caches().likes_write_bursts) return {};
+    return hints_in_cache(bytes, rows.count(), columns.count() * cell, rows.axes[0]->src_stride);
+  }
+
   [[nodiscard]] Index cycles(Index bytes, const Kernels& kernels) const {
     return bytes / (cell * rows.count() * columns.count()) *
                matrix_cycles(cell, rows.count(), columns.count(), method(), kernels) +
-           bytes / kWaitBytes;
+           bytes / (hints(bytes).along_rows != 0 ? kPrefetchedWaitBytes : kWaitBytes);
   }
 
   Index cell;
@@ -202,8 +212,10 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
     std::memcpy(dst, src, box.cell);
     return;
   }
+  Hints hints;
   if (kernels.patches != nullptr && !box.is_one_small_block()) {
     const Index bytes = bytes_in(axes, width);
+    hints = box.hints(bytes);
     const Index cycles = box.cycles(bytes, kernels);
     if (cycles > 2 * kPatchSetUpCycles + bytes / kPatchedBytesPerCycle &&
         try_patches(axes, width, src, dst, kernels, cycles)) {
@@ -230,7 +242,10 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
               box.columns.count(),
               box.cell,
               box.row_step(),
-              box.column_step()};
+              box.column_step(),
+              box.even_step(),
+              nullptr,
+              hints};
   const Producer producer = box.method() == Method::squares ? kernels.squares : kernels.cells[0];
 
   BlockLoop loops[kMaxRank];

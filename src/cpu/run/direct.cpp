@@ -5,6 +5,7 @@
 
 #include "core/integer.hpp"
 #include "core/simplify.hpp"
+#include "cpu/planner/costs.hpp"
 #include "cpu/run/box.hpp"
 #include "runtime/work_shares.hpp"
 
@@ -23,6 +24,8 @@ constexpr int kPiecesPerWorker = 4;
 // Bytes that patches move in a cycle, at the least; and elements that a common conversion does.
 constexpr Index kPatchedPerCycle = 8;
 constexpr Index kConvertedPerCycle = 2;
+// Rows that evict each other take a third longer than with a plan, and others a tenth.
+constexpr Index kCollidingFactor = 3;
 
 alignas(kLineBytes) constexpr std::byte kZeros[kMaxDirectWidth] = {};
 
@@ -231,7 +234,11 @@ Index direct_cycles(const Move& move, Index src_width, bool converting, const Ke
   const Index elements = move.element_count();
   // Padding takes several boxes, each with short runs.
   if (elements == 0 || move.has_padding()) return elements;
-  const Index cycles = box_cycles(simplify(move).axes, src_width, kernels);
+  const Axes axes = simplify(move).axes;
+  const Index cycles = box_cycles(axes, src_width, kernels);
+  // Only a plan takes such rows in whole lines, so it repays itself sooner.
+  const Index pitch = axes.empty() ? 0 : axes.back().src_stride;
+  if (pitch != 0 && band_for(pitch) < kFullBand) return kCollidingFactor * cycles;
   if (converting) return cycles + elements / kConvertedPerCycle;
   return kernels.patches == nullptr ? cycles
                                     : std::min(cycles, elements * src_width / kPatchedPerCycle);

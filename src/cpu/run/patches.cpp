@@ -63,6 +63,12 @@ Patches::Patches(const PatchShape& shape, std::span<const Axis> axes) {
     loops_.push_back({axis, tile, count, place});
     tile_count_ *= count;
   }
+  // Workers share out the last loop, and should write few of the same lines.
+  const auto reach = [](const Loop& loop) {
+    return loop.count > 1 ? loop.tile * loop.axis.dst_stride : 0;
+  };
+  Loop* const slowest = std::ranges::max_element(loops_, {}, reach);
+  if (slowest != loops_.end()) std::rotate(slowest, slowest + 1, loops_.end());
 }
 
 void Patches::set_repeats(const Axis& axis, Index tile, Index step) {

@@ -23,7 +23,8 @@ class TiledMove::TileLoop {
                    !(converting_ && operands.epilogue->reads_destination())),
         aligned_(tiled_move.stream_alignment_ != 0 &&
                  address(dst_) % tiled_move.stream_alignment_ == 0),
-        pattern_(tables_.pattern) {
+        pattern_(tables_.pattern),
+        scratch_(scratch) {
     pattern_.terms = tables_.terms.list.data();
     if (tiled_move.choice_.buffered || (streaming_ && !aligned_)) {
       writer_.emplace(tables_, job_, kernels_, operands.epilogue, streaming_, scratch,
@@ -31,17 +32,13 @@ class TiledMove::TileLoop {
     }
     shifts_ = {shift_of(tables_.cuts[kSrc], static_cast<Index>(src_), false),
                shift_of(tables_.cuts[kDst], address(dst_), streaming_ && writer_)};
-    const Cut& cut = tables_.cuts[kDst];
-    if (tiled_move.carries() && !(cut.rows_alike && address(dst_) % cut.unit_bytes == 0)) {
-      carry_ = scratch;
-      shifts_[kDst] = {0, kLineBytes / cut.unit_bytes};
-    }
     // A conversion gives the memory queue as many turns again as the producer does.
     const Index turns = converting_ && !tiled_move.tiling_.rows.empty() ? 2 : 1;
     const Index fetched =
         tables_.fetches.in(whole_tile()).size() * (tables_.fetch.size() + kLineBytes);
     memory_queue_.reads.rate =
         ceil_div(kRateUnit * fetched, turns * tiled_move.tiling_.elements() * job_.src_width);
+    memory_queue_.fetches_near = tiled_move.choice_.fetches_near;
     memory_queue_.writes.rate = ceil_div(kRateUnit * job_.dst_width, turns * job_.src_width);
   }
 
@@ -51,10 +48,9 @@ class TiledMove::TileLoop {
       const Tile tile = next;
       if (number + 1 < tiled_move_.tile_count_) {
         next = locate(number + 1);
-        if (carry_ != nullptr) skip_carried_rows(next);
         if (tiled_move_.choice_.prefetching) queue_reads(next);
       }
-      if (!tile.ranges[kDst].empty()) run_strips(tile);
+      if (!tile.ranges[kDst].empty()) run_strips(tile, next);
     }
     if (writer_) writer_->finish();
     if (streaming_) kernels_.fence();
@@ -110,14 +106,6 @@ class TiledMove::TileLoop {
     return tile;
   }
 
-  // For a tile that runs right after the one before it.
-  void skip_carried_rows(Tile& tile) const {
-    const Index stack = shifts_[kDst].end;
-    const bool follows =
-        tile.first[kDst] > 0 && tiled_move_.loops_[0].axis == tables_.cuts[kDst].axis;
-    if (follows && tile.ranges[kDst].end >= 2 * stack) tile.ranges[kDst].begin = stack;
-  }
-
   void queue_reads(const Tile& tile) {
     const Range runs = tables_.fetches.in(tile.ranges);
     RunQueue& reads = memory_queue_.reads;
@@ -133,7 +121,7 @@ class TiledMove::TileLoop {
         reads.next + (tile.is_padding || runs.empty() || reads.bytes <= 0 ? 0 : runs.size());
   }
 
-  void run_strips(const Tile& tile) {
+  void run_strips(const Tile& tile, const Tile& next) {
     const Range all = tile.ranges[kSrc];
     const bool one_at_a_time = tables_.block_step.out != 0;
     const Index strip = writer_ || one_at_a_time ? tables_.strip : all.size();
@@ -143,14 +131,19 @@ class TiledMove::TileLoop {
       const Offsets at{tile.at.src + begin * tables_.block_step.src,
                        tile.at.out + begin * tables_.block_step.out};
       const Ranges block{Range{begin, end}, tile.ranges[kDst]};
-      if (writer_) {
-        run_buffered(tile, at, block);
-      } else if (!tiled_move_.carries()) {
-        run_direct(at, block);
-      } else {
-        carry_ != nullptr ? run_carrying(tile, at, block) : run_on_lines(at, block);
+      if (tiled_move_.choice_.hints.lookahead != 0) {
+        next_src_ = end < all.end ? source_of(tile, end) : source_of(next, next.ranges[kSrc].begin);
       }
+      writer_ ? run_buffered(tile, at, block) : run_direct(at, block);
     }
+  }
+
+  // Of the block that begins this far along the source's cut.
+  [[nodiscard]] std::uintptr_t source_of(const Tile& tile, Index unit) const {
+    const Ranges first{Range{unit, unit}, Range{}};
+    return src_ + tile.at.src + unit * tables_.block_step.src +
+           tables_.columns.in(first).begin * tables_.column_step +
+           tables_.direct.items[tables_.items.in(first).begin].src;
   }
 
   [[nodiscard]] Block block_of(Index src, const Ranges& ranges, const Target& target,
@@ -170,7 +163,10 @@ class TiledMove::TileLoop {
             .cell_bytes = tables_.cell.in(ranges).size() * job_.src_width,
             .row_step = target.row_step,
             .column_step = tables_.column_step,
-            .pattern = &pattern_};
+            .even_step = target.even_step,
+            .pattern = &pattern_,
+            .hints = tiled_move_.choice_.hints,
+            .next_src = next_src_};
   }
 
   void produce(const Block& block, bool streaming) {
@@ -185,52 +181,12 @@ class TiledMove::TileLoop {
     return (streaming_ && writer_) || tiled_move_.choice_.prefetching ? &memory_queue_ : nullptr;
   }
 
-  [[nodiscard]] bool is_narrow(const Ranges& ranges) const {
-    return tables_.columns.in(ranges).size() * tables_.cuts[kDst].unit_bytes <
-           kernels_.vector_bytes;
-  }
-
-  [[nodiscard]] Block block_of_rows(Offsets at, Ranges ranges, Range rows) const {
-    ranges[kDst] = rows;
-    return block_of(at.src, ranges, tables_.direct,
-                    dst_ + at.out + rows.begin * tables_.cuts[kDst].unit_bytes);
-  }
-
-  // The tile's bounds lie on lines, except at the ends of the rows.
-  void run_on_lines(Offsets at, const Ranges& ranges) {
-    const Range all = ranges[kDst];
-    const Index begin = std::min(shifts_[kDst].begin, all.end);
-    const Index stack = kLineBytes / tables_.cuts[kDst].unit_bytes;
-    const Index end = is_narrow(ranges) ? begin : begin + round_down(all.end - begin, stack);
-    if (begin < end) kernels_.lines(block_of_rows(at, ranges, {begin, end}), {}, memory_queue());
-    for (const Range rest : {Range{all.begin, begin}, Range{end, all.end}}) {
-      if (!rest.empty()) produce(block_of_rows(at, ranges, rest), false);
-    }
-  }
-
-  // A tile writes the lines that begin in it, and so also makes the next tile's first rows.
-  void run_carrying(const Tile& tile, Offsets at, const Ranges& ranges) {
-    const Cut& cut = tables_.cuts[kDst];
-    const Range rows = ranges[kDst];
-    const Index rows_left = cut.units - tile.first[kDst];
-    if (is_narrow(ranges)) {
-      return produce(block_of_rows(at, ranges, {0, std::min(cut.per_tile, rows_left)}), false);
-    }
-    const Block block = block_of_rows(at, ranges, rows);
-    if (tile.first[kDst] > 0 && rows_left <= shifts_[kDst].end) return;
-    const Index lines_before = tables_.columns.in(ranges).begin * block.item_count +
-                               tables_.items.in(ranges).begin * block.columns;
-    kernels_.lines(block,
-                   {carry_ + lines_before * kLineBytes, rows.begin > 0, tile.first[kDst] == 0,
-                    rows.end == rows_left},
-                   memory_queue());
-  }
-
   void run_direct(Offsets at, const Ranges& ranges) {
     const Index first_row = tables_.rows.in(ranges).begin;
     Block block = block_of(at.src, ranges, tables_.direct,
                            dst_ + at.out + first_row * tables_.direct.row_step);
-    block.is_far = tiled_move_.choice_.prefetching;
+    if (tiled_move_.joins_lines()) return kernels_.lines(block, scratch_, memory_queue());
+    block.hints.is_far = tiled_move_.choice_.prefetching;
     produce(block,
             streaming_ && (!tiled_move_.long_cells_ || block.cell_bytes >= kAnyAlignmentBytes));
   }
@@ -288,10 +244,11 @@ class TiledMove::TileLoop {
   bool streaming_;
   bool aligned_;
   ShufflePattern pattern_;
+  std::byte* scratch_;
   MemoryQueue memory_queue_;
   std::optional<Writer> writer_;
-  std::byte* carry_ = nullptr;
   Ranges shifts_;
+  std::uintptr_t next_src_ = 0;
 };
 
 void TiledMove::run(Range tiles, const Operands& operands, std::byte* scratch) const {

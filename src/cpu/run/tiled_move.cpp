@@ -83,7 +83,7 @@ Index TiledMove::find_stream_alignment() const {
   const Tiling& t = tiling_;
   if (long_cells_) return 1;
   if (choice_.method == Method::squares) {
-    return tables_.cuts[kDst].unit_bytes != 0 && t.has_rows_of_lines(job_.src_width) ? 1 : 0;
+    return divides_lane(tables_.cell.size * job_.src_width) ? 1 : 0;
   }
 
   const bool shuffles = choice_.method == Method::shuffles;
@@ -99,9 +99,9 @@ Index TiledMove::find_stream_alignment() const {
 }
 
 Index TiledMove::scratch_bytes() const {
-  if (carries()) {
+  if (joins_lines()) {
     const Ranges most{Range{0, tables_.cuts[kSrc].in_tables}, Range{0, 1}};
-    return tables_.items.in(most).size() * tables_.columns.in(most).size() * kLineBytes;
+    return (tables_.columns.in(most).size() + kLineBytes) * kLineBytes;
   }
   return choice_.buffered || choice_.streaming ? Writer::scratch_bytes(tables_, job_) : 0;
 }
@@ -127,12 +127,14 @@ PlanInfo TiledMove::info() const {
           ? concat("register transposes of ", tiling_.count(tiling_.rows), " x ",
                    tiling_.count(tiling_.columns), " ", cell_bytes, "-byte elements")
           : concat("copies of ", cell_bytes, "-byte runs");
-  info.kernel = concat(isa_->name, ": ", producer,
-                       choice_.buffered ? ", through a buffer"
-                       : carries()      ? ", joined into lines"
-                                        : "",
-                       choice_.source_order ? ", in source order" : "",
-                       choice_.prefetching ? ", prefetched" : "");
+  info.kernel =
+      concat(isa_->name, ": ", producer,
+             choice_.buffered ? ", through a buffer"
+             : joins_lines()  ? ", joined into lines"
+                              : "",
+             choice_.source_order ? ", in source order" : "",
+             choice_.hints.lookahead + choice_.hints.along_rows != 0 ? ", looking ahead" : "",
+             choice_.prefetching ? ", prefetched" : "");
   return info;
 }
 

@@ -43,7 +43,7 @@ class TiledMove {
   [[nodiscard]] Index find_stream_alignment() const;
   void choose_writer();
   /// Whether squares go straight to streaming stores.
-  [[nodiscard]] bool carries() const {
+  [[nodiscard]] bool joins_lines() const {
     return choice_.method == Method::squares && choice_.streaming && !choice_.buffered;
   }
 

@@ -64,13 +64,13 @@ void test_bits(const std::byte* from, Index count, std::byte* to, StepTerms term
   });
 }
 
-template <class Integer>
+template <class Integer, class To>
 void clamp(const std::byte* from, Index count, std::byte* to, StepTerms terms) {
   const auto low = static_cast<Integer>(terms.low);
   const auto high = static_cast<Integer>(terms.high);
   map_words<Integer>(from, count, to, [low, high](Integer value) REAXIS_INLINED {
     value = value < low ? low : value;
-    return value > high ? high : value;
+    return static_cast<To>(value > high ? high : value);
   });
 }
 
@@ -83,6 +83,18 @@ void resize(const std::byte* from, Index count, std::byte* to, StepTerms /*terms
       return To{word, 0};
     else
       return static_cast<To>(word);
+  });
+}
+
+CastStep find_clamp(Index from, Index to, bool is_signed) {
+  return by_width(from, [=]<int From>(std::integral_constant<int, From>) {
+    return by_width(to, [=]<int To>(std::integral_constant<int, To>) -> CastStep {
+      if constexpr (To <= From) {
+        return is_signed ? clamp<IntegerOf<From, true>, IntegerOf<To>>
+                         : clamp<IntegerOf<From>, IntegerOf<To>>;
+      }
+      return nullptr;
+    });
   });
 }
 
@@ -224,12 +236,7 @@ const CastSteps cast_steps{
       if (width == 16) return test_bits<WordPair>;
       return by_width(width, [](auto known) { return test_bits<IntegerOf<known>>; });
     },
-    .clamp =
-        [](Index width, bool is_signed) {
-          return by_width(width, [=](auto known) {
-            return is_signed ? clamp<IntegerOf<known, true>> : clamp<IntegerOf<known>>;
-          });
-        },
+    .clamp = find_clamp,
     .resize = find_resize,
     .round =
         [](Index width) {

@@ -23,8 +23,8 @@ struct CastSteps {
   CastStep (*swap_bytes)(Index width);
   /// To bytes of 1 where a word, or either half of one of 16 bytes, has a bit of `terms.high`.
   CastStep (*test_bits)(Index width);
-  /// Integers into the range of the terms, in their own width.
-  CastStep (*clamp)(Index width, bool is_signed);
+  /// Integers into the range of the terms, and into a width that is no greater.
+  CastStep (*clamp)(Index from, Index to, bool is_signed);
   /// Drops the high bytes, or adds copies of the sign or zeros. For complex numbers that drops the
   /// imaginary part, or adds one.
   CastStep (*resize)(Index from, Index to, bool is_signed);
