@@ -57,7 +57,7 @@ class Patchwork {
   }
 
   Patchwork(const PatchShape& shape, const Job& job, const Setting& setting)
-      : patches_(shape, job.move.axes),
+      : patches_(shape, job.move.axes, workers_for(setting.bytes / 2, setting.options.threads)),
         isa_(*setting.isa),
         strategy_(strategy_of(job)),
         bytes_(setting.bytes / 2),

@@ -17,9 +17,6 @@ namespace {
 struct Columns {
   const Index* out;
   Index count;
-  Index even_step;
-  /// Whole squares prefetch this far ahead of each row.
-  Index ahead;
 };
 
 template <int Cell>
@@ -58,21 +55,16 @@ struct Strips {
     });
   }
 
-  // Up to four strips at once. Each line is read once, so it does no harm if rows evict each other.
-  template <bool Whole>
-  REAXIS_INLINE static void square(const std::byte* from, const Index* src_rows, Index rows,
-                                   std::byte* to, const Index* out_columns, Index columns) {
-    const std::uint64_t read = first_bits(Whole ? kLineBytes : columns * Cell);
+  // Four strips at once. Each line is read once, so it does no harm if rows evict each other.
+  REAXIS_INLINE static void square(const std::byte* from, const Index* src_rows, std::byte* to,
+                                   const Index* out_columns) {
     transpose_registers<kWidth>(
-        [=](int i) REAXIS_INLINED { return load_masked(address_of(from + src_rows[i]), read); },
-        [=](int i, Register column) REAXIS_INLINED {
-          if (!Whole && i > 2 * kColumns && i >= columns) return;
-          store_prefix(to + out_columns[i], column, Whole ? kLineBytes : rows * Cell);
-        });
+        [=](int i) REAXIS_INLINED { return load<Register>(from + src_rows[i]); },
+        [=](int i, Register column) REAXIS_INLINED { store(to + out_columns[i], column); });
   }
 
-  // A whole square whose columns are `step` apart. That spares loading their places, which takes
-  // room in the load queue from the lines that are on their way.
+  // The same for columns that are `step` apart. That spares loading their places, which takes room
+  // in the load queue from the lines that are on their way.
   REAXIS_INLINE static void even_square(const std::byte* from, const Index* src_rows, std::byte* to,
                                         Index step, Index ahead) {
     const std::byte* const wanted = opaque(from + ahead);
@@ -88,17 +80,32 @@ struct Strips {
           store(column, value);
         });
   }
-  [[gnu::noinline]] static void call_even_square(const std::byte* from, const Index* src_rows,
-                                                 std::byte* to, Index step, Index ahead) {
-    even_square(from, src_rows, to, step, ahead);
-  }
 
   // One copy for all callers, where that is kilobytes of code.
-  template <bool Whole>
-  [[gnu::noinline]] static void call_square(const std::byte* from, const Index* src_rows,
+  template <auto Kernel, class... Arguments>
+  [[gnu::noinline]] static void call(Arguments... arguments) {
+    Kernel(arguments...);
+  }
+  template <auto Kernel, class... Arguments>
+  REAXIS_INLINE static void run(Arguments... arguments) {
+    if constexpr (kWidth < 4) {
+      call<Kernel>(arguments...);
+    } else {
+      Kernel(opaque(arguments)...);
+    }
+  }
+
+  // For a block that is too small for a square, but has three or four strips.
+  [[gnu::noinline]] static void part_square(const std::byte* from, const Index* src_rows,
                                             Index rows, std::byte* to, const Index* out_columns,
                                             Index columns) {
-    square<Whole>(from, src_rows, rows, to, out_columns, columns);
+    const std::uint64_t read = first_bits(columns * Cell);
+    transpose_registers<kWidth>(
+        [=](int i) REAXIS_INLINED { return load_masked(address_of(from + src_rows[i]), read); },
+        [=](int i, Register column) REAXIS_INLINED {
+          if (i > 2 * kColumns && i >= columns) return;
+          store_prefix(to + out_columns[i], column, rows * Cell);
+        });
   }
 
   // The strips of some rows, from column `left` to `right`.
@@ -107,15 +114,8 @@ struct Strips {
                                    std::byte* to, Columns columns, Index left, Index right) {
     if constexpr (Lanes == 4 && Cell == kWidth) {
       for (; right - left > 2 * kColumns; left += kRows) {
-        const Index count = lesser(kRows, right - left);
-        const std::byte* const from = opaque(src + left * Cell);
-        if (rows < kRows || count < kRows) {
-          call_square<false>(from, src_rows, rows, to, columns.out + left, count);
-        } else if constexpr (kWidth < 4) {
-          call_square<true>(from, src_rows, rows, to, columns.out + left, count);
-        } else {
-          square<true>(from, opaque(src_rows), rows, to, opaque(columns.out + left), count);
-        }
+        part_square(src + left * Cell, src_rows, rows, to, columns.out + left,
+                    lesser(kRows, right - left));
       }
     }
     if constexpr (Lanes > 0) {
@@ -143,16 +143,16 @@ struct Strips {
   [[gnu::noinline]] static void cover(const Block& block, Index first, Index rows,
                                       MemoryQueue* memory_queue) {
     const Index* const src_rows = block.src_rows + first;
-    const Columns columns{block.out_columns, block.columns,
-                          block.hints.is_far ? 0 : block.even_step, block.hints.along_rows};
+    const Columns columns{block.out_columns, block.columns};
     const Index whole = rows & -kRows;
     // The edge's first row is read in place of those that are missing.
     Index edge[EdgeLanes * kColumns + 1];
     for (Index i = 0; i < EdgeLanes * kColumns; ++i) {
       edge[i] = *opaque(src_rows + (whole + i < rows ? whole + i : whole));
     }
-    const bool is_far = block.hints.is_far;
-    const Index band = block.hints.band != 0     ? even_band(rows, block.hints.band, kRows)
+    const Hints hints = block.hints;
+    const Index step = block.even_step;
+    const Index band = hints.band != 0           ? even_band(rows, hints.band, kRows)
                        : memory_queue == nullptr ? kBandRows
                                                  : whole;
     const Index turn = memory_queue == nullptr ? columns.count : kRows;
@@ -174,30 +174,31 @@ struct Strips {
         // A source line is used up before the next rows can evict it.
         for (Index left = 0; left < columns.count; left += kRows) {
           const Index right = lesser(left + kRows, columns.count);
-          Index row = top;
-          if constexpr (Cell == kWidth) {
-            if (right - left == kRows &&
-                columns.out[right - 1] - columns.out[left] == (kRows - 1) * columns.even_step) {
-              std::byte* const to = out + columns.out[left];
+          // Edges of over half a square are moved back to make whole ones, since masks cost more.
+          const Index start = right - kRows;
+          const bool squares = Cell == kWidth && start >= 0 && 2 * (right - left) > kRows;
+          const bool even =
+              squares && columns.out[right - 1] - columns.out[start] == (kRows - 1) * step;
+          const Index stop = squares && EdgeLanes == 4 && bottom == whole ? rows : bottom;
 #pragma GCC unroll 1
-              for (; row < bottom; row += kRows) {
-                (kWidth < 4 ? call_even_square : even_square)(
-                    opaque(src + left * Cell), src_rows + row, to + row * Cell,
-                    opaque(columns.even_step), columns.ahead);
-                interleaver.add(kRows * kLineBytes);
-              }
-            }
-          }
-#pragma GCC unroll 1
-          for (; row < bottom; row += kRows) {
+          for (Index next = top; next < stop; next += kRows) {
+            const Index row = lesser(next, stop - kRows);
+            std::byte* const to = out + row * Cell;
             // The next columns' output, since a store that misses holds up all that follow.
-            for (Index i = right; is_far && i < lesser(right + kRows, columns.count); ++i) {
-              prefetch(address_of(out + row * Cell + columns.out[i]));
+            for (Index i = right; hints.is_far && i < lesser(right + kRows, columns.count); ++i) {
+              prefetch(address_of(to + columns.out[i]));
             }
-            across<4>(src, src_rows + row, kRows, out + row * Cell, columns, left, right);
+            if (!squares) {
+              across<4>(src, src_rows + row, kRows, to, columns, left, right);
+            } else if constexpr (Cell == kWidth) {
+              const std::byte* const from = src + start * Cell;
+              even ? run<even_square>(from, src_rows + row, to + columns.out[start], step,
+                                      Index{hints.along_rows})
+                   : run<square>(from, src_rows + row, to, columns.out + start);
+            }
             interleaver.add(kRows * Cell * (right - left));
           }
-          if (EdgeLanes > 0 && bottom == whole) {
+          if (EdgeLanes > 0 && stop == whole) {
             across<EdgeLanes>(src, edge, rows - whole, out + whole * Cell, columns, left, right);
             interleaver.add((rows - whole) * Cell * (right - left));
           }

@@ -6,6 +6,7 @@
 
 #include "core/integer.hpp"
 #include "cpu/planner/costs.hpp"
+#include "cpu/planner/memory_pattern.hpp"
 
 namespace reaxis::cpu {
 namespace {
@@ -26,6 +27,8 @@ struct Runs {
 constexpr Runs kCachedRuns{256, 512};
 // On AMD's cores, for strips, which take a long tile in bands.
 constexpr Runs kLongCachedRuns{4096, 4096};
+// Unless rows or columns evict each other.
+constexpr Runs kCrowdedRuns{128, 1024};
 constexpr Runs kSequentialRuns{512, 2048};
 // Cells of whole lines need no columns. In the order of the destination, threads share fewest
 // lines.
@@ -45,10 +48,6 @@ constexpr Index kShortestRun = 512;
 constexpr Index kLongestRun = 8192;
 // Runs of shorter cells would begin and end with too many parts of lines, if streamed directly.
 constexpr Index kMinDirectCellBytes = 256;
-// The processor's own prefetcher follows this many ascending streams, one in each page.
-constexpr Index kMostStreams = 32;
-constexpr Index kMinStreamBytes = 2048;
-constexpr Index kStreamSpacing = 4096;
 // For joined lines: few source rows at a time, each long enough for the processor's own prefetcher.
 constexpr Runs kJoinedRuns{4096, 128};
 // Lines of 1- and 2-byte cells come from more source rows than that prefetcher follows.
@@ -60,6 +59,8 @@ constexpr Index kMinBandedRowBytes = 384;
 constexpr Index kMostBufferedRows = 96;
 // Joined lines that need not be aligned have long rows, which the kernel takes in bands.
 constexpr Runs kBandedRuns{1024, 2048};
+// For rows that can use a sixteenth of the cache, or less.
+constexpr Index kMostCrowdedShare = 16;
 constexpr Runs kCollidingBandedRuns{512, 1024};
 constexpr Runs kCollidingByteRuns{512, 256};
 // Cells are prefetched along their rows, so those are long.
@@ -69,8 +70,8 @@ constexpr Index kMinSelfFetchedCellBytes = 320;
 // How far producers look ahead in memory: its latency, and no more than the first level can hold.
 constexpr std::int16_t kSquaresLookahead = 6000;
 constexpr std::int16_t kCellsLookahead = 8192;
-// See `Caches::likes_write_bursts`.
-constexpr Index kCollidingBytes = 4096;
+// Stores that collide are better streamed, from this part of the usual size on.
+constexpr Index kCollidingShare = 3;
 // Where cells collide on both sides, a tile has no more rows than a cache has ways.
 constexpr Runs kCollidingRuns{128, 512};
 // Other cores need no prefetching for as much as their second levels hold, up to this many. AMD's
@@ -82,11 +83,9 @@ constexpr Index kDoubtFactor = 8;
 constexpr Index kLonger = 4;
 
 constexpr unsigned bit_of(Change change) { return 1U << static_cast<int>(change); }
-// On AMD's cores with AVX-512, each of the others saves under 0.5% on average.
+// For strips in the cache of AMD's cores, each of the others saves under 0.5% on average.
 constexpr unsigned kCachedChanges =
     bit_of(Change::stores) | bit_of(Change::writer) | bit_of(Change::longer_destination);
-constexpr unsigned kStreamingChanges = kCachedChanges | bit_of(Change::producer) |
-                                       bit_of(Change::shorter_runs) | bit_of(Change::prefetch);
 
 bool suits_squares(const Tiling& t, Index width) {
   const Index cell = t.count(t.cell) * width;
@@ -99,79 +98,49 @@ bool fills_lines(const Tiling& t, Index width) {
   return t.count(t.cell) * std::min(t.count(t.rows), t.count(t.columns)) * width >= kLineBytes;
 }
 
-// The whole length of a tile's rows or columns, which go on in other tiles.
-Index chain_bytes(const Tiling& t, const Places& chain, Index width) {
-  Index bytes = t.count(t.cell) * width;
-  for (const int place : chain) bytes *= t.move.axes[place].extent;
-  return bytes;
-}
-
-// A power of two divides this if all rows of the destination start that far apart.
-Index row_steps(const Tiling& t) {
-  Index steps = 0;
-  for (int place = 0; place < t.move.axes.size(); ++place) {
-    if (!contains(t.rows, place) && !contains(t.cell, place))
-      steps |= t.move.axes[place].dst_stride;
-  }
-  return steps;
-}
-
-Index row_pitch(const Tiling& t) { return t.rows.empty() ? 1 : t.move.axes[t.rows[0]].src_stride; }
-
-bool both_sides_collide(const Tiling& t) {
-  if (t.rows.empty() || t.columns.empty()) return false;
-  return (t.move.axes[t.rows[0]].src_stride | t.move.axes[t.columns[0]].dst_stride) %
-             kCollidingBytes ==
-         0;
-}
-
-// Whether the processor prefetches the source by itself, if tiles go in the source's order.
-bool reads_few_streams(const Tiling& t, Index width) {
-  Index streams = 1;
-  Index run = width;
-  for (const Places* list : {&t.cell, &t.rows, &t.columns, &t.batch}) {
-    for (const int place : *list) {
-      const Axis& axis = t.move.axes[place];
-      if (axis.src_stride == run) {
-        run *= axis.valid();
-      } else if (magnitude(axis.src_stride) >= kStreamSpacing) {
-        streams *= t.tile[place];
-      } else if (t.tile[place] > 1 && axis.src_stride != 0) {
-        return false;
-      }
-    }
-  }
-  return streams <= kMostStreams && run >= kMinStreamBytes;
-}
-
 class Chooser {
  public:
   Chooser(const Job& job, const Setting& setting, unsigned variant)
       : job_(job), setting_(setting), variant_(variant) {}
 
   Choice choose() {
-    choose_stores();
+    choose_stores(1);
     const Tiling matrix = tile_for(Method::squares);
+    const Index cell = matrix.count(matrix.cell) * job_.src_width;
+    if (bursts() && stores_collide(matrix, cell)) choose_stores(kCollidingShare);
     const Method method = choose_method(matrix);
     set_method(method);
-    const Index cell = matrix.count(matrix.cell) * job_.src_width;
     if (method == Method::cells && cell < kLaneBytes && !matrix.columns.empty()) {
       set_runs(kRaggedRuns);
     }
-    if (choice_.streaming) {
-      method == Method::squares ? stream_squares(matrix) : stream_in_order(matrix, cell);
-    } else if (bursts() && method != Method::shuffles) {
-      keep_in_cache(matrix, cell);
+    if (!choice_.streaming) {
+      if (bursts() && method == Method::squares) keep_squares_in_cache(matrix, cell);
+      if (bursts() && method == Method::cells) keep_cells_in_cache(matrix, cell);
+    } else if (method != Method::squares) {
+      stream_in_order(matrix, cell);
+    } else {
+      bursts() ? stream_squares_in_bursts(matrix, cell) : stream_flat_squares(matrix, cell);
     }
+    apply_changes();
+    return choice_;
+  }
 
+  bool prefers_patches(double cost) {
+    choose_stores(1);
+    const bool tunable = setting_.options.strategy.value_or(Strategy::narrow) == Strategy::narrow;
+    if (!tunable || choice_.prefetching || cost > kMostPatchCost) return false;
+    return (cost < patch_margin(setting_.caches)) != has(Change::writer);
+  }
+
+ private:
+  [[nodiscard]] bool has(Change change) const { return (variant_ & bit_of(change)) != 0; }
+
+  void apply_changes() {
     if (has(Change::order)) choice_.source_order = !choice_.source_order;
     if (has(Change::longer_destination)) {
       choice_.dst_run *= kLonger;
       const bool looks_ahead = choice_.hints.lookahead != 0;
       choice_.prefetching |= choice_.streaming && !looks_ahead && needs_prefetching(choice_);
-      // Long runs are at the limit of a tile already.
-      if (!choice_.streaming && choice_.src_run == kLongCachedRuns.src)
-        choice_.src_run = kDestinationOrderRuns.src;
     }
     if (has(Change::prefetch)) {
       choice_.prefetching = !choice_.prefetching;
@@ -179,32 +148,20 @@ class Chooser {
     }
     if (has(Change::longer_source)) choice_.src_run *= kLonger;
     if (has(Change::shorter_runs)) set_runs({choice_.src_run / 2, choice_.dst_run / 2});
-    return choice_;
   }
 
-  bool prefers_patches(double cost) {
-    choose_stores();
-    const bool tunable = setting_.options.strategy.value_or(Strategy::narrow) == Strategy::narrow;
-    if (!tunable || choice_.prefetching || cost > kMostPatchCost) return false;
-    return (cost < 1) != has(Change::writer);
-  }
-
- private:
-  [[nodiscard]] bool has(Change change) const { return (variant_ & bit_of(change)) != 0; }
-
-  void choose_stores() {
+  // The operands can use `1 / share` of the cache.
+  void choose_stores(Index share) {
     const std::optional<bool> asked = setting_.options.streaming;
     const Caches& cache = setting_.caches;
-    const Index bytes = setting_.bytes;
+    const Index bytes = share * setting_.bytes;
     const bool in_doubt = (bursts() ? outgrows(cache, 2 * bytes) : bytes >= 2 * cache.l2) &&
                           !outgrows(cache, bytes / kDoubtFactor);
     choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
     const int near_caches = std::clamp(setting_.options.threads, 1, kNearCacheSizes);
     const bool is_far = bursts() ? outgrows(cache, bytes) : bytes > near_caches * cache.l2;
     choice_.prefetching = choice_.streaming || asked || is_far;
-    choice_.fetches_near = bursts();
-    if (bursts() && has_line_registers())
-      variant_ &= choice_.streaming ? kStreamingChanges : kCachedChanges;
+    choice_.fetches_near = choice_.steps_evenly = bursts();
   }
 
   void set_runs(Runs runs) {
@@ -275,19 +232,32 @@ class Chooser {
     choice_.prefetching = false;
   }
 
-  // For ordinary stores on AMD's cores.
-  void keep_in_cache(const Tiling& matrix, Index cell) {
-    if (choice_.method == Method::squares) {
-      if (!has_line_registers()) return;
-      choice_.hints = hints_in_cache(setting_.bytes / 2, matrix.count(matrix.rows),
-                                     matrix.count(matrix.columns) * cell, row_pitch(matrix));
+  // These two are for ordinary stores on AMD's cores.
+  void keep_squares_in_cache(const Tiling& matrix, Index cell) {
+    if (stores_collide(matrix, cell)) {
+      set_runs(kCachedRuns);
+      choice_.buffered = true;
+    } else if (has_line_registers()) {
+      variant_ &= kCachedChanges;
+      const bool wide = is_wide(setting_.bytes / 2, matrix.count(matrix.rows),
+                                matrix.count(matrix.columns) * cell);
+      choice_.hints = hints_in_cache(wide, pitches_of(matrix));
       choice_.prefetching &= choice_.hints.along_rows == 0;
-      return;
+      if (choice_.hints.band == 0) {
+        const bool short_rows = matrix.move.axes[matrix.columns[0]].extent * cell <= kShortestRun;
+        set_runs({short_rows ? kShortestRun : kCrowdedRuns.src, kCrowdedRuns.dst});
+      } else if (has(Change::longer_destination)) {
+        // Long runs on both sides would outgrow a tile.
+        choice_.src_run = kDestinationOrderRuns.src;
+      }
     }
-    if (cell >= kDestinationOrderRuns.src) set_runs(kDestinationOrderRuns);
-    const Index rows = chain_bytes(matrix, matrix.rows, job_.src_width) / cell;
-    if (cell >= kDestinationOrderRuns.src && cell < kMinSelfFetchedCellBytes &&
-        rows > 4 * kMostStreams && !matrix.columns.empty() &&
+  }
+
+  void keep_cells_in_cache(const Tiling& matrix, Index cell) {
+    if (cell < kDestinationOrderRuns.src) return;
+    set_runs(kDestinationOrderRuns);
+    const bool many_rows = chain_bytes(matrix, matrix.rows, job_.src_width) > kBandRows * cell;
+    if (many_rows && cell < kMinSelfFetchedCellBytes && !matrix.columns.empty() &&
         setting_.bytes > 2 * setting_.caches.l2) {
       look_ahead(kLookingAheadRuns, kCellsLookahead / 2);
     }
@@ -310,55 +280,59 @@ class Chooser {
     if (has(Change::writer)) choice_.buffered = !choice_.buffered;
   }
 
-  void stream_squares(const Tiling& matrix) {
-    const bool aligned = row_steps(matrix) % kLineBytes == 0;
-    const Index cell = matrix.count(matrix.cell) * job_.src_width;
-    // Narrower registers join lines through memory, and spill a stack of narrow cells.
-    const bool fits_registers = has_line_registers() || (aligned && cell >= 4);
-    const Index band = band_for(row_pitch(matrix));
-    if (const std::optional<Choice> joined = joining_lines(matrix, aligned, band)) {
-      const Index rows = chain_bytes(matrix, matrix.rows, job_.dst_width);
-      const bool suits = bursts() ? rows >= kMinBandedRowBytes && rows > kMostBufferedRows * cell &&
-                                        (joined->hints.lookahead != 0 || cell >= 4)
-                                  : aligned && !joined->prefetching && rows >= kMinJoinedRowBytes;
-      if ((fits_registers && suits) != has(Change::writer)) {
-        choice_ = *joined;
+  [[nodiscard]] bool can_join_lines(const Tiling& matrix, Index cell) const {
+    return !job_.converting && job_.pair_axis < 0 && !job_.move.has_padding() &&
+           divides_lane(cell) && chain_bytes(matrix, matrix.columns, job_.src_width) >= kLineBytes;
+  }
+
+  // Narrower registers join lines through memory, and spill a stack of narrow cells.
+  [[nodiscard]] bool joins_in_registers(bool aligned, Index cell) const {
+    return has_line_registers() || (aligned && cell >= 4);
+  }
+
+  // For AMD's cores.
+  void stream_squares_in_bursts(const Tiling& matrix, Index cell) {
+    const bool aligned = has_aligned_runs(matrix);
+    const Index pitch = pitches_of(matrix).src;
+    const Index rows = chain_bytes(matrix, matrix.rows, job_.dst_width);
+    // Such rows would evict what a producer prefetches for them.
+    const bool crowded = crowds(pitch, kMostCrowdedShare);
+    const bool suits = joins_in_registers(aligned, cell) && rows >= kMinBandedRowBytes &&
+                       rows > kMostBufferedRows * cell &&
+                       (!crowded || (cell >= 4 && both_sides_collide(matrix)));
+    if (can_join_lines(matrix, cell) && suits != has(Change::writer)) {
+      choice_.hints.band = crowds(pitch) ? kBandRows / 2 : kBandRows;
+      return crowded ? set_runs(kCollidingBandedRuns) : look_ahead(kBandedRuns, kSquaresLookahead);
+    }
+    choice_.buffered = true;
+    choice_.source_order = !aligned;
+    set_runs(crowded && cell == 1 ? kCollidingByteRuns : aligned ? kAlignedRuns : kRaggedRuns);
+  }
+
+  // For other cores, which read few rows at a time.
+  void stream_flat_squares(const Tiling& matrix, Index cell) {
+    if (can_join_lines(matrix, cell)) {
+      const bool aligned = has_aligned_runs(matrix);
+      Choice joined = choice_;
+      const Runs runs = !aligned ? kBandedRuns : cell <= 2 ? kJoinedNarrowRuns : kJoinedRuns;
+      joined.src_run = runs.src;
+      joined.dst_run = runs.dst;
+      joined.hints.band = aligned ? std::int16_t{0} : std::int16_t{kMostStreams};
+      const Tiling tiling = tile_job(job_, joined);
+      joined.prefetching = aligned && !reads_few_streams(tiling, job_.src_width);
+      const bool suits = aligned && joins_in_registers(aligned, cell) && !joined.prefetching &&
+                         tiling.count(tiling.rows) * cell % kLineBytes == 0 &&
+                         chain_bytes(matrix, matrix.rows, job_.dst_width) >= kMinJoinedRowBytes;
+      if (suits != has(Change::writer)) {
+        choice_ = joined;
         return;
       }
     }
     choice_.buffered = true;
-    if (!bursts() && matrix.rows.size() > kMostFlatAxes) return;
-    set_runs(!bursts() ? kFlatRuns : aligned ? kAlignedRuns : kRaggedRuns);
-    if (bursts() && cell == 1 && band == kCollidingBand) set_runs(kCollidingByteRuns);
-    choice_.source_order = !bursts() || !aligned;
-    choice_.prefetching = bursts() || needs_prefetching(choice_);
+    if (matrix.rows.size() > kMostFlatAxes) return;
+    set_runs(kFlatRuns);
+    choice_.prefetching = needs_prefetching(choice_);
     if (!choice_.prefetching) choice_.src_run = kJoinedRuns.src;
-  }
-
-  [[nodiscard]] std::optional<Choice> joining_lines(const Tiling& matrix, bool aligned,
-                                                    Index band) const {
-    if (job_.converting || job_.pair_axis >= 0 || job_.move.has_padding()) return std::nullopt;
-    const Index cell = matrix.count(matrix.cell) * job_.src_width;
-    if (!divides_lane(cell) || chain_bytes(matrix, matrix.columns, job_.src_width) < kLineBytes) {
-      return std::nullopt;
-    }
-    const bool collides = bursts() && band == kCollidingBand;
-    const Runs runs = collides               ? kCollidingBandedRuns
-                      : bursts() || !aligned ? kBandedRuns
-                      : cell <= 2            ? kJoinedNarrowRuns
-                                             : kJoinedRuns;
-    Choice joined = choice_;
-    joined.src_run = runs.src;
-    joined.dst_run = runs.dst;
-    if (!bursts()) {
-      joined.prefetching = aligned && needs_prefetching(joined);
-      joined.hints.band = static_cast<std::int16_t>(aligned ? 0 : kMostStreams);
-    } else {
-      joined.prefetching = collides;
-      joined.hints.lookahead = collides ? 0 : kSquaresLookahead;
-      joined.hints.band = static_cast<std::int16_t>(collides ? 2 * band : band);
-    }
-    return joined;
   }
 
   const Job& job_;

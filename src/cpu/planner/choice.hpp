@@ -35,8 +35,10 @@ struct Choice {
   bool buffered = false;
   /// The memory queue prefetches the next tile.
   bool prefetching = false;
-  /// Into the first-level cache, and not the second.
+  /// For AMD's cores: the queue prefetches into the first-level cache, and not the second.
   bool fetches_near = false;
+  /// Likewise: see `Block::even_step`.
+  bool steps_evenly = false;
   Hints hints;
   /// Tiles follow each other in the source's order, rather than the destination's.
   bool source_order = false;
@@ -59,8 +61,8 @@ struct Setting {
 /// What wins on some processors or shapes. Each is a bit of a variant, and they are tried in this
 /// order.
 enum class Change : std::uint8_t {
-  stores,
   writer,  // with ordinary stores: patches in place of tiles, or the reverse
+  stores,
   producer,
   longer_destination,
   shorter_runs,

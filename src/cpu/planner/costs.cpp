@@ -52,7 +52,7 @@ Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const 
     return kBlockCycles + ceil_div(rows, side(rows)) * ceil_div(columns, side(columns)) *
                               (side(rows) + side(columns) + kSquareCycles);
   }
-  return kBlockCycles + columns * (kColumnCycles + rows * (1 + cell / (2 * kLaneBytes)));
+  return kBlockCycles + columns * (kColumnCycles + rows * ceil_div(cell, 2 * kLaneBytes));
 }
 
 float patch_cycles(int registers, int loads, int stores) {
@@ -63,24 +63,19 @@ float patch_cycles(int registers, int loads, int stores) {
          per_permute * static_cast<float>(permutes);
 }
 
-Index band_for(Index pitch) {
-  // Each row has three lines there: two that are read, and one on its way. Rows that are a multiple
-  // of 512 bytes apart can use at most an eighth of its sets.
-  return pitch % 512 != 0 ? kFullBand : pitch % 1024 != 0 ? kFullBand / 2 : kCollidingBand;
-}
-
-Hints hints_in_cache(Index bytes, Index rows, Index row_bytes, Index pitch) {
+bool is_wide(Index bytes, Index rows, Index row_bytes) {
   // A smaller move is in the second level. Fewer rows, or short ones, are followed by the
   // processor's own prefetcher.
   constexpr Index kMinBytes = Index{384} << 10;
-  constexpr Index kMinRows = 33;
+  constexpr Index kMostFollowedRows = 32;
   constexpr Index kMinRowBytes = 4 * kLineBytes;
-  const Index band = band_for(pitch);
-  const bool helps =
-      bytes >= kMinBytes && rows >= kMinRows && row_bytes >= kMinRowBytes && band == kFullBand;
+  return bytes >= kMinBytes && rows > kMostFollowedRows && row_bytes >= kMinRowBytes;
+}
+
+Hints hints_in_cache(bool wide, Offsets pitches) {
   constexpr std::int16_t kEndOfNextSquare = 2 * kLineBytes - 1;
-  return {.band = static_cast<std::int16_t>(band),
-          .along_rows = helps ? kEndOfNextSquare : std::int16_t{0}};
+  if (crowds(pitches.src) || crowds(pitches.out)) return {};
+  return {.band = kBandRows, .along_rows = wide ? kEndOfNextSquare : std::int16_t{0}};
 }
 
 double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels) {

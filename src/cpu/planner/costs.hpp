@@ -18,12 +18,21 @@ inline constexpr Index kWaitBytes = 24;
 inline constexpr Index kPrefetchedWaitBytes = 36;
 float patch_cycles(int registers, int loads, int stores);
 
-/// How many rows that are `pitch` apart stay in the first-level cache of AMD's cores together.
-inline constexpr Index kFullBand = 128;
-inline constexpr Index kCollidingBand = 32;
-Index band_for(Index pitch);
-/// For squares on those cores, in a move of `bytes` that stays in the cache.
-Hints hints_in_cache(Index bytes, Index rows, Index row_bytes, Index pitch);
+/// The part of a matrix's cycles that patches must stay under. The cycles are AMD's, and Intel's
+/// byte permutes are slower, so elsewhere patches must plainly do less work.
+inline float patch_margin(const Caches& cache) { return cache.likes_write_bursts ? 1.0F : 0.6F; }
+
+/// The most rows that the first-level cache of AMD's cores holds, with three lines of each: two
+/// that are read, and one on its way.
+inline constexpr std::int16_t kBandRows = 128;
+
+/// Whether lines that are `pitch` apart can use at most `1 / share` of that cache's 64 sets.
+inline bool crowds(Index pitch, Index share = 8) { return pitch % (share * kLineBytes) == 0; }
+
+/// Whether squares gain by prefetching along rows, in a move of `bytes` that stays in the cache.
+bool is_wide(Index bytes, Index rows, Index row_bytes);
+/// For squares there, on AMD's cores. `pitches` lead to the next row and to the next column.
+Hints hints_in_cache(bool wide, Offsets pitches);
 
 double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels);
 double shuffle_cost(const Tiling& tiling, Index width);

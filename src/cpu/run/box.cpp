@@ -108,15 +108,18 @@ class Matrices {
                ? columns.axes[0]->dst_stride
                : 0;
   }
-  [[nodiscard]] Hints hints(Index bytes) const {
-    if (method() != Method::squares || !caches().likes_write_bursts) return {};
-    return hints_in_cache(bytes, rows.count(), columns.count() * cell, rows.axes[0]->src_stride);
+  [[nodiscard]] bool is_wide(Index bytes) const {
+    return cpu::is_wide(bytes, rows.count(), columns.count() * cell) &&
+           method() == Method::squares && caches().likes_write_bursts;
+  }
+  [[nodiscard]] Offsets pitches() const {
+    return {rows.axes[0]->src_stride, columns.size == 0 ? 0 : columns.axes[0]->dst_stride};
   }
 
   [[nodiscard]] Index cycles(Index bytes, const Kernels& kernels) const {
     return bytes / (cell * rows.count() * columns.count()) *
                matrix_cycles(cell, rows.count(), columns.count(), method(), kernels) +
-           bytes / (hints(bytes).along_rows != 0 ? kPrefetchedWaitBytes : kWaitBytes);
+           bytes / (is_wide(bytes) ? kPrefetchedWaitBytes : kWaitBytes);
   }
 
   Index cell;
@@ -213,10 +216,15 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
     return;
   }
   Hints hints;
+  Index even_step = 0;
   if (kernels.patches != nullptr && !box.is_one_small_block()) {
     const Index bytes = bytes_in(axes, width);
-    hints = box.hints(bytes);
-    const Index cycles = box.cycles(bytes, kernels);
+    if (caches().likes_write_bursts) {
+      hints = hints_in_cache(box.is_wide(bytes), box.pitches());
+      even_step = box.even_step();
+    }
+    const auto cycles =
+        static_cast<Index>(patch_margin(caches()) * static_cast<float>(box.cycles(bytes, kernels)));
     if (cycles > 2 * kPatchSetUpCycles + bytes / kPatchedBytesPerCycle &&
         try_patches(axes, width, src, dst, kernels, cycles)) {
       return;
@@ -243,7 +251,7 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
               box.cell,
               box.row_step(),
               box.column_step(),
-              box.even_step(),
+              even_step,
               nullptr,
               hints};
   const Producer producer = box.method() == Method::squares ? kernels.squares : kernels.cells[0];
@@ -264,6 +272,12 @@ Index box_cycles(std::span<const Axis> axes, Index width, const Kernels& kernels
   const Matrices box(axes, width);
   const Index bytes = bytes_in(axes, width);
   return box.rows.size == 0 ? bytes / kWaitBytes : box.cycles(bytes, kernels);
+}
+
+bool is_crowded(std::span<const Axis> axes, Index width) {
+  const Matrices box(axes, width);
+  return box.columns.size > 0 && box.method() == Method::squares &&
+         (crowds(box.pitches().src) || crowds(box.pitches().out));
 }
 
 }  // namespace reaxis::cpu

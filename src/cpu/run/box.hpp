@@ -17,4 +17,7 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
 /// About how long that takes without patches, if the operands are in the second-level cache.
 Index box_cycles(std::span<const Axis> axes, Index width, const Kernels& kernels);
 
+/// Whether its rows or its columns evict each other, which a plan handles better.
+bool is_crowded(std::span<const Axis> axes, Index width);
+
 }  // namespace reaxis::cpu

@@ -5,7 +5,6 @@
 
 #include "core/integer.hpp"
 #include "core/simplify.hpp"
-#include "cpu/planner/costs.hpp"
 #include "cpu/run/box.hpp"
 #include "runtime/work_shares.hpp"
 
@@ -25,7 +24,7 @@ constexpr int kPiecesPerWorker = 4;
 constexpr Index kPatchedPerCycle = 8;
 constexpr Index kConvertedPerCycle = 2;
 // Rows that evict each other take a third longer than with a plan, and others a tenth.
-constexpr Index kCollidingFactor = 3;
+constexpr Index kCrowdedFactor = 3;
 
 alignas(kLineBytes) constexpr std::byte kZeros[kMaxDirectWidth] = {};
 
@@ -236,9 +235,7 @@ Index direct_cycles(const Move& move, Index src_width, bool converting, const Ke
   if (elements == 0 || move.has_padding()) return elements;
   const Axes axes = simplify(move).axes;
   const Index cycles = box_cycles(axes, src_width, kernels);
-  // Only a plan takes such rows in whole lines, so it repays itself sooner.
-  const Index pitch = axes.empty() ? 0 : axes.back().src_stride;
-  if (pitch != 0 && band_for(pitch) < kFullBand) return kCollidingFactor * cycles;
+  if (is_crowded(axes, src_width)) return kCrowdedFactor * cycles;
   if (converting) return cycles + elements / kConvertedPerCycle;
   return kernels.patches == nullptr ? cycles
                                     : std::min(cycles, elements * src_width / kPatchedPerCycle);

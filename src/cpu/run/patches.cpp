@@ -17,7 +17,7 @@ constexpr Index kPatchesPerOverlap = 32;
 
 }  // namespace
 
-Patches::Patches(const PatchShape& shape, std::span<const Axis> axes) {
+Patches::Patches(const PatchShape& shape, std::span<const Axis> axes, int workers) {
   describe_patch(shape, axes, patch_);
   const int rank = static_cast<int>(axes.size()) -
                    (axes.back().dst_stride * axes.back().extent == shape.cell ? 1 : 0);
@@ -68,7 +68,7 @@ Patches::Patches(const PatchShape& shape, std::span<const Axis> axes) {
     return loop.count > 1 ? loop.tile * loop.axis.dst_stride : 0;
   };
   Loop* const slowest = std::ranges::max_element(loops_, {}, reach);
-  if (slowest != loops_.end()) std::rotate(slowest, slowest + 1, loops_.end());
+  if (workers > 1 && slowest != loops_.end()) std::rotate(slowest, slowest + 1, loops_.end());
 }
 
 void Patches::set_repeats(const Axis& axis, Index tile, Index step) {

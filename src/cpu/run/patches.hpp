@@ -9,7 +9,7 @@ namespace reaxis::cpu {
 /// are moved back to fit, so some bytes are written twice.
 class Patches {
  public:
-  Patches(const PatchShape& shape, std::span<const Axis> axes);
+  Patches(const PatchShape& shape, std::span<const Axis> axes, int workers = 1);
 
   [[nodiscard]] Index tile_count() const { return tile_count_; }
   void run(Range tiles, const std::byte* src, std::byte* dst, const Kernels& kernels) const;

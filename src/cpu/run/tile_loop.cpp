@@ -163,7 +163,7 @@ class TiledMove::TileLoop {
             .cell_bytes = tables_.cell.in(ranges).size() * job_.src_width,
             .row_step = target.row_step,
             .column_step = tables_.column_step,
-            .even_step = target.even_step,
+            .even_step = tiled_move_.choice_.steps_evenly ? target.even_step : 0,
             .pattern = &pattern_,
             .hints = tiled_move_.choice_.hints,
             .next_src = next_src_};

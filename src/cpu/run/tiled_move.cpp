@@ -65,8 +65,10 @@ void TiledMove::choose_writer() {
   const bool dense = tables_.piece_step == 0;
   long_cells_ = !shuffles && t.count(t.cell) * job_.src_width >= kAnyAlignmentBytes;
   const bool on_lines = tables_.cuts[kDst].unit_bytes != 0;
-  choice_.streaming &=
-      dense && (on_lines || t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes);
+  if (choice_.streaming &&
+      !(dense && (on_lines || t.count(t.run) * job_.dst_width >= kMinStreamedRunBytes))) {
+    choice_.streaming = choice_.buffered = false;
+  }
   stream_alignment_ = find_stream_alignment();
 
   bool padded = false;
@@ -75,8 +77,8 @@ void TiledMove::choose_writer() {
     padded |= t.move.axes[place].padding > 0 && !spelled_out;
   }
   choice_.buffered = padded || (!dense && choice_.method != Method::cells) || job_.converting ||
-                     job_.pair_axis >= 0 ||
-                     (choice_.streaming && (choice_.buffered || stream_alignment_ == 0));
+                     job_.pair_axis >= 0 || choice_.buffered ||
+                     (choice_.streaming && stream_alignment_ == 0);
 }
 
 Index TiledMove::find_stream_alignment() const {

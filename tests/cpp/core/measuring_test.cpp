@@ -70,6 +70,13 @@ TEST(Autotuner, ASmallGainDoesNotUnseatTheEstimate) {
   EXPECT_EQ(Stopwatch([](unsigned variant, Index) { return variant == 0 ? 1 : 0.97; }).hold(4), 0U);
 }
 
+TEST(Autotuner, NorDoesOneThatWonOnlyByAColdStart) {
+  const auto cold = [](unsigned variant, Index run) {
+    return run < 3 ? 9 : variant == 0 ? 1 : 0.97;
+  };
+  EXPECT_EQ(Stopwatch(cold).hold(2), 0U);
+}
+
 TEST(Autotuner, AColdStartOrASingleSlowRunMisleadsNobody) {
   const auto cold = [](unsigned variant, Index run) {
     return run < 3 ? 9 : variant == 0 ? 1 : 1.5;

@@ -250,6 +250,24 @@ TEST_P(EveryIsa, LongRowsThatAreJoinedIntoLinesAreExact) {
   EXPECT_GE(kernels_with("joined into lines"), 40);
 }
 
+// Rows of a few lines are mostly ends, and columns of two axes are even only in parts.
+TEST_P(EveryIsa, ShortRowsAndUnevenColumnsAreExact) {
+  RandomProblems random(10);
+  for (int i = 0; i < 400; ++i) {
+    const Index width = random.pick({1, 2, 4, 8, 16});
+    const Index line = 64 / width;
+    const Index rows = random.one_in(4) ? 4096 / width : random.between(line, 7 * line + 130);
+    const Dims shape{rows, random.between(1, 4), random.between(line / 2, 3 * line)};
+    const DType dtype = DType::opaque(width);
+    const Problem problem =
+        lower_permute({shape, dtype}, {permuted_shape(shape, {2, 1, 0}), dtype}, {2, 1, 0});
+    PlanOptions options{.threads = static_cast<int>(random.between(1, 2))};
+    if (random.one_in(2)) options.streaming = true;
+    ASSERT_TRUE(check(problem, random.placement(), options)) << i;
+  }
+  EXPECT_GE(kernels_with("joined into lines"), 30);
+}
+
 TEST_P(EveryIsa, PlanesThatGoStraightToMemoryAreExact) {
   RandomProblems random(6);
   for (int i = 0; i < 400; ++i) {

@@ -91,6 +91,19 @@ TEST(Tiling, LeavesAFewLongStreamsToTheProcessorsPrefetcher) {
   EXPECT_TRUE(prefetches(transpose_of(200'000, 64, kFloat32)));
 }
 
+TEST(Tiling, AppliesTheRulesOfOneMakerOnlyToItsCores) {
+  const auto has = [](const Problem& problem, bool amd, const char* words) {
+    const Caches cache{Index{48} << 10, Index{1} << 20, Index{32} << 20, amd};
+    return planned(problem, 2, cache).kernel.find(words) != std::string::npos;
+  };
+  const DType row = DType::opaque(200);
+  for (const bool amd : {false, true}) {
+    EXPECT_EQ(has(transpose_of(700, 700, row), amd, "looking ahead"), amd);
+    // Columns that are 4 KiB apart.
+    EXPECT_EQ(has(transpose_of(1024, 100, kFloat32), amd, "through a buffer"), amd);
+  }
+}
+
 TEST(Tiling, ScratchStaysUnderOneMebibyteAThread) {
   test::RandomProblems random(32);
   for (int i = 0; i < 1000; ++i) {
