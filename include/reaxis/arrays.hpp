@@ -116,10 +116,6 @@ constexpr bool borrows_its_elements() {
                          typename decltype(closure)::type;
                        }) {
     return borrows_its_elements<typename ClosureOf<A>::type>();
-  } else if constexpr (requires(A & array) { array.nestedExpression(); }) {
-    // Eigen's block of a temporary has the same type as one of a named matrix.
-    using Nested = decltype(std::declval<A&>().nestedExpression());
-    return borrows_its_elements<std::remove_cvref_t<Nested>>();
   } else if constexpr (requires { typename A::PlainObject; }) {
     return Handle<A> && !std::is_base_of_v<typename A::PlainObject, A>;
   } else if constexpr (LikeEigenTensor<A>) {
@@ -133,7 +129,7 @@ constexpr bool borrows_its_elements() {
   }
 }
 
-/// A view of a temporary that may own its elements would dangle: give the array or block a name.
+/// A view of a temporary that owns its elements would dangle: give the array a name.
 template <class Array>
 concept OutlivesItsView = borrows_its_elements<Array>();
 

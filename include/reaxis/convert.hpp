@@ -17,7 +17,7 @@ struct Conversion {
   Layout from;
   Layout to;
   /// The logical shape that a blocked source was made from: in the order of `to` if that is plain,
-  /// and otherwise in natural order. Nothing else tells its padding from its data.
+  /// and otherwise in natural order. Without it, the source's padding counts as data.
   std::optional<Dims> shape{};
 
   friend bool operator==(const Conversion&, const Conversion&) = default;

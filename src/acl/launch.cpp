@@ -6,7 +6,6 @@
 #include "acl/boundary.hpp"
 #include "acl/runtime.hpp"
 #include "core/host_buffer.hpp"
-#include "core/number_kinds.hpp"
 #include "core/order.hpp"
 #include "core/overlap.hpp"
 #include "reaxis/permute.hpp"
@@ -24,11 +23,8 @@ void Launch::apply(const Operation& operation, std::span<const Region> sources,
     const Region& src = sources[source];
     const Region& dst = results[result];
     if (src.type != dst.type) {
-      const DType from = number_of(src.type);
+      problem.src_dtype = number_of(src.type);
       problem.dst_dtype = number_of(dst.type);
-      // As PyTorch does, a real result takes the real part, which comes first in each element.
-      const bool takes_both = is_complex(problem.dst_dtype) || problem.dst_dtype == kBool;
-      problem.src_dtype = takes_both ? from : real_part(from);
     }
     add(src, dst, std::move(problem));
   }

@@ -31,10 +31,6 @@ void check_arithmetic(DType src, DType dst, const Arithmetic& arithmetic) {
     fail(ErrorCode::invalid_type, "cannot cast ", src, " to ", dst, ": ",
          is_number(src) ? dst : src, " elements can only be moved");
   }
-  if (is_complex(src) && !is_complex(dst) && dst != kBool) {
-    fail(ErrorCode::invalid_type, "cannot cast ", src, " to ", dst,
-         ": it would lose the imaginary part; take the real part first");
-  }
   if (arithmetic.is_identity()) return;
   if (const char* why = obstacle(src, dst)) {
     fail(ErrorCode::invalid_type, "cannot do arithmetic on ", src, " elements",

@@ -52,12 +52,6 @@ Dims checked_logical_shape(const Dims& stored, const Conversion& conversion, con
                            ? inferred_shape(conversion.to, *shape, shape_name)
                            : *shape;
   source_storage(stored, conversion, logical.size()).check(stored, logical, kSource);
-  if (shape == nullptr && !from.is_plain()) {
-    const Layout& to = conversion.to;
-    refuse("pass shape: the storage shape ", stored, " of ", from,
-           " does not tell how much is padding. With none, shape is ",
-           to.is_plain() ? Storage(to, &from, logical.size(), 0).shape_for(logical) : logical);
-  }
   return logical;
 }
 

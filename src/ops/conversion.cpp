@@ -77,13 +77,12 @@ class LayoutChange final : public Kind {
     const auto both = detail::regroupings_of(values_of(stored), conversion_, trace.dtype);
     if (!both) return false;
     const auto& [to_source, to_result] = *both;
-    if (is_blocked && !conversion_.shape)
-      refuse("pass shape: ", conversion_.from, " may be padded");
-    Extents logical = !is_blocked        ? largest_source(to_source, stored)
+    const bool crops = is_blocked && conversion_.shape;
+    Extents logical = !crops             ? largest_source(to_source, stored)
                       : symbols_.empty() ? extents_of(*conversion_.shape)
                                          : symbols_;
-    if (is_blocked && conversion_.to.is_plain()) logical = largest_source(to_result, logical);
-    Regrouped(to_source, logical, is_blocked).backward(trace.steps);
+    if (crops && conversion_.to.is_plain()) logical = largest_source(to_result, logical);
+    Regrouped(to_source, logical, crops).backward(trace.steps);
     const Regrouped onward(to_result, logical, true);
     onward.forward(trace.steps);
     stored = onward.result_shape();

@@ -4,7 +4,6 @@
 #include "binding/call/call.hpp"
 #include "binding/call/torch.hpp"
 #include "binding/extents.hpp"
-#include "core/number_kinds.hpp"
 #include "core/order.hpp"
 
 namespace reaxis::python {
@@ -40,13 +39,6 @@ class Node {
         forward_.operation.summing_steps({shape.begin(), shape.end()});
 
     Call back = backward_call();
-    // Of a cast to a complex type, only the real part comes back.
-    if (forward_.dtype && is_complex(forward_.dtype->dtype()) && back.dtype &&
-        !is_complex(back.dtype->dtype())) {
-      for (std::size_t i = 0; i < gradients.size(); ++i) {
-        gradients[i] = attribute(nb::object(gradients[i]), "real"_name);
-      }
-    }
     nb::object gradient = forward_.operation.splits() ? nb::object(gradients) : gradients[0];
     // A scale runs along an axis of the gradient, which the way back may split or merge.
     if ((summing && (back.terms || back.device)) || (back.terms && back.terms->channels)) {

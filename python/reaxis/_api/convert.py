@@ -32,7 +32,7 @@ def convert(
         dst: Likewise.
         shape: The logical shape that a blocked ``x`` was made from: in the order of ``dst`` if that
             is plain, and otherwise in natural order (..., M, K for FRACTAL_NZ; N, C, D, H, W for
-            the rest). It is needed, unless ``dst`` is plain and ``out`` is given.
+            the rest). Without it no padding is dropped.
         c0: The width of the result's innermost block; by default 32 bytes of its dtype. That of
             ``x`` is its last extent, which ``c0`` must equal if the result has no blocks.
         bits: 4 if ``x`` is an integer array of 4-bit elements, packed along its last axis.

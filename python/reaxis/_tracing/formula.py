@@ -63,6 +63,8 @@ def cast(words: Primitives, y: Any, source: Element, result: Element) -> Any:
         return y
     if source.kind == "complex" and result.name == "bool":
         return y != 0
+    if source.kind == "complex" and result.kind != "complex":
+        y, source = y.real, as_element(f"float{4 * source.itemsize}")
     if result.name == "float8_e4m3fn":  # PyTorch would saturate
         y = words.cast(y, _wide_type(words, [source]))
         y = words.namespace.where(abs(y) > _LAST_FINITE_E4M3, float("nan"), y)

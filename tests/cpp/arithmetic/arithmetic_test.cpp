@@ -322,8 +322,7 @@ TEST(Arithmetic, RefusesWhatIsNotDefined) {
   EXPECT_TRUE(refused(kInt8, kNibble, {}, "4-bit elements can only be moved"));
   EXPECT_TRUE(refused(kInt64, kInt32, {.alpha = 2}, "give the result a float type"));
   EXPECT_TRUE(refused(kFloat32, kBool, {.alpha = 2}, "give the result a float type"));
-  EXPECT_TRUE(refused(kFloat32, kComplex64, {.conj = true}, "either both sides are complex"));
-  EXPECT_TRUE(refused(kComplex64, kFloat64, {}, "would lose the imaginary part"));
+  EXPECT_TRUE(refused(kComplex64, kFloat32, {.conj = true}, "either both sides are complex"));
   EXPECT_TRUE(refused(kUInt8, kUInt8, {.alpha = 2}, "give the result a float type"));
   EXPECT_TRUE(refused(kNibble, kNibble, {.beta = 1}, "arithmetic on 4-bit"));
   EXPECT_TRUE(refused(kFloat32, kFloat32, {.beta = {0, 1}}, "beta has the imaginary part 1"));

@@ -14,7 +14,7 @@ using Eigen::MatrixXf;
 using ByRows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 static_assert(Writable<MatrixXf&> && !Writable<const MatrixXf&>);
-static_assert(Writable<Eigen::Block<MatrixXf>&> && !Writable<Eigen::Block<const MatrixXf>&>);
+static_assert(Writable<Eigen::Block<MatrixXf>> && !Writable<Eigen::Block<const MatrixXf>>);
 static_assert(!Writable<Eigen::Map<const MatrixXf>> && !Writable<Eigen::Ref<const MatrixXf>>);
 static_assert(!Writable<Eigen::TensorMap<const Eigen::Tensor<float, 2>>>);
 static_assert(!Viewable<decltype(MatrixXf() + MatrixXf())>);
@@ -25,15 +25,9 @@ static_assert(!ViewableAsTemporary<Eigen::Ref<const MatrixXf>>, "it may hold a c
 static_assert(!ViewableAsTemporary<Eigen::Tensor<float, 2>>);
 static_assert(!ViewableAsTemporary<Eigen::TensorFixedSize<float, Eigen::Sizes<2>>>);
 static_assert(Writable<Eigen::Map<MatrixXf>> && Writable<Eigen::Ref<MatrixXf>>);
-static_assert(Writable<Eigen::Transpose<MatrixXf>&> && Writable<Eigen::Diagonal<MatrixXf>&>);
-static_assert(Writable<Eigen::ArrayWrapper<MatrixXf>&> && Writable<Eigen::Matrix3f::RowXpr&>);
-static_assert(!ViewableAsTemporary<decltype(MatrixXf().block(0, 0, 1, 1))>);
-static_assert(!ViewableAsTemporary<decltype(MatrixXf().transpose().col(0))>);
-static_assert(!ViewableAsTemporary<decltype(Eigen::Matrix3f().diagonal())>);
-static_assert(!ViewableAsTemporary<decltype(Eigen::VectorXf().head(1).array())>);
-static_assert(!ViewableAsTemporary<decltype(MatrixXf().reshaped())>);
-static_assert(!ViewableAsTemporary<Eigen::Block<const Eigen::Ref<const MatrixXf>>>);
-static_assert(Writable<Eigen::Transpose<Eigen::Block<Eigen::Map<MatrixXf>>>>, "a map owns nothing");
+static_assert(Writable<Eigen::Transpose<MatrixXf>> && Writable<Eigen::Diagonal<MatrixXf>>);
+static_assert(Writable<Eigen::ArrayWrapper<MatrixXf>> && Writable<Eigen::Matrix3f::RowXpr>);
+static_assert(ViewableAsTemporary<Eigen::Block<const Eigen::Ref<const MatrixXf>>>);
 
 template <class Array>
 Array numbered(Array array) {
@@ -74,8 +68,7 @@ TEST(Eigen, MatricesBlocksAndMapsAreRead) {
 TEST(Eigen, ABlockIsWrittenAndNothingAroundIt) {
   const ByRows source = numbered(ByRows(3, 2));
   MatrixXf result = numbered(MatrixXf(4, 5));
-  auto block = result.block(1, 1, 2, 3);
-  permute(view(source), view(block), {1, 0});
+  permute(view(source), view(result.block(1, 1, 2, 3)), {1, 0});
   EXPECT_EQ(
       std::vector(result.data(), result.data() + 20),
       (std::vector<float>{0, 1, 2, 3, 4, 0, 1, 7, 8, 2, 3, 11, 12, 4, 5, 15, 16, 17, 18, 19}));

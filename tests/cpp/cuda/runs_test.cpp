@@ -215,7 +215,6 @@ TEST(Epilogue, MatchesTheFormulaForEveryPairOfTypes) {
   std::vector<std::pair<DType, DType>> pairs;
   for (const DType from : all_numbers()) {
     for (const DType to : all_numbers()) {
-      if (is_complex(from) && !is_complex(to) && to != kBool) continue;
       pairs.insert(pairs.end(), is_common_pair(from, to) ? 24 : 1, {from, to});
     }
   }

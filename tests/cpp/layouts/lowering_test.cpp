@@ -100,18 +100,13 @@ TEST(Convert, RefusesWhatDoesNotFit) {
       "axis 1 (M = 50 in blocks of 16) has extent 3, not 4"));
   EXPECT_TRUE(refuses(
       [] {
-        (void)converted_shape({1, 3, 7, 5, 8}, {"nChw8c", "NHWC"}, kInt8);
-      },
-      "does not tell how much is padding. With none, shape is [1, 7, 5, 24]"));
-  EXPECT_TRUE(refuses(
-      [] {
         (void)Layout("NZ").storage_shape({1, INT64_MAX}, kInt8);
       },
       "overflows"));
   EXPECT_TRUE(refuses(
       [] {
         (void)lower_convert({{1021, 1019}, {2000, 1}, kInt8}, {{1019, 1021}, {2000, 1}, kInt8},
-                            {"A1019a", "A1021a", Dims{1021 * 1019}});
+                            {"A1019a", "A1021a"});
       },
       "more than 1024 boxes", ErrorCode::unsupported));
 }

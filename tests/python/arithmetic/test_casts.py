@@ -62,6 +62,7 @@ def expected_cast(x, dtype):
     if x.dtype in SMALL_FLOATS or x.dtype == ml_dtypes.bfloat16:
         x = x.astype("f4")
     x = x.view("u1") != 0 if x.dtype == bool else x
+    x = x.real if x.dtype.kind == "c" and dtype.kind not in "bc" else x
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         if x.dtype.kind == "f":
@@ -83,7 +84,7 @@ def test_every_pair(source):
     x = samples(source)
     native = x.astype(source.newbyteorder("=")) if source in SWAPPED else x
     for result in NUMBERS:
-        if result == source or (source.kind == "c" and result.kind not in "bc"):
+        if result == source:
             continue
         expected = expected_cast(native, result).T
         assert_same_numbers(reaxis.permute(x, dtype=result), expected)
@@ -125,32 +126,9 @@ def test_tensors_and_their_gradients():
     mask = torch.tensor([[True, False, True]])
     assert torch.equal(reaxis.permute(mask, dtype="int64"), mask.T.long())
     assert reaxis.permute(mask, dtype="float8_e5m2").dtype == torch.float8_e5m2
-    x = torch.randn(2, 3, dtype=torch.float64, requires_grad=True)
-    for cast in (
-        lambda x: reaxis.permute(x, dtype="complex128"),
-        lambda x: tuple(reaxis.unpack(x, [(1,), (2,)], "a *", dtype="complex128")),
-    ):
-        assert torch.autograd.gradcheck(cast, x)
-        assert torch.autograd.gradgradcheck(cast, x)
-
-
-@pytest.mark.parametrize(
-    "cast",
-    [
-        lambda z, out: reaxis.permute(z, dtype="f4", out=out),
-        lambda z, out: reaxis.permute(torch.from_numpy(z), dtype="i4"),
-        lambda z, out: reaxis.rearrange([z[0], z.real[0]], "a b -> b a", dtype="f4", out=out),
-        lambda z, out: reaxis.convert(z, "ND", "NZ", dtype="bfloat16"),
-        lambda z, out: reaxis.plan(z.shape, None, z.dtype, out_dtype="f4"),
-        lambda z, out: reaxis.ascontiguousarray(z, "f4", out=out),
-        lambda z, out: reaxis.concatenate([z], out=out, casting="unsafe"),
-    ],
-)
-def test_an_imaginary_part_is_never_dropped(cast):
-    out = np.ones((2, 2), "f4")
-    with pytest.raises(TypeError, match="would lose the imaginary part"):
-        cast(np.full((2, 2), 3 + 4j, "c8"), out)
-    assert (out == 1).all()
+    for source, result in [(torch.float64, torch.complex128), (torch.complex128, torch.float64)]:
+        x = torch.randn(2, 3, dtype=source, requires_grad=True)
+        assert torch.autograd.gradcheck(lambda x, to=result: reaxis.permute(x, dtype=to), x)
 
 
 @pytest.mark.parametrize("result", [torch.float16, torch.bfloat16])

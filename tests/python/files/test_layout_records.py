@@ -76,3 +76,10 @@ def test_without_a_record_nothing_is_converted_twice_or_keeps_its_padding(run):
     run("convert z.npy y.npy --from NZ --to ND --logical-shape 20,37")
     assert_same(np.load("y.npy"), x)
     run("convert z.npy twice.npy --from ND --to NZ")
+
+
+def test_a_checkpoint_that_records_nothing_is_plain_whatever_its_shapes():
+    patches = random_array((4, 3, 16, 16), "float16")
+    save_file({"w": patches}, "a.safetensors")
+    files.convert("a.safetensors", "b.safetensors", "NZ", tensors=["w"])
+    assert_same(load_file("b.safetensors")["w"], store(patches, "FRACTAL_NZ"))

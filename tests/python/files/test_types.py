@@ -139,6 +139,13 @@ def test_the_size_of_a_raw_file_tells_whether_it_is_packed(run):
     assert "takes 30 or 15 bytes" in run("info x.bin --shape 5,6 --dtype int4", 1).err
 
 
+def test_an_imaginary_part_is_never_dropped():
+    np.save("x.npy", np.full((2, 2), 3 + 4j))
+    with pytest.raises(TypeError, match="would lose the imaginary part"):
+        files.permute("x.npy", "x.npy", cast="float32", force=True)
+    assert (np.load("x.npy") == 3 + 4j).all()
+
+
 @pytest.mark.parametrize(
     ("source", "cast", "fitting", "beyond", "fate"),
     [

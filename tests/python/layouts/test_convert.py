@@ -127,13 +127,9 @@ def test_c0_by_name_option_or_layout(c0):
     assert_same(convert(expected, "NZ", "ND", shape=x.shape, c0=c0), x)
 
 
-def test_padding_is_never_taken_for_data():
+def test_without_shape_no_padding_is_dropped():
     x = random_array((20, 37), "float16")
-    stored = store(x, "FRACTAL_NZ")
-    for to in "ND", "FRACTAL_ZN":
-        with pytest.raises(ValueError, match=r"pass shape: .* With none, shape is \[32, 48\]"):
-            convert(stored, "NZ", to)
-    assert_same(convert(stored, "NZ", "ND", out=np.empty_like(x)), x)
+    assert_same(convert(store(x, "FRACTAL_NZ"), "NZ", "ND"), np.pad(x, ((0, 12), (0, 11))))
 
 
 def test_blocks_of_8_to_16_zero_the_channels_that_held_garbage():
@@ -201,7 +197,7 @@ def test_a_cast_sets_the_default_c0():
         ("NHWC", "FRACTAL_Z", (2, 1, 2, 3), {}),
         ("NC1HWC0", "NHWC", (1, 2, 2, 1, 3), {"shape": (1, 2, 1, 5)}),
         ("NC1HWC0", "nChw4c", (1, 2, 2, 1, 3), {"shape": (1, 5, 2, 1)}),
-        ("NZ", "ND", (1, 1, 16, 2), {"shape": (16, 2)}),
+        ("NZ", "ND", (1, 1, 16, 2), {}),
         ("NCHW", "FRACTAL_Z_G3", (6, 1, 2, 1), {}),
         ("FRACTAL_Z_G3", "HWCN", (2, 1, 16, 3), {"shape": (2, 1, 1, 6)}),
         ("FRACTAL_Z_C04", "NCHW", (2, 1, 16, 8), {"shape": (2, 3, 3, 1)}),
@@ -275,21 +271,9 @@ def test_names():
         ),
         ((5, 4, 16, 16), "NZ", "ND", {"shape": (2, 50, 70)}, "the rank is 4, not 5"),
         ((5, 4, 16, 16), "NZ", "ND", {"shape": (-50, 70)}, "negative"),
-        (
-            (5, 4, 8, 16),
-            "NZ",
-            "ND",
-            {"shape": (50, 70)},
-            "axis 2 (a block of M) has extent 8, not 16",
-        ),
-        (
-            (5, 4, 16, 16),
-            "NZ",
-            "ND",
-            {"c0": 8, "shape": (50, 40)},
-            "axis 3 (a block of K) has extent 16, not 8",
-        ),
-        ((9, 1, 16, 16), "FRACTAL_Z", "NC1HWC0", {}, "pass shape"),
+        ((5, 4, 8, 16), "NZ", "ND", {}, "axis 2 (a block of M) has extent 8, not 16"),
+        ((5, 4, 16, 16), "NZ", "ND", {"c0": 8}, "axis 3 (a block of K) has extent 16, not 8"),
+        ((9, 1, 16, 16), "FRACTAL_Z", "NCHW", {}, "pass shape"),
         ((4, 4), "ND", "NZ", {"shape": (4, 5)}, "has extent 4, not 5"),
         ((4, 4), "ND", "NZ", {"c0": 0}, "c0 must be from 1"),
         ((4, 4), "ND", "FRACTAL_NZ_C0_16", {"c0": 8}, "fixes it at 16"),

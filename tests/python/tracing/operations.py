@@ -38,9 +38,7 @@ DYNAMIC = {
     "unpack": lambda x: unpack(x, [(2,), (-1, 2), ()], "b c h *")[1],
     "to blocks": lambda x: convert(x, "ND", "FRACTAL_NZ"),
     "from blocks": lambda x: there_and_back(x, "NHWC", BLOCKS),
-    "between blocks": lambda x: convert(
-        convert(x, "NCHW", BLOCKS), BLOCKS, Layout("nChw3c"), shape=x.shape
-    ),
+    "between blocks": lambda x: convert(convert(x, "NCHW", BLOCKS), BLOCKS, Layout("nChw3c")),
     "plain layouts": lambda x: convert(x, "BSHD", "BHSD"),
     "alpha": lambda x: permute(x, alpha=-0.5, offset=3),
     "channels": lambda x: permute(x, scale=[1, 2, 4, 8], offset=range(4), channel_axis=-3),

@@ -56,11 +56,11 @@ def test_a_symbolic_batch():
 @pytest.mark.parametrize("source", ["bool", "int8", "uint32", "float16", "float32", "complex64"])
 def test_casts_round_and_saturate_as_the_kernels_do(source):
     special = np.array([0.5, 1.5, -2.5, 255.5, -129, 466, 2.0**31, -3e9, 1e30, -np.inf, np.nan])
-    x = reaxis.permute(np.append(special, 1j if "complex" in source else 0), dtype=source)
+    x = reaxis.permute(np.append(special, 1j), dtype=source)
 
     def casts(x):
         types = "bool", "uint8", "int16", "int32", "uint32", "float8_e4m3fn", "bfloat16"
-        return [reaxis.permute(x if own == "bool" else x.real, dtype=own) for own in types]
+        return [reaxis.permute(x, dtype=dtype) for dtype in types]
 
     assert str([y.tolist() for y in jax.jit(casts)(x)]) == str([y.tolist() for y in casts(x)])
 

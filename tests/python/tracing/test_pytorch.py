@@ -216,10 +216,6 @@ def test_casts_round_and_saturate_as_the_kernels_do():
     special = torch.tensor([*numbers, 2.0**63, 1e30, np.inf, -np.inf, np.nan], dtype=torch.float64)
     for source, result in itertools.product(CASTS, CASTS):
         x, cast = reaxis.permute(special, dtype=source), partial(reaxis.permute, dtype=result)
-        if x.is_complex() and not result.startswith(("complex", "bool")):
-            with pytest.raises(TypeError, match="imaginary part"):
-                func.functionalize(cast)(x)
-            continue
         lowered, expected = func.functionalize(cast)(x), cast(x)
         assert lowered.dtype == expected.dtype
         assert str(lowered.tolist()) == str(expected.tolist()), (source, result)

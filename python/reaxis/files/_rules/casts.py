@@ -54,6 +54,8 @@ def spared_by_cast(inputs: Sequence[Input]) -> set[str]:
 
 def check_cast(before: Element, after: Element) -> None:
     """The core knows other types only by their size, and would pass their bits off as a cast."""
+    if before.kind == "complex" and after.kind not in ("complex", "bool"):
+        raise TypeError(f"cannot cast {before} to {after}: it would lose the imaginary part")
     if before != after and (before.core.is_opaque or after.core.is_opaque):
         hint = (
             f"; {option('dtype')} names the type of void items"

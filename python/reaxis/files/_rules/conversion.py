@@ -55,6 +55,8 @@ class Conversion:
     bits: int | None
     logical_shape: Dims | None
     skip_unaligned: bool
+    # Whether a tensor without a record may have been converted all the same.
+    format_forgets: bool = True
 
     def default_choice(self, tensors: list[Tensor]) -> list[Tensor]:
         """Those that were converted before, and only on the way back to a plain layout."""
@@ -86,7 +88,7 @@ class Conversion:
 
         shape = route.result_shape(shape, dtype)
         if record is not None:
-            if tensor.record is None and self.from_ is None and not self.to.is_plain:
+            if self.format_forgets and self.from_ is None and not self.to.is_plain:
                 self._check_is_not_converted(element_shape(tensor, bits), shape)
             if self.skip_unaligned and math.prod(shape) != math.prod(record.shape):
                 raise NotNeeded("would need padding")

@@ -2,7 +2,7 @@
 
 import fnmatch
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from reaxis._elements import Element
@@ -56,6 +56,9 @@ class Selection:
         tensors = [tensor for _, tensor in inputs]
         if isinstance(operation, Permutation):
             operation.check_dims(tensors)
+        else:
+            forgets = any(file.format != "safetensors" for file in files)
+            operation = replace(operation, format_forgets=forgets)
         names = {tensor.name for tensor in tensors}
         lone = files[0].is_lone_array
         groups = {
