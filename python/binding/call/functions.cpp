@@ -89,12 +89,7 @@ nb::object call_convert(Arguments& arguments) {
       as_layouts(arguments[P::src], arguments[P::dst], arguments[P::c0], {"src", "dst"});
   ExtentReader extents;
   Conversion conversion{std::move(from), std::move(to)};
-  nb::object shape = nb::borrow(arguments[P::shape]);
-  if (!shape && arguments[P::out] && !arguments[P::bits] && conversion.to.is_plain() &&
-      !conversion.from.is_plain()) {
-    shape = nb::getattr(arguments[P::out], "shape", nb::none());
-  }
-  if (shape && !shape.is_none()) conversion.shape = extents.read_shape(shape, "shape");
+  if (arguments[P::shape]) conversion.shape = extents.read_shape(arguments[P::shape], "shape");
   Call call("convert", Operation::layout(std::move(conversion), extents.symbols()));
   call.symbols = extents.symbols();
   read_options(arguments, call);
