@@ -92,6 +92,11 @@ REAXIS_INLINE Vector512 bytes_across(Vector512 low, Vector512 high, Index start)
   return pick_from_two<1>(low, high, load<Vector512>(picks + start));
 }
 
+REAXIS_INLINE Vector512 join_halves(Vector low, Vector high) {
+  return (Vector512)REAXIS_512(inserti64x4, REAXIS_512(castsi256_si512, (__m256i)low),
+                               (__m256i)high, 1);
+}
+
 /// A vector of 1, 2 or 4 lanes, of which `lane(i)` gives each.
 template <int Lanes, class LaneAt>
 REAXIS_INLINE auto gather_lanes(LaneAt lane) {

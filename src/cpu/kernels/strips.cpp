@@ -6,6 +6,7 @@
 //   rows 1 5 9 13  |b0 b1 b2 b3|f0 ..|j0 ..|n0 ..|  ->   column 1  |a1 b1 c1 d1|e1 ..|i1 ..|m1 ..|
 //   ...                                            zips  ...
 //
+// Where the columns suffice, two strips share their loads, and four are a square of whole lines.
 // A cell of an odd size is spread to the next power of two first, and packed again after.
 #include "cpu/kernels/per_isa.hpp"
 #include "cpu/kernels/square.hpp"
@@ -55,6 +56,28 @@ struct Strips {
     });
   }
 
+  // Two strips at once, in half as many loads.
+  template <int Lanes>
+  REAXIS_INLINE static void double_strip(const std::byte* from, const Index* src_rows, Index rows,
+                                         std::byte* to, const Index* out_columns) {
+    Register halves[Lanes / 2][kColumns];
+    unroll<Lanes / 2>([&](int half) REAXIS_INLINED {
+      const Index* const upper = src_rows + 2 * half * kColumns;
+      unroll<kColumns>([&](int i) REAXIS_INLINED {
+        halves[half][i] =
+            join_halves(load<Vector>(from + upper[i]), load<Vector>(from + upper[kColumns + i]));
+      });
+      zip_rounds<kWidth>(halves[half]);
+    });
+    unroll<2 * kColumns>([&](auto i) REAXIS_INLINED {
+      const Register column = pick_lanes<(i < kColumns ? 0x88 : 0xDD)>(
+          halves[0][i % kColumns], halves[Lanes / 2 - 1][i % kColumns]);
+      using Stored = typename VectorOf<1, Lanes * kLaneBytes>::Type;
+      store_prefix(to + out_columns[i], load<Stored>(reinterpret_cast<const std::byte*>(&column)),
+                   rows * Cell);
+    });
+  }
+
   // Four strips at once. Each line is read once, so it does no harm if rows evict each other.
   REAXIS_INLINE static void square(const std::byte* from, const Index* src_rows, std::byte* to,
                                    const Index* out_columns) {
@@ -95,27 +118,18 @@ struct Strips {
     }
   }
 
-  // For a block that is too small for a square, but has three or four strips.
-  [[gnu::noinline]] static void part_square(const std::byte* from, const Index* src_rows,
-                                            Index rows, std::byte* to, const Index* out_columns,
-                                            Index columns) {
-    const std::uint64_t read = first_bits(columns * Cell);
-    transpose_registers<kWidth>(
-        [=](int i) REAXIS_INLINED { return load_masked(address_of(from + src_rows[i]), read); },
-        [=](int i, Register column) REAXIS_INLINED {
-          if (i > 2 * kColumns && i >= columns) return;
-          store_prefix(to + out_columns[i], column, rows * Cell);
-        });
-  }
-
   // The strips of some rows, from column `left` to `right`.
   template <int Lanes>
   REAXIS_INLINE static void across(const std::byte* src, const Index* src_rows, Index rows,
                                    std::byte* to, Columns columns, Index left, Index right) {
-    if constexpr (Lanes == 4 && Cell == kWidth) {
-      for (; right - left > 2 * kColumns; left += kRows) {
-        part_square(src + left * Cell, src_rows, rows, to, columns.out + left,
-                    lesser(kRows, right - left));
+    if constexpr (Lanes >= 2 && Cell == kWidth) {
+      // The last is moved back to fit.
+#pragma GCC unroll 1
+      for (const Index end = right < 2 * kColumns ? 0 : right - kColumns; left < end;
+           left += 2 * kColumns) {
+        const Index first = lesser(left, right - 2 * kColumns);
+        double_strip<Lanes>(opaque(src + first * Cell), opaque(src_rows), rows, to,
+                            columns.out + first);
       }
     }
     if constexpr (Lanes > 0) {

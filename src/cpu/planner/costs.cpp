@@ -37,12 +37,10 @@ Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const 
     const Index strips = ceil_div(columns << shift, kLaneBytes);
     const Index loads = round_up(rows << shift, kLaneBytes) >> shift;
     const bool masks = columns * cell != strips * kLaneBytes;
-    // A square loads a line of each row in place of four lanes.
-    const Index squares =
-        divides_lane(cell) ? rows * cell / kLineBytes * (columns * cell / kLineBytes) : 0;
-    const Index saved = squares * 2 * (kLineBytes >> shift);
-    return kMatrixCycles +
-           (3 * (loads * strips - saved + stacks * columns) + (masks ? 2 * loads : 0)) / 4;
+    // Two strips share their loads, unless they have only one lane of rows.
+    const bool share = divides_lane(cell) && rows * cell > kLaneBytes;
+    const Index passes = share ? ceil_div(strips, 2) : strips;
+    return kMatrixCycles + (3 * (loads * passes + stacks * columns) + (masks ? 2 * loads : 0)) / 4;
   }
   if (method == Method::squares && std::min(rows, columns) >= (cell == 1 ? 4 : 2)) {
     const auto side = [&](Index count) {
