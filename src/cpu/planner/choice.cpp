@@ -299,7 +299,8 @@ class Chooser {
     const bool crowded = crowds(pitch, kMostCrowdedShare);
     const bool suits = joins_in_registers(aligned, cell) && rows >= kMinBandedRowBytes &&
                        rows > kMostBufferedRows * cell &&
-                       (!crowded || (cell >= 4 && both_sides_collide(matrix)));
+                       (!crowded || (cell >= 4 && both_sides_collide(matrix) &&
+                                     outgrows(setting_.caches, setting_.bytes)));
     if (can_join_lines(matrix, cell) && suits != has(Change::writer)) {
       choice_.hints.band = crowds(pitch) ? kBandRows / 2 : kBandRows;
       return crowded ? set_runs(kCollidingBandedRuns) : look_ahead(kBandedRuns, kSquaresLookahead);
