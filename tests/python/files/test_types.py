@@ -146,6 +146,16 @@ def test_an_imaginary_part_is_never_dropped():
     assert (np.load("x.npy") == 3 + 4j).all()
 
 
+def test_a_cast_to_complex_is_reversed():
+    x = np.arange(6, dtype="f4").reshape(2, 3)
+    np.savez("x.npz", w=x)
+    recipe = {"rule": [{"from": "w", "cast": "complex64"}]}
+    files.apply(recipe, "x.npz", "y.safetensors")
+    files.apply(recipe, "y.safetensors", "back.npz", reverse=True)
+    with np.load("back.npz") as back:
+        assert_same(back["w"], x)
+
+
 @pytest.mark.parametrize(
     ("source", "cast", "fitting", "beyond", "fate"),
     [

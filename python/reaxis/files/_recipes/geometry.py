@@ -151,7 +151,7 @@ def backward(
                 f"the rule would have given shape {list(made.shape)}, not {list(tensor.shape)}"
             )
 
-    check_cast(stored_type, type)
+    check_cast(stored_type, type, undoes=True)
     sources = [result_of(Tensor("", type, shape), shape, type, rule.bits) for shape in shapes]
     unpack = [end.job().inverse() for end in ends]
     firsts = [_reading(t, rule.bits).then(unpack[i // split]) for i, t in enumerate(results)]

@@ -52,9 +52,9 @@ def spared_by_cast(inputs: Sequence[Input]) -> set[str]:
     return spared | _coordinates(tensors)
 
 
-def check_cast(before: Element, after: Element) -> None:
+def check_cast(before: Element, after: Element, *, undoes: bool = False) -> None:
     """The core knows other types only by their size, and would pass their bits off as a cast."""
-    if before.kind == "complex" and after.kind not in ("complex", "bool"):
+    if before.kind == "complex" and after.kind not in ("complex", "bool") and not undoes:
         raise TypeError(f"cannot cast {before} to {after}: it would lose the imaginary part")
     if before != after and (before.core.is_opaque or after.core.is_opaque):
         hint = (
