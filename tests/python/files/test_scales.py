@@ -283,3 +283,14 @@ def test_a_cast_of_a_checkpoint_spares_a_scale_of_any_name():
     files.permute("in.safetensors", "out.safetensors", (0, 1), cast="float16")
     types = {name: found[0] for name, found in read_tensors("out.safetensors").items()}
     assert types == {"a.weight": "I8", "a.step": "F32", "a.bias": "F16"}
+
+
+@pytest.mark.parametrize(
+    ("leaf", "shape"), [("lora_B", (48, 8)), ("running_mean", (48,)), ("weight_table", (5, 7))]
+)
+def test_an_adapter_or_what_fits_no_blocks_is_no_scale(leaf, shape):
+    tensors = {"a.weight": np.ones((48, 64), "i1"), f"a.{leaf}": np.ones(shape, "f4")}
+    [ported] = port([{"from": "a.weight", "to": "b.weight", "axes": [1, 0]}], tensors)
+    assert ported["b.weight"].shape == (64, 48)
+    files.permute("in.safetensors", "cast.safetensors", pattern="... -> ...", cast="float16")
+    assert read_tensors("cast.safetensors")[f"a.{leaf}"][0] == "F16"

@@ -20,8 +20,11 @@ _SCALE = re.compile(
     r"|offset|absmax|SCB|biases|g_idx)$"
 )
 _WEIGHTS = ("weight", "qweight", "weight_packed", "kernel", "w", "W_q")
-# What lies beside a weight and is not for its elements: its bias, and the scales of activations.
-_NO_SCALE = re.compile(r"(?:^|[._/])(?:b|bias|(?:in(?:put)?|out(?:put)?|act\w*|[qkv]|kv)_\w+)$")
+# What lies beside a weight and is not for its elements: its bias, adapters, and what describes
+# activations.
+_NO_SCALE = re.compile(
+    r"(?:^|[._/])(?:b|bias|(?:lora|running|in(?:put)?|out(?:put)?|act\w*|[qkv]|kv)_\w+)$"
+)
 
 # A last block may be short, and shapes alone then leave its size open. These are the usual ones.
 _USUAL_BLOCKS = (16, 32, 64, 128, 256)
@@ -60,10 +63,15 @@ def weights_named_by(scale: str) -> list[str]:
 
 
 def _may_scale(scale: Tensor, weight: Tensor) -> bool:
-    """Without a known name, it takes floats or exponents, beside what is plainly a weight."""
+    """Without a known name, it takes floats or exponents that fit what is plainly a weight."""
+    if has_scales_name(scale.name):
+        return True
     is_weight = weight.type.kind == "float" or re.split("[./]", weight.name)[-1] in _WEIGHTS
     is_factor = scale.type.kind == "float" or scale.type.name == "uint8"
-    return has_scales_name(scale.name) or (is_weight and is_factor and scale.shape != weight.shape)
+    whole, own = ((each.record or each).shape for each in (weight, scale))
+    if not (is_weight and is_factor) or own == whole:
+        return False
+    return grid_of(whole, weight.type, own, (), is_index=False) is not None
 
 
 def scaled_weights(inputs: Iterable[Input]) -> Iterator[tuple[Input, list[Input]]]:
