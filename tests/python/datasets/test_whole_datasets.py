@@ -111,6 +111,14 @@ def test_a_dimension_that_is_no_longer_first_cannot_grow(run, source):
             file["time"][5] = 5
 
 
+def test_a_dimension_of_only_one_variable_can_still_grow(run):
+    xr.Dataset({"v": (DIMS, CUBE)}).to_netcdf("a.nc", unlimited_dims=["time"])
+    assert run("permute a.nc b.nc --dims lat,lon,time").err == ""
+    with netCDF4.Dataset("b.nc", "a") as file:
+        file["v"][..., 5] = CUBE[0]
+    assert_same(xr.load_dataset("b.nc")["v"].values, np.vstack([CUBE, CUBE[:1]]).transpose(1, 2, 0))
+
+
 def test_an_append_does_not_scramble_an_added_variable(run):
     save("a.nc")
     assert "'by_pixel_time'" in run("permute a.nc:/t2m a.nc:/by_pixel --axes 1,2,0").err
@@ -124,7 +132,8 @@ def test_a_later_unlimited_dimension_of_the_source_stays(run):
     assert run("permute a.nc b.nc --dims lon,lat").err == ""
     with netCDF4.Dataset("b.nc") as file:
         assert file.dimensions["time"].isunlimited()
-    xr.Dataset({"v": (DIMS, CUBE[:0])}).to_netcdf("empty.nc", unlimited_dims=["time"])
+    empty = xr.Dataset({"v": (DIMS, CUBE[:0])}, {"time": np.arange(0)})
+    empty.to_netcdf("empty.nc", unlimited_dims=["time"])
     assert "--keep-unlimited" in run("permute empty.nc c.nc --dims lat,time", 1).err
 
 

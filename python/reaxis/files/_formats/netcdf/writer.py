@@ -1,5 +1,6 @@
 """Writes NetCDF-4. netCDF4 defines all, and h5py stores the elements, as for HDF5."""
 
+import collections
 import contextlib
 import posixpath
 import secrets
@@ -126,17 +127,20 @@ def _define_variable(group: Any, name: str, tensor: Tensor, sizes: dict[Any, int
 def _fix_moved_dimensions(result: DatasetResult, around: dict[str, Group]) -> None:
     """netCDF-C scrambles a variable that is shorter than an unlimited dimension but its first.
 
-    An append to any other variable would make it so. One that NetCDF had there already stays.
+    An append to any other variable would make it so. A dimension stays unlimited if there is no
+    other, or if NetCDF had it in such a place already.
     """
     growing = {name for g in around.values() for name, (_, grows) in g.dimensions.items() if grows}
     growing -= {name for group in result.groups.values() for name in group.dimensions}
+    uses = collections.Counter(name for t in result.arrays.values() for name in t.dimensions)
     moved: set[str] = set()
     for path, tensor in result.arrays.items():
         metadata, order = result.metadata(path), result.orders[path]
         names = _dimension_names(posixpath.basename(path), tensor)
         for axis, most in enumerate(metadata.max_shape or tensor.shape):
             was_so = result.source_format == "netcdf" and order is not None and order[axis] > 0
-            if axis == 0 or not ((most is None and not was_so) or names[axis] in growing):
+            is_shared = most is None and uses[names[axis]] > 1
+            if axis == 0 or not ((is_shared and not was_so) or names[axis] in growing):
                 continue
             what = f"the unlimited extent of {quote(names[axis])}"
             why = f"which netCDF-C can misread unless it is first ({option('keep_unlimited')})"
