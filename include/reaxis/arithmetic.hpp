@@ -58,8 +58,8 @@ struct Arithmetic {
   }
 };
 
-/// Throws unless `arithmetic` is defined from `src` to `dst`. The identity is, within a type
-/// and between numbers, unless an imaginary part would be lost. Anything else needs two complex
+/// Throws unless `arithmetic` is defined from `src` elements to `dst` elements. The identity is,
+/// from any numeric type to any other, and from any type to itself. Anything else needs two complex
 /// types, or two real ones of which one is a float and `dst` is not bool.
 REAXIS_API void check_arithmetic(DType src, DType dst, const Arithmetic& arithmetic);
 
