@@ -101,3 +101,11 @@ def test_zarr_2_gets_a_name_for_every_axis():
     zarr.create_array("named.zarr", data=X, dimension_names=("t", None, "x"))
     files.permute("named.zarr", "old.zarr", (1, 2, 0), zarr_format=2)
     assert zarr.open_array("old.zarr").attrs["_ARRAY_DIMENSIONS"] == ["dim_0", "x", "t"]
+
+
+def test_attributes_that_are_null_count_as_none():
+    x = np.arange(6).reshape(2, 3)
+    zarr.create_array("a.zarr", data=x, zarr_format=2)
+    Path("a.zarr/.zattrs").write_text("null\n")
+    files.permute("a.zarr", "b.npy", (1, 0))
+    assert_same(np.load("b.npy"), x.T)

@@ -44,7 +44,8 @@ def document_in(folder: Path) -> dict[str, Any]:
 
     def parsed(name: str) -> dict[str, Any]:
         with trying_to("read", folder / name), contextlib.suppress(FileNotFoundError):
-            return parse_object((folder / name).read_bytes(), name)
+            if (text := (folder / name).read_bytes()).strip() != b"null":  # which zarr takes too
+                return parse_object(text, name)
         return {}
 
     if (folder / "zarr.json").exists():
