@@ -13,6 +13,8 @@ namespace {
 
 // Smaller gains are noise, or costs that fall on whoever reads the result.
 constexpr double kMargin = 0.05;
+// Streaming stores leave the destination out of the cache, and it takes this many runs to return.
+constexpr int kRefillingRuns = 2;
 
 bool is_same_way(const PlanInfo& a, const PlanInfo& b) {
   return a.kernel == b.kernel && a.tile == b.tile && a.tile_order == b.tile_order &&
@@ -44,7 +46,7 @@ bool measuring_is_on() {
 
 Autotuner::Autotuner(Compile compile, int changes, Clock clock)
     : compile_(std::move(compile)), changes_(changes), clock_(std::move(clock)), trial_(kMargin) {
-  entrants_.push_back({0, compile_(0)});
+  enter(0, compile_(0));
   best_ = entrants_[0].executor.get();
   estimate_ = best_;
 }
@@ -67,18 +69,24 @@ void Autotuner::run(const std::byte* src, std::byte* dst, const RunOptions& opti
   run_with_enough_workspace(*best_, src, dst, options);
 }
 
+void Autotuner::enter(unsigned variant, std::unique_ptr<Executor> executor) const {
+  const bool streams = executor->info().streaming;
+  entrants_.push_back({variant, std::move(executor)});
+  if (std::exchange(streamed_, streams) && !streams) warm_ups_ = kRefillingRuns;
+}
+
 bool Autotuner::enter_challenger() const try {
   const PlanInfo to_beat = info();
   while (next_change_ < changes_) {
     const unsigned variant = entrants_[trial_.best()].variant | 1U << next_change_++;
     std::unique_ptr<Executor> executor = compile_(variant);
     if (is_same_way(executor->info(), to_beat)) continue;
-    entrants_.push_back({variant, std::move(executor)});
+    enter(variant, std::move(executor));
     return true;
   }
   // The estimate ran first, when threads and caches were at their coldest.
   if (trial_.best() == 0 || entrants_.back().variant == 0) return false;
-  entrants_.push_back({0, compile_(0)});
+  enter(0, compile_(0));
   return true;
 } catch (const std::bad_alloc&) {
   return false;
@@ -87,11 +95,12 @@ bool Autotuner::enter_challenger() const try {
 void Autotuner::run_timed(const std::byte* src, std::byte* dst, const RunOptions& options) const {
   const double start = clock_();
   run_with_enough_workspace(*entrants_[trial_.current()].executor, src, dst, options);
-  // The first run often pays for page faults.
-  const int runner = trial_.current();
-  if (!std::exchange(warm_, true) ||
-      !trial_.record(clock_() - start, entrants_[runner].variant == 0))
+  if (warm_ups_ > 0) {
+    --warm_ups_;
     return;
+  }
+  const int runner = trial_.current();
+  if (!trial_.record(clock_() - start, entrants_[runner].variant == 0)) return;
   best_ = entrants_[trial_.best()].executor.get();
   if (runner != trial_.best()) entrants_[runner].executor.reset();
 }

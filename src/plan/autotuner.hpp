@@ -46,6 +46,7 @@ class Autotuner final : public Executor {
     std::unique_ptr<Executor> executor;
   };
 
+  void enter(unsigned variant, std::unique_ptr<Executor> executor) const;
   bool enter_challenger() const;
   void run_timed(const std::byte* src, std::byte* dst, const RunOptions& options) const;
 
@@ -61,7 +62,9 @@ class Autotuner final : public Executor {
   mutable std::vector<Entrant> entrants_;
   mutable Trial<kRunsEach> trial_;
   mutable int next_change_ = 0;
-  mutable bool warm_ = false;
+  // Runs that are not timed. The first often pays for page faults.
+  mutable int warm_ups_ = 1;
+  mutable bool streamed_ = false;
 };
 
 }  // namespace reaxis

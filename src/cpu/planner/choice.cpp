@@ -59,6 +59,7 @@ constexpr Index kMinBandedRowBytes = 384;
 constexpr Index kMostBufferedRows = 96;
 // Joined lines that need not be aligned have long rows, which the kernel takes in bands.
 constexpr Runs kBandedRuns{1024, 2048};
+constexpr Runs kAlignedBandedRuns{4096, 512};
 // For rows that can use a sixteenth of the cache, or less.
 constexpr Index kMostCrowdedShare = 16;
 constexpr Runs kCollidingBandedRuns{512, 1024};
@@ -77,7 +78,8 @@ constexpr Runs kCollidingRuns{128, 512};
 // Other cores need no prefetching for as much as their second levels hold, up to this many. AMD's
 // need none from the last level either.
 constexpr int kNearCacheSizes = 4;
-// This far past the size that outgrows the cache, ordinary stores are not worth a trial.
+// This far past the size that outgrows the cache, ordinary stores are not worth a trial. AMD's
+// range lies on both sides of that size.
 constexpr Index kDoubtFactor = 8;
 // What a change to longer runs multiplies them by.
 constexpr Index kLonger = 4;
@@ -155,8 +157,10 @@ class Chooser {
     const std::optional<bool> asked = setting_.options.streaming;
     const Caches& cache = setting_.caches;
     const Index bytes = share * setting_.bytes;
-    const bool in_doubt = (bursts() ? outgrows(cache, 2 * bytes) : bytes >= 2 * cache.l2) &&
-                          !outgrows(cache, bytes / kDoubtFactor);
+    const bool in_doubt =
+        bursts() && has_line_registers()
+            ? outgrows(cache, 2 * bytes) && !outgrows(cache, 2 * bytes / kDoubtFactor)
+            : bytes >= 2 * cache.l2 && !outgrows(cache, bytes / kDoubtFactor);
     choice_.streaming = asked.value_or(outgrows(cache, bytes) != (in_doubt && has(Change::stores)));
     const int near_caches = std::clamp(setting_.options.threads, 1, kNearCacheSizes);
     const bool is_far = bursts() ? outgrows(cache, bytes) : bytes > near_caches * cache.l2;
@@ -303,7 +307,12 @@ class Chooser {
                                      outgrows(setting_.caches, setting_.bytes)));
     if (can_join_lines(matrix, cell) && suits != has(Change::writer)) {
       choice_.hints.band = crowds(pitch) ? kBandRows / 2 : kBandRows;
-      return crowded ? set_runs(kCollidingBandedRuns) : look_ahead(kBandedRuns, kSquaresLookahead);
+      if (crowded) return set_runs(kCollidingBandedRuns);
+      choice_.source_order = false;
+      // With no ends to join, rows may be few, and long enough for whole pages of the memory.
+      const bool flat = aligned && cell >= 4;
+      if (flat) choice_.hints.band = kMostStreams;
+      return look_ahead(flat ? kAlignedBandedRuns : kBandedRuns, kSquaresLookahead);
     }
     choice_.buffered = true;
     choice_.source_order = !aligned;

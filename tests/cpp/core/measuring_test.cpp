@@ -30,6 +30,8 @@ class Stopwatch {
   }
 
   std::vector<unsigned> ran;
+  /// The changes that stream.
+  unsigned streaming = 0;
 
  private:
   class Way final : public Executor {
@@ -44,6 +46,7 @@ class Stopwatch {
     [[nodiscard]] PlanInfo info() const override {
       PlanInfo info;
       info.kernel = std::to_string(variant_);
+      info.streaming = (variant_ & watch_.streaming) != 0;
       return info;
     }
 
@@ -75,6 +78,12 @@ TEST(Autotuner, NorDoesOneThatWonOnlyByAColdStart) {
     return run < 3 ? 9 : variant == 0 ? 1 : 0.97;
   };
   EXPECT_EQ(Stopwatch(cold).hold(2), 0U);
+}
+
+TEST(Autotuner, LetsTheCacheFillAgainAfterStreaming) {
+  Stopwatch watch([](unsigned variant, Index run) { return variant == 1 ? 1.5 : run < 8 ? 2 : 1; });
+  watch.streaming = 1;
+  EXPECT_EQ(watch.hold(1), 0U);
 }
 
 TEST(Autotuner, AColdStartOrASingleSlowRunMisleadsNobody) {
