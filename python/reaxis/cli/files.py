@@ -103,7 +103,6 @@ def _add_permute(commands: Commands) -> None:
     add("--shard-shape", type=values.extents, metavar="SHAPE", help="of Zarr 3: whole chunks")
     add("--compression", metavar="CODEC", help="none, gzip or zstd, or with a level: gzip:9")
     add("--zarr-format", type=int, choices=[2, 3], help="3, if IN is no Zarr array")
-    add("--keep-unlimited", action="store_true", help="even where netCDF-C can misread that")
     _add_run_options(parser)
     parser.set_defaults(run=_permute)
 

@@ -103,7 +103,6 @@ def permute(
     shard_shape: DimsLike | Mapping[str, int] | None = None,
     compression: str | None = None,
     zarr_format: int | None = None,
-    keep_unlimited: bool = False,
     max_file_size: int | None = None,
     memory: int = _core.DEFAULT_FILE_MEMORY,
     threads: int | None = None,
@@ -141,8 +140,6 @@ def permute(
         shard_shape: Of a Zarr 3 result, likewise.
         compression: Of such a result: none, gzip or zstd, or ``"gzip:9"``. By default the source's.
         zarr_format: 2 or 3. By default that of the group or the source, or else 3.
-        keep_unlimited: In NetCDF, leave a dimension unlimited that is no longer first. Each append
-            must then go to all its variables, or netCDF-C misreads the others.
         max_file_size: Makes the result a folder of shards of at most so many bytes.
         memory: The bytes that all buffers together may take.
         threads: At most this many permute.

@@ -180,6 +180,5 @@ def as_settings(given: Mapping[str, Any]) -> Settings:
             _extents(given.get("shard_shape"), "shard_shape"),
             None if compression is None else as_text(compression, "compression"),
             None if version is None else as_int(version, "zarr_format"),
-            given.get("keep_unlimited") or None,
         ),
     )

@@ -89,34 +89,13 @@ def test_any_pairing(run, source, target):
 @pytest.mark.parametrize("source", ["a.nc", "classic.nc"])
 def test_netcdf4_can_append_to_the_result(run, source):
     save(source)
-    notes = run(f"permute {source} b.nc --dims 'lat, lon, time' --keep-unlimited").err
+    notes = run(f"permute {source} b.nc --dims 'lat, lon, time'").err
     assert notes == "" if source == "a.nc" else "NetCDF-3" in notes
     with netCDF4.Dataset("b.nc", "a") as file:
         assert (file["packed"].dtype, file["t2m"].chunking()) == ("i2", [4, 6, 5])
         file["t2m"][..., 5], file["time"][5] = 0.5, 5
     with netCDF4.Dataset("b.nc") as file:
         assert (file["t2m"][0, 0, 5], file["packed"][..., 5].mask.all()) == (0.5, True)
-
-
-@pytest.mark.parametrize("source", ["a.nc", "classic.nc", "a.h5"])
-def test_a_dimension_that_is_no_longer_first_cannot_grow(run, source):
-    save("classic.nc" if source == "a.h5" else source)
-    if source == "a.h5":
-        run("permute classic.nc a.h5 --dims lon,lat")
-    assert "--keep-unlimited" in run(f"permute {source} b.nc --dims lat,lon,time").err
-    run(f"permute {source} first.nc --dims lon,lat")
-    with netCDF4.Dataset("b.nc", "a") as file, netCDF4.Dataset("first.nc") as first:
-        assert first.dimensions["time"].isunlimited()
-        with pytest.raises(RuntimeError, match="exceeds dimension bound"):
-            file["time"][5] = 5
-
-
-def test_a_dimension_of_only_one_variable_can_still_grow(run):
-    xr.Dataset({"v": (DIMS, CUBE)}).to_netcdf("a.nc", unlimited_dims=["time"])
-    assert run("permute a.nc b.nc --dims lat,lon,time").err == ""
-    with netCDF4.Dataset("b.nc", "a") as file:
-        file["v"][..., 5] = CUBE[0]
-    assert_same(xr.load_dataset("b.nc")["v"].values, np.vstack([CUBE, CUBE[:1]]).transpose(1, 2, 0))
 
 
 def test_an_append_does_not_scramble_an_added_variable(run):
@@ -132,9 +111,6 @@ def test_a_later_unlimited_dimension_of_the_source_stays(run):
     assert run("permute a.nc b.nc --dims lon,lat").err == ""
     with netCDF4.Dataset("b.nc") as file:
         assert file.dimensions["time"].isunlimited()
-    empty = xr.Dataset({"v": (DIMS, CUBE[:0])}, {"time": np.arange(0)})
-    empty.to_netcdf("empty.nc", unlimited_dims=["time"])
-    assert "--keep-unlimited" in run("permute empty.nc c.nc --dims lat,time", 1).err
 
 
 def test_netcdf_is_not_advised_to_do_without_a_copy(run, monkeypatch):
@@ -311,8 +287,7 @@ def test_what_netcdf_would_pass_over_is_kept(run):
     save("a.nc")
     with h5py.File("a.nc", "r+") as file:
         file["half"], file["refs"] = np.float16([1]), np.array([file.ref], h5py.ref_dtype)
-    assert "can misread" in run("permute a.nc a.nc --dims lon,lat,time -f", 1).err
-    run("permute a.nc a.nc --dims lon,lat,time -f --keep-unlimited")
+    run("permute a.nc a.nc --dims lon,lat,time -f")
     with h5py.File("a.nc") as file:
         assert ({"half", "refs"} <= {*file}, file["t2m"].shape) == (True, (6, 4, 5))
 

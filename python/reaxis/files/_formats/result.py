@@ -39,7 +39,6 @@ class DatasetResult:
     no_copy: bool
     storage: Storage
     choices: Choices
-    source_format: str
     # Whether it is a group with all in it, rather than one array.
     is_tree: bool
     # Whether it takes its source's place.

@@ -58,7 +58,6 @@ class Storage:
     shard_shape: Extents | None = None
     compression: str | None = None
     zarr_format: int | None = None
-    keep_unlimited: bool | None = None
 
     def __post_init__(self) -> None:
         for name, given in self._extents().items():

@@ -113,7 +113,6 @@ class _Planner:
             no_copy=settings.no_copy and address.format == "hdf5",
             storage=storage,
             choices=Choices(settings.attributes),
-            source_format=file.format,
             is_tree=is_tree,
         )
         if address.exists and address.format != "zarr":

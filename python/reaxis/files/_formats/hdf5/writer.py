@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from reaxis.files._deferred import library
-from reaxis.files._errors import about, option, quote
+from reaxis.files._errors import about, quote
 from reaxis.files._formats.hdf5 import reader as hdf5
 from reaxis.files._formats.hdf5.chunks import sliced
 from reaxis.files._formats.hdf5.references import ties_of
@@ -93,17 +93,6 @@ def _taken(root: Any, paths: Iterable[str]) -> tuple[list[str], list[str]]:
     return [*links], [path for path in links if isinstance(links[path], library("h5py").HardLink)]
 
 
-def _check_unlimited_stays_first(result: DatasetResult) -> None:
-    """A NetCDF file with other objects in it is changed as HDF5, which leaves its dimensions."""
-    for path, order in result.orders.items():
-        most = result.metadata(path).max_shape
-        if order and most and order[0] != 0 and most[order.index(0)] is None:
-            raise ValueError(
-                f"cannot write {result.name_of(path)}: netCDF-C can misread an unlimited dimension "
-                f"that is not first; write a new file, or give {option('keep_unlimited')}"
-            )
-
-
 class Hdf5Writer:
     """A `DatasetWriter`."""
 
@@ -116,8 +105,6 @@ class Hdf5Writer:
             with hdf5.opened(path) as root:
                 check_not_open(root, result)
                 self._check_names(root)
-                if "_NCProperties" in root.attrs and not result.storage.keep_unlimited:
-                    _check_unlimited_stays_first(result)
                 result.update_groups_around(lambda path: hdf5.look(root, path))
         self._rehearse()
 

@@ -1,6 +1,5 @@
 """Writes NetCDF-4. netCDF4 defines all, and h5py stores the elements, as for HDF5."""
 
-import collections
 import contextlib
 import posixpath
 import secrets
@@ -124,42 +123,25 @@ def _define_variable(group: Any, name: str, tensor: Tensor, sizes: dict[Any, int
     metadata.attributes = attributes | ({} if mark is None else {MARK: mark})
 
 
-def _fix_moved_dimensions(result: DatasetResult, around: dict[str, Group]) -> None:
+def _leave_growing_dimensions(result: DatasetResult, around: dict[str, Group]) -> None:
     """netCDF-C scrambles a variable that is shorter than an unlimited dimension but its first.
 
-    An append to any other variable would make it so. A dimension stays unlimited if there is no
-    other, or if NetCDF had it in such a place already.
+    The next append to the file would make an added one so. It gets a fixed dimension of its own.
     """
     growing = {name for g in around.values() for name, (_, grows) in g.dimensions.items() if grows}
     growing -= {name for group in result.groups.values() for name in group.dimensions}
-    uses = collections.Counter(name for t in result.arrays.values() for name in t.dimensions)
-    moved: set[str] = set()
     for path, tensor in result.arrays.items():
-        metadata, order = result.metadata(path), result.orders[path]
-        names = _dimension_names(posixpath.basename(path), tensor)
-        for axis, most in enumerate(metadata.max_shape or tensor.shape):
-            was_so = result.source_format == "netcdf" and order is not None and order[axis] > 0
-            is_shared = most is None and uses[names[axis]] > 1
-            if axis == 0 or not ((is_shared and not was_so) or names[axis] in growing):
+        metadata, leaf = result.metadata(path), posixpath.basename(path)
+        names, most = _dimension_names(leaf, tensor), list(metadata.max_shape or tensor.shape)
+        for axis, name in enumerate(names):
+            if axis == 0 or name not in growing:
                 continue
-            what = f"the unlimited extent of {quote(names[axis])}"
-            why = f"which netCDF-C can misread unless it is first ({option('keep_unlimited')})"
+            what = f"the unlimited {quote(name)}, which netCDF-C can misread unless it is first"
             if tensor.shape[axis] == 0:  # which stands for unlimited
-                raise ValueError(f"cannot write {result.name_of(path)}: it needs {what}, {why}")
-            metadata.changed.append(f"{what}, {why}")
-            if names[axis] in growing:  # the file's own cannot change
-                names[axis] = f"{posixpath.basename(path)}_{names[axis]}"
-                metadata.changed.append(f"its name, which is {quote(names[axis])} now")
-            moved.add(names[axis])
-        metadata.dimensions = tuple(names)
-    for path, tensor in result.arrays.items():
-        metadata = result.metadata(path)
-        axes = zip(tensor.dimensions, tensor.shape, metadata.max_shape or tensor.shape, strict=True)
-        metadata.max_shape = tuple(n if name in moved else most for name, n, most in axes)
-    for group in result.groups.values():
-        group.dimensions = {
-            name: (n, grows and name not in moved) for name, (n, grows) in group.dimensions.items()
-        }
+                raise ValueError(f"cannot write {result.name_of(path)}: it needs {what}")
+            names[axis], most[axis] = f"{leaf}_{name}", tensor.shape[axis]
+            metadata.changed.append(f"{what}; it has {quote(names[axis])} in its place")
+            metadata.dimensions, metadata.max_shape = tuple(names), tuple(most)
 
 
 class _Unconverted(SlicedArray):
@@ -189,8 +171,7 @@ class NetcdfWriter:
         around = self._check_existing() if result.identity else {}
         if not self._is_added:
             result.check_new_file()
-        if not result.storage.keep_unlimited:
-            _fix_moved_dimensions(result, around)
+        _leave_growing_dimensions(result, around)
         for name, tensor in result.arrays.items():
             fit_storage(tensor, metadata := result.metadata(name), "netcdf")
             fill, mark = metadata.fill_value, metadata.attributes.get(MARK)
