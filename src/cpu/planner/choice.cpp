@@ -66,8 +66,6 @@ constexpr Runs kCollidingBandedRuns{512, 1024};
 constexpr Runs kCollidingByteRuns{512, 256};
 // Cells are prefetched along their rows, so those are long.
 constexpr Runs kLookingAheadRuns{4096, 2048};
-// The processor's own prefetcher has time to start within a cell this long.
-constexpr Index kMinSelfFetchedCellBytes = 320;
 // How far producers look ahead in memory: its latency, and no more than the first level can hold.
 constexpr std::int16_t kSquaresLookahead = 6000;
 constexpr std::int16_t kCellsLookahead = 8192;
@@ -117,7 +115,9 @@ class Chooser {
     }
     if (!choice_.streaming) {
       if (bursts() && method == Method::squares) keep_squares_in_cache(matrix, cell);
-      if (bursts() && method == Method::cells) keep_cells_in_cache(matrix, cell);
+      if (bursts() && method == Method::cells && cell >= kDestinationOrderRuns.src) {
+        set_runs(kDestinationOrderRuns);
+      }
     } else if (method != Method::squares) {
       stream_in_order(matrix, cell);
     } else {
@@ -236,7 +236,7 @@ class Chooser {
     choice_.prefetching = false;
   }
 
-  // These two are for ordinary stores on AMD's cores.
+  // For ordinary stores on AMD's cores.
   void keep_squares_in_cache(const Tiling& matrix, Index cell) {
     if (stores_collide(matrix, cell)) {
       set_runs(kCachedRuns);
@@ -245,7 +245,7 @@ class Chooser {
       variant_ &= kCachedChanges;
       const bool wide = is_wide(setting_.bytes / 2, matrix.count(matrix.rows),
                                 matrix.count(matrix.columns) * cell);
-      choice_.hints = hints_in_cache(wide, pitches_of(matrix));
+      choice_.hints = hints_in_cache(wide, pitches_of(matrix), cell);
       choice_.prefetching &= choice_.hints.along_rows == 0;
       if (choice_.hints.band == 0) {
         const bool short_rows = matrix.move.axes[matrix.columns[0]].extent * cell <= kShortestRun;
@@ -254,16 +254,6 @@ class Chooser {
         // Long runs on both sides would outgrow a tile.
         choice_.src_run = kDestinationOrderRuns.src;
       }
-    }
-  }
-
-  void keep_cells_in_cache(const Tiling& matrix, Index cell) {
-    if (cell < kDestinationOrderRuns.src) return;
-    set_runs(kDestinationOrderRuns);
-    const bool many_rows = chain_bytes(matrix, matrix.rows, job_.src_width) > kBandRows * cell;
-    if (many_rows && cell < kMinSelfFetchedCellBytes && !matrix.columns.empty() &&
-        setting_.bytes > 2 * setting_.caches.l2) {
-      look_ahead(kLookingAheadRuns, kCellsLookahead / 2);
     }
   }
 

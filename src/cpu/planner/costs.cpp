@@ -70,9 +70,14 @@ bool is_wide(Index bytes, Index rows, Index row_bytes) {
   return bytes >= kMinBytes && rows > kMostFollowedRows && row_bytes >= kMinRowBytes;
 }
 
-Hints hints_in_cache(bool wide, Offsets pitches) {
+bool is_crowded(Offsets pitches, Index cell) {
+  // Wider cells make fewer columns, which need fewer sets.
+  return crowds(pitches.src) || crowds(pitches.out, std::min(kLaneBytes * cell, kLineBytes));
+}
+
+Hints hints_in_cache(bool wide, Offsets pitches, Index cell) {
   constexpr std::int16_t kEndOfNextSquare = 2 * kLineBytes - 1;
-  if (crowds(pitches.src) || crowds(pitches.out)) return {};
+  if (is_crowded(pitches, cell)) return {};
   return {.band = kBandRows, .along_rows = wide ? kEndOfNextSquare : std::int16_t{0}};
 }
 

@@ -31,8 +31,10 @@ inline bool crowds(Index pitch, Index share = 8) { return pitch % (share * kLine
 
 /// Whether squares gain by prefetching along rows, in a move of `bytes` that stays in the cache.
 bool is_wide(Index bytes, Index rows, Index row_bytes);
-/// For squares there, on AMD's cores. `pitches` lead to the next row and to the next column.
-Hints hints_in_cache(bool wide, Offsets pitches);
+/// Whether a square's rows or columns evict each other. `pitches` lead to the next of each.
+bool is_crowded(Offsets pitches, Index cell);
+/// For squares in the cache of AMD's cores.
+Hints hints_in_cache(bool wide, Offsets pitches, Index cell);
 
 double matrix_cost(const Tiling& tiling, Index width, Method method, const Kernels& kernels);
 double shuffle_cost(const Tiling& tiling, Index width);

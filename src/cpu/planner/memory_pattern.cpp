@@ -41,8 +41,11 @@ bool both_sides_collide(const Tiling& t) {
 }
 
 bool stores_collide(const Tiling& t, Index cell) {
-  return pitches_of(t).out % kCollidingBytes == 0 &&
-         std::min(t.count(t.columns), kLineBytes / cell) > kWays;
+  const Index columns = std::min(t.count(t.columns), kLineBytes / cell);
+  const Index beyond = magnitude(pitches_of(t).out) % kCollidingBytes;
+  const Index sets = 1 + std::min(beyond, kCollidingBytes - beyond) * columns / kLineBytes;
+  // Each store may straddle two lines.
+  return columns > kWays && 2 * columns > kWays * sets;
 }
 
 bool reads_few_streams(const Tiling& t, Index width) {

@@ -220,7 +220,7 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
   if (kernels.patches != nullptr && !box.is_one_small_block()) {
     const Index bytes = bytes_in(axes, width);
     if (caches().likes_write_bursts) {
-      hints = hints_in_cache(box.is_wide(bytes), box.pitches());
+      hints = hints_in_cache(box.is_wide(bytes), box.pitches(), box.cell);
       even_step = box.even_step();
     }
     const auto cycles =
@@ -277,7 +277,7 @@ Index box_cycles(std::span<const Axis> axes, Index width, const Kernels& kernels
 bool is_crowded(std::span<const Axis> axes, Index width) {
   const Matrices box(axes, width);
   return box.columns.size > 0 && box.method() == Method::squares &&
-         (crowds(box.pitches().src) || crowds(box.pitches().out));
+         is_crowded(box.pitches(), box.cell);
 }
 
 }  // namespace reaxis::cpu

@@ -99,8 +99,10 @@ TEST(Tiling, AppliesTheRulesOfOneMakerOnlyToItsCores) {
   const DType row = DType::opaque(200);
   for (const bool amd : {false, true}) {
     EXPECT_EQ(has(transpose_of(700, 700, row), amd, "looking ahead"), amd);
-    // Columns that are 4 KiB apart.
-    EXPECT_EQ(has(transpose_of(1024, 100, kFloat32), amd, "through a buffer"), amd);
+    // Columns that are 4 KiB apart, or nearly.
+    for (const Index rows : {1023, 1024, 1025}) {
+      EXPECT_EQ(has(transpose_of(rows, 100, kFloat32), amd, "through a buffer"), amd);
+    }
   }
 }
 
