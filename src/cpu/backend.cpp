@@ -51,7 +51,7 @@ class Patchwork {
     const Job job{move, width, width};
     setting.bytes = 2 * move.element_count() * width;
     const double cost = static_cast<double>(shape->cycles) /
-                        static_cast<double>(box_cycles(move.axes, width, kernels));
+                        static_cast<double>(box_cost(move.axes, width, kernels).cycles);
     if (!prefers_patches(job, setting, variant, cost)) return nullptr;
     return std::make_unique<const Patchwork>(*shape, job, setting);
   }

@@ -23,6 +23,8 @@ constexpr Index kMinBlockBytes = 2048;
 constexpr Index kPatchSetUpCycles = 700;
 constexpr Index kPatchedBytesPerCycle = 12;
 constexpr Index kMinPatchedBytes = 2048;
+// A smaller box is moved before hints could repay working them out.
+constexpr Index kMinHintedBytes = 16384;
 
 // Axes that one table spells out, fastest first. Only `step` positions of the last are in it.
 struct Chain {
@@ -200,7 +202,9 @@ Index bytes_in(std::span<const Axis> axes, Index width) {
 [[gnu::noinline]] bool try_patches(std::span<const Axis> axes, Index width, const std::byte* src,
                                    std::byte* dst, const Kernels& kernels, Index cycles_to_beat) {
   const std::optional<PatchShape> shape = find_patch(axes, width);
-  if (!shape || shape->cycles + kPatchSetUpCycles >= cycles_to_beat) return false;
+  const auto limit =
+      static_cast<Index>(patch_margin(caches()) * static_cast<float>(cycles_to_beat));
+  if (!shape || shape->cycles + kPatchSetUpCycles >= limit) return false;
   const Patches patches(*shape, axes);
   patches.run({0, patches.tile_count()}, src, dst, kernels);
   return true;
@@ -219,12 +223,11 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
   Index even_step = 0;
   if (kernels.patches != nullptr && !box.is_one_small_block()) {
     const Index bytes = bytes_in(axes, width);
-    if (caches().likes_write_bursts) {
+    if (bytes >= kMinHintedBytes && caches().likes_write_bursts) {
       hints = hints_in_cache(box.is_wide(bytes), box.pitches(), box.cell);
       even_step = box.even_step();
     }
-    const auto cycles =
-        static_cast<Index>(patch_margin(caches()) * static_cast<float>(box.cycles(bytes, kernels)));
+    const Index cycles = box.cycles(bytes, kernels);
     if (cycles > 2 * kPatchSetUpCycles + bytes / kPatchedBytesPerCycle &&
         try_patches(axes, width, src, dst, kernels, cycles)) {
       return;
@@ -268,16 +271,12 @@ void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std
   end == loops ? producer(block, nullptr) : run_blocks(end - 1, loops, block, producer);
 }
 
-Index box_cycles(std::span<const Axis> axes, Index width, const Kernels& kernels) {
+BoxCost box_cost(std::span<const Axis> axes, Index width, const Kernels& kernels) {
   const Matrices box(axes, width);
   const Index bytes = bytes_in(axes, width);
-  return box.rows.size == 0 ? bytes / kWaitBytes : box.cycles(bytes, kernels);
-}
-
-bool is_crowded(std::span<const Axis> axes, Index width) {
-  const Matrices box(axes, width);
-  return box.columns.size > 0 && box.method() == Method::squares &&
-         is_crowded(box.pitches(), box.cell);
+  if (box.rows.size == 0) return {bytes / kWaitBytes, false};
+  return {box.cycles(bytes, kernels),
+          box.method() == Method::squares && is_crowded(box.pitches(), box.cell)};
 }
 
 }  // namespace reaxis::cpu

@@ -14,10 +14,12 @@ namespace reaxis::cpu {
 void copy_box(std::span<const Axis> axes, Index width, const std::byte* src, std::byte* dst,
               const Kernels& kernels);
 
-/// About how long that takes without patches, if the operands are in the second-level cache.
-Index box_cycles(std::span<const Axis> axes, Index width, const Kernels& kernels);
-
-/// Whether its rows or its columns evict each other, which a plan handles better.
-bool is_crowded(std::span<const Axis> axes, Index width);
+struct BoxCost {
+  /// About how long that takes without patches, if the operands are in the second-level cache.
+  Index cycles;
+  /// Whether its rows or its columns evict each other, which a plan handles better.
+  bool is_crowded;
+};
+BoxCost box_cost(std::span<const Axis> axes, Index width, const Kernels& kernels);
 
 }  // namespace reaxis::cpu

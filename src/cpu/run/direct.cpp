@@ -233,9 +233,8 @@ Index direct_cycles(const Move& move, Index src_width, bool converting, const Ke
   const Index elements = move.element_count();
   // Padding takes several boxes, each with short runs.
   if (elements == 0 || move.has_padding()) return elements;
-  const Axes axes = simplify(move).axes;
-  const Index cycles = box_cycles(axes, src_width, kernels);
-  if (is_crowded(axes, src_width)) return kCrowdedFactor * cycles;
+  const auto [cycles, crowded] = box_cost(simplify(move).axes, src_width, kernels);
+  if (crowded) return kCrowdedFactor * cycles;
   if (converting) return cycles + elements / kConvertedPerCycle;
   return kernels.patches == nullptr ? cycles
                                     : std::min(cycles, elements * src_width / kPatchedPerCycle);
