@@ -18,7 +18,7 @@ _BYTES_PER_SAMPLE = 30_000_000
 _MAX_REPEATS = 2000
 # One sample of a run this slow is steady enough.
 _SLOW_SECONDS = 0.25
-_CALLS_TO_SETTLE = 22
+_CALLS_TO_SETTLE = 26
 
 
 def aligned_empty(shape: Sequence[int], dtype: DTypeLike, offset: int = 0) -> NDArray[Any]:

@@ -28,35 +28,46 @@ struct Stack {
   Line* earlier;
 };
 
-// Calls `write(i, lines)` for each column.
-template <int Width, bool Fetching, bool Joining, class Write>
-REAXIS_INLINE void make_columns(const Stack& stack, Write write) {
-  const auto row = [&](Index i, Index left) REAXIS_INLINED {
-    if (Fetching && left == 0) stack.wanted.fetch(i);
-    return stack.from + left * Width + stack.src_rows[i];
-  };
-#ifdef REAXIS_LINE_REGISTERS
-  transpose_registers<Width>([&](int i) REAXIS_INLINED { return load<Register>(row(i, 0)); },
-                             [&](int i, Register made) REAXIS_INLINED {
-                               write(i, TwoLines{stack.earlier[i], {made}});
-                             });
-#else
-  // A load across two stores waits until they have reached the cache, so all are made first.
+template <int Width, bool Fetching>
+REAXIS_INLINE const std::byte* row_of(const Stack& stack, Index i, Index left) {
+  if (Fetching && left == 0) stack.wanted.fetch(i);
+  return stack.from + left * Width + stack.src_rows[i];
+}
+
+// For registers that are narrower than a line.
+template <int Width, bool Fetching>
+[[gnu::noinline]] void make_later_lines(const Stack& shared, TwoLines* lines) {
   constexpr int kSide = kRegisterBytes / Width;
-  constexpr int kStack = kLineBytes / Width;
-  alignas(kLineBytes) TwoLines lines[kStack];
-  for (Index i = 0; Joining && i < kStack; ++i) copy_line(lines[i].earlier, stack.earlier[i]);
+  const Stack stack = shared;
 #pragma GCC unroll 1
-  for (Index left = 0; left < kStack; left += kSide) {
+  for (Index left = 0; left < kLineBytes / Width; left += kSide) {
 #pragma GCC unroll 1
-    for (Index top = 0; top < kStack; top += kSide) {
+    for (Index top = 0; top < kLineBytes / Width; top += kSide) {
       transpose_square<Width, kSide, kSide>(
-          [&](int i) REAXIS_INLINED { return row(top + i, left); },
+          [&](int i) REAXIS_INLINED { return row_of<Width, Fetching>(stack, top + i, left); },
           [&](int i) REAXIS_INLINED {
             return reinterpret_cast<std::byte*>(&lines[left + i].later) + top * Width;
           });
     }
   }
+}
+
+// Calls `write(i, lines)` for each column.
+template <int Width, bool Fetching, bool Joining, class Write>
+REAXIS_INLINE void make_columns(const Stack& stack, Write write) {
+#ifdef REAXIS_LINE_REGISTERS
+  transpose_registers<Width>(
+      [&](int i) REAXIS_INLINED { return load<Register>(row_of<Width, Fetching>(stack, i, 0)); },
+      [&](int i, Register made) REAXIS_INLINED {
+        write(i, TwoLines{stack.earlier[i], {made}});
+      });
+#else
+  // A load across two stores waits until they have reached the cache, so all are made first.
+  constexpr int kStack = kLineBytes / Width;
+  alignas(kLineBytes) TwoLines lines[kStack];
+  for (Index i = 0; Joining && i < kStack; ++i) copy_line(lines[i].earlier, stack.earlier[i]);
+  make_later_lines<Width, Fetching>(stack, lines);
+#pragma GCC unroll 1
   for (Index i = 0; i < kStack; ++i) write(i, lines[i]);
 #endif
 }
