@@ -62,8 +62,8 @@ struct Patch {
 
 /// How a producer should walk a block, and what it should prefetch.
 struct Hints {
-  /// Squares go through all columns of about this many rows, and then take the next. With 0 they
-  /// take as many as the processor's own prefetcher follows.
+  /// Squares go through all columns of about this many rows, and then take the next. With 0 the
+  /// kernel decides: all rows, or as many as the processor's own prefetcher follows.
   std::int16_t band = 0;
   /// Squares prefetch this many bytes further along each row, unless that is 0.
   std::int16_t along_rows = 0;

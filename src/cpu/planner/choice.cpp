@@ -165,7 +165,7 @@ class Chooser {
     const int near_caches = std::clamp(setting_.options.threads, 1, kNearCacheSizes);
     const bool is_far = bursts() ? outgrows(cache, bytes) : bytes > near_caches * cache.l2;
     choice_.prefetching = choice_.streaming || asked || is_far;
-    choice_.fetches_near = choice_.steps_evenly = bursts();
+    choice_.bursts = bursts();
   }
 
   void set_runs(Runs runs) {

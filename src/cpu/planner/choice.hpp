@@ -35,10 +35,9 @@ struct Choice {
   bool buffered = false;
   /// The memory queue prefetches the next tile.
   bool prefetching = false;
-  /// For AMD's cores: the queue prefetches into the first-level cache, and not the second.
-  bool fetches_near = false;
-  /// Likewise: see `Block::even_step`.
-  bool steps_evenly = false;
+  /// For cores that like write bursts: the queue prefetches into the first-level cache, and not the
+  /// second, and blocks get their `even_step`.
+  bool bursts = false;
   Hints hints;
   /// Tiles follow each other in the source's order, rather than the destination's.
   bool source_order = false;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/integer.hpp"
+#include "cpu/planner/memory_pattern.hpp"
 #include "cpu/planner/shuffle_pattern.hpp"
 
 namespace reaxis::cpu {
@@ -65,9 +66,8 @@ bool is_wide(Index bytes, Index rows, Index row_bytes) {
   // A smaller move is in the second level. Fewer rows, or short ones, are followed by the
   // processor's own prefetcher.
   constexpr Index kMinBytes = Index{384} << 10;
-  constexpr Index kMostFollowedRows = 32;
   constexpr Index kMinRowBytes = 4 * kLineBytes;
-  return bytes >= kMinBytes && rows > kMostFollowedRows && row_bytes >= kMinRowBytes;
+  return bytes >= kMinBytes && rows > kMostStreams && row_bytes >= kMinRowBytes;
 }
 
 bool is_crowded(Offsets pitches, Index cell) {

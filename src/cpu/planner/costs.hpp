@@ -15,6 +15,7 @@ Index matrix_cycles(Index cell, Index rows, Index columns, Method method, const 
 /// For one patch, with the wait for the second-level cache. That adds a cycle to the other costs
 /// for every `kWaitBytes`.
 inline constexpr Index kWaitBytes = 24;
+/// Squares that prefetch along their rows wait less.
 inline constexpr Index kPrefetchedWaitBytes = 36;
 float patch_cycles(int registers, int loads, int stores);
 

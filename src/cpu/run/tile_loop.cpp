@@ -38,7 +38,7 @@ class TiledMove::TileLoop {
         tables_.fetches.in(whole_tile()).size() * (tables_.fetch.size() + kLineBytes);
     memory_queue_.reads.rate =
         ceil_div(kRateUnit * fetched, turns * tiled_move.tiling_.elements() * job_.src_width);
-    memory_queue_.fetches_near = tiled_move.choice_.fetches_near;
+    memory_queue_.fetches_near = tiled_move.choice_.bursts;
     memory_queue_.writes.rate = ceil_div(kRateUnit * job_.dst_width, turns * job_.src_width);
   }
 
@@ -163,7 +163,7 @@ class TiledMove::TileLoop {
             .cell_bytes = tables_.cell.in(ranges).size() * job_.src_width,
             .row_step = target.row_step,
             .column_step = tables_.column_step,
-            .even_step = tiled_move_.choice_.steps_evenly ? target.even_step : 0,
+            .even_step = tiled_move_.choice_.bursts ? target.even_step : 0,
             .pattern = &pattern_,
             .hints = tiled_move_.choice_.hints,
             .next_src = next_src_};
